@@ -1,0 +1,131 @@
+//! A team of agents from a YAML file, served over MCP as `send_message`.
+
+mod config;
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use config::{Member, Server, Team, place};
+use metrics_exporter_prometheus::PrometheusBuilder;
+use tool_sdk::{
+    Agent, AgentBuilder, Hook, McpClient, McpServer, Provider, Report, RunContext, RunInfo, Transcript, async_trait,
+};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+/// Serves a team of agents over MCP.
+#[derive(Parser)]
+struct Options {
+    /// The team, such as examples/agents.yaml
+    file: PathBuf,
+    /// Listen on PORT (loopback) or HOST:PORT instead of stdio, with Prometheus metrics at /metrics
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
+    /// Write the latest run as an HTML page
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+}
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let options = Options::parse();
+    // Standard output belongs to the protocol.
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(log).with(Targets::new().with_target("tool_sdk", LevelFilter::INFO)).init();
+
+    let tokio = tokio::runtime::Runtime::new()?;
+    let outcome = tokio.block_on(run(options));
+    // A read of standard input cannot be interrupted, so it is not waited for.
+    tokio.shutdown_timeout(Duration::from_millis(100));
+    Ok(outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
+
+async fn run(options: Options) -> Result<(), Box<dyn Error>> {
+    let mut clients = Vec::new();
+    let lead =
+        assemble(&options, &mut clients).await.map_err(|error| format!("{}: {error}", options.file.display()))?;
+    let cx = options
+        .report
+        .into_iter()
+        .fold(RunContext::default(), |cx, path| cx.with_hook(WriteReport { path, agent: lead.name().to_owned() }));
+    let server = McpServer::new(lead.to_runtime()?).with_name(lead.name()).with_context(&cx);
+    if let Some(address) = options.http {
+        let metrics = PrometheusBuilder::new().install_recorder()?;
+        let server = std::env::var("MCP_BEARER_TOKEN").into_iter().fold(server, McpServer::with_bearer_token);
+        let listener = server.with_text_route("/metrics", move || metrics.render()).bind(&address).await?;
+        eprintln!("serving MCP at {}", listener.url());
+        listener.serve().await?;
+    } else {
+        tokio::select! {
+            served = server.serve_stdio() => served?,
+            interrupted = tokio::signal::ctrl_c() => interrupted?,
+        }
+    }
+    for client in clients {
+        client.close().await;
+    }
+    Ok(())
+}
+
+async fn assemble(options: &Options, clients: &mut Vec<McpClient>) -> Result<Agent, String> {
+    let team = Team::load(&options.file)?;
+    let mut agents: HashMap<&str, Agent> = HashMap::new();
+    for name in team.build_order()? {
+        let member = &team.agents[name];
+        let mut builder = start(name, member)?;
+        for delegate in &member.delegates {
+            builder = builder.tool(agents[delegate.value.as_str()].clone());
+        }
+        for server in &member.mcp {
+            let client = connect(&server.value).await.map_err(|error| format!("{}: {error}", place(server)))?;
+            clients.push(client.clone());
+            builder = builder.tools(client);
+        }
+        agents.insert(name, builder.build().map_err(|error| format!("agent `{name}`: {error}"))?);
+    }
+    Ok(agents[team.serve.value.as_str()].clone())
+}
+
+fn start(name: &str, member: &Member) -> Result<AgentBuilder, String> {
+    let model =
+        Provider::from_env(&member.model.value).map_err(|error| format!("{}: {error}", place(&member.model)))?;
+    let limits =
+        member.limits.with_max_result_images(member.max_result_images.unwrap_or(member.limits.max_result_images()));
+    Ok(Agent::builder(model)
+        .name(name)
+        .description(&member.description)
+        .instructions(&member.instructions)
+        .limits(limits))
+}
+
+async fn connect(server: &Server) -> Result<McpClient, Box<dyn Error>> {
+    let builder = match (&server.command, &server.url) {
+        (Some(command), None) => McpClient::command(command),
+        (None, Some(url)) => {
+            server.headers.iter().fold(McpClient::url(url), |builder, (name, value)| builder.header(name, value))
+        }
+        _ => return Err("give an MCP server either `command` or `url`".into()),
+    };
+    Ok(builder.prefix(&server.prefix).connect().await?)
+}
+
+struct WriteReport {
+    path: PathBuf,
+    agent: String,
+}
+
+#[async_trait]
+impl Hook for WriteReport {
+    async fn run_end(&self, run: &RunInfo<'_>) {
+        // The runs that it delegated to are nested in the served agent's.
+        if run.agent() == self.agent {
+            let transcript: Transcript = run.messages().iter().cloned().collect();
+            if let Err(error) = Report::new(&transcript).with_title(run.agent()).save(&self.path).await {
+                eprintln!("error: {error}");
+            }
+        }
+    }
+}

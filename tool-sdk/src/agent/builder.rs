@@ -1,0 +1,118 @@
+//! Sets up an agent.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Agent, Inner};
+use crate::assets::AssetStore;
+use crate::error::Error;
+use crate::model::Model;
+use crate::runtime::{ForwardPolicy, Hook, Hooks, Limits, Runtime, RuntimeBuilder, ToolRuntime};
+use crate::tool::{Tool, Toolbox};
+
+type Wrap = Box<dyn FnOnce(Runtime) -> Box<dyn ToolRuntime> + Send>;
+
+/// Sets up an [`Agent`].
+#[must_use]
+pub struct AgentBuilder {
+    model: Box<dyn Model>,
+    name: String,
+    description: Option<String>,
+    instructions: String,
+    runtime: RuntimeBuilder,
+    wrap: Wrap,
+    hooks: Hooks,
+    limits: Limits,
+}
+
+impl AgentBuilder {
+    pub(super) fn new(model: Box<dyn Model>) -> Self {
+        Self {
+            model,
+            name: "agent".to_owned(),
+            description: None,
+            instructions: String::new(),
+            runtime: Runtime::builder().recall(true),
+            wrap: Box::new(|stock| Box::new(stock)),
+            hooks: Hooks::default(),
+            limits: Limits::default(),
+        }
+    }
+
+    /// Sets the name: `agent` by default. Another agent calls this one by it.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Says what the agent is good for, to a model that may delegate to it.
+    pub fn description(self, description: impl Into<String>) -> Self {
+        Self { description: Some(description.into()), ..self }
+    }
+
+    /// Sets the system prompt.
+    pub fn instructions(self, instructions: impl Into<String>) -> Self {
+        Self { instructions: instructions.into(), ..self }
+    }
+
+    /// Adds a tool, or another agent to delegate to.
+    pub fn tool(self, tool: impl Tool + 'static) -> Self {
+        Self { runtime: self.runtime.tool(tool), ..self }
+    }
+
+    /// Adds the tools of a `#[tool] impl` or an MCP server.
+    pub fn tools(self, toolbox: impl Toolbox + 'static) -> Self {
+        Self { runtime: self.runtime.tools(toolbox), ..self }
+    }
+
+    /// Adds a hook for every run of this agent, after those already added.
+    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
+        let hook: Arc<dyn Hook> = Arc::new(hook);
+        self.hooks.0.push(hook.clone());
+        Self { runtime: self.runtime.hook(hook), ..self }
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { runtime: self.runtime.limits(limits), limits, ..self }
+    }
+
+    /// Replaces the default policy, which lets every image through.
+    pub fn policy(self, policy: ForwardPolicy) -> Self {
+        Self { runtime: self.runtime.policy(policy), ..self }
+    }
+
+    /// Replaces the default store, which is 256 MiB of memory.
+    pub fn assets(self, store: impl AssetStore + 'static) -> Self {
+        Self { runtime: self.runtime.assets(store), ..self }
+    }
+
+    /// Whether the model gets the `recall` tool, which brings back evicted images and cut text. On by default.
+    pub fn recall(self, is_on: bool) -> Self {
+        Self { runtime: self.runtime.recall(is_on), ..self }
+    }
+
+    /// Puts a runtime of your own between the loop and the stock one that this builder makes.
+    ///
+    /// The stock runtime holds the tools, the policy and the hooks around calls, so a runtime that
+    /// does not pass calls on to it goes without them.
+    pub fn runtime<R: ToolRuntime + 'static>(self, wrap: impl FnOnce(Runtime) -> R + Send + 'static) -> Self {
+        Self { wrap: Box::new(|stock| Box::new(wrap(stock))), ..self }
+    }
+
+    /// Finishes the agent. Fails as [`RuntimeBuilder::build`] does, or if the model cannot take a tool.
+    pub fn build(self) -> Result<Agent, Error> {
+        let Self { model, name, description, instructions, runtime, wrap, hooks, limits } = self;
+        let stock = runtime.build()?;
+        model.check_tools(&stock.known_definitions())?;
+        Ok(Agent(Arc::new(Inner { name, description, instructions, model, runtime: wrap(stock), hooks, limits })))
+    }
+}
+
+impl fmt::Debug for AgentBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AgentBuilder")
+            .field("name", &self.name)
+            .field("model", &self.model.name())
+            .finish_non_exhaustive()
+    }
+}

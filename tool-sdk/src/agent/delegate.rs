@@ -1,0 +1,75 @@
+//! An agent as a tool: for another agent, or for an MCP client.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::{Agent, Task};
+use crate::content::{Image, ToolError, ToolResponse};
+use crate::error::Error;
+use crate::message::Prompt;
+use crate::runtime::Runtime;
+use crate::tool::{Tool, ToolContext, ToolDefinition, legal_name, tool_fn};
+
+#[async_trait]
+impl Tool for Agent {
+    fn definition(&self) -> ToolDefinition {
+        self.describe(&legal_name(self.name()), None)
+    }
+
+    async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        let mut prompt = Prompt::from(arguments["message"].as_str().ok_or("`message` is missing")?);
+        for (index, image) in arguments["images"].as_array().into_iter().flatten().enumerate() {
+            let image = Image::from_base64(image["data"].as_str().unwrap_or_default());
+            prompt = prompt.with(image.map_err(|error| format!("images[{index}]: {error}"))?);
+        }
+        let outcome = Box::pin(self.run(Task::new(prompt).with_context(&cx.child_run()))).await;
+        let run = outcome.as_ref().unwrap_or_else(|failed| failed.run());
+        let mut transcript = run.transcript().clone();
+        transcript.release_images();
+        cx.record().delegated = Some(transcript);
+        let response = run.response().clone();
+        match outcome {
+            Ok(_) => Ok(response),
+            Err(failed) => Err(ToolError::from(Error::from(failed)).with_response(response)),
+        }
+    }
+}
+
+impl Agent {
+    /// A runtime whose one tool, `send_message`, runs this agent on a message and optional images.
+    /// It is what an MCP server needs to serve the agent.
+    pub fn to_runtime(&self) -> Result<Runtime, Error> {
+        let images = json!({
+            "type": "array",
+            "description": "Images for the agent to look at.",
+            "items": {
+                "type": "object",
+                "properties": {"data": {"type": "string", "description": "The image file, in base64."}, "mimeType": {"type": "string"}},
+                "required": ["data"],
+            },
+        });
+        let agent = self.clone();
+        let send_message = tool_fn(self.describe("send_message", Some(images)), move |arguments, cx| {
+            let agent = agent.clone();
+            async move { agent.call(arguments, &cx).await }
+        });
+        Runtime::builder().tool(send_message).limits(self.0.limits).build()
+    }
+
+    fn describe(&self, name: &str, images: Option<Value>) -> ToolDefinition {
+        let mut parameters = json!({
+            "type": "object",
+            "properties": {"message": {"type": "string", "description": "The request, with all that the agent needs to know: it sees nothing else."}},
+            "required": ["message"],
+            "additionalProperties": false,
+        });
+        if let Some(images) = images {
+            parameters["properties"]["images"] = images;
+        }
+        let description = self.0.description.clone().unwrap_or_else(|| format!("Asks the agent `{}`.", self.name()));
+        // The agent's own limits bound it.
+        ToolDefinition::new(name, description, parameters).with_timeout(Duration::MAX)
+    }
+}

@@ -1,0 +1,71 @@
+//! The agent loop.
+
+mod builder;
+mod delegate;
+mod event;
+mod run;
+mod stream;
+mod task;
+mod turns;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::model::Model;
+use crate::runtime::{Hooks, Limits, ToolRuntime};
+
+pub use builder::AgentBuilder;
+pub use event::{Delegated, Event, ToolEnd};
+pub use run::{Run, RunError};
+pub use stream::RunStream;
+pub use task::Task;
+
+/// A model with instructions and tools. It asks the model, answers its calls, and asks again
+/// until the model has no more.
+///
+/// An agent keeps nothing between runs, so one serves any number at once. Cloning is cheap.
+///
+/// It is a [`Tool`](crate::Tool) too: give it to another agent, and its answer arrives there with
+/// the images that its own tools returned.
+#[derive(Clone)]
+pub struct Agent(Arc<Inner>);
+
+struct Inner {
+    name: String,
+    description: Option<String>,
+    instructions: String,
+    model: Box<dyn Model>,
+    runtime: Box<dyn ToolRuntime>,
+    hooks: Hooks,
+    limits: Limits,
+}
+
+impl Agent {
+    /// Starts an agent on `model`.
+    pub fn builder(model: impl Model + 'static) -> AgentBuilder {
+        AgentBuilder::new(Box::new(model))
+    }
+
+    /// The name for metrics, events and delegation.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Runs to the end, with plain requests. `task` is text, a [`Prompt`](crate::Prompt) or a [`Task`].
+    ///
+    /// A failed run's error keeps its transcript and images. Dropping the future stops the work.
+    pub async fn run<'a>(&self, task: impl Into<Task<'a>>) -> Result<Run, RunError> {
+        turns::drive(&self.0, task.into(), None).await
+    }
+
+    /// Runs as [`run`](Self::run) does, with streamed requests, yielding events on the way.
+    pub fn stream<'a>(&self, task: impl Into<Task<'a>>) -> RunStream<'a> {
+        RunStream::new(self.clone(), task.into())
+    }
+}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Agent").field("name", &self.name()).field("model", &self.0.model.name()).finish_non_exhaustive()
+    }
+}

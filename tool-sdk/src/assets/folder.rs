@@ -1,0 +1,77 @@
+//! A store on disk.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use async_trait::async_trait;
+
+use super::{Asset, AssetStore};
+use crate::content::AssetId;
+use crate::error::{Error, ErrorKind};
+use crate::util::{blocking, decode_text, excerpt, write_atomically};
+
+const VERSION_FILE: &str = "tool-sdk-assets.version";
+const VERSION: &str = "1";
+
+/// Keeps each asset as a file named by its id. Writes are atomic, so processes can share the folder.
+///
+/// Nothing is ever deleted; remove old files as you see fit.
+#[derive(Clone, Debug)]
+pub struct FolderStore {
+    folder: PathBuf,
+}
+
+impl FolderStore {
+    /// Opens `folder`, creating it if needed. Fails if a newer release wrote it.
+    pub fn open(folder: impl Into<PathBuf>) -> Result<Self, Error> {
+        let folder: PathBuf = folder.into();
+        fs::create_dir_all(&folder).map_err(|error| failed("create", &folder, &error))?;
+        let marker = folder.join(VERSION_FILE);
+        match fs::read(&marker) {
+            Ok(bytes) => {
+                let version = decode_text(&bytes).unwrap_or_default();
+                if version.trim() != VERSION {
+                    let (folder, version) = (folder.display(), excerpt(version.trim(), 20));
+                    let message = format!(
+                        "the assets in {folder} have format version {version}, and this release reads version {VERSION}; upgrade tool-sdk"
+                    );
+                    return Err(Error::new(ErrorKind::Format, message));
+                }
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                write_atomically(&marker, |file| writeln!(file, "{VERSION}"))
+                    .map_err(|error| failed("write", &marker, &error))?;
+            }
+            Err(error) => return Err(failed("read", &marker, &error)),
+        }
+        Ok(Self { folder })
+    }
+}
+
+#[async_trait]
+impl AssetStore for FolderStore {
+    async fn put(&self, asset: &Asset) -> Result<(), Error> {
+        let (path, data) = (self.folder.join(asset.id().to_string()), asset.data().clone());
+        blocking(move || {
+            if fs::metadata(&path).is_ok_and(|file| file.len() == data.len() as u64) {
+                return Ok(());
+            }
+            write_atomically(&path, |file| file.write_all(&data)).map_err(|error| failed("write", &path, &error))
+        })
+        .await
+    }
+
+    async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
+        let path = self.folder.join(id.to_string());
+        blocking(move || match fs::read(&path) {
+            Ok(bytes) => Asset::verified(id, bytes).map(Some),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(failed("read", &path, &error)),
+        })
+        .await
+    }
+}
+
+fn failed(action: &str, path: &Path, error: &io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("the asset store cannot {action} {}: {error}", path.display()))
+}

@@ -1,0 +1,113 @@
+//! A store in an S3 bucket.
+
+use std::fmt;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use object_store::aws::{AmazonS3, AmazonS3Builder};
+use object_store::path::Path;
+use object_store::{ObjectStoreExt, RetryConfig};
+
+use super::{Asset, AssetStore};
+use crate::content::AssetId;
+use crate::error::{Error, ErrorKind};
+use crate::util::{blocking, excerpt};
+
+/// Keeps each asset as the object `PREFIX/v1/ID` in S3 or a compatible server.
+pub struct S3Store {
+    client: AmazonS3,
+    prefix: Path,
+}
+
+/// Sets up an [`S3Store`]. What is not set here comes from the usual `AWS_*` variables.
+#[must_use]
+pub struct S3StoreBuilder {
+    client: AmazonS3Builder,
+    prefix: String,
+}
+
+impl S3Store {
+    /// Starts a store in `bucket`, which must exist.
+    pub fn builder(bucket: impl Into<String>) -> S3StoreBuilder {
+        // A run waits for the store, so a dead one has to fail soon.
+        let retry = RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(20), ..RetryConfig::default() };
+        S3StoreBuilder {
+            client: AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry),
+            prefix: String::new(),
+        }
+    }
+
+    fn path(&self, id: AssetId) -> Path {
+        Path::from(format!("{}/v1/{id}", self.prefix))
+    }
+}
+
+impl S3StoreBuilder {
+    /// Puts the objects under this key prefix.
+    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..self }
+    }
+
+    /// Uses a compatible server at this URL.
+    pub fn endpoint(self, url: impl Into<String>) -> Self {
+        let url: String = url.into();
+        Self { client: self.client.with_allow_http(url.starts_with("http://")).with_endpoint(url), ..self }
+    }
+
+    /// Sets the region.
+    pub fn region(self, region: impl Into<String>) -> Self {
+        Self { client: self.client.with_region(region), ..self }
+    }
+
+    /// Sets the access key.
+    pub fn credentials(self, key_id: impl Into<String>, secret: impl Into<String>) -> Self {
+        Self { client: self.client.with_access_key_id(key_id).with_secret_access_key(secret), ..self }
+    }
+
+    /// Finishes the store, without contacting the server.
+    pub fn build(self) -> Result<S3Store, Error> {
+        let client =
+            self.client.build().map_err(|error| Error::config(format!("cannot set up the S3 store: {error}")))?;
+        Ok(S3Store { client, prefix: self.prefix.into() })
+    }
+}
+
+#[async_trait]
+impl AssetStore for S3Store {
+    async fn put(&self, asset: &Asset) -> Result<(), Error> {
+        self.client
+            .put(&self.path(asset.id()), asset.data().to_vec().into())
+            .await
+            .map(drop)
+            .map_err(|error| failed("write", &error))
+    }
+
+    async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
+        let object = match self.client.get(&self.path(id)).await {
+            Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            other => other.map_err(|error| failed("read", &error))?,
+        };
+        let bytes = object.bytes().await.map_err(|error| failed("read", &error))?;
+        blocking(move || Asset::verified(id, bytes.into()).map(Some)).await
+    }
+}
+
+fn failed(action: &str, error: &object_store::Error) -> Error {
+    let cause = excerpt(&error.to_string(), 600);
+    Error::new(
+        ErrorKind::Io,
+        format!("the S3 store cannot {action} an asset; check the bucket, endpoint and credentials: {cause}"),
+    )
+}
+
+impl fmt::Debug for S3Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "S3Store({}, {})", self.client, self.prefix)
+    }
+}
+
+impl fmt::Debug for S3StoreBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("S3StoreBuilder").field("prefix", &self.prefix).finish_non_exhaustive()
+    }
+}

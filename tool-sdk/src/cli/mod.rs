@@ -1,0 +1,110 @@
+//! A ready-made command line for a runtime: `list`, `call`, `preview`, `probe` and `serve`.
+//!
+//! ```no_run
+//! use tool_sdk::{Runtime, tool};
+//!
+//! /// Says hello.
+//! #[tool]
+//! async fn greet(name: &str) -> String {
+//!     format!("Hello, {name}.")
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     tool_sdk::cli::main(async { Runtime::builder().tool(Greet).build() })
+//! }
+//! ```
+
+mod args;
+mod call;
+mod list;
+mod preview;
+mod terminal;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use crate::error::{Error, ErrorKind};
+use crate::mcp::{McpServer, termination};
+use crate::model::Model;
+use crate::probe::{Sight, probe};
+use crate::provider::Provider;
+use crate::runtime::ToolRuntime;
+use crate::tool::RunContext;
+use args::{Command, Serve};
+
+const FAILED: u8 = 1;
+const UNUSABLE: u8 = 2;
+const INTERRUPTED: u8 = 130;
+/// How long a plain `fn` tool gets to notice that it was cancelled.
+const WIND_DOWN: Duration = Duration::from_secs(1);
+const TOKEN_VARIABLE: &str = "MCP_BEARER_TOKEN";
+
+/// Runs the command that the process was started with, on the runtime that `setup` makes.
+///
+/// Call it from a plain `main`: it starts tokio itself. The exit code is 0 for success, 1 for a
+/// tool's error or a failed probe, 2 for anything else that went wrong, and 130 after Ctrl-C.
+pub fn main<R: ToolRuntime + 'static>(setup: impl Future<Output = Result<R, Error>>) -> ExitCode {
+    let command = args::parse();
+    let outcome = start_tokio().and_then(|tokio| {
+        let outcome = tokio.block_on(async { run(command, setup.await?).await });
+        tokio.shutdown_timeout(if matches!(outcome, Ok(INTERRUPTED)) { WIND_DOWN } else { Duration::from_millis(100) });
+        outcome
+    });
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        terminal::report(&format!("error: {error}"));
+        UNUSABLE
+    }))
+}
+
+fn start_tokio() -> Result<tokio::runtime::Runtime, Error> {
+    if tokio::runtime::Handle::try_current().is_ok() {
+        return Err(Error::config(
+            "`cli::main` starts tokio itself; call it from a plain `fn main`, without `#[tokio::main]`",
+        ));
+    }
+    tokio::runtime::Runtime::new().map_err(|error| Error::new(ErrorKind::Io, format!("cannot start tokio: {error}")))
+}
+
+async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8, Error> {
+    let cx = RunContext::default().with_progress(|progress| terminal::progress(&progress.to_string()));
+    // The HTTP server watches for signals itself, to let its calls finish.
+    let watches_signals = matches!(command, Command::Serve(Serve { http: Some(_), .. }));
+    let work = async {
+        match command {
+            Command::List { json } => list::list(&runtime, json, &cx).await,
+            Command::Call { invocation, out } => call::call(&runtime, &invocation, out.as_deref(), &cx).await,
+            Command::Preview { invocation, model, json } => {
+                preview::preview(&runtime, &invocation, model.wire()?, json, &cx).await
+            }
+            Command::Probe { model, base_url } => {
+                let builder = Provider::builder(model.wire()?);
+                let provider = base_url.into_iter().fold(builder, |builder, url| builder.base_url(url)).build()?;
+                terminal::progress(&format!("probing {}", provider.name()));
+                let found = probe(&provider).await?;
+                terminal::print(&found.to_string())?;
+                Ok(if matches!(found.sight(), Sight::Seen | Sight::Misread) { 0 } else { FAILED })
+            }
+            Command::Serve(options) => serve(runtime, options).await,
+        }
+    };
+    tokio::select! {
+        // First, so that the signal is watched before any work begins.
+        biased;
+        () = termination(), if !watches_signals => {
+            cx.cancel();
+            terminal::report("cancelled");
+            Ok(INTERRUPTED)
+        }
+        outcome = work => outcome,
+    }
+}
+
+async fn serve(runtime: impl ToolRuntime + 'static, options: Serve) -> Result<u8, Error> {
+    let server = McpServer::new(runtime).with_name(args::program());
+    let Some(address) = options.http else { return server.serve_stdio().await.map(|()| 0) };
+    let server = options.allow_host.into_iter().fold(server, McpServer::with_allowed_host);
+    let listener =
+        std::env::var(TOKEN_VARIABLE).into_iter().fold(server, McpServer::with_bearer_token).bind(&address).await?;
+    terminal::report(&format!("serving MCP at {}", listener.url()));
+    listener.serve().await.map(|()| 0)
+}

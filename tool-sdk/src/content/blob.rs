@@ -1,0 +1,199 @@
+//! Shared bytes.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurposeConfig};
+
+use crate::error::{Error, ErrorKind};
+use crate::util::Size;
+
+/// Shared, immutable bytes. Cloning never copies them, and `Debug` prints only their size.
+///
+/// A `Blob` is not `Serialize`, so that it cannot reach a model as text by accident.
+#[derive(Clone)]
+pub struct Blob(Arc<Inner>);
+
+/// What is derived from the bytes is kept apart from them, so that a store can hold them alone.
+struct Inner {
+    bytes: Arc<Vec<u8>>,
+    base64: OnceLock<String>,
+    #[cfg(feature = "runtime")]
+    id: OnceLock<super::AssetId>,
+    #[cfg(feature = "runtime")]
+    memos: std::sync::Mutex<Vec<Box<dyn std::any::Any + Send>>>,
+}
+
+impl Blob {
+    fn sharing(bytes: Arc<Vec<u8>>) -> Self {
+        Self(Arc::new(Inner {
+            bytes,
+            base64: OnceLock::new(),
+            #[cfg(feature = "runtime")]
+            id: OnceLock::new(),
+            #[cfg(feature = "runtime")]
+            memos: std::sync::Mutex::default(),
+        }))
+    }
+
+    /// Decodes base64: standard or URL-safe, padded or not, wrapped in lines or in a `data:` URL.
+    pub fn from_base64(text: &str) -> Result<Self, Error> {
+        let invalid = |cause: &str| {
+            Error::new(ErrorKind::InvalidContent, format!("{cause}; pass base64, or a `data:TYPE;base64,` URL"))
+        };
+        let mut text = text.trim_start_matches('\u{feff}').trim();
+        while text.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:")) {
+            text = match text.split_once(',') {
+                Some((header, payload)) if header.to_ascii_lowercase().ends_with(";base64") => payload,
+                _ => return Err(invalid("this data URL is not base64")),
+            };
+        }
+        let decoded = engine().decode(text).or_else(|_| {
+            let standard = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(|byte| match byte {
+                b'-' => b'+',
+                b'_' => b'/',
+                other => other,
+            });
+            engine().decode(standard.collect::<Vec<u8>>())
+        });
+        decoded.map(Self::from).map_err(|error| invalid(&format!("the text is not base64 ({error})")))
+    }
+
+    /// The bytes as standard base64, encoded on first use and shared by all clones.
+    pub fn base64(&self) -> &str {
+        self.0.base64.get_or_init(|| self.encode_base64())
+    }
+
+    /// As `base64`, for a single use that should not keep the text alive.
+    pub(crate) fn encode_base64(&self) -> String {
+        engine().encode(&**self)
+    }
+}
+
+fn engine() -> impl Engine {
+    let config = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
+    return base64::engine::Simd::standard(config);
+    #[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon"))))]
+    return base64::engine::GeneralPurpose::new(&base64::alphabet::STANDARD, config);
+}
+
+#[cfg(feature = "runtime")]
+impl Blob {
+    /// The id that these bytes have in an asset store.
+    pub fn id(&self) -> super::AssetId {
+        *self.0.id.get_or_init(|| super::AssetId::of(self))
+    }
+
+    pub(crate) fn has_id(&self) -> bool {
+        self.0.id.get().is_some()
+    }
+
+    /// The same bytes, without keeping their base64 or fitted forms alive.
+    pub(crate) fn bare(&self) -> Self {
+        let bare = Self::sharing(self.0.bytes.clone());
+        if let Some(id) = self.0.id.get() {
+            bare.0.id.get_or_init(|| *id);
+        }
+        bare
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakBlob {
+        WeakBlob(Arc::downgrade(&self.0.bytes))
+    }
+
+    pub(crate) fn is_shared_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// What `remember` stored under `key`.
+    pub(crate) fn recall<K: PartialEq + 'static, V: Clone + 'static>(&self, key: &K) -> Option<V> {
+        let memos = crate::util::lock(&self.0.memos);
+        memos
+            .iter()
+            .filter_map(|memo| memo.downcast_ref::<(K, V)>())
+            .find(|memo| memo.0 == *key)
+            .map(|memo| memo.1.clone())
+    }
+
+    /// Keeps a result for as long as these bytes are in use. `value` must not hold this blob.
+    pub(crate) fn remember<K: Send + 'static, V: Send + 'static>(&self, key: K, value: V) {
+        crate::util::lock(&self.0.memos).push(Box::new((key, value)));
+    }
+}
+
+/// Finds bytes again if anything else still holds them.
+#[cfg(feature = "runtime")]
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WeakBlob(std::sync::Weak<Vec<u8>>);
+
+#[cfg(feature = "runtime")]
+impl WeakBlob {
+    pub(crate) fn upgrade(&self) -> Option<Blob> {
+        self.0.upgrade().map(Blob::sharing)
+    }
+
+    pub(crate) fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
+impl Deref for Blob {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0.bytes
+    }
+}
+
+impl AsRef<[u8]> for Blob {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl From<Vec<u8>> for Blob {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::sharing(Arc::new(bytes))
+    }
+}
+
+impl From<&[u8]> for Blob {
+    fn from(bytes: &[u8]) -> Self {
+        bytes.to_vec().into()
+    }
+}
+
+impl<const N: usize> From<&[u8; N]> for Blob {
+    fn from(bytes: &[u8; N]) -> Self {
+        bytes.to_vec().into()
+    }
+}
+
+impl From<String> for Blob {
+    fn from(text: String) -> Self {
+        text.into_bytes().into()
+    }
+}
+
+impl From<&str> for Blob {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl PartialEq for Blob {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0.bytes, &other.0.bytes) || **self == **other
+    }
+}
+
+impl Eq for Blob {}
+
+impl fmt::Debug for Blob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Blob({})", Size(self.len()))
+    }
+}

@@ -1,0 +1,122 @@
+//! What a tool may return.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use serde::Serialize;
+
+use super::{Audience, Content, Image, Part, Resource, ToolError, ToolResponse};
+
+/// A value that a tool can return.
+///
+/// `#[tool]` also takes any `Serialize` value, which becomes JSON text, and any `Result` of either.
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    label = "neither a response nor serialisable",
+    note = "return text, an `Image`, a `ToolResponse`, or a type marked `#[tool_type]`, alone or in a `Result`"
+)]
+pub trait IntoToolResponse {
+    /// Converts the value.
+    fn into_tool_response(self) -> Result<ToolResponse, ToolError>;
+}
+
+/// Returns `T` as JSON text and as structured content, and gives the tool an output schema.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Json<T>(pub T);
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> IntoToolResponse for Json<T> {
+    fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+        let response = serialized(&self.0)?;
+        let value = response.parts().first().and_then(Part::text).and_then(|text| serde_json::from_str(text).ok());
+        Ok(response.with_structured(value))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: IntoToolResponse, E: Into<ToolError>> IntoToolResponse for Result<T, E> {
+    fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+        self.map_err(Into::into)?.into_tool_response()
+    }
+}
+
+/// `None` reads `null`, as it does for serialised values.
+#[diagnostic::do_not_recommend]
+impl<T: IntoToolResponse> IntoToolResponse for Option<T> {
+    fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+        self.map_or_else(|| Ok("null".into()), T::into_tool_response)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> IntoToolResponse for [Image; N] {
+    fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+        Ok(self.into_iter().collect())
+    }
+}
+
+macro_rules! responses {
+    ($($($ty:ty),+ => |$value:pat_param| $response:expr;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl IntoToolResponse for $ty {
+            fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+                let $value = self;
+                Ok($response)
+            }
+        }
+    )+)*};
+}
+
+responses! {
+    ToolResponse => |response| response;
+    super::ToolResponseBuilder => |builder| builder.build();
+    () => |()| ToolResponse::default();
+    String, &str, &String, Image, Resource, Content, Part => |part| part.into();
+    Cow<'_, str>, Box<str>, std::sync::Arc<str> => |text| (&*text).into();
+    Vec<Image>, Vec<Content>, Vec<Part> => |parts| parts.into_iter().collect();
+    (String, Image), (&str, Image), (Image, String) => |(first, second)| [Part::from(first), second.into()].into_iter().collect();
+    (String, Vec<Image>), (&str, Vec<Image>) => |(text, images)| {
+        std::iter::once(Part::from(text)).chain(images.into_iter().map(Part::from)).collect()
+    };
+    Vec<(String, Image)> => |pairs| pairs.into_iter().flat_map(|(text, image)| [Part::from(text), image.into()]).collect();
+}
+
+#[cfg(feature = "image-025")]
+responses! {
+    image::DynamicImage => |pixels| Image::try_from(pixels)?.into();
+    image::RgbImage, image::RgbaImage, image::GrayImage => |pixels| Image::try_from(image::DynamicImage::from(pixels))?.into();
+}
+
+thread_local! {
+    /// The parts met while `serialized` runs on this thread.
+    static LIFTED: RefCell<Option<Vec<Part>>> = const { RefCell::new(None) };
+}
+
+/// Puts `LIFTED` back as it was, also when a `Serialize` impl panics.
+struct Lifting(Option<Vec<Part>>);
+
+impl Drop for Lifting {
+    fn drop(&mut self) {
+        LIFTED.set(self.0.take());
+    }
+}
+
+/// `value` as JSON text. Media inside it follows as real parts instead of becoming base64 text.
+pub(crate) fn serialized<T: Serialize>(value: &T) -> Result<ToolResponse, ToolError> {
+    let _lifting = Lifting(LIFTED.replace(Some(Vec::new())));
+    let text = serde_json::to_string(value)
+        .map_err(|error| format!("the tool's result cannot be written as JSON: {error}"))?;
+    Ok(std::iter::once(text.into()).chain(LIFTED.take().unwrap_or_default()).collect())
+}
+
+/// Inside `serialized`, sets aside what must not become plain text, and returns its stand-in.
+pub(super) fn lift(content: &Content, audience: Audience) -> Option<String> {
+    if matches!((content, audience), (Content::Text(_), Audience::Both)) {
+        return None;
+    }
+    LIFTED.with_borrow_mut(|lifted| {
+        let lifted = lifted.as_mut()?;
+        lifted.push(Part::new(content.clone(), audience));
+        Some(format!("[attachment {}]", lifted.len()))
+    })
+}

@@ -1,0 +1,95 @@
+//! A document that a result embeds or links to.
+
+use std::fmt;
+
+use super::{Blob, MimeType};
+use crate::util::{Size, excerpt};
+
+/// A document named by a URI, as MCP knows them: embedded text, embedded bytes, or only a link.
+///
+/// The library never fetches the URI.
+#[derive(Clone, PartialEq)]
+pub struct Resource(pub(super) Box<Fields>);
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Fields {
+    pub uri: String,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub mime_type: Option<MimeType>,
+    pub text: Option<String>,
+    pub data: Option<Blob>,
+}
+
+impl Resource {
+    /// A document that comes with its text.
+    pub fn from_text(uri: impl Into<String>, text: impl Into<String>) -> Self {
+        Self(Box::new(Fields { uri: uri.into(), text: Some(text.into()), ..Fields::default() }))
+    }
+
+    /// A document that comes with its bytes.
+    pub fn from_bytes(uri: impl Into<String>, data: impl Into<Blob>) -> Self {
+        Self(Box::new(Fields { uri: uri.into(), data: Some(data.into()), ..Fields::default() }))
+    }
+
+    /// A pointer to a document that the caller may fetch.
+    pub fn link(uri: impl Into<String>, name: impl Into<String>) -> Self {
+        Self(Box::new(Fields { uri: uri.into(), name: Some(name.into()), ..Fields::default() }))
+    }
+
+    /// Sets the media type.
+    #[must_use]
+    pub fn with_mime_type(mut self, mime_type: impl Into<MimeType>) -> Self {
+        self.0.mime_type = Some(mime_type.into());
+        self
+    }
+
+    /// Where the document lives.
+    pub fn uri(&self) -> &str {
+        &self.0.uri
+    }
+
+    /// The name of a link.
+    pub fn name(&self) -> Option<&str> {
+        self.0.name.as_deref()
+    }
+
+    /// What a link from an MCP server says it leads to.
+    pub fn description(&self) -> Option<&str> {
+        self.0.description.as_deref()
+    }
+
+    /// The declared media type.
+    pub fn mime_type(&self) -> Option<&MimeType> {
+        self.0.mime_type.as_ref()
+    }
+
+    /// The embedded text.
+    pub fn text(&self) -> Option<&str> {
+        self.0.text.as_deref()
+    }
+
+    /// The embedded bytes.
+    pub fn data(&self) -> Option<&Blob> {
+        self.0.data.as_ref()
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = self.text().map(str::len).or(self.data().map(|data| data.len()));
+        write!(f, "[{}: {}", if size.is_some() { "resource" } else { "link" }, excerpt(self.uri(), 2000))?;
+        let labels = [self.name(), self.description(), self.mime_type().map(MimeType::as_str)];
+        for label in labels.into_iter().flatten() {
+            write!(f, ", {}", excerpt(label, 500))?;
+        }
+        size.map_or(Ok(()), |size| write!(f, ", {}", Size(size)))?;
+        f.write_str("]")
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,91 @@
+//! A tool's failure.
+
+use std::fmt;
+
+use super::ToolResponse;
+use crate::util::without_payloads;
+
+type Source = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a call failed. The model reads the message and can try again; the run goes on.
+///
+/// `?` converts any error, and `.into()` any string. The model reads only the top message: the
+/// causes below it stay with the host. To make that conversion possible, `ToolError` does not
+/// itself implement [`std::error::Error`].
+///
+/// ```
+/// use tool_sdk::ToolError;
+///
+/// let error = ToolError::from("db.internal:5432 refused the login").masked("The catalogue is unavailable.");
+/// assert_eq!(error.to_string(), "The catalogue is unavailable.");
+/// assert!(error.source().to_string().contains("db.internal"));
+/// ```
+pub struct ToolError(Box<Inner>);
+
+struct Inner {
+    source: Source,
+    mask: Option<String>,
+    response: ToolResponse,
+    is_fatal: bool,
+}
+
+impl ToolError {
+    /// Shows the model `message` instead, and keeps the real error for the host.
+    #[must_use]
+    pub fn masked(mut self, message: impl Into<String>) -> Self {
+        self.0.mask = Some(message.into());
+        self
+    }
+
+    /// Ends the agent's run once this batch of calls is answered.
+    #[must_use]
+    pub fn fatal(mut self) -> Self {
+        self.0.is_fatal = true;
+        self
+    }
+
+    /// Adds content after the message, such as a screenshot of the failure.
+    #[must_use]
+    pub fn with_response(mut self, response: impl Into<ToolResponse>) -> Self {
+        self.0.response = response.into();
+        self
+    }
+
+    /// Whether the error ends the run.
+    pub fn is_fatal(&self) -> bool {
+        self.0.is_fatal
+    }
+
+    /// The error that this one was made from, unmasked.
+    pub fn source(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
+        &*self.0.source
+    }
+
+    /// What the model gets: the message, then the attached content.
+    pub fn to_response(&self) -> ToolResponse {
+        let message = Some(self.to_string()).filter(|message| !message.trim().is_empty());
+        message.map(Into::into).into_iter().chain(self.0.response.parts().iter().cloned()).collect()
+    }
+}
+
+impl<E: Into<Source>> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        Self(Box::new(Inner { source: error.into(), mask: None, response: ToolResponse::default(), is_fatal: false }))
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = self.0.mask.clone().unwrap_or_else(|| self.0.source.to_string());
+        f.write_str(&without_payloads(&message))
+    }
+}
+
+impl fmt::Debug for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let top: &dyn std::error::Error = &*self.0.source;
+        let causes = std::iter::successors(Some(top), |error| error.source()).map(ToString::to_string);
+        let chain: Vec<String> = self.0.mask.iter().cloned().chain(causes).collect();
+        write!(f, "ToolError({:?})", without_payloads(&chain.join(": ")))
+    }
+}

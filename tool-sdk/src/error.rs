@@ -1,0 +1,155 @@
+//! The one error type of the library.
+
+use std::fmt;
+use std::time::Duration;
+
+type Source = Box<dyn std::error::Error + Send + Sync>;
+
+/// Something that the host, rather than the model, has to deal with.
+///
+/// Match on [`kind`](Self::kind). The message names the cause and the way out, and never holds a
+/// key or an image's bytes.
+pub struct Error(Box<Inner>);
+
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    status: Option<u16>,
+    request_id: Option<String>,
+    retry_after: Option<Duration>,
+    source: Option<Source>,
+}
+
+/// What went wrong, broadly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A tool, model name, URL or other setting cannot work as given.
+    Config,
+    /// Bytes are not an image, or not valid base64.
+    InvalidContent,
+    /// A file, socket or asset store failed.
+    Io,
+    /// A transcript or asset folder is damaged, or was written by a newer release.
+    Format,
+    /// The API key is missing, wrong or not allowed to do this.
+    Auth,
+    /// The provider wants fewer requests.
+    RateLimit,
+    /// The account is out of credit, so waiting will not help.
+    Quota,
+    /// The provider is overloaded or failed on its side.
+    Overloaded,
+    /// The conversation no longer fits the model.
+    ContextTooLong,
+    /// The provider refused the request because of an image in it.
+    ImageRejected,
+    /// The provider refused the request for another reason.
+    InvalidRequest,
+    /// The model or a content filter declined to answer.
+    Refusal,
+    /// The other side could not be reached, or the connection broke.
+    Connection,
+    /// The other side was silent for too long.
+    Timeout,
+    /// The other side's reply could not be understood, or was too large.
+    InvalidReply,
+    /// The run used all its turns.
+    TurnLimit,
+    /// Agents delegated to agents too many levels deep.
+    DepthLimit,
+    /// The run was cancelled.
+    Cancelled,
+    /// A tool failed with a [fatal](crate::ToolError::fatal) error.
+    Tool,
+    /// Anything else.
+    Other,
+}
+
+impl Error {
+    /// An error from your own model, hook, store or runtime.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Inner {
+            kind,
+            message: message.into(),
+            status: None,
+            request_id: None,
+            retry_after: None,
+            source: None,
+        }))
+    }
+
+    /// Adds the underlying cause.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Source>) -> Self {
+        self.0.source = Some(source.into());
+        self
+    }
+
+    /// What went wrong, broadly.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The HTTP status, if a provider answered with one.
+    pub fn status(&self) -> Option<u16> {
+        self.0.status
+    }
+
+    /// The provider's id for the request, which its support will ask for.
+    pub fn request_id(&self) -> Option<&str> {
+        self.0.request_id.as_deref()
+    }
+
+    /// How long the provider asked us to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+}
+
+#[cfg(feature = "runtime")]
+impl Error {
+    pub(crate) fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
+    /// Fills in what HTTP told us, keeping what is already known.
+    pub(crate) fn with_http(
+        mut self,
+        status: Option<u16>,
+        request_id: Option<&str>,
+        retry_after: Option<Duration>,
+    ) -> Self {
+        self.0.status = self.0.status.or(status);
+        self.0.request_id = self.0.request_id.take().or(request_id.map(str::to_owned));
+        self.0.retry_after = self.0.retry_after.or(retry_after);
+        self
+    }
+
+    #[cfg(feature = "providers")]
+    pub(crate) fn without_secret(mut self, secret: &str) -> Self {
+        self.0.message = self.0.message.replace(secret, "[key]");
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        self.request_id().map_or(Ok(()), |id| write!(f, " (request {id})"))
+    }
+}
+
+/// `main` prints errors with `Debug`, so this reads as a sentence too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.0.kind)?;
+        self.0.source.as_ref().map_or(Ok(()), |source| write!(f, "; caused by: {source}"))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

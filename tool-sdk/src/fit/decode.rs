@@ -1,0 +1,71 @@
+//! Bytes to upright pixels.
+
+use std::io::Cursor;
+
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
+
+use crate::content::{Image, MimeType, Target};
+use crate::util::excerpt;
+
+/// Four 16-bit channels.
+const MAX_BYTES_PER_PIXEL: u64 = 8;
+/// Room for a decoder's own buffers.
+const WORKING_BYTES: u64 = 64 << 20;
+
+pub(super) struct Decoded {
+    pub pixels: DynamicImage,
+    /// The size that the image gives itself once upright. Only a drawn SVG's pixels differ from it.
+    pub original: (u32, u32),
+    pub was_turned: bool,
+    pub remarks: Vec<String>,
+}
+
+pub(super) fn check_pixels((width, height): (u32, u32), max_pixels: u64) -> Result<(), String> {
+    if u64::from(width) * u64::from(height) > max_pixels {
+        return Err(format!(
+            "it is {width}x{height}, and the limit is {} megapixels; make it smaller",
+            max_pixels as f64 / 1e6
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> {
+    let mime_type = image.mime_type();
+    if *mime_type == MimeType::SVG {
+        #[cfg(feature = "svg")]
+        return super::svg::draw(image.data(), target);
+        #[cfg(not(feature = "svg"))]
+        return Err("SVG is drawn only with tool-sdk's `svg` feature; turn it on, or return a PNG".to_owned());
+    }
+    let unsupported = || format!("{mime_type} cannot be decoded here; convert it to PNG or JPEG");
+    let format = ImageFormat::from_mime_type(mime_type.as_str())
+        .filter(|format| *format != ImageFormat::Avif)
+        .ok_or_else(unsupported)?;
+    let failed = |error: ImageError| {
+        let advice = match error {
+            ImageError::Unsupported(_) => "this kind of file cannot be decoded here; convert it to PNG or JPEG",
+            ImageError::Limits(_) => "decoding it would take too much memory; make it smaller",
+            _ => "the file is damaged or cut off",
+        };
+        format!("{advice} ({})", excerpt(error.to_string().trim(), 200))
+    };
+
+    let mut limits = image::Limits::default();
+    limits.max_alloc = Some(target.source_pixels.saturating_mul(MAX_BYTES_PER_PIXEL).saturating_add(WORKING_BYTES));
+    let mut reader = ImageReader::with_format(Cursor::new(&**image.data()), format);
+    reader.limits(limits.clone());
+    let mut decoder = reader.into_decoder().map_err(failed)?;
+    // A container's header may understate what it holds.
+    check_pixels(decoder.dimensions(), target.source_pixels)?;
+    limits.reserve(decoder.total_bytes()).map_err(failed)?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let mut pixels = DynamicImage::from_decoder(decoder).map_err(failed)?;
+    if pixels.width() == 0 || pixels.height() == 0 {
+        return Err("it has no pixels: its width or height is 0".to_owned());
+    }
+    pixels.apply_orientation(orientation);
+    let original = (pixels.width(), pixels.height());
+    Ok(Decoded { pixels, original, was_turned: orientation != Orientation::NoTransforms, remarks: Vec::new() })
+}

@@ -1,0 +1,88 @@
+//! Write tools for language models that return more than text.
+#![cfg_attr(docsrs, feature(doc_cfg))]
+#![warn(
+    missing_docs,
+    missing_debug_implementations,
+    clippy::exhaustive_enums,
+    clippy::unwrap_used,
+    clippy::expect_used
+)]
+
+#[cfg(feature = "agent")]
+mod agent;
+#[cfg(feature = "runtime")]
+mod assets;
+#[cfg(feature = "cli")]
+pub mod cli;
+mod content;
+mod error;
+#[cfg(feature = "runtime")]
+mod fit;
+#[cfg(any(feature = "providers", feature = "mcp"))]
+mod http;
+#[cfg(feature = "mcp")]
+mod mcp;
+#[cfg(feature = "runtime")]
+mod message;
+#[cfg(feature = "runtime")]
+mod model;
+#[cfg(feature = "runtime")]
+mod probe;
+#[cfg(feature = "providers")]
+mod provider;
+#[cfg(feature = "report")]
+mod report;
+#[cfg(feature = "runtime")]
+mod runtime;
+mod schema;
+#[cfg(feature = "testing")]
+pub mod testing;
+mod tool;
+mod util;
+#[cfg(feature = "runtime")]
+mod wire;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+#[expect(missing_debug_implementations)]
+pub mod __private;
+
+pub use async_trait::async_trait;
+pub use {schemars, serde, serde_json};
+
+/// Makes a function, or the marked methods of an impl block, into tools.
+pub use tool_sdk_derive::tool;
+/// Makes a struct or an enum usable as a tool's parameter or result, with no other dependency.
+pub use tool_sdk_derive::tool_type;
+
+#[cfg(feature = "agent")]
+pub use agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream, Task, ToolEnd};
+#[cfg(feature = "s3")]
+pub use assets::{S3Store, S3StoreBuilder};
+pub use content::{
+    Audience, Blob, Content, Image, IntoToolResponse, Json, MimeType, Part, Resource, ToolError, ToolResponse,
+    ToolResponseBuilder,
+};
+pub use error::{Error, ErrorKind};
+#[cfg(feature = "mcp")]
+pub use mcp::{McpClient, McpClientBuilder, McpListener, McpServer};
+#[cfg(feature = "providers")]
+pub use provider::{Provider, ProviderBuilder};
+#[cfg(feature = "report")]
+pub use report::Report;
+pub use tool::{Progress, Tool, ToolContext, ToolDefinition, Toolbox, tool_fn};
+#[cfg(feature = "runtime")]
+pub use {
+    assets::{Asset, AssetStore, FolderStore, MemoryStore},
+    content::{AssetId, Outcome},
+    fit::SentImage,
+    message::{CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage},
+    model::{Capabilities, Delta, ImageCost, Model, ModelRequest, Placement},
+    probe::{Probe, Sight, probe},
+    runtime::{
+        CallInfo, Decision, Delivery, Destination, ForwardPolicy, Forwarded, Hook, Limits, RunInfo, Runtime,
+        RuntimeBuilder, ToolRuntime,
+    },
+    tool::RunContext,
+    wire::{StreamDecoder, ToolChoice, Wire, WireRequest},
+};

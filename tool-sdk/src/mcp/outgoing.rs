@@ -1,0 +1,137 @@
+//! Definitions and results in a form that MCP's usual clients take whole.
+
+use serde_json::{Value, json};
+
+use crate::content::{Content, Part, Target, ToolResponse};
+use crate::fit;
+use crate::tool::ToolDefinition;
+use crate::util::{Size, floor_boundary, without_payloads};
+
+/// Clients built on rmcp refuse a message over 16 MiB. The rest is left for notes and the envelope.
+const MAX_CONTENT_BYTES: usize = 15 << 20;
+const MAX_PARTS: usize = 2000;
+const PART_OVERHEAD: usize = 128;
+
+/// Before revision 2026-07-28, structured content has to be an object.
+fn needs_wrapper(schema: &Value) -> bool {
+    schema["type"] != "object"
+}
+
+pub(super) fn declaration(definition: &ToolDefinition) -> Value {
+    let mut declaration = json!(definition);
+    if let Some(mut schema) = definition.output_schema().filter(|schema| needs_wrapper(schema)).cloned() {
+        let definitions = schema.as_object_mut().and_then(|schema| schema.remove("$defs"));
+        declaration["outputSchema"] =
+            json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
+        if let Some(definitions) = definitions {
+            declaration["outputSchema"]["$defs"] = definitions;
+        }
+    }
+    declaration
+}
+
+pub(super) async fn result(response: &ToolResponse, mut is_error: bool, definition: Option<&ToolDefinition>) -> Value {
+    let mut parts = response.parts().to_vec();
+    let schema = definition.and_then(ToolDefinition::output_schema).filter(|_| !is_error);
+    // A hook that edits the text discards the value, but a client holds us to the schema.
+    let mut structured =
+        response.structured().cloned().or_else(|| schema.and_then(|_| serde_json::from_str(&response.text()).ok()));
+    if let (Some(value), true) = (&structured, parts.iter().all(|part| part.text().is_none()) && !parts.is_empty())
+        && *value != json!({})
+    {
+        parts.insert(0, without_payloads(&value.to_string()).into_owned().into());
+    }
+
+    let weights: Vec<usize> = parts.iter().map(weight).collect();
+    let total = weights.iter().sum::<usize>() + structured.as_ref().map_or(0, |value| value.to_string().len());
+    // Given structured content, some clients discard the rest, and with it the images.
+    if total > MAX_CONTENT_BYTES || parts.iter().any(|part| part.image_data().is_some()) {
+        structured = None;
+    }
+    if total > MAX_CONTENT_BYTES {
+        parts = shrink(parts, weights).await;
+    }
+    if schema.is_some() && structured.is_none() {
+        is_error = true;
+        parts.push("[The result could not be sent as the structured content that this tool promises.]".into());
+    }
+
+    let mut result = json!({"isError": is_error});
+    result["content"] = json!(parts);
+    if let Some(value) = structured {
+        let is_wrapped = schema.map_or(!value.is_object(), needs_wrapper);
+        result["structuredContent"] = if is_wrapped { Value::from_iter([("result", value)]) } else { value };
+    }
+    result
+}
+
+/// The length of a part as JSON.
+fn weight(part: &Part) -> usize {
+    match part.content() {
+        Content::Image { data, .. } | Content::Audio { data, .. } => data.len().div_ceil(3) * 4 + PART_OVERHEAD,
+        _ => serde_json::to_string(part).map_or(0, |json| json.len() + 1),
+    }
+}
+
+/// Shares the room evenly among the largest parts, leaving those within their share as they are.
+async fn shrink(mut parts: Vec<Part>, mut weights: Vec<usize>) -> Vec<Part> {
+    let surplus = parts.len().saturating_sub(MAX_PARTS);
+    parts.truncate(MAX_PARTS);
+    weights.truncate(MAX_PARTS);
+    let mut ascending = weights.clone();
+    ascending.sort_unstable();
+    let (mut room, mut share) = (MAX_CONTENT_BYTES, usize::MAX);
+    for (index, weight) in ascending.iter().enumerate() {
+        let even = room / (ascending.len() - index);
+        if *weight > even {
+            share = even;
+            break;
+        }
+        room -= weight;
+    }
+
+    let mut shrunk = Vec::new();
+    for (part, weight) in parts.into_iter().zip(weights) {
+        if weight <= share {
+            shrunk.push(part);
+        } else {
+            shrunk
+                .extend(shrink_part(&part, share).await.into_iter().map(|content| Part::new(content, part.audience())));
+        }
+    }
+    shrunk.extend((surplus > 0).then(|| format!("[{surplus} more parts are left out, to fit an MCP message.]").into()));
+    shrunk
+}
+
+async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
+    let room = share.saturating_sub(PART_OVERHEAD * 3);
+    if let Some(text) = part.text() {
+        let mut end = floor_boundary(text, room);
+        // Escapes make text longer as JSON than it is.
+        while end > 0 && weight(&text[..end].into()) > room {
+            end = floor_boundary(text, end * 3 / 4);
+        }
+        return vec![
+            format!("{}\n[The last {} are left out, to fit an MCP message.]", &text[..end], Size(text.len() - end))
+                .into(),
+        ];
+    }
+    if let Some(image) = part.image() {
+        let target = Target {
+            side: 8000,
+            short_side: u32::MAX,
+            patch: 1,
+            patches: u32::MAX,
+            bytes: room / 4 * 3,
+            tiles: 1,
+            source_pixels: 200_000_000,
+        };
+        if let Some((smaller, _)) = fit::fit(&image, target).await.ok().and_then(|fitted| fitted.pieces(&image).pop()) {
+            return vec![
+                format!("[The next image is reduced from {}, to fit an MCP message.]", image.summary()).into(),
+                smaller.into(),
+            ];
+        }
+    }
+    vec![format!("{} It is left out, as it is too large for an MCP message.", part.content()).into()]
+}

@@ -1,0 +1,199 @@
+//! The answer to one call.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ToolCall, Transcript};
+use crate::content::{AssetId, Blob, Part, ToolError, ToolResponse};
+
+/// The answer to one call, whether or not the tool ran. Cloning is cheap.
+#[derive(Clone)]
+pub struct ToolResult(pub(super) Arc<Fields>);
+
+#[derive(Clone)]
+pub(super) struct Fields {
+    /// Only its id and name count here.
+    pub call: ToolCall,
+    pub status: CallStatus,
+    pub response: ToolResponse,
+    pub duration: Duration,
+    pub assets: Vec<AssetId>,
+    pub delegated: Option<Transcript>,
+    pub error: Option<Arc<ToolError>>,
+    pub whole_text: OnceLock<Blob>,
+}
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CallStatus {
+    /// The tool answered.
+    Ok,
+    /// The tool returned an error.
+    Failed,
+    /// No tool has that name.
+    UnknownTool,
+    /// The arguments were cut off, or did not satisfy the schema.
+    InvalidArguments,
+    /// A hook refused the call.
+    Denied,
+    /// The tool or a hook panicked.
+    Panicked,
+    /// The tool took too long.
+    TimedOut,
+    /// The run was cancelled or abandoned first.
+    Cancelled,
+}
+
+impl CallStatus {
+    /// The name used in metrics and saved transcripts.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+            Self::UnknownTool => "unknown_tool",
+            Self::InvalidArguments => "invalid_arguments",
+            Self::Denied => "denied",
+            Self::Panicked => "panicked",
+            Self::TimedOut => "timed_out",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl ToolResult {
+    /// Answers `call` with what a tool returned.
+    pub fn new(call: &ToolCall, returned: Result<ToolResponse, ToolError>) -> Self {
+        match returned {
+            Ok(response) => Self::with_status(call, CallStatus::Ok, response),
+            Err(error) => Self::failure(call, CallStatus::Failed, error),
+        }
+    }
+
+    pub(crate) fn with_status(call: &ToolCall, status: CallStatus, response: ToolResponse) -> Self {
+        Self(Arc::new(Fields {
+            call: call.clone(),
+            status,
+            response,
+            duration: Duration::ZERO,
+            assets: Vec::new(),
+            delegated: None,
+            error: None,
+            whole_text: OnceLock::new(),
+        }))
+    }
+
+    pub(crate) fn failure(call: &ToolCall, status: CallStatus, error: ToolError) -> Self {
+        let mut result = Self::with_status(call, status, error.to_response());
+        // The content is in the response now, where it can be released.
+        result.fields().error = Some(Arc::new(error.with_response(ToolResponse::default())));
+        result
+    }
+
+    /// The answer to a call that nothing else answered.
+    pub(crate) fn interrupted(call: &ToolCall) -> Self {
+        Self::failure(
+            call,
+            CallStatus::Cancelled,
+            "The call was cancelled before it finished. It may or may not have taken effect.".into(),
+        )
+    }
+
+    fn fields(&mut self) -> &mut Fields {
+        Arc::make_mut(&mut self.0)
+    }
+
+    /// The id of the call.
+    pub fn call_id(&self) -> &str {
+        self.0.call.id()
+    }
+
+    /// The name of the tool that was called.
+    pub fn name(&self) -> &str {
+        self.0.call.name()
+    }
+
+    /// How the call ended.
+    pub fn status(&self) -> CallStatus {
+        self.0.status
+    }
+
+    /// Whether the call ended in anything but an answer.
+    pub fn is_error(&self) -> bool {
+        self.status() != CallStatus::Ok
+    }
+
+    /// The content. For an error, that is the message and whatever was attached to it.
+    pub fn response(&self) -> &ToolResponse {
+        &self.0.response
+    }
+
+    /// The content, to redact or replace it.
+    pub fn response_mut(&mut self) -> &mut ToolResponse {
+        let fields = self.fields();
+        fields.whole_text.take();
+        &mut fields.response
+    }
+
+    /// The error with its causes or panic text, which the model never sees. It is not saved with the transcript.
+    pub fn error(&self) -> Option<&ToolError> {
+        self.0.error.as_deref()
+    }
+
+    /// How long the call took, with any wait for approval.
+    pub fn duration(&self) -> Duration {
+        self.0.duration
+    }
+
+    /// The conversation of the agent that served this call, if one did.
+    pub fn delegated(&self) -> Option<&Transcript> {
+        self.0.delegated.as_ref()
+    }
+
+    /// What the tool put in the asset store.
+    pub(crate) fn assets(&self) -> &[AssetId] {
+        &self.0.assets
+    }
+
+    pub(crate) fn finish(
+        &mut self,
+        call: &ToolCall,
+        duration: Duration,
+        assets: Vec<AssetId>,
+        delegated: Option<Transcript>,
+    ) {
+        let fields = self.fields();
+        (fields.duration, fields.assets, fields.delegated) = (duration, assets, delegated);
+        if (fields.call.id(), fields.call.name()) != (call.id(), call.name()) {
+            fields.call = call.clone();
+        }
+    }
+
+    pub(crate) fn parts_in_place(&mut self) -> &mut [Part] {
+        self.fields().response.parts_in_place()
+    }
+
+    /// The text of a result that is too long to send, joined once however many turns follow.
+    pub(crate) fn whole_text(&self, join: impl FnOnce() -> String) -> &Blob {
+        self.0.whole_text.get_or_init(|| join().into())
+    }
+}
+
+impl PartialEq for ToolResult {
+    fn eq(&self, other: &Self) -> bool {
+        (self.call_id(), self.name(), self.status(), self.response())
+            == (other.call_id(), other.name(), other.status(), other.response())
+    }
+}
+
+impl fmt::Debug for ToolResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut result = f.debug_struct("ToolResult");
+        result.field("call_id", &self.call_id()).field("name", &self.name()).field("status", &self.status());
+        result.field("response", self.response()).finish_non_exhaustive()
+    }
+}

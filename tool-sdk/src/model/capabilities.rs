@@ -1,0 +1,81 @@
+//! A model's limits, as plain data.
+
+use serde::{Deserialize, Serialize};
+
+use crate::util::settings;
+
+settings! {
+    /// What one model at one endpoint can take. Forwarding decides from this alone.
+    ///
+    /// The default is safe with any vision model. With serde, missing keys keep their default.
+    #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Capabilities {
+        /// Whether the model can see images. If not, it gets a note for each.
+        vision, with_vision: bool = true;
+        /// Where a tool's images go.
+        placement, with_placement: Placement = Placement::AfterResults;
+        /// Whether an assistant turn must stand between tool results and a user message.
+        needs_turn_after_results, with_needs_turn_after_results: bool = false;
+        /// The longest side, in pixels, that the provider takes without shrinking the image.
+        max_image_side, with_max_image_side: u32 = 2000;
+        /// The same for the shorter side.
+        max_image_short_side, with_max_image_short_side: u32 = u32::MAX;
+        /// The most [patches](ImageCost::Patches) that the provider takes without shrinking the image.
+        max_image_patches, with_max_image_patches: u32 = u32::MAX;
+        /// The largest image file, in bytes before base64.
+        max_image_bytes, with_max_image_bytes: usize = 3_750_000;
+        /// The most images in one request.
+        max_images, with_max_images: usize = 100;
+        /// A number of images, and the longest side that any may have in a request with more.
+        many_image_rule, with_many_image_rule: Option<(usize, u32)> = None;
+        /// The largest request, in bytes.
+        max_request_bytes, with_max_request_bytes: usize = 20_000_000;
+        /// How the provider counts an image's tokens.
+        image_cost, with_image_cost: ImageCost = ImageCost::Patches(28);
+    }
+}
+
+/// Where a tool's images go in a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Placement {
+    /// Inside the tool's result.
+    InResult,
+    /// Inside the result, but after the results if that is an error.
+    InResultUnlessError,
+    /// In a user message after the whole batch of results, labelled with tool and call.
+    AfterResults,
+}
+
+/// How a provider counts an image's tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ImageCost {
+    /// About one token for each square of this side.
+    Patches(u32),
+    /// A base, plus tokens for each square tile.
+    Tiles {
+        /// The side of a tile, in pixels.
+        side: u32,
+        /// The tokens for any image.
+        base: u32,
+        /// The tokens for each tile.
+        each: u32,
+    },
+    /// The same for any size.
+    Flat(u32),
+}
+
+impl ImageCost {
+    pub(crate) fn tokens(self, (width, height): (u32, u32)) -> u32 {
+        let squares = |side: u32| width.div_ceil(side.max(1)).saturating_mul(height.div_ceil(side.max(1)));
+        match self {
+            Self::Patches(side) => squares(side),
+            Self::Tiles { side, base, each } => squares(side).saturating_mul(each).saturating_add(base),
+            Self::Flat(tokens) => tokens,
+        }
+    }
+}

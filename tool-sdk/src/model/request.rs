@@ -1,0 +1,114 @@
+//! What a model is asked.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::content::Image;
+use crate::message::{self, Message};
+use crate::tool::ToolDefinition;
+
+/// Everything that a model needs for one turn.
+#[derive(Clone)]
+pub struct ModelRequest {
+    instructions: Option<Arc<str>>,
+    tools: Vec<ToolDefinition>,
+    messages: Arc<[Message]>,
+    listener: Option<Arc<Listener>>,
+}
+
+struct Listener {
+    hear: Box<dyn Fn(Delta<'_>) + Send + Sync>,
+    has_heard: AtomicBool,
+}
+
+/// A piece of a reply that is still being written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delta<'a> {
+    /// More of the answer.
+    Text(&'a str),
+    /// More of the reasoning.
+    Reasoning(&'a str),
+}
+
+impl ModelRequest {
+    /// A request for the next turn. `messages` is the model's view: what
+    /// [`Forwarded::messages`](crate::Forwarded::messages) gives, not the transcript itself.
+    pub fn new(messages: &[Message]) -> Self {
+        Self { instructions: None, tools: Vec::new(), messages: messages.into(), listener: None }
+    }
+
+    /// Sets the system prompt.
+    #[must_use]
+    pub fn with_instructions(self, instructions: impl AsRef<str>) -> Self {
+        Self { instructions: Some(instructions.as_ref()).filter(|text| !text.trim().is_empty()).map(Arc::from), ..self }
+    }
+
+    /// Sets the tools that the model may call.
+    #[must_use]
+    pub fn with_tools(self, tools: Vec<ToolDefinition>) -> Self {
+        Self { tools, ..self }
+    }
+
+    /// Makes the request a streamed one. `listener` hears each piece as it arrives.
+    #[must_use]
+    pub fn with_stream(self, listener: impl Fn(Delta<'_>) + Send + Sync + 'static) -> Self {
+        Self {
+            listener: Some(Arc::new(Listener { hear: Box::new(listener), has_heard: AtomicBool::new(false) })),
+            ..self
+        }
+    }
+
+    /// The system prompt.
+    pub fn instructions(&self) -> Option<&str> {
+        self.instructions.as_deref()
+    }
+
+    /// The tools that the model may call.
+    pub fn tools(&self) -> &[ToolDefinition] {
+        &self.tools
+    }
+
+    /// The conversation as the model gets it.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Every image in the request, in order.
+    pub fn images(&self) -> Vec<Image> {
+        message::parts(&self.messages).filter_map(|at| at.part.image()).collect()
+    }
+
+    /// Whether someone is listening for the reply as it is written.
+    pub fn is_streamed(&self) -> bool {
+        self.listener.is_some()
+    }
+
+    /// Passes a piece of the reply to the listener, if there is one.
+    pub fn emit(&self, delta: Delta<'_>) {
+        let (Delta::Text(text) | Delta::Reasoning(text)) = delta;
+        if let (Some(listener), false) = (&self.listener, text.is_empty()) {
+            listener.has_heard.store(true, Ordering::Relaxed);
+            (listener.hear)(delta);
+        }
+    }
+
+    /// Whether trying again would repeat something that the listener has heard.
+    #[cfg(any(feature = "agent", feature = "providers"))]
+    pub(crate) fn has_emitted(&self) -> bool {
+        self.listener.as_ref().is_some_and(|listener| listener.has_heard.load(Ordering::Relaxed))
+    }
+}
+
+impl fmt::Debug for ModelRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools: Vec<&str> = self.tools.iter().map(ToolDefinition::name).collect();
+        let mut request = f.debug_struct("ModelRequest");
+        request
+            .field("instructions", &self.instructions)
+            .field("tools", &tools)
+            .field("messages", &self.messages)
+            .finish_non_exhaustive()
+    }
+}

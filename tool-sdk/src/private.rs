@@ -1,0 +1,246 @@
+//! What the macros' output refers to. None of it is public API.
+
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+pub use {schemars, serde};
+
+use crate::content::{self, IntoToolResponse, Json, ToolError, ToolResponse};
+use crate::schema;
+use crate::tool::{Tool, ToolContext, ToolDefinition};
+use crate::util::excerpt;
+
+type Called = Result<ToolResponse, ToolError>;
+pub type CallFuture<'a> = Pin<Box<dyn Future<Output = Called> + Send + 'a>>;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's parameter",
+    label = "this type has no JSON schema, or cannot be read from JSON",
+    note = "put `#[tool_type]` on your struct or enum, or derive `Deserialize` and schemars 1's `JsonSchema`",
+    note = "for state that the model should not supply, take `&self` or `&ToolContext`"
+)]
+pub trait Parameter: DeserializeOwned + JsonSchema {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Parameter for T {}
+
+pub const fn assert_parameter<T: Parameter>() {}
+
+/// The compiler's message for a future that is not `Send` cannot be reworded, but it quotes this name.
+pub fn drop_values_that_are_not_send_before_each_await<'a>(
+    future: impl Future<Output = Called> + Send + 'a,
+) -> CallFuture<'a> {
+    Box::pin(future)
+}
+
+pub async fn run_blocking(cx: &ToolContext, call: impl FnOnce(&ToolContext) -> Called + Send + 'static) -> Called {
+    let cx = cx.clone();
+    #[cfg(feature = "runtime")]
+    return crate::util::blocking(move || call(&cx)).await;
+    #[cfg(not(feature = "runtime"))]
+    return call(&cx);
+}
+
+pub fn definition(name: &str, docs: &[&str], parameters: Value, output: Option<Value>) -> ToolDefinition {
+    let mut parameters = schema::normalize(&parameters);
+    if let Some(root) = parameters.as_object_mut() {
+        root.entry("properties").or_insert(serde_json::json!({}));
+    }
+    let has_parameters =
+        parameters.as_object().is_some_and(|root| root.len() > 2 || root["properties"] != serde_json::json!({}));
+    if has_parameters {
+        schema::close_objects(&mut parameters);
+    }
+    let definition = ToolDefinition::from_normal(name.to_owned(), unindent(docs), parameters);
+    output.into_iter().fold(definition, ToolDefinition::with_output_schema)
+}
+
+/// Joins doc comments without the indentation that they share, as rustdoc does.
+fn unindent(docs: &[&str]) -> String {
+    let text = docs.join("\n");
+    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let shared = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    text.lines()
+        .map(|line| line[shared.min(indent(line))..].trim_end())
+        .collect::<Vec<&str>>()
+        .join("\n")
+        .trim()
+        .to_owned()
+}
+
+type MethodCall<T> = for<'a> fn(&'a Arc<T>, Value, &'a ToolContext) -> CallFuture<'a>;
+
+struct Method<T> {
+    owner: Arc<T>,
+    definition: ToolDefinition,
+    call: MethodCall<T>,
+}
+
+pub fn method<T: Send + Sync + 'static>(
+    owner: &Arc<T>,
+    definition: ToolDefinition,
+    call: MethodCall<T>,
+) -> Arc<dyn Tool> {
+    Arc::new(Method { owner: owner.clone(), definition, call })
+}
+
+#[async_trait]
+impl<T: Send + Sync> Tool for Method<T> {
+    fn definition(&self) -> ToolDefinition {
+        self.definition.clone()
+    }
+
+    async fn call(&self, arguments: Value, cx: &ToolContext) -> Called {
+        (self.call)(&self.owner, arguments, cx).await
+    }
+}
+
+/// Picks a conversion by the traits that `T` has. Method lookup tries the impls in `probes` from
+/// the most references to the fewest, or by value before by reference.
+pub struct Probe<T>(PhantomData<fn() -> T>);
+
+impl<T> Probe<T> {
+    #[expect(clippy::new_without_default, reason = "only generated code makes one")]
+    pub fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    pub fn of(_: &T) -> Self {
+        Self::new()
+    }
+}
+
+pub struct AsResult;
+pub struct AsPlain;
+pub struct AsResponse;
+pub struct AsJson;
+pub struct AsError;
+pub struct AsMessage;
+
+impl AsResult {
+    pub fn split<T, E>(self, output: Result<T, E>) -> Result<T, E> {
+        output
+    }
+}
+
+impl AsPlain {
+    pub fn split<T>(self, output: T) -> Result<T, Infallible> {
+        Ok(output)
+    }
+}
+
+impl AsResponse {
+    pub fn convert<T: IntoToolResponse>(self, value: T) -> Called {
+        value.into_tool_response()
+    }
+}
+
+impl AsJson {
+    pub fn convert<T: Serialize>(self, value: T) -> Called {
+        content::serialized(&value)
+    }
+}
+
+impl AsError {
+    pub fn convert<E: Into<ToolError>>(self, error: E) -> ToolError {
+        error.into()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot fail with `{Self}`",
+    label = "the model could not read this error",
+    note = "use `ToolError`, or implement `Display` for it"
+)]
+pub trait Message: Display {}
+
+#[diagnostic::do_not_recommend]
+impl<E: Display> Message for E {}
+
+impl AsMessage {
+    pub fn convert<E: Message>(self, error: E) -> ToolError {
+        error.to_string().into()
+    }
+}
+
+fn schema_of<T: JsonSchema>(settings: SchemaSettings) -> Value {
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+pub mod probes {
+    use super::*;
+
+    macro_rules! probes {
+        ($($name:ident: impl<$($generic:ident $(: $bound:path)?),*> $ty:ty { fn $method:ident() -> $output:ty = $value:expr })*) => {$(
+            pub trait $name {
+                fn $method(&self) -> $output;
+            }
+
+            impl<$($generic $(: $bound)?),*> $name for $ty {
+                fn $method(&self) -> $output {
+                    $value
+                }
+            }
+        )*};
+    }
+
+    probes! {
+        __ResultShape: impl<T, E> Probe<Result<T, E>> { fn shape() -> AsResult = AsResult }
+        __PlainShape: impl<T> &Probe<T> { fn shape() -> AsPlain = AsPlain }
+
+        __ResponseValue: impl<T: IntoToolResponse> &&Probe<T> { fn value() -> AsResponse = AsResponse }
+        __JsonValue: impl<T: Serialize> &Probe<T> { fn value() -> AsJson = AsJson }
+        // Its `convert` fails to compile, with the advice on `IntoToolResponse`.
+        __UnusableValue: impl<T> Probe<T> { fn value() -> AsResponse = AsResponse }
+
+        __ToolError: impl<E: Into<ToolError>> &Probe<E> { fn error() -> AsError = AsError }
+        __MessageError: impl<E> Probe<E> { fn error() -> AsMessage = AsMessage }
+
+        __JsonOutput: impl<T: JsonSchema> Probe<Json<T>> {
+            fn output_schema() -> Option<Value> = Some(schema_of::<T>(SchemaSettings::draft2020_12().for_serialize()))
+        }
+        __FallibleJsonOutput: impl<T: JsonSchema, E> Probe<Result<Json<T>, E>> {
+            fn output_schema() -> Option<Value> = __JsonOutput::output_schema(&Probe::<Json<T>>::new())
+        }
+        __NoOutput: impl<T> &Probe<T> { fn output_schema() -> Option<Value> = None }
+    }
+
+    pub trait __Arguments_<T> {
+        fn parameters(&self) -> Value;
+        fn parse(&self, arguments: Value) -> Result<T, ToolError>;
+    }
+
+    impl<T: Parameter> __Arguments_<T> for Probe<T> {
+        fn parameters(&self) -> Value {
+            schema_of::<T>(SchemaSettings::draft2020_12())
+        }
+
+        fn parse(&self, arguments: Value) -> Result<T, ToolError> {
+            // Tracking the path allocates for every key, so it is done only to explain a failure.
+            T::deserialize(&arguments).or_else(|_| serde_path_to_error::deserialize(&arguments)).map_err(|error| {
+                format!("Invalid arguments. Correct this and call again:\n- {}", excerpt(&error.to_string(), 400))
+                    .into()
+            })
+        }
+    }
+
+    /// Chosen only where `assert_parameter` has already failed the build, to add no second error.
+    impl<T> __Arguments_<T> for &Probe<T> {
+        fn parameters(&self) -> Value {
+            Value::Null
+        }
+
+        fn parse(&self, _: Value) -> Result<T, ToolError> {
+            Err("a parameter of this tool has no schema".into())
+        }
+    }
+}

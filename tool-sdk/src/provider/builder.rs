@@ -1,0 +1,142 @@
+//! Settles a provider's URL, key and headers.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+
+use super::{Inner, Patience, Provider};
+use crate::error::{Error, ErrorKind};
+use crate::http;
+use crate::wire::Wire;
+
+/// Shorter values are settings rather than secrets, and scrubbing them would garble messages.
+const SHORTEST_SECRET: usize = 8;
+
+/// Sets up a [`Provider`].
+#[derive(Clone)]
+#[must_use]
+pub struct ProviderBuilder {
+    wire: Wire,
+    base_url: Option<String>,
+    api_key: Option<String>,
+    headers: Vec<(String, String)>,
+    patience: Patience,
+}
+
+impl ProviderBuilder {
+    pub(super) fn new(wire: Wire) -> Self {
+        let patience = Patience {
+            max_retries: 2,
+            connect_timeout: Duration::from_secs(10),
+            idle_timeout: Duration::from_secs(600),
+            max_reply_bytes: 64 << 20,
+        };
+        Self { wire, base_url: None, api_key: None, headers: Vec::new(), patience }
+    }
+
+    /// Sets the server, as its official SDK takes it: OpenAI's includes `/v1`, the others' do not.
+    /// A server other than the provider's own needs no key.
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Sets the key.
+    pub fn api_key(self, key: impl Into<String>) -> Self {
+        Self { api_key: Some(key.into()), ..self }
+    }
+
+    /// Adds a header to each request, replacing ours of that name.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sets how often a request is tried again: 2 by default.
+    pub fn max_retries(mut self, retries: u32) -> Self {
+        self.patience.max_retries = retries;
+        self
+    }
+
+    /// Sets how long connecting may take: 10 seconds by default.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.patience.connect_timeout = timeout;
+        self
+    }
+
+    /// Sets how long the server may be silent: 10 minutes by default, as a plain reply comes all at once.
+    pub fn idle_timeout(mut self, timeout: Duration) -> Self {
+        self.patience.idle_timeout = timeout;
+        self
+    }
+
+    /// Sets the largest reply, streamed or not: 64 MiB by default.
+    pub fn max_reply_bytes(mut self, bytes: usize) -> Self {
+        self.patience.max_reply_bytes = bytes;
+        self
+    }
+
+    /// Finishes the provider, without contacting the server.
+    pub fn build(self) -> Result<Provider, Error> {
+        let endpoint = &self.wire.api.endpoint;
+        let origin = if self.base_url.is_some() { "the base URL" } else { endpoint.url_variable };
+        let given_url = self.base_url.or_else(|| variable(endpoint.url_variable));
+        let base_url =
+            given_url.map_or_else(|| endpoint.default_url.to_owned(), |url| (endpoint.complete_url)(url.trim()));
+        let is_official = base_url.trim_end_matches('/') == endpoint.default_url;
+        let base_url = http::parse_url(&base_url, origin)?;
+
+        let key = match (self.api_key.filter(|key| !key.trim().is_empty()), endpoint.keys.first()) {
+            (Some(key), Some((_, header))) => Some((*header, key.trim().to_owned())),
+            _ => endpoint.keys.iter().find_map(|(name, header)| Some((*header, variable(name)?))),
+        };
+        let has_key = key.is_some()
+            || self
+                .headers
+                .iter()
+                .any(|(name, _)| endpoint.keys.iter().any(|(_, header)| name.eq_ignore_ascii_case(header)));
+        if !has_key && endpoint.needs_key && is_official {
+            let names: Vec<&str> = endpoint.keys.iter().map(|(name, _)| *name).collect();
+            return Err(Error::new(
+                ErrorKind::Auth,
+                format!("{} needs an API key; set {}", self.wire.name(), names.join(" or ")),
+            ));
+        }
+
+        let mut secrets: Vec<String> = key.iter().map(|(_, key)| key.clone()).collect();
+        secrets.extend(self.headers.iter().filter_map(|(_, value)| Some(value.rsplit(' ').next()?.to_owned())));
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        let key = key.map(|(header, key)| {
+            (header.to_owned(), if header == "authorization" { format!("Bearer {key}") } else { key })
+        });
+        let from_environment =
+            endpoint.header_variables.iter().filter_map(|(name, header)| Some(((*header).to_owned(), variable(name)?)));
+        let headers: HeaderMap = http::parse_headers(key.into_iter().chain(from_environment).chain(self.headers))?;
+
+        let client = http::client(&base_url, self.patience.connect_timeout)?;
+        Ok(Provider(Arc::new(Inner {
+            wire: self.wire,
+            client,
+            base_url,
+            headers,
+            secrets,
+            has_key,
+            patience: self.patience,
+        })))
+    }
+}
+
+/// Trimmed, as a `.env` file saved on Windows leaves a carriage return.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+impl fmt::Debug for ProviderBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProviderBuilder")
+            .field("wire", &self.wire)
+            .field("patience", &self.patience)
+            .finish_non_exhaustive()
+    }
+}

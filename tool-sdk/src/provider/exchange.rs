@@ -1,0 +1,139 @@
+//! One request and its reply, bounded in time and size.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
+use reqwest::{Body, Response, StatusCode, Url};
+
+use super::Inner;
+use super::retry::Advice;
+use crate::error::{Error, ErrorKind};
+use crate::message::Reply;
+use crate::model::ModelRequest;
+use crate::util::{Size, with_causes};
+use crate::wire::WireRequest;
+
+const MAX_REDIRECTS: usize = 3;
+
+impl Inner {
+    /// The server without any path or credentials, for messages.
+    pub(super) fn origin(&self) -> String {
+        self.base_url.origin().ascii_serialization()
+    }
+
+    pub(super) async fn exchange(
+        &self,
+        request: &ModelRequest,
+        outgoing: &WireRequest,
+        advice: &mut Advice,
+    ) -> Result<Reply, Error> {
+        let response = self.send(outgoing).await?;
+        *advice = Advice::read(response.headers());
+        let status = response.status();
+        // An error, or a server that ignores `stream`, answers with one whole body.
+        let content_type =
+            response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        if request.is_streamed()
+            && status.is_success()
+            && !content_type.contains("json")
+            && !content_type.contains("html")
+        {
+            let mut decoder = self.wire.decode_stream(request);
+            self.read(response, |chunk| decoder.push(chunk)).await?;
+            return decoder.finish();
+        }
+        let mut body = Vec::new();
+        self.read(response, |chunk| {
+            body.extend_from_slice(chunk);
+            Ok(())
+        })
+        .await?;
+        self.wire.decode(request, status.as_u16(), &body)
+    }
+
+    fn url(&self, outgoing: &WireRequest) -> Url {
+        let (path, query) =
+            outgoing.path().split_once('?').map_or((outgoing.path(), None), |(path, query)| (path, Some(query)));
+        let mut url = self.base_url.clone();
+        url.set_path(&format!("{}{path}", self.base_url.path().trim_end_matches('/')));
+        if let Some(query) = query {
+            url.set_query(Some(
+                &self.base_url.query().map_or_else(|| query.to_owned(), |own| format!("{own}&{query}")),
+            ));
+        }
+        url
+    }
+
+    async fn send(&self, outgoing: &WireRequest) -> Result<Response, Error> {
+        let mut url = self.url(outgoing);
+        for _ in 0..=MAX_REDIRECTS {
+            let mut chunks: Vec<Bytes> = outgoing.chunks().into_iter().map(Bytes::from_owner).collect();
+            let body = match chunks.as_mut_slice() {
+                [only] => Body::from(std::mem::take(only)),
+                _ => Body::wrap_stream(futures_util::stream::iter(chunks.into_iter().map(Ok::<Bytes, Infallible>))),
+            };
+            let post = outgoing.headers().fold(self.client.post(url), |post, (name, value)| post.header(name, value));
+            let post = post.headers(self.headers.clone()).header(CONTENT_LENGTH, outgoing.content_length()).body(body);
+            let response = self.patiently(post.send()).await?;
+            if !response.status().is_redirection() {
+                return Ok(response);
+            }
+            let target =
+                response.headers().get(LOCATION).and_then(|location| response.url().join(location.to_str().ok()?).ok());
+            let keeps_body =
+                matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+            match target {
+                Some(target) if keeps_body && target.origin() == self.base_url.origin() => url = target,
+                target => {
+                    let target = target.map_or_else(
+                        || "nowhere".to_owned(),
+                        |target| format!("{}{}", target.origin().ascii_serialization(), target.path()),
+                    );
+                    return Err(Error::config(format!(
+                        "{} redirects to {target}, which was not followed; if you trust it, make it the base URL",
+                        self.origin()
+                    )));
+                }
+            }
+        }
+        Err(Error::config(format!("{} keeps redirecting; check the base URL", self.origin())))
+    }
+
+    async fn read(
+        &self,
+        mut response: Response,
+        mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut room = self.patience.max_reply_bytes;
+        while let Some(chunk) = self.patiently(response.chunk()).await? {
+            room = room.checked_sub(chunk.len()).ok_or_else(|| {
+                let (name, limit) = (self.wire.name(), Size(self.patience.max_reply_bytes));
+                Error::new(
+                    ErrorKind::InvalidReply,
+                    format!("the reply of {name} is larger than {limit}; raise `max_reply_bytes` if that is expected"),
+                )
+            })?;
+            take(&chunk)?;
+        }
+        Ok(())
+    }
+
+    async fn patiently<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Error> {
+        let idle = self.patience.idle_timeout;
+        match tokio::time::timeout(idle, step).await {
+            Ok(Ok(output)) => Ok(output),
+            Ok(Err(error)) => {
+                let kind = if error.is_timeout() { ErrorKind::Timeout } else { ErrorKind::Connection };
+                let advice =
+                    if error.is_connect() { "check the base URL, and that the server is running" } else { "try again" };
+                let (origin, cause) = (self.origin(), with_causes(&error.without_url()));
+                Err(Error::new(kind, format!("the connection to {origin} failed ({cause}); {advice}")))
+            }
+            Err(_) => Err(Error::new(
+                ErrorKind::Timeout,
+                format!("{} was silent for {idle:?}; try again, or raise `idle_timeout`", self.origin()),
+            )),
+        }
+    }
+}

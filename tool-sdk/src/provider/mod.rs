@@ -1,0 +1,118 @@
+//! A model over HTTP.
+
+mod builder;
+mod exchange;
+mod retry;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Url};
+
+use crate::error::{Error, ErrorKind};
+use crate::message::Reply;
+use crate::model::{Capabilities, Model, ModelRequest};
+use crate::tool::ToolDefinition;
+use crate::wire::Wire;
+
+pub use builder::ProviderBuilder;
+
+/// A [`Wire`] with an HTTP client, a key, retries and timeouts. Cloning shares the connections.
+///
+/// ```
+/// use tool_sdk::{Model, Placement, Provider, Wire};
+///
+/// // With the provider's usual environment variables: Provider::from_env("anthropic/claude-sonnet-5-6")?
+/// let wire = Wire::new("anthropic/local")?.with_capabilities(|known| known.with_placement(Placement::AfterResults));
+/// let model = Provider::builder(wire).base_url("http://127.0.0.1:8080").build()?;
+/// assert_eq!(model.name(), "anthropic/local");
+/// # Ok::<(), tool_sdk::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Provider(Arc<Inner>);
+
+struct Inner {
+    wire: Wire,
+    client: Client,
+    base_url: Url,
+    headers: HeaderMap,
+    /// What must be scrubbed from messages, should a server echo it.
+    secrets: Vec<String>,
+    has_key: bool,
+    patience: Patience,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Patience {
+    max_retries: u32,
+    connect_timeout: Duration,
+    idle_timeout: Duration,
+    max_reply_bytes: usize,
+}
+
+impl Provider {
+    /// The model of this [name](Wire::new), with the key and base URL from its official SDK's
+    /// environment variables. A missing key is an error that names its variable.
+    pub fn from_env(name: &str) -> Result<Self, Error> {
+        Self::builder(Wire::new(name)?).build()
+    }
+
+    /// Starts a provider with settings of your own. What is not set comes from the environment.
+    pub fn builder(wire: Wire) -> ProviderBuilder {
+        ProviderBuilder::new(wire)
+    }
+
+    fn polish(&self, error: Error) -> Error {
+        let error = match self.0.wire.api.endpoint.keys.first() {
+            Some((variable, _)) if error.kind() == ErrorKind::Auth && !self.0.has_key => Error::new(
+                ErrorKind::Auth,
+                format!("{error} No key was sent; set {variable}."),
+            )
+            .with_http(error.status(), None, None),
+            _ => error,
+        };
+        self.0.secrets.iter().fold(error, |error, secret| error.without_secret(secret))
+    }
+}
+
+#[async_trait]
+impl Model for Provider {
+    fn name(&self) -> &str {
+        self.0.wire.name()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.0.wire.capabilities()
+    }
+
+    fn check_tools(&self, tools: &[ToolDefinition]) -> Result<(), Error> {
+        self.0.wire.check_tools(tools)
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        let outgoing = self.0.wire.encode(request)?;
+        let mut retries = 0;
+        loop {
+            let mut advice = retry::Advice::default();
+            let error = match self.0.exchange(request, &outgoing, &mut advice).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => self.polish(advice.annotate(error)),
+            };
+            // A listener cannot take back what it has heard.
+            let may_retry = retries < self.0.patience.max_retries && !request.has_emitted();
+            let Some(wait) = advice.wait(&error, retries).filter(|_| may_retry) else { return Err(error) };
+            tracing::warn!(%error, ?wait, "retrying the request");
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        }
+    }
+}
+
+impl fmt::Debug for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Provider").field("name", &self.name()).field("origin", &self.0.origin()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,59 @@
+//! When to try again, as the providers' own SDKs decide it.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::HeaderMap;
+
+use crate::error::{Error, ErrorKind};
+
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+/// Told to wait longer than this, we leave the decision to the host.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// What a response's headers say about its failure.
+#[derive(Default)]
+pub(super) struct Advice {
+    should_retry: Option<bool>,
+    retry_after: Option<Duration>,
+    request_id: Option<String>,
+}
+
+impl Advice {
+    pub(super) fn read(headers: &HeaderMap) -> Self {
+        let header = |name: &str| headers.get(name)?.to_str().ok();
+        let number = |name: &str, per_second: f64| {
+            Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
+        };
+        let date = || {
+            Some(
+                httpdate::parse_http_date(header("retry-after")?)
+                    .ok()?
+                    .duration_since(SystemTime::now())
+                    .unwrap_or_default(),
+            )
+        };
+        Self {
+            should_retry: header("x-should-retry").and_then(|value| value.parse().ok()),
+            retry_after: number("retry-after-ms", 1000.0).or_else(|| number("retry-after", 1.0)).or_else(date),
+            request_id: header("request-id").or_else(|| header("x-request-id")).map(str::to_owned),
+        }
+    }
+
+    pub(super) fn annotate(&self, error: Error) -> Error {
+        error.with_http(None, self.request_id.as_deref(), self.retry_after)
+    }
+
+    /// How long to wait before the next try; `None` if there should be none.
+    pub(super) fn wait(&self, error: &Error, retries: u32) -> Option<Duration> {
+        let may_pass = matches!(
+            error.kind(),
+            ErrorKind::RateLimit | ErrorKind::Overloaded | ErrorKind::Connection | ErrorKind::Timeout
+        );
+        let backoff = || {
+            FIRST_WAIT.saturating_mul(1 << retries.min(16)).min(LONGEST_BACKOFF).mul_f64(1.0 - fastrand::f64() / 4.0)
+        };
+        let wait = error.retry_after().unwrap_or_else(backoff);
+        (self.should_retry.unwrap_or(may_pass) && wait <= LONGEST_WAIT).then_some(wait)
+    }
+}

@@ -1,0 +1,207 @@
+//! What forwarding hands back: the view, and an account of it.
+
+use std::fmt;
+
+use crate::content::{AssetId, Blob, Content, Outcome, Seen, ToolResponse};
+use crate::error::Error;
+use crate::fit::SentImage;
+use crate::message::{Message, Position, ToolResult, Transcript};
+use crate::util::excerpt;
+
+/// What one destination gets, with every change and omission and its reason.
+#[derive(Clone, Debug, Default)]
+pub struct Forwarded {
+    messages: Vec<Message>,
+    response: ToolResponse,
+    deliveries: Vec<Delivery>,
+}
+
+/// What became of one image, or of one result's long text. `Display` says it in a line.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub(crate) position: Position,
+    call_id: Option<String>,
+    pub(super) id: Option<AssetId>,
+    pub(super) summary: String,
+    pub(super) outcome: Outcome,
+    pub(super) reason: String,
+    pub(super) sent: Vec<SentImage>,
+    pub(super) tokens: u32,
+    /// Whether an earlier view has already reported this.
+    pub(super) is_old_news: bool,
+    pub(super) record: Option<Seen>,
+    pub(super) relief: Option<Relief>,
+}
+
+/// How the transcript can hold an image in less memory.
+#[derive(Clone, Debug)]
+pub(super) enum Relief {
+    /// The store has it, and the model no longer needs it.
+    Release,
+    /// An identical image's bytes can serve.
+    Share(Blob),
+}
+
+impl Forwarded {
+    /// A view for a model, from a runtime of your own.
+    pub fn from_messages(messages: Vec<Message>) -> Self {
+        Self { messages, ..Self::default() }
+    }
+
+    /// A view for a caller or an observer, from a runtime of your own.
+    pub fn from_response(response: ToolResponse) -> Self {
+        Self { response, ..Self::default() }
+    }
+
+    pub(super) fn with_deliveries(self, deliveries: Vec<Delivery>) -> Self {
+        Self { deliveries, ..self }
+    }
+
+    /// What a model gets: only text and fitted images, in an order that its provider takes.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// The model's view, for a wrapping runtime to change.
+    pub fn messages_mut(&mut self) -> &mut Vec<Message> {
+        &mut self.messages
+    }
+
+    /// What a caller or an observer gets.
+    pub fn response(&self) -> &ToolResponse {
+        &self.response
+    }
+
+    /// The caller's or observer's view, for a wrapping runtime to change.
+    pub fn response_mut(&mut self) -> &mut ToolResponse {
+        &mut self.response
+    }
+
+    /// One entry for each image and each cut text, in the order of the conversation.
+    pub fn deliveries(&self) -> &[Delivery] {
+        &self.deliveries
+    }
+
+    /// Writes a model's view back to the transcript that it was made from: notes how each image was
+    /// sent, and lets go of the bytes of those that have left the view for the asset store.
+    ///
+    /// Later views are the same either way, but without this a long run keeps every image in memory.
+    pub fn commit(&self, transcript: &mut Transcript) {
+        for delivery in self.deliveries.iter().filter(|delivery| delivery.record.is_some() || delivery.relief.is_some())
+        {
+            let Some(part) = transcript.part_mut(delivery.position) else { continue };
+            // Given another transcript, this must not release an image that was never stored.
+            if delivery.relief.is_some() && part.image_data().map(Blob::id) != delivery.id {
+                continue;
+            }
+            part.trace_mut().evicted |= delivery.outcome == Outcome::Evicted;
+            if let Some(seen) = &delivery.record {
+                part.trace_mut().seen = Some(seen.clone());
+            }
+            match (&delivery.relief, part.content_mut()) {
+                (Some(Relief::Release), _) => part.release(),
+                (Some(Relief::Share(shared)), Content::Image { data, .. }) => *data = shared.clone(),
+                _ => {}
+            }
+        }
+    }
+
+    /// After an [`ImageRejected`](crate::ErrorKind::ImageRejected) error, marks the images that
+    /// `model` has not accepted before, or else all that were sent. The next view has a note for
+    /// each. Returns how many were marked: with none, trying again is no use.
+    pub fn reject(&self, transcript: &mut Transcript, model: &str, error: &Error) -> usize {
+        let accepted = transcript
+            .iter()
+            .rposition(|message| matches!(message, Message::Assistant(reply) if reply.model() == model));
+        let sent = || self.deliveries.iter().filter(|delivery| !delivery.sent.is_empty());
+        let is_new = |delivery: &Delivery| Some(delivery.position.message) > accepted;
+        let has_new = sent().any(is_new);
+        let suspects: Vec<Option<AssetId>> =
+            sent().filter(|delivery| !has_new || is_new(delivery)).map(Delivery::id).collect();
+        // A repeat would otherwise take the rejected image's place.
+        let is_in_view = |delivery: &&Delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated;
+        for delivery in self.deliveries.iter().filter(is_in_view).filter(|delivery| suspects.contains(&delivery.id)) {
+            if let Some(part) = transcript.part_mut(delivery.position) {
+                let trace = part.trace_mut();
+                trace.rejected = Some(excerpt(&error.to_string(), 300));
+                trace.seen = None;
+            }
+        }
+        suspects.len()
+    }
+}
+
+impl Delivery {
+    pub(super) fn new(
+        position: Position,
+        result: Option<&ToolResult>,
+        outcome: Outcome,
+        reason: impl Into<String>,
+    ) -> Self {
+        Self {
+            position,
+            call_id: result.map(|result| result.call_id().to_owned()),
+            id: None,
+            summary: String::new(),
+            outcome,
+            reason: reason.into(),
+            sent: Vec::new(),
+            tokens: 0,
+            is_old_news: false,
+            record: None,
+            relief: None,
+        }
+    }
+
+    /// The call whose result held it; `None` if the user attached it.
+    pub fn call_id(&self) -> Option<&str> {
+        self.call_id.as_deref()
+    }
+
+    /// The id of the original, unless it was never taken in.
+    pub fn id(&self) -> Option<AssetId> {
+        self.id
+    }
+
+    /// What was done.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
+    /// Why, or how. Empty for an image that went unchanged.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// What the model got of an image: one picture, several tiles, or nothing.
+    pub fn sent(&self) -> &[SentImage] {
+        &self.sent
+    }
+
+    /// The estimated cost of [`sent`](Self::sent) in each request.
+    pub fn tokens(&self) -> u32 {
+        self.tokens
+    }
+
+    pub(crate) fn is_dropped(&self) -> bool {
+        matches!(self.outcome, Outcome::Evicted | Outcome::Withheld | Outcome::Unreadable | Outcome::Rejected)
+    }
+
+    #[cfg(any(feature = "agent", feature = "mcp"))]
+    pub(crate) fn is_new_drop(&self) -> bool {
+        self.is_dropped() && !self.is_old_news
+    }
+}
+
+impl fmt::Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", if self.summary.is_empty() { "an image" } else { &self.summary }, self.outcome)?;
+        if !self.reason.is_empty() {
+            write!(f, " ({})", self.reason)?;
+        }
+        if self.tokens > 0 {
+            write!(f, ", about {} tokens", self.tokens)?;
+        }
+        Ok(())
+    }
+}

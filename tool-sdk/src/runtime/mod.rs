@@ -1,0 +1,82 @@
+//! Gathers results, and forwards them.
+
+mod forward;
+mod gather;
+mod hook;
+mod limits;
+mod policy;
+mod recall;
+mod registry;
+mod stock;
+pub(crate) mod telemetry;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::error::Error;
+use crate::message::{Message, ToolCall, ToolResult};
+use crate::model::Capabilities;
+use crate::tool::{RunContext, ToolDefinition};
+
+pub use forward::{Delivery, Forwarded};
+pub use hook::{CallInfo, Decision, Hook, RunInfo};
+pub use limits::Limits;
+pub use policy::ForwardPolicy;
+pub use stock::{Runtime, RuntimeBuilder};
+
+#[cfg(feature = "agent")]
+pub(crate) use hook::Hooks;
+
+/// Everything that an agent loop needs from its tools. [`Runtime`] is the stock implementation;
+/// wrap one to change a part of what it does.
+///
+/// All three methods are required, so that a wrapper cannot lose the inner policy by accident.
+#[async_trait]
+pub trait ToolRuntime: Send + Sync {
+    /// The tools on offer, in a stable order.
+    async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error>;
+
+    /// Runs `calls` and answers each exactly once, in order. Whatever goes wrong becomes an error result.
+    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult>;
+
+    /// Decides what `to` gets of `messages`, which it leaves as they are.
+    ///
+    /// For the model, pass the whole conversation before each request: budgets hold over all of it,
+    /// and the same history always gives the same view.
+    async fn forward(&self, messages: &[Message], to: Destination<'_>, cx: &RunContext) -> Result<Forwarded, Error>;
+}
+
+/// Who forwarded content is for.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Destination<'a> {
+    /// A model. It gets [`Forwarded::messages`], with images fitted, budgeted and placed for it.
+    Model(&'a Capabilities),
+    /// Whoever started the work. Of a run, [`Forwarded::response`] is the final text and then the
+    /// newest images as their tools returned them; of results alone, their parts in order.
+    Caller,
+    /// A log or a display. [`Forwarded::response`] is text that describes media without holding it.
+    Observer,
+}
+
+macro_rules! forward_runtime {
+    ($($pointer:ty),*) => {$(
+        #[async_trait]
+        impl<T: ToolRuntime + ?Sized> ToolRuntime for $pointer {
+            async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+                (**self).definitions(cx).await
+            }
+
+            async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+                (**self).gather(calls, cx).await
+            }
+
+            async fn forward(&self, messages: &[Message], to: Destination<'_>, cx: &RunContext) -> Result<Forwarded, Error> {
+                (**self).forward(messages, to, cx).await
+            }
+        }
+    )*};
+}
+
+forward_runtime!(Arc<T>, Box<T>, &T);

@@ -1,0 +1,62 @@
+//! Which images may go where.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::content::{Image, MimeType};
+use crate::message::ToolResult;
+
+type Filter = Arc<dyn Fn(&Image, &ToolResult) -> bool + Send + Sync>;
+
+/// Which images a [`Runtime`](crate::Runtime) lets through. By default, all that their audience allows.
+///
+/// How many and how large is set by [`Limits`](crate::Limits).
+///
+/// ```
+/// use tool_sdk::{ForwardPolicy, MimeType, Runtime};
+///
+/// let policy = ForwardPolicy::default()
+///     .with_media_types([MimeType::PNG, MimeType::JPEG])
+///     .with_caller_filter(|_image, result| result.name() != "scan_passport");
+/// let runtime = Runtime::builder().policy(policy).build()?;
+/// # Ok::<(), tool_sdk::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct ForwardPolicy {
+    media_types: Option<Vec<MimeType>>,
+    caller_filter: Option<Filter>,
+}
+
+impl ForwardPolicy {
+    /// Withholds images of any other type from both the model and the caller. They are never decoded.
+    #[must_use]
+    pub fn with_media_types(self, types: impl IntoIterator<Item = impl Into<MimeType>>) -> Self {
+        Self { media_types: Some(types.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Lets the caller have only the images for which `filter` is true.
+    #[must_use]
+    pub fn with_caller_filter(self, filter: impl Fn(&Image, &ToolResult) -> bool + Send + Sync + 'static) -> Self {
+        Self { caller_filter: Some(Arc::new(filter)), ..self }
+    }
+
+    pub(super) fn check_type(&self, mime_type: &MimeType) -> Result<(), String> {
+        match &self.media_types {
+            Some(allowed) if !allowed.contains(mime_type) => {
+                let allowed: Vec<&str> = allowed.iter().map(MimeType::as_str).collect();
+                Err(format!("{mime_type} is not among the allowed types ({})", allowed.join(", ")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn lets_caller_see(&self, image: &Image, result: &ToolResult) -> bool {
+        self.caller_filter.as_ref().is_none_or(|filter| filter(image, result))
+    }
+}
+
+impl fmt::Debug for ForwardPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ForwardPolicy").field("media_types", &self.media_types).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,160 @@
+//! The stock runtime and its builder.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::hook::Hooks;
+use super::recall::Recall;
+use super::registry::Registry;
+use super::{Destination, ForwardPolicy, Forwarded, Hook, Limits, ToolRuntime, forward, gather};
+use crate::assets::{AssetStore, MemoryStore};
+use crate::error::Error;
+use crate::message::{Message, ToolCall, ToolResult};
+use crate::tool::{RunContext, Tool, ToolDefinition, Toolbox};
+
+/// Runs tools and forwards their results, for our agent, an MCP server or a loop of your own.
+///
+/// It keeps nothing about a run, so one serves any number at once. Cloning is cheap.
+///
+/// ```
+/// use tool_sdk::{RunContext, Runtime, ToolCall, ToolRuntime, tool};
+///
+/// /// Adds two numbers.
+/// #[tool]
+/// async fn add(a: i64, b: i64) -> i64 {
+///     a + b
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), tool_sdk::Error> {
+/// let runtime = Runtime::builder().tool(Add).build()?;
+/// let results = runtime.gather(&[ToolCall::new("call_1", "add", r#"{"a": 2, "b": "3"}"#)], &RunContext::default()).await;
+/// assert_eq!(results[0].response().text(), "5");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Runtime(Arc<(Settings, Registry)>);
+
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub limits: Limits,
+    pub policy: ForwardPolicy,
+    pub hooks: Hooks,
+    pub store: Arc<dyn AssetStore>,
+    pub has_recall: bool,
+}
+
+/// Sets up a [`Runtime`].
+#[derive(Clone)]
+#[must_use]
+pub struct RuntimeBuilder {
+    settings: Settings,
+    sources: Vec<Arc<dyn Toolbox>>,
+}
+
+impl Runtime {
+    /// Starts a runtime with no tools and the default limits.
+    pub fn builder() -> RuntimeBuilder {
+        let (limits, policy, hooks) = Default::default();
+        RuntimeBuilder {
+            settings: Settings { limits, policy, hooks, store: Arc::new(MemoryStore::default()), has_recall: false },
+            sources: Vec::new(),
+        }
+    }
+
+    /// The definitions as they were last seen, without asking any toolbox.
+    pub(crate) fn known_definitions(&self) -> Vec<ToolDefinition> {
+        self.0.1.current().entries.iter().map(|entry| entry.definition.clone()).collect()
+    }
+}
+
+impl RuntimeBuilder {
+    /// Adds a tool.
+    pub fn tool(self, tool: impl Tool + 'static) -> Self {
+        self.tools(vec![Arc::new(tool) as Arc<dyn Tool>])
+    }
+
+    /// Adds the tools of a `#[tool] impl` or an MCP server.
+    pub fn tools(mut self, toolbox: impl Toolbox + 'static) -> Self {
+        self.sources.push(Arc::new(toolbox));
+        self
+    }
+
+    /// Adds a hook, after those already added.
+    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
+        self.settings.hooks.0.push(Arc::new(hook));
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.settings.limits = limits;
+        self
+    }
+
+    /// Replaces the default policy, which lets every image through.
+    pub fn policy(mut self, policy: ForwardPolicy) -> Self {
+        self.settings.policy = policy;
+        self
+    }
+
+    /// Replaces the default store, which is 256 MiB of memory.
+    pub fn assets(mut self, store: impl AssetStore + 'static) -> Self {
+        self.settings.store = Arc::new(store);
+        self
+    }
+
+    /// Whether to offer the `recall` tool, which brings back evicted images and cut text. It is off here, and on in an agent.
+    pub fn recall(mut self, is_on: bool) -> Self {
+        self.settings.has_recall = is_on;
+        self
+    }
+
+    /// Finishes the runtime. Fails on a repeated or illegal tool name, an invalid schema or an unworkable limit.
+    pub fn build(mut self) -> Result<Runtime, Error> {
+        self.settings.limits.check()?;
+        if self.settings.has_recall {
+            let recall = Recall::new(&self.settings);
+            self = self.tool(recall);
+        }
+        Ok(Runtime(Arc::new((self.settings, Registry::new(self.sources)?))))
+    }
+}
+
+#[async_trait]
+impl ToolRuntime for Runtime {
+    async fn definitions(&self, _: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+        self.0.1.refresh().await;
+        Ok(self.known_definitions())
+    }
+
+    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+        let (settings, registry) = &*self.0;
+        gather::gather(settings, &registry.current(), calls, cx).await
+    }
+
+    async fn forward(&self, messages: &[Message], to: Destination<'_>, cx: &RunContext) -> Result<Forwarded, Error> {
+        let settings = &self.0.0;
+        Ok(match to {
+            Destination::Model(capabilities) => forward::to_model(settings, messages, capabilities, cx).await,
+            Destination::Caller => forward::to_caller(settings, messages).await,
+            Destination::Observer => forward::to_observer(messages),
+        })
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let definitions = self.known_definitions();
+        f.debug_struct("Runtime")
+            .field("tools", &definitions.iter().map(ToolDefinition::name).collect::<Vec<&str>>())
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for RuntimeBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RuntimeBuilder").field("limits", &self.settings.limits).finish_non_exhaustive()
+    }
+}

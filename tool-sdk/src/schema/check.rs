@@ -1,0 +1,102 @@
+//! Takes the text of a call's arguments to a value that satisfies the schema, or to a list of problems.
+
+use jsonschema::{Draft, Validator};
+use serde_json::{Value, json};
+
+use super::{problems, repair};
+use crate::util::Size;
+
+/// How many layers of string a model may have wrapped around its arguments.
+const MAX_ENCODINGS: usize = 3;
+
+pub(crate) struct Checker {
+    schema: Value,
+    validator: Validator,
+}
+
+impl Checker {
+    /// Compiles a normalised schema. Nothing is fetched: a remote `$ref` is an error.
+    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
+        if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
+            return Err("its parameters must be a schema with `\"type\": \"object\"`".to_owned());
+        }
+        let options = jsonschema::options()
+            .with_draft(Draft::Draft202012)
+            .should_validate_formats(true)
+            .with_retriever(NoRetrieval);
+        match options.build(schema) {
+            Ok(validator) => Ok(Self { schema: schema.clone(), validator }),
+            Err(error) => {
+                Err(format!("its parameters are not a valid JSON schema at `{}`: {error}", error.instance_path()))
+            }
+        }
+    }
+
+    pub(crate) fn read(&self, text: &str, max_bytes: usize) -> Result<Value, String> {
+        if text.len() > max_bytes {
+            return Err(format!(
+                "They are {}, and the limit is {}. Send less in one call.",
+                Size(text.len()),
+                Size(max_bytes)
+            ));
+        }
+        self.check(parse(text, MAX_ENCODINGS)?)
+    }
+
+    pub(crate) fn check(&self, mut arguments: Value) -> Result<Value, String> {
+        if !arguments.is_object() {
+            return Err(format!("They must be a JSON object, not {}.", problems::describe(&arguments)));
+        }
+        // JSON Schema takes 2.0 for an integer, but serde does not.
+        if self.validator.is_valid(&arguments) && !has_whole_float(&arguments) {
+            return Ok(arguments);
+        }
+        repair::repair(&mut arguments, &self.schema);
+        if self.validator.is_valid(&arguments) {
+            return Ok(arguments);
+        }
+        Err(problems::list(&self.validator, &self.schema, &arguments))
+    }
+}
+
+/// Another crate in the build may have turned on jsonschema's own fetching.
+struct NoRetrieval;
+
+impl jsonschema::Retrieve for NoRetrieval {
+    fn retrieve(&self, _: &jsonschema::Uri<String>) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+        Err("outside schemas are never fetched; put it under `$defs`".into())
+    }
+}
+
+fn parse(text: &str, encodings: usize) -> Result<Value, String> {
+    let text = unfenced(text.trim_start_matches('\u{feff}').trim());
+    if text.is_empty() {
+        return Ok(json!({}));
+    }
+    match serde_json::from_str(text) {
+        Ok(Value::Null) => Ok(json!({})),
+        Ok(Value::String(inner)) if encodings > 0 => Ok(parse(&inner, encodings - 1).unwrap_or(Value::String(inner))),
+        Ok(value) => Ok(value),
+        Err(error) if error.is_eof() => {
+            Err("They are cut off before the end of the JSON. Send the whole call again.".to_owned())
+        }
+        Err(error) if error.to_string().starts_with("recursion limit") => {
+            Err("They are nested 128 levels deep or more. Send a flatter value.".to_owned())
+        }
+        Err(error) => Err(format!("They are not valid JSON: {error}. Send one JSON object.")),
+    }
+}
+
+fn unfenced(text: &str) -> &str {
+    let inner = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inner.map_or(text, |inner| inner.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim())
+}
+
+fn has_whole_float(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.fract() == 0.0),
+        Value::Array(items) => items.iter().any(has_whole_float),
+        Value::Object(fields) => fields.values().any(has_whole_float),
+        _ => false,
+    }
+}

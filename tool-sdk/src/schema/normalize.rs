@@ -1,0 +1,293 @@
+//! Rewrites a schema into one plain spelling that accepts the same values. Arguments are checked
+//! against this form.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::walk::{Object, array, extend_unique, for_each_child, is_required, types};
+
+/// Types that share types can double in size at each level. Past this many nodes, references stay.
+const MAX_INLINED_NODES: usize = 5_000;
+const MAX_INLINED_DEPTH: usize = 24;
+const ANNOTATIONS: [&str; 5] = ["description", "title", "default", "examples", "deprecated"];
+
+pub(crate) fn normalize(schema: &Value) -> Value {
+    let mut inliner = Inliner { root: schema, open: vec!["#".to_owned()], kept: BTreeMap::new(), nodes: 0 };
+    let mut normal = schema.clone();
+    inliner.visit(&mut normal);
+
+    let mut definitions = Object::new();
+    while let Some((pointer, name)) = inliner.kept.iter().find(|(_, name)| !definitions.contains_key(*name)) {
+        let (pointer, name) = (pointer.clone(), name.clone());
+        let mut definition = inliner.target(&pointer).cloned().unwrap_or_default();
+        inliner.open = inliner.kept.keys().cloned().collect();
+        inliner.visit(&mut definition);
+        definitions.insert(name, definition);
+    }
+    if let (Some(root), false) = (normal.as_object_mut(), definitions.is_empty()) {
+        root.insert("$defs".to_owned(), definitions.into());
+    }
+    normal
+}
+
+struct Inliner<'a> {
+    root: &'a Value,
+    /// The references being expanded: meeting one again means that the type is recursive.
+    open: Vec<String>,
+    /// The references that stay, with their names under `$defs`.
+    kept: BTreeMap<String, String>,
+    nodes: usize,
+}
+
+impl<'a> Inliner<'a> {
+    fn target(&self, reference: &str) -> Option<&'a Value> {
+        self.root.pointer(&reference.strip_prefix('#')?.replace("%20", " "))
+    }
+
+    fn visit(&mut self, node: &mut Value) {
+        if *node == true {
+            *node = json!({});
+        }
+        let Some(schema) = node.as_object_mut() else { return };
+        self.nodes += 1;
+        for keyword in ["$schema", "$id", "$comment", "$defs", "definitions", "title"] {
+            schema.remove(keyword);
+        }
+        modernize(schema);
+        for_each_child(schema, &mut |keyword, child| {
+            if !(child.is_boolean() && (keyword.starts_with("additional") || keyword.starts_with("unevaluated"))) {
+                self.visit(child);
+            }
+        });
+        self.resolve(schema);
+        simplify(schema);
+    }
+
+    fn resolve(&mut self, schema: &mut Object) {
+        let Some(reference) = schema.get("$ref").and_then(Value::as_str).map(str::to_owned) else { return };
+        let Some(target) = self.target(&reference) else { return };
+        if self.open.contains(&reference) || self.nodes > MAX_INLINED_NODES || self.open.len() > MAX_INLINED_DEPTH {
+            let last = reference.rsplit('/').next().unwrap_or_default();
+            let mut name =
+                if last == "#" { "Root".to_owned() } else { last.replace(|c: char| !c.is_ascii_alphanumeric(), "_") };
+            while self.kept.iter().any(|(other, taken)| *taken == name && *other != reference) {
+                name.push('_');
+            }
+            let name = self.kept.entry(reference).or_insert(name);
+            schema.insert("$ref".to_owned(), format!("#/$defs/{name}").into());
+            return;
+        }
+        let mut target = target.clone();
+        self.open.push(reference);
+        self.visit(&mut target);
+        self.open.pop();
+        schema.remove("$ref");
+        merge(schema, target);
+    }
+}
+
+/// Respells draft 4, draft 7 and OpenAPI habits as draft 2020-12.
+fn modernize(schema: &mut Object) {
+    if schema.get("items").is_some_and(Value::is_array) {
+        for (old, new) in [("items", "prefixItems"), ("additionalItems", "items")] {
+            if let Some(value) = schema.remove(old) {
+                schema.insert(new.to_owned(), value);
+            }
+        }
+    }
+    for (exclusive, inclusive) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if schema.get(exclusive).is_some_and(Value::is_boolean)
+            && schema.remove(exclusive) == Some(true.into())
+            && let Some(bound) = schema.remove(inclusive)
+        {
+            schema.insert(exclusive.to_owned(), bound);
+        }
+    }
+    if schema.get("required").is_some_and(|required| required.as_array().is_none_or(Vec::is_empty)) {
+        schema.remove("required");
+    }
+    if schema.remove("nullable") == Some(true.into()) {
+        allow_null(schema);
+    }
+    if let Some(value) = schema.remove("const") {
+        schema.insert("enum".to_owned(), json!([value]));
+    }
+    if !schema.contains_key("anyOf")
+        && let Some(branches) = schema.remove("oneOf")
+    {
+        schema.insert("anyOf".to_owned(), branches);
+    }
+    if types(schema).iter().any(|name| matches!(*name, "integer" | "number")) {
+        schema.remove("format");
+    }
+    if schema.get("default") == Some(&Value::Null) {
+        schema.remove("default");
+    }
+}
+
+fn simplify(schema: &mut Object) {
+    if let Some(Value::Array(parts)) = schema.remove("allOf") {
+        parts.into_iter().for_each(|part| merge(schema, part));
+    }
+    fold_enum_branches(schema);
+
+    // `anyOf: [T, null]` becomes T with a second type, so that problems are reported inside T.
+    let is_null = |branch: &Value| branch["type"] == "null";
+    let is_plain = |branch: &Value| branch["type"].is_string() && branch.get("anyOf").is_none();
+    match array(schema, "anyOf") {
+        [only] => {
+            let only = only.clone();
+            schema.remove("anyOf");
+            merge(schema, only);
+        }
+        [value, null] | [null, value] if is_null(null) && is_plain(value) => {
+            let mut value = value.as_object().cloned().unwrap_or_default();
+            allow_null(&mut value);
+            schema.remove("anyOf");
+            merge(schema, value.into());
+        }
+        _ => {}
+    }
+
+    // With null ruled out, repair reads it as absent, and the default applies.
+    let optional = optional_properties(schema);
+    for property in optional.into_iter().filter(|property| property.contains_key("default")) {
+        forbid_null(property);
+    }
+}
+
+pub(super) fn optional_properties(schema: &mut Object) -> Vec<&mut Object> {
+    let names = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Object::keys);
+    let is_optional: Vec<bool> = names.map(|name| !is_required(schema, name)).collect();
+    let properties =
+        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Object::values_mut);
+    properties
+        .zip(is_optional)
+        .filter(|(_, is_optional)| *is_optional)
+        .filter_map(|(property, _)| property.as_object_mut())
+        .collect()
+}
+
+/// Documented variants arrive as one branch each. Models do better with one `enum`.
+fn fold_enum_branches(schema: &mut Object) {
+    let is_strings = |branch: &Value| {
+        branch["type"] == "string"
+            && branch["enum"].is_array()
+            && branch
+                .as_object()
+                .is_some_and(|keys| keys.keys().all(|key| matches!(key.as_str(), "type" | "enum" | "description")))
+    };
+    let branches = array(schema, "anyOf");
+    if branches.len() < 2 || !branches.iter().all(is_strings) {
+        return;
+    }
+    let mut values = Vec::new();
+    let mut lines = Vec::new();
+    for branch in branches.iter().filter_map(Value::as_object) {
+        let names: Vec<&str> = array(branch, "enum").iter().filter_map(Value::as_str).collect();
+        lines.extend(
+            branch.get("description").and_then(Value::as_str).map(|text| format!("- {}: {text}", names.join(", "))),
+        );
+        extend_unique(&mut values, array(branch, "enum").iter().cloned());
+    }
+    schema.remove("anyOf");
+    let mut folded = json!({"type": "string", "enum": values});
+    if !lines.is_empty() {
+        folded["description"] = lines.join("\n").into();
+    }
+    merge(schema, folded);
+}
+
+/// Makes `schema` demand all that `other` demands, flatly where the two don't disagree.
+pub(super) fn merge(schema: &mut Object, other: Value) {
+    let conflicts = |other: &Object| {
+        other.iter().any(|(keyword, theirs)| match (keyword.as_str(), schema.get(keyword)) {
+            (_, None) | ("required" | "minimum" | "maximum", _) => false,
+            ("properties", Some(ours)) => theirs
+                .as_object()
+                .into_iter()
+                .flatten()
+                .any(|(name, property)| ours.get(name).is_some_and(|own| own != property)),
+            (keyword, Some(ours)) => ours != theirs && !ANNOTATIONS.contains(&keyword),
+        })
+    };
+    let other = match other {
+        Value::Object(other) if !conflicts(&other) => other,
+        other => {
+            if let Value::Array(parts) = schema.entry("allOf").or_insert(json!([])) {
+                parts.push(other);
+            }
+            return;
+        }
+    };
+    for (keyword, theirs) in other {
+        match (keyword.as_str(), schema.get_mut(&keyword), theirs) {
+            (_, None, theirs) => drop(schema.insert(keyword, theirs)),
+            ("properties", Some(Value::Object(ours)), Value::Object(theirs)) => ours.extend(theirs),
+            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => extend_unique(ours, theirs),
+            ("description", Some(Value::String(ours)), Value::String(theirs)) if *ours != theirs => {
+                *ours += &format!("\n{theirs}")
+            }
+            ("minimum", Some(ours), theirs) if theirs.as_f64() > ours.as_f64() => *ours = theirs,
+            ("maximum", Some(ours), theirs) if theirs.as_f64() < ours.as_f64() => *ours = theirs,
+            _ => {}
+        }
+    }
+}
+
+fn allow_null(schema: &mut Object) {
+    let mut names: Vec<Value> = types(schema).into_iter().map(Value::from).collect();
+    if !names.is_empty() {
+        extend_unique(&mut names, ["null".into()]);
+        schema.insert("type".to_owned(), names.into());
+    }
+    if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        extend_unique(values, [Value::Null]);
+    }
+}
+
+pub(super) fn forbid_null(schema: &mut Object) {
+    let others: Vec<Value> = types(schema).into_iter().filter(|name| *name != "null").map(Value::from).collect();
+    match others.as_slice() {
+        [] => {}
+        [only] => drop(schema.insert("type".to_owned(), only.clone())),
+        _ => drop(schema.insert("type".to_owned(), others.into())),
+    }
+    for keyword in ["enum", "anyOf"] {
+        let is_other = |item: &Value| if keyword == "enum" { !item.is_null() } else { item["type"] != "null" };
+        if let Some(Value::Array(items)) = schema.get_mut(keyword)
+            && items.iter().any(is_other)
+        {
+            items.retain(is_other);
+        }
+    }
+    if let [only] = array(schema, "anyOf") {
+        let only = only.clone();
+        schema.remove("anyOf");
+        merge(schema, only);
+    }
+}
+
+/// Forbids unknown keys in a schema made from Rust types. serde would ignore them, and a
+/// mistyped optional key would then go unnoticed.
+pub(crate) fn close_objects(node: &mut Value) {
+    close(node, false);
+}
+
+/// `is_shared` says that a parent describes other keys of the same object.
+fn close(node: &mut Value, is_shared: bool) {
+    let Some(schema) = node.as_object_mut() else { return };
+    let has_properties = schema.contains_key("properties");
+    let is_composed =
+        ["anyOf", "allOf", "$ref", "patternProperties"].iter().any(|keyword| schema.contains_key(*keyword));
+    if has_properties && !is_composed && !is_shared {
+        schema.entry("additionalProperties").or_insert(false.into());
+    }
+    let shares = is_shared || has_properties || schema.contains_key("allOf");
+    for_each_child(schema, &mut |keyword, child| match keyword {
+        "anyOf" | "allOf" => close(child, shares),
+        "properties" | "items" | "prefixItems" | "additionalProperties" | "$defs" => close(child, false),
+        _ => {}
+    });
+}

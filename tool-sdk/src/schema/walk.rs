@@ -1,0 +1,64 @@
+//! Finds the schemas inside a schema, without mistaking a property's name or a default for a keyword.
+
+use serde_json::{Map, Value};
+
+pub(crate) type Object = Map<String, Value>;
+
+const NAMED: [&str; 5] = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+const NESTED: [&str; 15] = [
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "prefixItems",
+    "items",
+    "additionalItems",
+    "additionalProperties",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "propertyNames",
+    "contains",
+    "not",
+    "if",
+    "then",
+    "else",
+];
+
+/// Calls `visit` with each direct subschema and the keyword that holds it.
+pub(crate) fn for_each_child(schema: &mut Object, visit: &mut dyn FnMut(&str, &mut Value)) {
+    for (keyword, value) in schema {
+        match value {
+            Value::Object(named) if NAMED.contains(&keyword.as_str()) => {
+                named.values_mut().for_each(|child| visit(keyword, child))
+            }
+            _ if !NESTED.contains(&keyword.as_str()) => {}
+            Value::Array(listed) => listed.iter_mut().for_each(|child| visit(keyword, child)),
+            child => visit(keyword, child),
+        }
+    }
+}
+
+pub(crate) fn is_required(schema: &Object, name: &str) -> bool {
+    schema.get("required").and_then(Value::as_array).is_some_and(|names| names.iter().any(|required| required == name))
+}
+
+/// The types that `type` lists; none if it is absent.
+pub(super) fn types(schema: &Object) -> Vec<&str> {
+    match schema.get("type") {
+        Some(Value::String(name)) => vec![name],
+        Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn array<'a>(schema: &'a Object, keyword: &str) -> &'a [Value] {
+    schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+/// Adds the items of `more` that `list` lacks.
+pub(super) fn extend_unique(list: &mut Vec<Value>, more: impl IntoIterator<Item = Value>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Tests for tools and agents, with no key and no network.
+//!
+//! ```
+//! use tool_sdk::serde_json::json;
+//! use tool_sdk::testing::ScriptedModel;
+//! use tool_sdk::{Agent, Error, Image, tool};
+//!
+//! /// Draws a red dot.
+//! #[tool]
+//! fn dot() -> Result<Image, Error> {
+//!     Image::from_rgb(1, 1, &[255, 0, 0])
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Error> {
+//! let model = ScriptedModel::new().call("dot", json!({})).say("A dot.");
+//! Agent::builder(model.clone()).tool(Dot).build()?.run("Draw.").await?;
+//! assert_eq!(model.requests()[1].images(), [dot()?]);
+//! # Ok(()) }
+//! ```
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::error::{Error, ErrorKind};
+use crate::message::{Reply, ToolCall, ToolResult};
+use crate::model::{Capabilities, Model, ModelRequest, Placement};
+use crate::runtime::{Runtime, ToolRuntime};
+use crate::tool::{RunContext, Tool, ToolDefinition};
+use crate::util::lock;
+
+/// A model that gives prepared replies in order, and records what it is asked.
+///
+/// Clones share the script and the record: give one to the agent, and keep one to look at.
+#[derive(Clone, Debug)]
+pub struct ScriptedModel {
+    capabilities: Capabilities,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    script: VecDeque<Result<Reply, Error>>,
+    requests: Vec<ModelRequest>,
+}
+
+impl Default for ScriptedModel {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl ScriptedModel {
+    /// A model with an empty script, which has vision and takes images inside results.
+    pub fn new() -> Self {
+        Self { capabilities: Capabilities::default().with_placement(Placement::InResult), state: Arc::default() }
+    }
+
+    /// Stands in for a model with these capabilities, such as a [`Wire`](crate::Wire)'s.
+    #[must_use]
+    pub fn with_capabilities(self, capabilities: Capabilities) -> Self {
+        Self { capabilities, ..self }
+    }
+
+    /// Adds a turn that calls one tool.
+    #[must_use]
+    pub fn call(self, tool: &str, arguments: Value) -> Self {
+        let turn = {
+            let state = lock(&self.state);
+            state.script.len() + state.requests.len() + 1
+        };
+        self.reply(Reply::default().with_call(ToolCall::new(format!("call_{turn}"), tool, arguments.to_string())))
+    }
+
+    /// Adds a turn that answers with text.
+    #[must_use]
+    pub fn say(self, text: impl Into<String>) -> Self {
+        self.reply(Reply::default().with_text(text))
+    }
+
+    /// Adds any turn, such as one with parallel calls.
+    #[must_use]
+    pub fn reply(self, reply: Reply) -> Self {
+        lock(&self.state).script.push_back(Ok(reply));
+        self
+    }
+
+    /// Adds a turn that fails.
+    #[must_use]
+    pub fn fail(self, error: Error) -> Self {
+        lock(&self.state).script.push_back(Err(error));
+        self
+    }
+
+    /// Every request so far, as a real model would have got it.
+    pub fn requests(&self) -> Vec<ModelRequest> {
+        lock(&self.state).requests.clone()
+    }
+}
+
+#[async_trait]
+impl Model for ScriptedModel {
+    fn name(&self) -> &str {
+        "scripted"
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        let mut state = lock(&self.state);
+        state.requests.push(request.clone());
+        let turn = state.requests.len();
+        let ended =
+            || Err(Error::new(ErrorKind::Other, format!("the script has no turn {turn}; add one with `.say(...)`")));
+        state.script.pop_front().unwrap_or_else(ended)
+    }
+}
+
+/// Calls one tool through the real runtime: repair, validation, timeout, panic guard and image checks.
+///
+/// Fails only if the tool cannot be registered. For a toolbox, or with a context, build a
+/// [`Runtime`] and use [`gather`](ToolRuntime::gather).
+pub async fn call(tool: impl Tool + 'static, arguments: Value) -> Result<ToolResult, Error> {
+    let call = ToolCall::new("call_1", tool.definition().name(), arguments.to_string());
+    let mut results =
+        Runtime::builder().tool(tool).build()?.gather(std::slice::from_ref(&call), &RunContext::default()).await;
+    Ok(results.pop().unwrap_or_else(|| ToolResult::interrupted(&call)))
+}
+
+/// A definition as indented JSON with sorted keys, whichever features serde_json has, for snapshots.
+pub fn snapshot(definition: &ToolDefinition) -> String {
+    let mut value = serde_json::json!(definition);
+    value.sort_all_objects();
+    format!("{value:#}\n")
+}

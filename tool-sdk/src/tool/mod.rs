@@ -1,0 +1,121 @@
+//! What a tool is.
+
+mod context;
+mod definition;
+mod from_fn;
+#[cfg(feature = "runtime")]
+mod run_context;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::content::{ToolError, ToolResponse};
+
+pub use context::{Progress, ToolContext};
+pub use definition::ToolDefinition;
+pub use from_fn::tool_fn;
+#[cfg(feature = "runtime")]
+pub use run_context::RunContext;
+
+#[cfg(feature = "runtime")]
+pub(crate) use context::{CallRecord, ProgressSink};
+#[cfg(feature = "runtime")]
+pub(crate) use definition::{MAX_NAME_LENGTH, is_legal_name, legal_name};
+
+/// Something that a model can call. [`#[tool]`](macro@crate::tool) implements it for a function.
+///
+/// A tool is shared: calls run concurrently, from any number of runs. Before `call`, the runtime
+/// repairs the arguments and checks them against the definition's schema. It also catches panics,
+/// and drops the future on a timeout or cancellation.
+///
+/// ```
+/// use tool_sdk::serde_json::{Value, json};
+/// use tool_sdk::{Tool, ToolContext, ToolDefinition, ToolError, ToolResponse, async_trait};
+///
+/// struct Greet(ToolDefinition);
+///
+/// #[async_trait]
+/// impl Tool for Greet {
+///     fn definition(&self) -> ToolDefinition {
+///         self.0.clone()
+///     }
+///
+///     async fn call(&self, arguments: Value, _: &ToolContext) -> Result<ToolResponse, ToolError> {
+///         Ok(format!("Hello, {}", arguments["name"].as_str().unwrap_or("you")).into())
+///     }
+/// }
+///
+/// let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}});
+/// let greet = Greet(ToolDefinition::new("greet", "Says hello.", schema));
+/// assert_eq!(greet.definition().name(), "greet");
+/// ```
+#[async_trait]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool",
+    note = "for `#[tool] fn picture_maker`, pass the struct `PictureMaker`; for a `#[tool] impl`, use `.tools(...)`"
+)]
+pub trait Tool: Send + Sync {
+    /// The name, description and parameters. It is read when the tool is registered.
+    fn definition(&self) -> ToolDefinition;
+
+    /// Runs the tool. `arguments` is a JSON object.
+    async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError>;
+}
+
+macro_rules! forward_tool {
+    ($($pointer:ty),*) => {$(
+        #[async_trait]
+        #[diagnostic::do_not_recommend]
+        impl<T: Tool + ?Sized> Tool for $pointer {
+            fn definition(&self) -> ToolDefinition {
+                (**self).definition()
+            }
+
+            async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+                (**self).call(arguments, cx).await
+            }
+        }
+    )*};
+}
+
+forward_tool!(Arc<T>, Box<T>, &T);
+
+/// Several tools that share state. `#[tool]` on an impl block implements it.
+///
+/// Register an `Arc` of your type to keep a handle on the state.
+#[async_trait]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a toolbox",
+    note = "put `#[tool]` on its impl block and on each method that is a tool; for a single tool, use `.tool(...)`"
+)]
+pub trait Toolbox: Send + Sync {
+    /// The tools as they are now, in a stable order.
+    fn tools(self: Arc<Self>) -> Vec<Arc<dyn Tool>>;
+
+    /// For a list that changes: brings it up to date, and returns a number that differs whenever
+    /// it does. The runtime asks before each request to a model.
+    async fn revision(&self) -> u64 {
+        0
+    }
+}
+
+#[async_trait]
+#[diagnostic::do_not_recommend]
+impl<T: Toolbox + ?Sized> Toolbox for Arc<T> {
+    fn tools(self: Arc<Self>) -> Vec<Arc<dyn Tool>> {
+        T::tools(Arc::unwrap_or_clone(self))
+    }
+
+    async fn revision(&self) -> u64 {
+        (**self).revision().await
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Toolbox for Vec<Arc<dyn Tool>> {
+    fn tools(self: Arc<Self>) -> Vec<Arc<dyn Tool>> {
+        Arc::unwrap_or_clone(self)
+    }
+}

@@ -1,0 +1,149 @@
+//! Puts a reply together from a whole body or from a stream's events.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::{Wire, binding, failure};
+use crate::error::{Error, ErrorKind};
+use crate::message::{Piece, Reply, StopReason, ToolCall, Usage};
+use crate::model::{Delta, ModelRequest};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Kind {
+    #[default]
+    Text,
+    Reasoning,
+    Call,
+}
+
+/// A piece that may still grow.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub kind: Kind,
+    /// What the stream's later events call it.
+    pub index: Option<u64>,
+    /// The text, or a call's arguments.
+    pub text: String,
+    pub id: String,
+    pub name: String,
+    /// Null if the provider needs nothing back.
+    pub state: Value,
+    pub is_cut_off: bool,
+}
+
+pub(super) struct Assembly<'a> {
+    pub wire: &'a Wire,
+    request: &'a ModelRequest,
+    pub drafts: Vec<Draft>,
+    pub usage: Usage,
+    pub state: Value,
+    stop: Option<(String, Option<StopReason>)>,
+    /// Whether the provider has said that the reply is complete.
+    pub is_complete: bool,
+    /// Whether its reasoning is only valid after the very messages that it answered.
+    pub is_bound_to_prefix: bool,
+}
+
+impl<'a> Assembly<'a> {
+    pub(super) fn new(wire: &'a Wire, request: &'a ModelRequest) -> Self {
+        let (drafts, usage, state, stop) = Default::default();
+        Self { wire, request, drafts, usage, state, stop, is_complete: false, is_bound_to_prefix: false }
+    }
+
+    pub(super) fn start(&mut self, kind: Kind, index: Option<u64>) -> &mut Draft {
+        let at = self.drafts.len();
+        self.drafts.push(Draft { kind, index, ..Draft::default() });
+        &mut self.drafts[at]
+    }
+
+    /// The newest draft of this kind and index, started now if there is none. No index matches any.
+    pub(super) fn draft(&mut self, kind: Kind, index: Option<u64>) -> &mut Draft {
+        match self.drafts.iter().rposition(|draft| draft.kind == kind && (index.is_none() || draft.index == index)) {
+            Some(at) => &mut self.drafts[at],
+            None => self.start(kind, index),
+        }
+    }
+
+    /// Adds text or reasoning, and passes it to the listener.
+    pub(super) fn append(&mut self, kind: Kind, index: Option<u64>, text: &str) {
+        if !text.is_empty() {
+            self.emit(kind, text);
+            self.draft(kind, index).text.push_str(text);
+        }
+    }
+
+    pub(super) fn emit(&self, kind: Kind, text: &str) {
+        match kind {
+            Kind::Text => self.request.emit(Delta::Text(text)),
+            Kind::Reasoning => self.request.emit(Delta::Reasoning(text)),
+            Kind::Call => {}
+        }
+    }
+
+    /// Records the provider's word for stopping, and its meaning unless that is the ordinary end.
+    pub(super) fn stop(&mut self, word: &str, meaning: Option<StopReason>) {
+        let earlier = self.stop.take().and_then(|(_, meaning)| meaning);
+        self.stop = Some((word.to_owned(), meaning.or(earlier)));
+    }
+
+    /// An error that the provider reported after its 200.
+    pub(super) fn failure(&self, body: &Value) -> Error {
+        failure::from_json(self.wire.name(), None, body)
+    }
+
+    pub(super) fn lacks(&self, field: &str) -> Error {
+        let name = self.wire.name();
+        Error::new(
+            ErrorKind::InvalidReply,
+            format!("the reply of {name} has no `{field}`; check that the base URL serves this API"),
+        )
+    }
+
+    pub(super) fn finish(self) -> Reply {
+        let (word, meaning) = self.stop.unzip();
+        let meaning = meaning.flatten();
+        let mut reply =
+            Reply::default().with_model(self.wire.name()).with_usage(self.usage).with_provider_stop_reason(word);
+        let has_reasoning = self.drafts.iter().any(|draft| draft.kind == Kind::Reasoning);
+        let last_call = self.drafts.iter().rposition(|draft| draft.kind == Kind::Call);
+        let mut ids = HashSet::new();
+        for (at, draft) in self.drafts.into_iter().enumerate() {
+            let piece = match draft.kind {
+                Kind::Text | Kind::Reasoning if draft.text.is_empty() && draft.state.is_null() => continue,
+                Kind::Text => Piece::Text(draft.text),
+                Kind::Reasoning => Piece::Reasoning(draft.text),
+                Kind::Call => {
+                    let is_usable = !draft.id.is_empty() && ids.insert(draft.id.clone());
+                    let id = if is_usable { draft.id } else { format!("call_{}_{at}", self.request.messages().len()) };
+                    // Arguments that happen to parse may still lack what the model was about to add.
+                    let is_cut_off = match meaning {
+                        Some(StopReason::Length) => Some(at) == last_call,
+                        Some(StopReason::Refusal) => true,
+                        _ => false,
+                    } || draft.is_cut_off;
+                    let arguments = if draft.text.is_empty() && !is_cut_off { "{}".to_owned() } else { draft.text };
+                    let call = ToolCall::new(id, draft.name, arguments);
+                    Piece::Call(if is_cut_off { call.cut_off() } else { call })
+                }
+            };
+            reply = reply.with_item(piece, Some(draft.state).filter(|state| !state.is_null()));
+        }
+        let state = if self.is_bound_to_prefix && has_reasoning {
+            json!({binding::KEY: binding::of(self.request)})
+        } else {
+            self.state
+        };
+        let reply = meaning.into_iter().fold(reply, Reply::with_stop_reason);
+        if state.is_null() { reply } else { reply.with_state(state) }
+    }
+}
+
+/// Arguments as text, whether the server sent text or the object itself.
+pub(super) fn arguments_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,85 @@
+//! Reads a streamed reply from bytes cut anywhere.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+
+use serde_json::Value;
+use sse_core::{SseDecoder, SseEvent};
+
+use super::assembly::Assembly;
+use crate::error::{Error, ErrorKind};
+use crate::message::Reply;
+use crate::util::excerpt;
+
+/// How Chat Completions ends a stream. It is passed on as a JSON string.
+pub(super) const DONE: &str = "[DONE]";
+
+/// Reads server-sent events into a [`Reply`], passing text to the request's listener on the way.
+///
+/// It keeps all that it is given, so bound the size of the body where you read it.
+pub struct StreamDecoder<'a> {
+    events: SseDecoder,
+    assembly: Assembly<'a>,
+}
+
+impl<'a> StreamDecoder<'a> {
+    pub(super) fn new(assembly: Assembly<'a>) -> Self {
+        Self { events: SseDecoder::with_limit(NonZeroUsize::MAX), assembly }
+    }
+
+    /// Takes the next bytes of the body. Fails on an error that the provider sends in the stream.
+    pub fn push(&mut self, mut bytes: &[u8]) -> Result<(), Error> {
+        while let Some(event) = self.events.next(&mut bytes) {
+            if let Ok(SseEvent::Message(message)) = event {
+                self.read(&message.event, message.data.trim())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the body. Fails if the provider had not finished, so that no half-written call is run.
+    pub fn finish(mut self) -> Result<Reply, Error> {
+        // Some servers leave out the last blank line. A line that was cut is reported below.
+        if let Err(error) = self.push(b"\n\n")
+            && error.kind() != ErrorKind::InvalidReply
+        {
+            return Err(error);
+        }
+        if !self.assembly.is_complete {
+            let name = self.assembly.wire.name();
+            return Err(Error::new(
+                ErrorKind::Connection,
+                format!("the stream from {name} ended before the reply was complete; try again"),
+            ));
+        }
+        Ok(self.assembly.finish())
+    }
+
+    fn read(&mut self, name: &str, data: &str) -> Result<(), Error> {
+        if data == DONE {
+            return (self.assembly.wire.api.event)(&data.into(), &mut self.assembly);
+        }
+        match serde_json::from_str::<Value>(data) {
+            Ok(event) if name == "error" || event["type"] == "error" || !event["error"].is_null() => {
+                Err(self.assembly.failure(&event))
+            }
+            Ok(event) => (self.assembly.wire.api.event)(&event, &mut self.assembly),
+            Err(_) if name == "error" => Err(self.assembly.failure(&data.into())),
+            // Skipping a damaged event could drop a piece out of the middle of a call.
+            Err(error) if data.starts_with('{') => {
+                let (model, data) = (self.assembly.wire.name(), excerpt(data, 100));
+                Err(Error::new(
+                    ErrorKind::InvalidReply,
+                    format!("{model} streamed an event that is not JSON ({error}): {data}"),
+                ))
+            }
+            Err(_) => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for StreamDecoder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StreamDecoder").field("model", &self.assembly.wire.name()).finish_non_exhaustive()
+    }
+}

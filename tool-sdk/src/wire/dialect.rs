@@ -1,0 +1,150 @@
+//! Lowers the portable schema to what an API takes. What is lost moves into descriptions, and the
+//! runtime enforces it all the same.
+
+use serde_json::{Map, Value, json};
+
+use super::items_of;
+use crate::error::Error;
+use crate::schema::{for_each_child, is_required};
+use crate::tool::ToolDefinition;
+
+type Object = Map<String, Value>;
+
+const STRUCTURE: [&str; 7] = ["type", "description", "enum", "items", "anyOf", "properties", "required"];
+const FORMATS: [&str; 9] = ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    /// The portable schema as it is.
+    Portable,
+    AnthropicStrict,
+    OpenAiStrict,
+    Gemini,
+    /// It silently discards every keyword beyond the bare structure.
+    Ollama,
+}
+
+impl Dialect {
+    pub(super) fn lower(self, tool: &ToolDefinition) -> Result<Value, Error> {
+        let mut schema = tool.parameters().clone();
+        if self != Self::Portable {
+            self.visit(&mut schema, "", 0).map_err(|cause| {
+                Error::config(format!(
+                    "the tool `{}` cannot be strict: {cause}; change it, or turn strict tools off",
+                    tool.name()
+                ))
+            })?;
+        }
+        Ok(schema)
+    }
+
+    fn takes(self, keyword: &str, value: &Value) -> bool {
+        let is_shared = matches!(keyword, "$ref" | "$defs" | "additionalProperties");
+        STRUCTURE.contains(&keyword)
+            || match (self, keyword) {
+                (Self::Portable, _) => true,
+                (Self::Ollama, _) => false,
+                (Self::AnthropicStrict | Self::OpenAiStrict, "format") => FORMATS.iter().any(|format| value == format),
+                (Self::AnthropicStrict, "minItems") => value.as_u64() <= Some(1),
+                (Self::AnthropicStrict, _) => is_shared || keyword == "default",
+                (Self::OpenAiStrict, "pattern" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf") => true,
+                (Self::Gemini, "format" | "prefixItems") => true,
+                (Self::OpenAiStrict | Self::Gemini, _) => {
+                    is_shared || matches!(keyword, "minimum" | "maximum" | "minItems" | "maxItems")
+                }
+            }
+    }
+
+    fn visit(self, node: &mut Value, path: &str, depth: usize) -> Result<(), String> {
+        let Some(schema) = node.as_object_mut() else { return Ok(()) };
+        let is_strict = matches!(self, Self::AnthropicStrict | Self::OpenAiStrict);
+        if is_strict {
+            self.close(schema, depth).map_err(|cause| {
+                if path.is_empty() { format!("its input {cause}") } else { format!("`{}` {cause}", &path[1..]) }
+            })?;
+        }
+
+        let lost: Vec<String> = schema
+            .iter()
+            .filter(|(keyword, value)| !self.takes(keyword, value))
+            .map(|(keyword, _)| keyword.clone())
+            .collect();
+        let lost: Vec<String> = lost
+            .iter()
+            .filter_map(|keyword| schema.remove_entry(keyword))
+            .filter(|(_, value)| *value != false)
+            .map(|(keyword, value)| format!("{keyword}: {value}"))
+            .collect();
+        if !lost.is_empty() {
+            let own =
+                schema.get("description").and_then(Value::as_str).map(|text| format!("{text} ")).unwrap_or_default();
+            schema.insert("description".to_owned(), format!("{own}({})", lost.join(", ")).into());
+        }
+        // These APIs take nothing beside a reference.
+        if schema.len() > 1
+            && let Some(reference) = schema.remove("$ref")
+        {
+            schema.insert("anyOf".to_owned(), json!([{"$ref": reference}]));
+        }
+
+        let mut outcome = Ok(());
+        for_each_child(schema, &mut |keyword, child| {
+            if keyword != "properties" && outcome.is_ok() {
+                outcome = self.visit(child, path, depth);
+            }
+        });
+        outcome?;
+        let names: Vec<String> =
+            schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Object::keys).cloned().collect();
+        for name in &names {
+            let must_take_null = self == Self::OpenAiStrict && !is_required(schema, name);
+            let property = &mut schema["properties"][name];
+            self.visit(property, &format!("{path}.{name}"), depth + 1)?;
+            if must_take_null {
+                *property = json!({"anyOf": [property.take(), {"type": "null"}]});
+            }
+        }
+        if self == Self::OpenAiStrict && schema.contains_key("properties") {
+            schema.insert("required".to_owned(), names.into());
+        }
+        Ok(())
+    }
+
+    /// Forbids unknown keys, or says what strict mode cannot describe.
+    fn close(self, schema: &mut Object, depth: usize) -> Result<(), &'static str> {
+        let has = |keyword: &str| schema.contains_key(keyword);
+        let is_object = has("properties")
+            || schema.get("type").is_some_and(|kind| kind == "object" || items_of(kind).contains(&"object".into()));
+        let has_free_keys = !has("properties")
+            || has("patternProperties")
+            || schema.get("additionalProperties").is_some_and(|extra| *extra != false);
+        match () {
+            () if has("allOf") || (is_object && (has("anyOf") || has("$ref"))) => {
+                Err("mixes its own fields with a union")
+            }
+            () if is_object && has_free_keys => Err("is a map with free keys"),
+            () if !(has("type") || has("enum") || has("anyOf") || has("$ref")) => Err("takes any JSON value"),
+            () if has("$ref") && self == Self::AnthropicStrict => Err("is recursive"),
+            () if is_object && depth >= 10 => Err("is nested more than 10 levels deep"),
+            () => {
+                schema.extend(is_object.then(|| ("additionalProperties".to_owned(), false.into())));
+                Ok(())
+            }
+        }
+    }
+}
+
+/// How many properties in `schema` are optional, and how many are unions.
+pub(super) fn count_optional_and_unions(node: &mut Value) -> (usize, usize) {
+    let Some(schema) = node.as_object_mut() else { return (0, 0) };
+    let properties = || schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let mut counts = (
+        properties().filter(|(name, _)| !is_required(schema, name)).count(),
+        properties().filter(|(_, property)| property["anyOf"].is_array() || property["type"].is_array()).count(),
+    );
+    for_each_child(schema, &mut |_, child| {
+        let (optional, unions) = count_optional_and_unions(child);
+        counts = (counts.0 + optional, counts.1 + unions);
+    });
+    counts
+}

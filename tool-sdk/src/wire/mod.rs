@@ -1,0 +1,324 @@
+//! Each API's bytes, both ways, with no I/O. A new API is one file here and one row in `APIS`.
+
+mod anthropic;
+mod assembly;
+mod binding;
+mod body;
+mod chat;
+mod decoder;
+mod dialect;
+mod failure;
+mod gemini;
+mod openai;
+mod responses;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde_json::{Map, Value};
+
+use crate::content::Blob;
+use crate::error::Error;
+use crate::message::{Message, Reply, ToolResult};
+use crate::model::{Capabilities, ModelRequest};
+use crate::tool::ToolDefinition;
+use crate::util::{excerpt, nearest};
+use assembly::Assembly;
+use body::Writer;
+
+pub use body::WireRequest;
+pub use decoder::StreamDecoder;
+
+static APIS: [&Api; 5] = [&anthropic::API, &responses::API, &chat::API, &gemini::API, &chat::OLLAMA];
+
+/// All that differs between APIs.
+pub(crate) struct Api {
+    prefix: &'static str,
+    #[cfg_attr(not(feature = "providers"), expect(dead_code))]
+    pub endpoint: Endpoint,
+    headers: &'static [(&'static str, &'static str)],
+    capabilities: fn(model: &str) -> Capabilities,
+    path: fn(model: &str, is_streamed: bool) -> String,
+    /// The top-level fields besides the tools and the conversation.
+    settings: fn(&Wire, &ModelRequest) -> Value,
+    tools: fn(&Wire, &[ToolDefinition]) -> Result<Vec<Value>, Error>,
+    conversation_key: &'static str,
+    conversation: fn(&Wire, &ModelRequest, &mut Writer),
+    reply: fn(&Value, &mut Assembly<'_>) -> Result<(), Error>,
+    event: fn(&Value, &mut Assembly<'_>) -> Result<(), Error>,
+}
+
+/// Where the official SDK finds the server and the key.
+#[cfg_attr(not(feature = "providers"), expect(dead_code))]
+pub(crate) struct Endpoint {
+    pub default_url: &'static str,
+    pub url_variable: &'static str,
+    /// The base URL for what `url_variable` holds.
+    pub complete_url: fn(&str) -> String,
+    /// Each variable that may hold the key, with the header that then carries it.
+    pub keys: &'static [(&'static str, &'static str)],
+    pub needs_key: bool,
+    /// Further variables, each with its header.
+    pub header_variables: &'static [(&'static str, &'static str)],
+}
+
+/// One model's wire format: turns a [`ModelRequest`] into bytes, and bytes into a [`Reply`].
+///
+/// It does no I/O, so it works with any HTTP client and any loop.
+///
+/// ```
+/// use tool_sdk::{ModelRequest, Prompt, Wire};
+///
+/// let wire = Wire::new("anthropic/claude-sonnet-5-6")?.with_max_tokens(500);
+/// let request = ModelRequest::new(&[Prompt::from("Hello?").into()]);
+/// let outgoing = wire.encode(&request)?;
+/// assert_eq!(outgoing.path(), "/v1/messages");
+///
+/// let answer = br#"{"content": [{"type": "text", "text": "Hello."}], "stop_reason": "end_turn"}"#;
+/// assert_eq!(wire.decode(&request, 200, answer)?.text(), "Hello.");
+/// # Ok::<(), tool_sdk::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Wire {
+    pub(crate) api: &'static Api,
+    name: String,
+    capabilities: Capabilities,
+    max_tokens: Option<u32>,
+    tool_choice: ToolChoice,
+    reasoning_effort: Option<String>,
+    is_strict: bool,
+    extra_fields: Map<String, Value>,
+}
+
+/// Whether the model has to call a tool.
+///
+/// Forcing applies only to the turn that answers a prompt; otherwise a run could never end.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// The model decides.
+    #[default]
+    Auto,
+    /// It must not call any.
+    None,
+    /// It must call one. The newest Claude models refuse this.
+    Required,
+    /// It must call the one with this name. The newest Claude models refuse this.
+    Tool(String),
+}
+
+impl Wire {
+    /// The format for `anthropic/NAME`, `openai/NAME` (Responses), `openai-chat/NAME` (Chat
+    /// Completions and compatible servers), `gemini/NAME` or `ollama/NAME`.
+    ///
+    /// A `NAME` that we don't know gets its API's safe limits, with vision assumed.
+    pub fn new(name: &str) -> Result<Self, Error> {
+        let name = name.trim();
+        let (prefix, model) = name.split_once('/').unwrap_or((name, ""));
+        let Some(api) = APIS.into_iter().find(|api| api.prefix == prefix && !model.is_empty()) else {
+            let prefixes = APIS.map(|api| api.prefix);
+            let guess =
+                nearest(prefix, prefixes).map(|guess| format!(" (did you mean `{guess}/...`?)")).unwrap_or_default();
+            let name = excerpt(name, 100);
+            return Err(Error::config(format!(
+                "`{name}` names no model{guess}; write API/NAME, where API is one of {}",
+                prefixes.join(", ")
+            )));
+        };
+        Ok(Self {
+            api,
+            name: name.to_owned(),
+            capabilities: (api.capabilities)(model),
+            max_tokens: None,
+            tool_choice: ToolChoice::Auto,
+            reasoning_effort: None,
+            is_strict: false,
+            extra_fields: Map::new(),
+        })
+    }
+
+    /// The name, with its API.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the model can take, for [`Destination::Model`](crate::Destination::Model).
+    pub fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    /// Corrects the capabilities for an endpoint: `|known| known.with_vision(false)`.
+    #[must_use]
+    pub fn with_capabilities(self, correct: impl FnOnce(Capabilities) -> Capabilities) -> Self {
+        Self { capabilities: correct(self.capabilities), ..self }
+    }
+
+    /// Limits the tokens of each reply. Anthropic needs a limit, and gets 16,384 by default.
+    #[must_use]
+    pub fn with_max_tokens(self, tokens: u32) -> Self {
+        Self { max_tokens: Some(tokens), ..self }
+    }
+
+    /// Sets whether the model has to call a tool.
+    #[must_use]
+    pub fn with_tool_choice(self, tool_choice: ToolChoice) -> Self {
+        Self { tool_choice, ..self }
+    }
+
+    /// Sets how hard the model thinks: `low`, `medium`, `high`, or another level that its provider knows.
+    #[must_use]
+    pub fn with_reasoning_effort(self, effort: impl Into<String>) -> Self {
+        Self { reasoning_effort: Some(effort.into()), ..self }
+    }
+
+    /// Has the provider constrain arguments to their schema. What it cannot express moves into the
+    /// description, and the runtime still enforces it.
+    #[must_use]
+    pub fn with_strict_tools(self, is_strict: bool) -> Self {
+        Self { is_strict, ..self }
+    }
+
+    /// Adds a top-level field to each request. An object is merged into ours, `tools` is appended
+    /// to ours, and null removes one of our settings.
+    #[must_use]
+    pub fn with_extra_field(mut self, name: impl Into<String>, value: Value) -> Self {
+        self.extra_fields.insert(name.into(), value);
+        self
+    }
+
+    /// Says why these tools cannot be sent, as when one cannot be strict.
+    pub fn check_tools(&self, tools: &[ToolDefinition]) -> Result<(), Error> {
+        (self.api.tools)(self, tools).map(drop)
+    }
+
+    /// Spells out a request. Its images are shared, not copied.
+    pub fn encode(&self, request: &ModelRequest) -> Result<WireRequest, Error> {
+        let key = self.api.conversation_key;
+        let mut settings = (self.api.settings)(self, request);
+        let mut tools = if request.tools().is_empty() { Vec::new() } else { (self.api.tools)(self, request.tools())? };
+        for (name, extra) in &self.extra_fields {
+            match extra {
+                _ if name == key => {
+                    return Err(Error::config(format!(
+                        "the extra field `{key}` would replace the conversation; remove it"
+                    )));
+                }
+                Value::Array(more) if name == "tools" => tools.extend(more.iter().cloned()),
+                _ => overlay(&mut settings[name], extra),
+            }
+        }
+        if !tools.is_empty() {
+            settings["tools"] = tools.into();
+        }
+
+        let mut out = Writer::default();
+        out.raw("{");
+        for (name, value) in settings.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            out.next().string(name).raw(":").value(value);
+        }
+        out.next().string(key).raw(":[");
+        (self.api.conversation)(self, request, &mut out);
+        out.raw("]}");
+        Ok(out.finish((self.api.path)(self.model(), request.is_streamed()), self.api.headers))
+    }
+
+    /// Reads the whole answer to `request`. An error status or body becomes an [`Error`] with its kind.
+    pub fn decode(&self, request: &ModelRequest, status: u16, body: &[u8]) -> Result<Reply, Error> {
+        let body = body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body);
+        match serde_json::from_slice::<Value>(body) {
+            Ok(value) if (200..300).contains(&status) && value["error"].is_null() => {
+                let mut assembly = Assembly::new(self, request);
+                (self.api.reply)(&value, &mut assembly)?;
+                Ok(assembly.finish())
+            }
+            Ok(value) => Err(failure::from_json(&self.name, Some(status), &value)),
+            Err(error) => Err(failure::from_text(&self.name, status, body, error.is_eof())),
+        }
+    }
+
+    /// Starts reading the streamed answer to `request`, once its status has shown success.
+    pub fn decode_stream<'a>(&'a self, request: &'a ModelRequest) -> StreamDecoder<'a> {
+        StreamDecoder::new(Assembly::new(self, request))
+    }
+
+    fn model(&self) -> &str {
+        &self.name[self.api.prefix.len() + 1..]
+    }
+
+    /// Whether the provider's own state in `reply` may go back. Another model would refuse it.
+    fn wrote(&self, reply: &Reply) -> bool {
+        reply.model() == self.name
+    }
+
+    /// `None` where the model is to decide.
+    fn tool_choice(&self, request: &ModelRequest) -> Option<&ToolChoice> {
+        // Forwarding may have put moved images, and a turn of its own, after the results.
+        let is_answering_calls = match request.messages() {
+            [.., Message::Results(_)] | [.., Message::Results(_), Message::User(_)] => true,
+            [.., Message::Results(_), Message::Assistant(bridge), Message::User(_)] => bridge.model().is_empty(),
+            _ => false,
+        };
+        match &self.tool_choice {
+            _ if request.tools().is_empty() => None,
+            ToolChoice::Auto => None,
+            ToolChoice::Required | ToolChoice::Tool(_) if is_answering_calls => None,
+            choice => Some(choice),
+        }
+    }
+}
+
+impl fmt::Debug for Wire {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Wire")
+            .field("name", &self.name)
+            .field("capabilities", &self.capabilities)
+            .finish_non_exhaustive()
+    }
+}
+
+fn overlay(ours: &mut Value, extra: &Value) {
+    match (ours, extra) {
+        (Value::Object(ours), Value::Object(extra)) => {
+            for (name, value) in extra {
+                if value.is_null() {
+                    ours.remove(name);
+                } else {
+                    overlay(ours.entry(name).or_insert(Value::Null), value);
+                }
+            }
+        }
+        (ours, extra) => extra.clone_into(ours),
+    }
+}
+
+/// An id from another provider, as this one takes it. Call and result map alike, so they still pair.
+fn legal_id(id: &str, max_length: usize) -> Cow<'_, str> {
+    if id.len() <= max_length && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')) {
+        return id.into();
+    }
+    format!("call_{}", Blob::from(id).id()).into()
+}
+
+/// What marks a failure in APIs that have no flag for it.
+fn error_mark(result: &ToolResult) -> &'static str {
+    if result.is_error() { "Error: " } else { "" }
+}
+
+fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items_of(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn count_of(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+/// The first version number in a model's name: `(4, 7)` for `claude-opus-4-7`, `(2, 5)` for `gemini-2.5-pro`.
+fn version_in(model: &str) -> Option<(u32, u32)> {
+    let mut words = model.split(['-', '.', '/', ':']).skip_while(|word| word.parse::<u32>().is_err());
+    let major = words.next()?.parse().ok().filter(|major| *major < 100)?;
+    Some((major, words.next().and_then(|word| word.parse().ok()).filter(|minor| *minor < 100).unwrap_or(0)))
+}
