@@ -1,0 +1,140 @@
+use serde_json::{Value, json};
+use tool_sdk::{CallStatus, Runtime, ToolDefinition, tool, tool_fn};
+
+use crate::support::{assert_has, assert_lacks, call, call_text};
+
+/// A runtime whose tool `echo` returns the arguments that it got.
+pub fn echo() -> Runtime {
+    Runtime::builder()
+        .tool(tool_fn(ToolDefinition::new("echo", "Echoes.", schema()), async |arguments, _| arguments.to_string()))
+        .build()
+        .unwrap()
+}
+
+pub fn schema() -> Value {
+    let point = json!({"type": "object", "properties": {"x": {"type": "integer"}}, "required": ["x"], "additionalProperties": false});
+    json!({
+        "type": "object",
+        "properties": {
+            "depth": {"type": "integer"},
+            "ratio": {"type": "number"},
+            "dry_run": {"type": "boolean"},
+            "name": {"type": "string"},
+            "code": {"type": "string", "pattern": "^[a-z]+$", "maxLength": 3},
+            "day": {"type": "string", "format": "date"},
+            "either": {"type": ["string", "integer"]},
+            "mode": {"enum": ["fast", "very_slow", "-date", "a", "A"]},
+            "limit": {"type": ["integer", "null"], "default": 5},
+            "clear": {"type": ["string", "null"]},
+            "points": {"type": "array", "items": point},
+            "point": point,
+            "labels": {"type": "object", "additionalProperties": {"type": "integer"}},
+        },
+        "additionalProperties": false,
+    })
+}
+
+async fn read(text: &str) -> Result<Value, String> {
+    let result = call_text(&echo(), "echo", text).await;
+    match result.status() {
+        CallStatus::Ok => Ok(serde_json::from_str(&result.response().text()).unwrap()),
+        status => {
+            assert_eq!(status, CallStatus::InvalidArguments);
+            Err(result.response().text())
+        }
+    }
+}
+
+#[tokio::test]
+async fn what_has_one_reading_is_repaired() {
+    let cases = [
+        (
+            r#"{"depth": "1", "ratio": " 0.25 ", "dry_run": "True"}"#,
+            json!({"depth": 1, "ratio": 0.25, "dry_run": true}),
+        ),
+        (r#"{"depth": 2.0, "either": 3.0}"#, json!({"depth": 2, "either": 3})),
+        (r#"{"depth": "2.0"}"#, json!({"depth": 2})),
+        (r#"{"points": "[{\"x\": \"1\"}]", "point": "{\"X\": 2}"}"#, json!({"points": [{"x": 1}], "point": {"x": 2}})),
+        (r#"{"limit": null, "name": null, "clear": null}"#, json!({"clear": null})),
+        (r#"{"Mode": "VerySlow", "dryRun": false}"#, json!({"mode": "very_slow", "dry_run": false})),
+        (r#"{"labels": {"Key": "1"}}"#, json!({"labels": {"Key": 1}})),
+        ("", json!({})),
+        ("null", json!({})),
+        ("```json\n{\"depth\": 1}\n```", json!({"depth": 1})),
+        (r#""{\"depth\": 1}""#, json!({"depth": 1})),
+        ("\u{feff}{\"depth\": 1}\r\n", json!({"depth": 1})),
+    ];
+    for (text, repaired) in cases {
+        assert_eq!(read(text).await, Ok(repaired), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_value_that_may_be_a_string_is_never_altered() {
+    let arguments = read(r#"{"depth": "1", "name": " {\"a\": 1} ", "either": "007", "clear": "null"}"#).await;
+    assert_eq!(arguments, Ok(json!({"depth": 1, "name": " {\"a\": 1} ", "either": "007", "clear": "null"})));
+    assert_has(read(r#"{"name": 7}"#).await.unwrap_err(), "name: expected a string, got 7");
+}
+
+#[tokio::test]
+async fn nothing_is_rounded_completed_or_guessed() {
+    let cases = [
+        (r#"{"depth": 2.5}"#, "depth: expected an integer"),
+        (r#"{"depth": "2.0000000000000000001"}"#, "depth: expected an integer"),
+        (r#"{"depth": "9007199254740993.0"}"#, "depth: expected an integer"),
+        (r#"{"name": "abc"#, "cut off"),
+        (r#"{"depth": 1} {"depth": 2}"#, "not valid JSON"),
+        (r#"{"mode": "date"}"#, "mode: expected one of"),
+        (r#"{"Depth": 1, "DEPTH": 2}"#, "unknown key"),
+        (r#"{"depth": 1, "Depth": 2}"#, "Depth: unknown key"),
+        ("[1]", "must be a JSON object"),
+    ];
+    for (text, problem) in cases {
+        assert_has(read(text).await.unwrap_err(), problem);
+    }
+}
+
+#[tokio::test]
+async fn every_problem_is_listed_by_path() {
+    let problems =
+        read(r#"{"dept": 1, "mode": "fsat", "code": "ABCD", "day": "soon", "points": [{"x": 1}, {}, {"x": true}]}"#)
+            .await
+            .unwrap_err();
+    for problem in [
+        "- dept: unknown key; did you mean `depth`?",
+        "did you mean \"fast\"?",
+        "does not match \"^[a-z]+$\"",
+        "longer than 3 characters",
+        "- day: the string \"soon\" is not a \"date\"",
+        "- points[1].x: missing; expected an integer",
+        "- points[2].x: expected an integer, got true",
+    ] {
+        assert_has(&problems, problem);
+    }
+}
+
+#[tokio::test]
+async fn the_answer_stays_short_however_wrong_the_arguments() {
+    let problems =
+        read(&json!({"points": vec![true; 5000], "depth": "x".repeat(100_000)}).to_string()).await.unwrap_err();
+    assert_has(&problems, "and 4951 more");
+    assert!(problems.len() < 5000);
+}
+
+#[tokio::test]
+async fn a_number_that_the_rust_type_cannot_hold_is_reported_by_path() {
+    /// Sums.
+    #[tool]
+    async fn sum(terms: Vec<u32>) -> u32 {
+        terms.iter().sum()
+    }
+    assert_has(call(Sum, json!({"terms": [1, 5_000_000_000_u64]})).await.response(), "terms[1]: invalid value");
+}
+
+#[tokio::test]
+async fn a_mistyped_tool_name_gets_the_nearest_one() {
+    let result = call_text(&echo(), "functions.Echo", "{}").await;
+    assert_eq!(result.status(), CallStatus::UnknownTool);
+    assert_has(result.response(), "Did you mean `echo`?");
+    assert_lacks(call_text(&echo(), "zzz", "{}").await.response(), "Did you mean");
+}

@@ -1,0 +1,8 @@
+use tool_sdk::tool;
+
+struct Studio;
+
+#[tool]
+impl Studio {}
+
+fn main() {}

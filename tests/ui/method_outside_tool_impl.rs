@@ -1,0 +1,11 @@
+use tool_sdk::tool;
+
+struct Studio;
+
+impl Studio {
+    /// Draws.
+    #[tool]
+    async fn draw(&self) {}
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use tool_sdk::tool;
+
+#[tool]
+struct Brush;
+
+fn main() {}

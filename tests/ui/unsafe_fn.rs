@@ -1,0 +1,7 @@
+use tool_sdk::tool;
+
+/// Draws.
+#[tool]
+unsafe fn draw() {}
+
+fn main() {}
