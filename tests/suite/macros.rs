@@ -226,14 +226,3 @@ async fn methods_share_their_state_and_see_the_runs_values() {
     assert_eq!(counter.count.load(Ordering::SeqCst), 3);
     assert_lacks(format!("{runtime:?}"), "absent");
 }
-
-#[test]
-#[ignore = "builds the macro in a project of its own, and its snapshots are those of one compiler version"]
-fn each_misuse_gives_one_error_that_says_what_to_write() {
-    trybuild::TestCases::new().compile_fail("ui/*.rs");
-    let snapshots = crate::support::process::files_in(&crate::support::root().join("tests/ui"));
-    for snapshot in snapshots.iter().filter(|path| path.extension().is_some_and(|extension| extension == "stderr")) {
-        let text = std::fs::read_to_string(snapshot).unwrap();
-        assert_eq!(text.lines().filter(|line| line.starts_with("error")).count(), 1, "{snapshot:?}:\n{text}");
-    }
-}

@@ -1,1 +1,88 @@
+//! The files in `golden/` were written by format version 1. They must open in every release, and never change.
 
+use serde_json::{Value, json};
+use tool_sdk::testing::ScriptedModel;
+use tool_sdk::{Agent, CallStatus, ErrorKind, FolderStore, Message, Task, Transcript};
+
+use crate::support::pictures::{RED, pixels};
+use crate::support::{assert_has, results_in, root};
+
+fn golden() -> Transcript {
+    Transcript::load(root().join("tests/golden/v1/transcript.json")).unwrap()
+}
+
+#[test]
+fn a_version_one_transcript_opens_whole() {
+    let stored: Value =
+        serde_json::from_slice(&std::fs::read(root().join("tests/golden/v1/transcript.json")).unwrap()).unwrap();
+    assert_eq!(json!(golden()), stored);
+    let results = results_in(&golden());
+    assert!(results.iter().any(|result| result.status() == CallStatus::InvalidArguments));
+    assert!(
+        results.iter().any(|result| result.delegated().is_some())
+            && results.iter().any(|result| result.response().structured().is_some())
+    );
+    assert!(matches!(&golden()[1], Message::Assistant(reply) if reply.reasoning() == "Hmm."));
+}
+
+#[tokio::test]
+async fn a_version_one_asset_folder_gives_back_an_evicted_image() {
+    let copy = tempfile::tempdir().unwrap();
+    for file in crate::support::process::files_in(&root().join("tests/golden/v1/assets")) {
+        std::fs::copy(&file, copy.path().join(file.file_name().unwrap())).unwrap();
+    }
+    let model = ScriptedModel::new().call("recall", json!({"id": "f5ea27b9a223abb021b32ec0c1ddb922"})).say("Done.");
+    let agent = Agent::builder(model.clone()).assets(FolderStore::open(copy.path()).unwrap()).build().unwrap();
+    agent.run(Task::new("Again.").with_transcript(&mut golden())).await.unwrap();
+    assert_eq!(pixels(model.requests()[1].images().last().unwrap())[(0, 0)].0, RED);
+}
+
+#[test]
+fn a_newer_format_is_refused_clearly() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("transcript.json");
+    std::fs::write(&path, r#"{"messages": {"of": "another shape"}, "version": 2}"#).unwrap();
+    std::fs::write(folder.path().join("tool-sdk-assets.version"), "2\n").unwrap();
+    for error in [Transcript::load(&path).unwrap_err(), FolderStore::open(folder.path()).unwrap_err()] {
+        assert_eq!(error.kind(), ErrorKind::Format);
+        assert_has(error, "format version 2, and this release reads version 1; upgrade");
+    }
+}
+
+#[test]
+fn a_transcript_is_read_as_editors_save_it_and_damage_is_located() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my run é.json");
+    std::fs::write(&path, format!("\u{feff}{:#}", json!(golden())).replace('\n', "\r\n")).unwrap();
+    assert_eq!(Transcript::load(&path).unwrap(), golden());
+    std::fs::write(&path, json!(golden()).to_string().replacen("\"role\":\"assistant\"", "\"role\":\"robot\"", 1))
+        .unwrap();
+    assert_has(Transcript::load(&path).unwrap_err(), "messages[1]");
+}
+
+#[tokio::test]
+async fn saving_keeps_the_evicted_images_of_a_memory_store() {
+    let model = (1..=13).fold(ScriptedModel::new(), |model, n| model.call("shot", json!({"n": n}))).say("Done.");
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.json");
+    Agent::builder(model)
+        .tool(crate::support::camera())
+        .build()
+        .unwrap()
+        .run("Go.")
+        .await
+        .unwrap()
+        .transcript()
+        .save(&path)
+        .unwrap();
+
+    let first = crate::support::pictures::numbered(1);
+    let model = ScriptedModel::new().call("recall", json!({"id": first.data().id()})).say("Done.");
+    Agent::builder(model.clone())
+        .build()
+        .unwrap()
+        .run(Task::new("Again.").with_transcript(&mut Transcript::load(&path).unwrap()))
+        .await
+        .unwrap();
+    assert_eq!(model.requests()[1].images().last(), Some(&first));
+}

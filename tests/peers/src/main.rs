@@ -1,1 +1,65 @@
-fn main(){}
+//! Measures tool-sdk beside its peers, both sides in turn in one run, and prints the ratios.
+//!
+//! Options: `--check` exits non-zero on a miss, `--chart FILE` draws the ratios, and any of
+//! `agents`, `dispatch`, `fitting`, `build` and `scaling` runs only those parts.
+
+mod agents;
+mod build;
+mod dispatch;
+mod fitting;
+mod measure;
+mod mock;
+mod scaling;
+mod table;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use table::Table;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+fn scratch(name: &str) -> Outcome<PathBuf> {
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/scratch").join(name);
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Outcome<ExitCode> {
+    let (mut is_check, mut chart, mut parts) = (false, None, Vec::new());
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--mock" => return mock::serve().map(|()| ExitCode::SUCCESS),
+            "--check" => is_check = true,
+            "--chart" => chart = arguments.next(),
+            "agents" | "dispatch" | "fitting" | "build" | "scaling" => parts.push(argument),
+            other => return Err(format!("unknown argument `{other}`; see the top of src/main.rs").into()),
+        }
+    }
+    let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
+
+    let mut table = Table::start();
+    if wants("agents") {
+        agents::compare(&mut table).await?;
+    }
+    if wants("dispatch") {
+        dispatch::compare(&mut table).await?;
+    }
+    if wants("fitting") {
+        fitting::compare(&mut table).await?;
+    }
+    if wants("scaling") {
+        scaling::compare(&mut table).await?;
+    }
+    if wants("build") {
+        build::compare(&mut table)?;
+    }
+    if let Some(path) = chart {
+        std::fs::write(path, table.chart())?;
+    }
+    let (met, targets) = table.score();
+    println!("\n{met} of {targets} targets met");
+    Ok(if is_check && met < targets { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}

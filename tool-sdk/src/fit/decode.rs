@@ -60,6 +60,12 @@ pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> 
     // A container's header may understate what it holds.
     check_pixels(decoder.dimensions(), target.source_pixels)?;
     limits.reserve(decoder.total_bytes()).map_err(failed)?;
+    // The decoder's own allocation would abort the process where memory is capped.
+    let mut trial: Vec<u8> = Vec::new();
+    trial
+        .try_reserve_exact(decoder.total_bytes().try_into().unwrap_or(usize::MAX))
+        .map_err(|_| "the host has too little memory to decode it; make it smaller")?;
+    drop(std::hint::black_box(trial));
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut pixels = DynamicImage::from_decoder(decoder).map_err(failed)?;
     if pixels.width() == 0 || pixels.height() == 0 {

@@ -8,6 +8,8 @@ use crate::content::Image;
 const CUT_OFF: &str = "the file is cut off; it may have been read while it was still being written";
 /// Deflate cannot shrink data by more than this.
 const BEST_DEFLATE_RATIO: u64 = 1032;
+/// JPEG needs at least a bit for each block of 64 pixels.
+const BEST_JPEG_RATIO: u64 = 512;
 
 #[derive(Default)]
 pub(super) struct Structure {
@@ -23,11 +25,14 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
     if image.dimensions().is_some_and(|(width, height)| width == 0 || height == 0) {
         return Err("it has no pixels: its width or height is 0".to_owned());
     }
+    let pixels = image.dimensions().map_or(0, |(width, height)| u64::from(width) * u64::from(height));
     let inspected = match image.mime_type().as_str() {
         "image/png" => png(bytes),
+        "image/jpeg" if pixels > bytes.len() as u64 * BEST_JPEG_RATIO => Err(CUT_OFF),
         "image/jpeg" => jpeg(bytes),
         "image/gif" => gif(bytes).ok_or(CUT_OFF),
         "image/webp" => webp(bytes).ok_or(CUT_OFF),
+        "image/bmp" => bmp(bytes, pixels).ok_or(CUT_OFF),
         "image/tiff" => {
             Ok(Structure { has_more_frames: tiff_has_more_pages(bytes) == Some(true), ..Structure::default() })
         }
@@ -156,6 +161,14 @@ fn webp(bytes: &[u8]) -> Option<Structure> {
         rest = rest.get((length as usize).saturating_add(8 + length as usize % 2)..).unwrap_or_default();
     }
     Some(Structure { has_more_frames: frames > 1, is_lossy, ..Structure::default() })
+}
+
+fn bmp(bytes: &[u8], pixels: u64) -> Option<Structure> {
+    let is_oldest_header = bytes.get(14) == Some(&12);
+    let is_run_length_coded = !is_oldest_header && !matches!(bytes.get(30)?, 0 | 3);
+    let bits = u16::from_le_bytes(array(bytes, if is_oldest_header { 24 } else { 28 })?);
+    let held = bytes.len().checked_sub(u32::from_le_bytes(array(bytes, 10)?) as usize)?;
+    (is_run_length_coded || pixels.checked_mul(bits.into())? / 8 <= held as u64).then(Structure::default)
 }
 
 fn tiff_has_more_pages(bytes: &[u8]) -> Option<bool> {

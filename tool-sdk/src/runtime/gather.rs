@@ -17,6 +17,9 @@ use crate::message::{CallStatus, ToolCall, ToolResult};
 use crate::tool::{CallRecord, RunContext, ToolContext};
 use crate::util::excerpt;
 
+/// A delegated run is cancelled with its parent, and gets this long to hand up the images that it has.
+const WIND_DOWN: Duration = Duration::from_secs(2);
+
 /// The calls are polled within the caller's task, so dropping this future stops them all.
 pub(super) async fn gather(
     settings: &Settings,
@@ -71,11 +74,11 @@ impl Call<'_> {
         let started = Instant::now();
         let cx = ToolContext::new(self.call.id(), self.run, &self.settings.store);
         let mut arguments = Value::Null;
-        let mut result = self.guarded(self.attempt(&mut arguments, &cx)).instrument(span.clone()).await;
-        let CallRecord { assets, delegated } = std::mem::take(&mut *cx.record());
+        let mut result = self.guarded(&cx, self.attempt(&mut arguments, &cx)).instrument(span.clone()).await;
+        let CallRecord { assets, delegated, .. } = std::mem::take(&mut *cx.record());
         result.finish(self.call, started.elapsed(), assets, delegated);
         if self.has_hooks() {
-            result = Box::pin(self.guarded(self.review(result, &arguments)).instrument(span.clone())).await;
+            result = Box::pin(self.guarded(&cx, self.review(result, &arguments)).instrument(span.clone())).await;
         }
 
         match self.entry {
@@ -95,12 +98,18 @@ impl Call<'_> {
     }
 
     /// Turns a panic or a cancellation into a result. Work that can finish at once still does.
-    async fn guarded(self, work: impl Future<Output = ToolResult>) -> ToolResult {
+    async fn guarded(self, cx: &ToolContext, work: impl Future<Output = ToolResult>) -> ToolResult {
+        let cancelled = async {
+            self.run.cancelled().await;
+            if cx.record().has_child_run {
+                sleep_lazily(WIND_DOWN).await;
+            }
+        };
         let raced = async {
             tokio::select! {
                 biased;
                 result = work => result,
-                () = self.run.cancelled() => ToolResult::interrupted(self.call),
+                () = cancelled => ToolResult::interrupted(self.call),
             }
         };
         AssertUnwindSafe(raced).catch_unwind().await.unwrap_or_else(|panic| {

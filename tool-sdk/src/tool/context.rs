@@ -45,6 +45,7 @@ struct Inner {
 pub(crate) struct CallRecord {
     pub assets: Vec<AssetId>,
     pub delegated: Option<Transcript>,
+    pub has_child_run: bool,
 }
 
 #[cfg(feature = "runtime")]
@@ -129,6 +130,7 @@ impl ToolContext {
     /// A context for a run that this tool starts. It has this run's values and hooks, is cancelled
     /// with this call, and adds its token usage to this run's.
     pub fn child_run(&self) -> RunContext {
+        self.record().has_child_run = true;
         self.0.run.child(self.cancellation(), self.call_id())
     }
 

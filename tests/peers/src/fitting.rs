@@ -1,0 +1,163 @@
+//! Decoding, shrinking to 1568 pixels with Lanczos3, and encoding, on one thread.
+
+use std::process::Command;
+
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::PngEncoder;
+use image::imageops::FilterType;
+use image::{DynamicImage, GenericImage, Rgb, RgbImage};
+use tool_sdk::{Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime};
+
+use crate::measure::{Least, same_work};
+use crate::table::{Goal, Table};
+use crate::{Outcome, scratch};
+
+const SIDE: u32 = 1568;
+/// The quality that tool-sdk uses.
+const QUALITY: u8 = 85;
+const SHARP: &str = "sharp@0.35.6";
+const ROUNDS: usize = 7;
+
+/// Panels of text in a made-up script with smoothed edges.
+fn screenshot() -> RgbImage {
+    let mut random = fastrand::Rng::with_seed(1);
+    let glyphs: Vec<u64> =
+        (0..60).map(|_| random.u64(..) & random.u64(..) | 0x0101_0101_0101 << random.u8(0..5)).collect();
+    let text: Vec<usize> = (0..9973).map(|_| random.usize(..72)).collect();
+    let sharp = RgbImage::from_fn(3840, 2160, |x, y| {
+        let (column, row) = (x / 16, y / 40);
+        let (paper, ink) = match (x, y) {
+            (_, ..120) => ([36, 62, 110], [240, 240, 250]),
+            (..640, _) => ([238, 240, 244], [60, 70, 90]),
+            _ if row % 11 == 3 => ([255; 3], [20, 90, 200]),
+            _ => ([255; 3], [30, 30, 34]),
+        };
+        let glyph = glyphs
+            .get(text[(row * 251 + column) as usize % text.len()])
+            .filter(|_| row % 7 != 6 && column % 80 < 30 + text[row as usize] as u32 / 2);
+        let is_ink =
+            x % 16 < 12 && y % 40 < 21 && glyph.is_some_and(|bits| bits >> (y % 40 / 3 * 8 + x % 16 / 2) & 1 == 1);
+        Rgb(if is_ink { ink } else { paper })
+    });
+    image::imageops::filter3x3(&sharp, &[0.0, 0.1, 0.0, 0.1, 0.6, 0.1, 0.0, 0.1, 0.0])
+}
+
+/// Detail at every scale, and a sensor's grain.
+fn photograph() -> RgbImage {
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut pixels = RgbImage::from_fn(8, 6, |_, _| Rgb([(); 3].map(|()| random.u8(40..215))));
+    for (width, grain) in [(32, 30), (125, 20), (500, 14), (2000, 8), (4000, 3)] {
+        pixels = DynamicImage::from(pixels).resize_exact(width, width * 3 / 4, FilterType::Triangle).into_rgb8();
+        for pixel in pixels.pixels_mut() {
+            let shift = random.i8(-grain..=grain);
+            pixel.0 = pixel.0.map(|channel| channel.saturating_add_signed(shift));
+        }
+    }
+    pixels
+}
+
+fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if *format == MimeType::PNG {
+        pixels.write_with_encoder(PngEncoder::new(&mut bytes))?;
+    } else {
+        pixels.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, QUALITY))?;
+    }
+    Ok(bytes)
+}
+
+async fn ours(file: &[u8], model: Capabilities) -> Outcome<Image> {
+    let history = [Prompt::from(Image::from_bytes(file)?).into()];
+    let view =
+        Runtime::builder().build()?.forward(&history, Destination::Model(&model), &RunContext::default()).await?;
+    Ok(view.deliveries()[0].sent().first().ok_or("nothing was sent")?.image().clone())
+}
+
+fn reference(file: &[u8]) -> Outcome<DynamicImage> {
+    Ok(image::load_from_memory(file)?.resize(SIDE, SIDE, FilterType::Lanczos3))
+}
+
+/// Its least CPU time, without Node's start, and its output.
+fn sharp(file: &[u8], format: &MimeType, chroma: &str) -> Outcome<(f64, Image)> {
+    let folder = scratch("sharp")?;
+    if !folder.join("node_modules/sharp").exists() {
+        let installed = Command::new("npm")
+            .args(["install", "--silent", "--ignore-scripts", "--prefix", ".", SHARP])
+            .current_dir(&folder)
+            .status();
+        installed
+            .ok()
+            .filter(|status| status.success())
+            .ok_or("cannot install sharp; it needs Node 20.9 or later, with npm")?;
+    }
+    std::fs::write(folder.join("input"), file)?;
+    let settings = serde_json::json!({"side": SIDE, "rounds": ROUNDS, "isPng": *format == MimeType::PNG, "quality": QUALITY, "chroma": chroma});
+    let output = Command::new("node")
+        .args(["-e", include_str!("sharp.cjs"), &settings.to_string()])
+        .current_dir(&folder)
+        .output()?;
+    let cpu = String::from_utf8(output.stdout)?
+        .trim()
+        .parse()
+        .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    Ok((cpu, Image::from_path(folder.join("output"))?))
+}
+
+/// Over the rows that both have, less those where a filter could reach past the shorter one's edge.
+fn psnr(ours: &Image, reference: &DynamicImage) -> Outcome<f64> {
+    same_work(ours.mime_type(), &MimeType::PNG)?;
+    let (ours, reference) = (image::load_from_memory(ours.data())?.into_rgb8(), reference.to_rgb8());
+    let count = reference.len() - reference.width() as usize * 3 * 4;
+    let error: f64 =
+        ours.iter().zip(reference.iter()).take(count).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum();
+    Ok(10.0 * (255.0 * 255.0 * count as f64 / error).log10())
+}
+
+pub async fn compare(table: &mut Table) -> Outcome {
+    let model = Capabilities::default().with_max_image_side(SIDE);
+    let (screenshot, photograph) =
+        (encode(&screenshot().into(), &MimeType::PNG)?, encode(&photograph().into(), &MimeType::JPEG)?);
+    // A screenshot stays lossless unless that is too large, so it is measured both ways.
+    let lossless = ours(&screenshot, model).await?;
+    let tight = model.with_max_image_bytes(lossless.data().len() - 1);
+    let cases = [
+        ("Screenshot to PNG", &screenshot, model, "", [4.0, 1.5]),
+        ("Screenshot to JPEG", &screenshot, tight, "4:4:4", [4.0, 1.5]),
+        ("Photograph to JPEG", &photograph, model, "4:2:0", [3.5, 1.0]),
+    ];
+    for (name, file, model, chroma, [against_image, against_sharp]) in cases {
+        let (fitted, mut cpu) = (ours(file, model).await?, [Least::NONE; 2]);
+        let shape = |image: &Image| (image.mime_type().clone(), image.dimensions());
+        same_work(name.ends_with("PNG"), *fitted.mime_type() == MimeType::PNG)?;
+        for _ in 0..ROUNDS {
+            cpu[0].of(ours(file, model)).await?;
+            let theirs = cpu[1].of(async { encode(&reference(file)?, fitted.mime_type()) }).await?;
+            same_work(shape(&fitted), shape(&Image::from_bytes(theirs)?))?;
+        }
+        let (sharps_cpu, sharps) = sharp(file, fitted.mime_type(), chroma)?;
+        same_work(shape(&fitted), shape(&sharps))?;
+        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("image", cpu[1].0), Goal::AtLeast(against_image));
+        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("sharp", sharps_cpu), Goal::AtLeast(against_sharp));
+        let [size, sharps_size] = [&fitted, &sharps].map(|image| image.data().len() as f64 / 1e3);
+        table.multiple(
+            &format!("{name}: file"),
+            "KB",
+            size,
+            ("sharp", sharps_size),
+            if chroma.is_empty() { Goal::None } else { Goal::AtMost(1.2) },
+        );
+    }
+
+    // With a blank band below it, the photograph counts as artwork. It is then sent losslessly at
+    // the same scale, which shows its pixels before encoding.
+    let mut padded = DynamicImage::new_rgb8(4000, 5000);
+    padded.copy_from(&image::load_from_memory(&photograph)?, 0, 0)?;
+    let roomy = model.with_max_image_side(SIDE * 5 / 4);
+    let unencoded = ours(&encode(&padded, &MimeType::PNG)?, roomy).await?;
+    for (name, fitted, file) in
+        [("Screenshot: PSNR", &lossless, &screenshot), ("Photograph: PSNR", &unencoded, &photograph)]
+    {
+        table.row(name, "", "image's Lanczos3", (psnr(fitted, &reference(file)?)?, " dB"), Goal::AtLeast(40.0));
+    }
+    Ok(())
+}
