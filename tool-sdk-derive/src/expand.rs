@@ -37,7 +37,7 @@ pub fn private_path(krate: &Path, item: &str) -> String {
 impl Emitter<'_> {
     /// A type that is no `Parameter` must give one error, not one per generated use. So the derives
     /// are made conditional (`for<'__a>` defers a bound that names no generic), and one assertion
-    /// per parameter reports it.
+    /// per parameter reports it. schemars heeds `bound` only on a generic struct, hence the constant.
     pub fn arguments_struct(&self) -> TokenStream {
         let Self { tool, krate } = self;
         let fields =
@@ -56,7 +56,7 @@ impl Emitter<'_> {
             #[serde(crate = #serde, bound = #bounds)]
             #[schemars(crate = #schemars)]
             #[allow(non_snake_case)]
-            struct __Arguments { #(#fields),* }
+            struct __Arguments<const __GENERIC: bool = true> { #(#fields),* }
             #(#assertions)*
         }
     }

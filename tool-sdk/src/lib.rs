@@ -1,4 +1,4 @@
-//! Write tools for language models that return more than text.
+#![doc = include_str!("lib.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(
     missing_docs,
@@ -50,9 +50,23 @@ pub mod __private;
 pub use async_trait::async_trait;
 pub use {schemars, serde, serde_json};
 
-/// Makes a function, or the marked methods of an impl block, into tools.
+#[doc = include_str!("tool.md")]
 pub use tool_sdk_derive::tool;
 /// Makes a struct or an enum usable as a tool's parameter or result, with no other dependency.
+///
+/// It derives `Serialize`, `Deserialize` and `JsonSchema`, so `#[serde]` and `#[schemars]`
+/// attributes work. Put it above any `#[derive]`. If you renamed the dependency, write
+/// `#[tool_type(crate = new_name)]`.
+///
+/// ```
+/// #[tool_sdk::tool_type]
+/// #[derive(Debug)]
+/// #[serde(rename_all = "lowercase")]
+/// enum Unit {
+///     Celsius,
+///     Fahrenheit,
+/// }
+/// ```
 pub use tool_sdk_derive::tool_type;
 
 #[cfg(feature = "agent")]

@@ -5,6 +5,7 @@ use std::io::Cursor;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
+use super::tiff::Directory;
 use crate::content::{Image, MimeType, Target};
 use crate::util::excerpt;
 
@@ -54,7 +55,9 @@ pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> 
 
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(target.source_pixels.saturating_mul(MAX_BYTES_PER_PIXEL).saturating_add(WORKING_BYTES));
-    let mut reader = ImageReader::with_format(Cursor::new(&**image.data()), format);
+    let directory = Directory::of(image.data()).filter(|_| format == ImageFormat::Tiff);
+    let (relabelled, palette) = directory.and_then(|directory| directory.without_palette()).unzip();
+    let mut reader = ImageReader::with_format(Cursor::new(relabelled.as_deref().unwrap_or(image.data())), format);
     reader.limits(limits.clone());
     let mut decoder = reader.into_decoder().map_err(failed)?;
     // A container's header may understate what it holds.
@@ -70,6 +73,9 @@ pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> 
     let mut pixels = DynamicImage::from_decoder(decoder).map_err(failed)?;
     if pixels.width() == 0 || pixels.height() == 0 {
         return Err("it has no pixels: its width or height is 0".to_owned());
+    }
+    if let Some(palette) = palette {
+        pixels = palette.apply(pixels);
     }
     pixels.apply_orientation(orientation);
     let original = (pixels.width(), pixels.height());

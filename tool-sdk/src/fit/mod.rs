@@ -8,6 +8,7 @@ mod sent;
 mod structure;
 #[cfg(feature = "svg")]
 mod svg;
+mod tiff;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;

@@ -3,6 +3,7 @@
 
 use image::metadata::Orientation;
 
+use super::tiff::Directory;
 use crate::content::Image;
 
 const CUT_OFF: &str = "the file is cut off; it may have been read while it was still being written";
@@ -34,7 +35,7 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
         "image/webp" => webp(bytes).ok_or(CUT_OFF),
         "image/bmp" => bmp(bytes, pixels).ok_or(CUT_OFF),
         "image/tiff" => {
-            Ok(Structure { has_more_frames: tiff_has_more_pages(bytes) == Some(true), ..Structure::default() })
+            Ok(Structure { has_more_frames: Directory::of(bytes).is_some_and(|first| first.has_more_pages()), ..Structure::default() })
         }
         _ => Ok(Structure::default()),
     };
@@ -169,14 +170,4 @@ fn bmp(bytes: &[u8], pixels: u64) -> Option<Structure> {
     let bits = u16::from_le_bytes(array(bytes, if is_oldest_header { 24 } else { 28 })?);
     let held = bytes.len().checked_sub(u32::from_le_bytes(array(bytes, 10)?) as usize)?;
     (is_run_length_coded || pixels.checked_mul(bits.into())? / 8 <= held as u64).then(Structure::default)
-}
-
-fn tiff_has_more_pages(bytes: &[u8]) -> Option<bool> {
-    let number = |at: usize, length: usize| {
-        let digits = bytes.get(at..)?.get(..length)?.iter();
-        let push = |number: usize, digit: &u8| number << 8 | usize::from(*digit);
-        Some(if bytes.starts_with(b"MM") { digits.fold(0, push) } else { digits.rev().fold(0, push) })
-    };
-    let directory = number(4, 4).filter(|_| number(2, 2) == Some(42))?;
-    Some(number(directory.checked_add(2 + 12 * number(directory, 2)?)?, 4)? != 0)
 }
