@@ -25,6 +25,9 @@ struct Options {
     /// Listen on PORT (loopback) or HOST:PORT instead of stdio, with Prometheus metrics at /metrics
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
+    /// Also answer to this host name, as behind a proxy
+    #[arg(long, value_name = "HOST", requires = "http")]
+    allow_host: Vec<String>,
     /// Write the latest run as an HTML page
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -45,8 +48,10 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 
 async fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let mut clients = Vec::new();
-    let lead =
-        assemble(&options, &mut clients).await.map_err(|error| format!("{}: {error}", options.file.display()))?;
+    let lead = tokio::select! {
+        lead = assemble(&options, &mut clients) => lead.map_err(|error| format!("{}: {error}", options.file.display()))?,
+        _ = tokio::signal::ctrl_c() => return Err("cancelled".into()),
+    };
     let cx = options
         .report
         .into_iter()
@@ -55,14 +60,12 @@ async fn run(options: Options) -> Result<(), Box<dyn Error>> {
     if let Some(address) = options.http {
         let metrics = PrometheusBuilder::new().install_recorder()?;
         let server = std::env::var("MCP_BEARER_TOKEN").into_iter().fold(server, McpServer::with_bearer_token);
+        let server = options.allow_host.into_iter().fold(server, McpServer::with_allowed_host);
         let listener = server.with_text_route("/metrics", move || metrics.render()).bind(&address).await?;
         eprintln!("serving MCP at {}", listener.url());
         listener.serve().await?;
     } else {
-        tokio::select! {
-            served = server.serve_stdio() => served?,
-            interrupted = tokio::signal::ctrl_c() => interrupted?,
-        }
+        server.serve_stdio().await?;
     }
     for client in clients {
         client.close().await;
@@ -92,8 +95,10 @@ async fn assemble(options: &Options, clients: &mut Vec<McpClient>) -> Result<Age
 fn start(name: &str, member: &Member) -> Result<AgentBuilder, String> {
     let model =
         Provider::from_env(&member.model.value).map_err(|error| format!("{}: {error}", place(&member.model)))?;
-    let limits =
-        member.limits.with_max_result_images(member.max_result_images.unwrap_or(member.limits.max_result_images()));
+    let limits = member
+        .limits
+        .clone()
+        .with_max_result_images(member.max_result_images.unwrap_or(member.limits.max_result_images()));
     Ok(Agent::builder(model)
         .name(name)
         .description(&member.description)

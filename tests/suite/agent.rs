@@ -118,6 +118,11 @@ async fn a_rejected_image_becomes_a_note_and_the_run_goes_on() {
     assert_has(text_in(last.messages()), "the provider refused it: could not process image");
     assert_eq!(run.model_deliveries()[1].outcome(), Outcome::Rejected);
     assert_eq!(run.images().len(), 3);
+
+    let other = crate::support::fake::model([]).await;
+    let agent = Agent::builder(other.provider("openai/x")).build().unwrap();
+    agent.run(Task::new("And you?").with_transcript(&mut run.transcript().clone())).await.unwrap();
+    assert_eq!(crate::support::fake::images(&other.bodies()[0]).len(), 3);
 }
 
 #[tokio::test]
@@ -174,7 +179,7 @@ impl ToolRuntime for Blindfold {
     async fn forward(&self, messages: &[Message], to: Destination<'_>, cx: &RunContext) -> Result<Forwarded, Error> {
         match to {
             Destination::Model(model) => {
-                self.0.forward(messages, Destination::Model(&model.with_vision(false)), cx).await
+                self.0.forward(messages, Destination::Model(&model.clone().with_vision(false)), cx).await
             }
             _ => Ok(Forwarded::from_response("Ask the model.".into())),
         }

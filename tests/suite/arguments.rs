@@ -138,3 +138,11 @@ async fn a_mistyped_tool_name_gets_the_nearest_one() {
     assert_has(result.response(), "Did you mean `echo`?");
     assert_lacks(call_text(&echo(), "zzz", "{}").await.response(), "Did you mean");
 }
+
+#[tokio::test]
+async fn a_key_in_the_wrong_case_is_repaired_where_the_schema_would_let_it_pass() {
+    let open = ToolDefinition::new("wipe", "Wipes.", json!({"properties": {"dry_run": {"type": "boolean"}}}));
+    let result =
+        call(tool_fn(open, async |arguments, _| arguments.to_string()), json!({"dryRun": true, "other": null})).await;
+    assert_eq!(result.response().text(), r#"{"dry_run":true,"other":null}"#);
+}

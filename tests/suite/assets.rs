@@ -54,7 +54,7 @@ async fn a_folder_behaves_as_a_store_and_leaves_no_partial_file() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("my assets é");
     behaves_as_a_store(Arc::new(FolderStore::open(&path).unwrap())).await;
-    assert_eq!(files_in(&path).len(), 1 + 3 + 13);
+    assert_eq!(files_in(&path).len(), 1 + 3 + 9);
 }
 
 #[tokio::test]
@@ -230,4 +230,19 @@ async fn memory_stays_flat_over_two_thousand_screenshots() {
     let (short, long) = (peak("200").await, peak("2000").await);
     println!("peak memory: {short} KiB over 200 turns, {long} KiB over 2,000");
     assert!(long <= short * 1.5);
+}
+
+#[tokio::test]
+async fn a_click_in_a_recalled_region_lands_in_the_original_even_where_png_is_not_allowed() {
+    let photo = Image::from_bytes(encoded(halves(400, 200), ImageFormat::Jpeg)).unwrap();
+    let zoom = json!({"id": photo.data().id(), "region": {"x": 100, "y": 80, "width": 200, "height": 50}});
+    let model = ScriptedModel::new().call("photo", json!({})).call("recall", zoom).say("Done.");
+    let policy = tool_sdk::ForwardPolicy::default().with_media_types(["image/jpeg"]);
+    let agent = Agent::builder(model)
+        .tool(returning("photo", photo.clone()))
+        .policy(policy)
+        .limits(Limits::default().with_max_image_side(160));
+    let run = agent.build().unwrap().run("Go.").await.unwrap();
+    let region = &run.model_deliveries()[1].sent()[0];
+    assert_eq!((region.original_id(), region.to_original(80.0, 20.0)), (photo.data().id(), (200.0, 105.0)));
 }

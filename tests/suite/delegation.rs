@@ -134,9 +134,9 @@ async fn a_stream_includes_the_events_of_delegates() {
         "deputy: start scout",
         "deputy: scout: start sketch",
         "deputy: scout: progress 1/2 outline",
-        "deputy: scout: end sketch with 1",
+        "deputy: scout: end sketch with 0",
         "deputy: scout: text scout",
-        "deputy: end scout with 1",
+        "deputy: end scout with 0",
         "deputy: text deputy",
         "end deputy with 1",
         "text lead",
@@ -202,4 +202,15 @@ async fn two_hundred_troubled_runs_of_one_agent_lose_and_mix_up_nothing() {
     }
     let tasks = tokio::runtime::Handle::current().metrics();
     crate::support::eventually("every task to end", || tasks.num_alive_tasks() == 0).await;
+}
+
+#[tokio::test]
+async fn text_for_the_caller_climbs_beside_the_answer_and_an_unlabelled_image_is_still_filtered() {
+    let link = Part::new("Download it here.", Audience::Caller);
+    let unlabelled = tool_sdk::Resource::from_bytes("test://passport", numbered(1).data().clone());
+    let snap = returning("snap", ToolResponse::from_iter([link.clone(), unlabelled.into()]));
+    let policy = ForwardPolicy::default().with_caller_filter(|_, _| false);
+    let run =
+        above("lead", relay("scout", "snap").0.tool(snap).policy(policy)).0.build().unwrap().run("Go.").await.unwrap();
+    assert_eq!((run.text().as_str(), run.response().parts()), ("lead", &["lead".into(), link][..]));
 }

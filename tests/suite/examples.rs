@@ -85,7 +85,7 @@ async fn look_stops_at_its_turn_limit() {
 
 #[tokio::test]
 #[ignore = "needs ../shared and the providers' Python SDKs"]
-async fn look_carries_a_real_screenshot_in_requests_that_the_checker_accepts() {
+async fn look_carries_the_shared_screenshot_in_requests_that_the_checker_accepts() {
     let screenshot = Image::from_path(shared("large/viewport-1280x720.png")).unwrap();
     for model in ["anthropic/claude-sonnet-5-6", "openai-chat/local"] {
         let bodies =

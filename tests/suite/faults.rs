@@ -206,3 +206,11 @@ async fn a_server_without_vision_gets_a_note_on_the_second_try() {
         Agent::builder(server.provider("openai-chat/x")).tool(camera()).build().unwrap().run("Go.").await.unwrap();
     assert_eq!((run.text().as_str(), run.images().len(), server.requests().len()), ("I cannot see it.", 1, 3));
 }
+
+#[tokio::test]
+async fn a_complete_stream_is_kept_though_the_server_never_hangs_up() {
+    let server =
+        Server::scripted([reply(&fake::say("Hello."), true).cut_before("event: message_stop", Ending::Stall)]).await;
+    let agent = Agent::builder(server.provider(MODEL)).build().unwrap();
+    assert_eq!(listen(&agent, "Go.".into()).await, ("Hello.".into(), None));
+}

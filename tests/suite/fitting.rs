@@ -93,7 +93,7 @@ async fn dark_light_and_mixed_artwork_all_stay_visible() {
 async fn artwork_stays_lossless_and_a_photograph_becomes_a_jpeg() {
     let small = native().with_max_image_side(200);
     assert_eq!(
-        *fit_with(&stock(), encoded(halves(400, 300), ImageFormat::Png), small).await.1[0].mime_type(),
+        *fit_with(&stock(), encoded(halves(400, 300), ImageFormat::Png), small.clone()).await.1[0].mime_type(),
         MimeType::PNG
     );
     assert_eq!(*fit_with(&stock(), noise(400, 300, 1).data().to_vec(), small).await.1[0].mime_type(), MimeType::JPEG);
@@ -208,7 +208,7 @@ async fn a_type_that_the_policy_forbids_is_withheld() {
 async fn an_image_is_fitted_once_for_each_target() {
     let (runtime, transcript, small) =
         (stock(), conversation([solid(300, 300, RED)]), native().with_max_image_side(100));
-    let views = [view(&runtime, &transcript, small).await, view(&runtime, &transcript, small).await];
+    let views = [view(&runtime, &transcript, &small).await, view(&runtime, &transcript, &small).await];
     assert_eq!(images_in(&views[0])[0].data().as_ptr(), images_in(&views[1])[0].data().as_ptr());
     assert_eq!(
         images_in(&view(&runtime, &transcript, small.with_max_image_side(50)).await)[0].dimensions(),
@@ -237,7 +237,7 @@ async fn the_text_of_an_svg_is_drawn() {
 
 #[tokio::test]
 #[ignore = "needs Tesseract and ../shared"]
-async fn a_full_page_screenshot_stays_readable() {
+async fn the_shared_full_page_screenshot_stays_readable() {
     let page = Image::from_path(shared("large/fullpage-1280x13206.png")).unwrap();
     let (whole, mut expected) = (pixels(&page), Vec::new());
     for strip in whole.chunks(1280 * 3 * 1651) {
@@ -318,4 +318,10 @@ async fn huge_heavy_mislabelled_and_cut_off_files_go_through_look() {
     }
     assert!(pixels(&fake::images(&bodies[0])[0]).pixels().all(|pixel| is_near(pixel, BLUE)));
     check("anthropic", &bodies).await;
+}
+
+#[tokio::test]
+async fn the_tiles_of_one_image_fit_the_request_together() {
+    let model = native().with_max_image_side(100).with_max_request_bytes(30_000);
+    assert_eq!(fit_with(&stock(), noise(80, 700, 1).data().to_vec(), model).await.0.outcome(), Outcome::Tiled);
 }

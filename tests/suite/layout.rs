@@ -30,7 +30,10 @@ fn a_module_imports_only_from_floors_below_its_own() {
     let floor = |module: &str| {
         FLOORS.iter().position(|floor| floor.contains(&module)).unwrap_or_else(|| panic!("`{module}` has no floor"))
     };
-    for path in files_in(&root().join("tool-sdk/src")).iter().filter(|path| !path.ends_with("lib.rs") && path.extension().is_none_or(|extension| extension == "rs")) {
+    for path in files_in(&root().join("tool-sdk/src"))
+        .iter()
+        .filter(|path| !path.ends_with("lib.rs") && path.extension().is_none_or(|extension| extension == "rs"))
+    {
         let module = path.file_stem().unwrap().to_str().unwrap();
         for line in source(path).lines().filter(|line| !line.trim_start().starts_with("//")) {
             for imported in

@@ -72,6 +72,22 @@ async fn small_files_that_declare_huge_pictures_are_handled_under_a_cap_on_memor
         (claiming(2_000_000_000, 2_000_000_000), "200 megapixels"),
         (claiming(14_000, 14_000), "cut off"),
         (gif, "not shown"),
+        (
+            svg(&format!(
+                r#"width="9" height="9">{}<rect width="1" height="1"/>{}"#,
+                "<g opacity='.99'>".repeat(1000),
+                "</g>".repeat(1000)
+            )),
+            "not shown",
+        ),
+        (
+            svg(&format!(
+                r#"width="9" height="9">{}<rect width="1" height="1"/>{}"#,
+                "<g opacity='.99'>".repeat(190),
+                "</g>".repeat(190)
+            )),
+            "fitted",
+        ),
         (svg(r#"width="1e30" height="1e30">"#), "What was done"),
         (svg(&format!(r#"width="9" height="9">{}{}"#, "<g>".repeat(100_000), "</g>".repeat(100_000))), "not shown"),
     ];

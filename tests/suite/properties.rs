@@ -244,7 +244,7 @@ proptest! {
         for turn in &turns {
             push_turn(&mut plain, turn.iter().map(outcome).collect());
             push_turn(&mut committed, turn.iter().map(outcome).collect());
-            let (expected, actual) = (block_on(view(&runtime, &plain, model)), block_on(view(&runtime, &committed, model)));
+            let (expected, actual) = (block_on(view(&runtime, &plain, &model)), block_on(view(&runtime, &committed, &model)));
             prop_assert_eq!(expected.messages(), actual.messages());
             actual.commit(&mut committed);
             let reloaded: Transcript = serde_json::from_str(&serde_json::to_string(&committed).unwrap()).unwrap();

@@ -34,7 +34,7 @@ fn signatures(value: &Value) -> Vec<String> {
 
 #[tokio::test]
 #[ignore = "needs ../shared and the providers' Python SDKs"]
-async fn every_recording_gives_its_expected_reply_and_a_legal_next_request() {
+async fn every_shared_recording_gives_its_expected_reply_and_a_legal_next_request() {
     let expected: serde_json::Map<String, Value> =
         serde_json::from_slice(&std::fs::read(shared("replies/expected.json")).unwrap()).unwrap();
     let (mut count, mut next_requests) = (0, std::collections::BTreeMap::<&str, Vec<Value>>::new());

@@ -205,3 +205,25 @@ async fn the_checker_accepts_every_dialect() {
         check(model, &[body(&Wire::new(model).unwrap(), all), body(&strict(model), plain.clone())]).await;
     }
 }
+
+#[tokio::test]
+async fn a_recursive_tagged_enum_with_a_name_beyond_ascii_takes_valid_arguments() {
+    #[tool_type]
+    struct Größe {
+        children: Vec<Member>,
+    }
+    #[tool_type]
+    #[serde(tag = "type")]
+    enum Member {
+        Group(Größe),
+        Leaf,
+    }
+    /// Counts.
+    #[tool]
+    async fn count(group: Größe) -> usize {
+        group.children.len()
+    }
+    let group =
+        json!({"children": [{"type": "Group", "children": [{"type": "Group", "children": []}]}, {"type": "Leaf"}]});
+    assert_eq!(call(Count, json!({"group": group})).await.response().text(), "2");
+}

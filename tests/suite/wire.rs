@@ -102,21 +102,16 @@ async fn the_checker_accepts_every_setting_and_an_awkward_history() {
 }
 
 #[tokio::test]
-async fn extra_fields_merge_append_and_remove() {
+async fn extra_fields_merge_and_remove() {
     let history = &conversation::<&str>([]);
     assert_eq!(body_for(&wire("anthropic/x"), history).await["cache_control"], json!({"type": "ephemeral"}));
     assert_lacks(
         body_for(&wire("anthropic/x").with_extra_field("cache_control", Value::Null), history).await,
         "cache_control",
     );
-    let extended = tuned("openai/x", ToolChoice::Auto)
-        .with_extra_field("reasoning", json!({"summary": "auto"}))
-        .with_extra_field("tools", json!([{"type": "web_search"}]));
+    let extended = tuned("openai/x", ToolChoice::Auto).with_extra_field("reasoning", json!({"summary": "auto"}));
     let body = body_for(&extended, history).await;
-    assert_eq!(
-        (&body["reasoning"], body["tools"].as_array().unwrap().len()),
-        (&json!({"effort": "low", "summary": "auto"}), 2)
-    );
+    assert_eq!(body["reasoning"], json!({"effort": "low", "summary": "auto"}));
     assert_has(
         wire("openai/x").with_extra_field("input", json!([])).encode(&hello()).unwrap_err(),
         "replace the conversation",
@@ -222,4 +217,36 @@ fn errors_have_a_kind() {
             "{body}"
         );
     }
+}
+
+#[test]
+fn a_call_that_the_server_abandoned_is_cut_off() {
+    let opened = json!({"id": "a", "function": {"name": "wipe", "arguments": ""}});
+    assert!(streamed_calls(std::slice::from_ref(&opened), "abort").calls()[0].is_cut_off());
+    let body = format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [{"delta": {"tool_calls": [opened]}}]}));
+    assert!(decode_in_pieces(&wire("openai-chat/x"), &hello(), [body.as_bytes()]).unwrap().calls()[0].is_cut_off());
+}
+
+#[tokio::test]
+async fn a_compatible_servers_streamed_reasoning_goes_back_whole() {
+    let detail =
+        |key: &str, text: &str| json!({"reasoning_details": [{"type": "reasoning.text", "index": 0, key: text}]});
+    let deltas = [
+        detail("text", "a"),
+        detail("text", "b"),
+        detail("signature", "s"),
+        json!({"reasoning_content": "ab", "content": "Hi."}),
+    ];
+    let body: String = deltas
+        .map(|delta| format!("data: {}\n\n", json!({"choices": [{"delta": delta, "finish_reason": "stop"}]})))
+        .concat();
+    let reply = decode_in_pieces(&wire("openai-chat/x"), &hello(), [body.as_bytes()]).unwrap();
+    let history = [Prompt::from("Hello.").into(), reply.into()];
+    let replayed = &body_for(&wire("openai-chat/x"), &history).await["messages"][1];
+    assert_eq!(
+        replayed["reasoning_details"],
+        json!([{"type": "reasoning.text", "index": 0, "text": "ab", "signature": "s"}])
+    );
+    assert_eq!(replayed["reasoning_content"], "ab");
+    assert_lacks(body_for(&wire("openai-chat/other"), &history).await, "reasoning");
 }

@@ -61,7 +61,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// An expression for the `ToolDefinition`, built once.
+    /// An expression for the `ToolDefinition`.
     pub fn definition(&self) -> TokenStream {
         let Self { tool, krate } = self;
         let (name, options) = (&tool.name, tool.options);
@@ -79,16 +79,13 @@ impl Emitter<'_> {
             _ => quote!(::std::option::Option::None),
         };
         quote! {{
-            static DEFINITION: ::std::sync::OnceLock<#krate::ToolDefinition> = ::std::sync::OnceLock::new();
-            ::std::clone::Clone::clone(DEFINITION.get_or_init(|| {
-                #[allow(unused_imports)]
-                use #krate::__private::probes::*;
-                let parameters = (&#krate::__private::Probe::<__Arguments>::new()).parameters();
-                #krate::__private::definition(#name, &[#(#docs),*], parameters, #output)
-                    #(.with_title(#title))*
-                    #(.with_timeout(::std::time::Duration::from_millis(#timeout)))*
-                    #(#hints)*
-            }))
+            #[allow(unused_imports)]
+            use #krate::__private::probes::*;
+            let parameters = (&#krate::__private::Probe::<__Arguments>::new()).parameters();
+            #krate::__private::definition(#name, &[#(#docs),*], parameters, #output)
+                #(.with_title(#title))*
+                #(.with_timeout(::std::time::Duration::from_millis(#timeout)))*
+                #(#hints)*
         }}
     }
 

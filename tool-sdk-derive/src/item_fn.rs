@@ -70,7 +70,8 @@ fn tool_struct(
             #[automatically_derived]
             impl #krate::Tool for #type_name {
                 fn definition(&self) -> #krate::ToolDefinition {
-                    #definition
+                    static DEFINITION: ::std::sync::OnceLock<#krate::ToolDefinition> = ::std::sync::OnceLock::new();
+                    ::std::clone::Clone::clone(DEFINITION.get_or_init(|| #definition))
                 }
 
                 fn call<'life0, 'life1, 'async_trait>(

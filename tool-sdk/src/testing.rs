@@ -107,7 +107,7 @@ impl Model for ScriptedModel {
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.capabilities
+        self.capabilities.clone()
     }
 
     async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {

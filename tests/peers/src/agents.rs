@@ -80,12 +80,12 @@ pub async fn compare(table: &mut Table) -> Outcome {
     // A new agent for each run, so that no run finds its images in the store already.
     let (peer, mut cpu) = (rig().tool(RigImage).build(), [Least::NONE; 2]);
     for _ in 0..5 {
-        let answer = cpu[0].of(ours(&our_agent(&model, OurImage, unbudgeted)?, 20)).await?;
+        let answer = cpu[0].of(ours(&our_agent(&model, OurImage, unbudgeted.clone())?, 20)).await?;
         same_work(answer.starts_with("210 results, 210 images"), true)?;
         same_work(answer, cpu[1].of(theirs(&peer)).await?)?;
     }
     let (our_heap, their_heap) =
-        (heap(ours(&our_agent(&model, OurImage, unbudgeted)?, 20)).await?, heap(theirs(&peer)).await?);
+        (heap(ours(&our_agent(&model, OurImage, unbudgeted.clone())?, 20)).await?, heap(theirs(&peer)).await?);
     table.lower("20 image turns: CPU", "ms", cpu[0].0, ("rig", cpu[1].0), Goal::AtLeast(8.0));
     table.lower("20 image turns: allocated", "MB", our_heap.0, ("rig", their_heap.0), Goal::AtLeast(40.0));
     table.lower("20 image turns: peak heap", "MB", our_heap.1, ("rig", their_heap.1), Goal::AtLeast(3.0));

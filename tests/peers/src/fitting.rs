@@ -66,10 +66,10 @@ fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
     Ok(bytes)
 }
 
-async fn ours(file: &[u8], model: Capabilities) -> Outcome<Image> {
+async fn ours(file: &[u8], model: &Capabilities) -> Outcome<Image> {
     let history = [Prompt::from(Image::from_bytes(file)?).into()];
     let view =
-        Runtime::builder().build()?.forward(&history, Destination::Model(&model), &RunContext::default()).await?;
+        Runtime::builder().build()?.forward(&history, Destination::Model(model), &RunContext::default()).await?;
     Ok(view.deliveries()[0].sent().first().ok_or("nothing was sent")?.image().clone())
 }
 
@@ -118,12 +118,12 @@ pub async fn compare(table: &mut Table) -> Outcome {
     let (screenshot, photograph) =
         (encode(&screenshot().into(), &MimeType::PNG)?, encode(&photograph().into(), &MimeType::JPEG)?);
     // A screenshot stays lossless unless that is too large, so it is measured both ways.
-    let lossless = ours(&screenshot, model).await?;
-    let tight = model.with_max_image_bytes(lossless.data().len() - 1);
+    let lossless = ours(&screenshot, &model).await?;
+    let tight = model.clone().with_max_image_bytes(lossless.data().len() - 1);
     let cases = [
-        ("Screenshot to PNG", &screenshot, model, "", [4.0, 1.5]),
-        ("Screenshot to JPEG", &screenshot, tight, "4:4:4", [4.0, 1.5]),
-        ("Photograph to JPEG", &photograph, model, "4:2:0", [3.5, 1.0]),
+        ("Screenshot to PNG", &screenshot, &model, "", [4.0, 1.5]),
+        ("Screenshot to JPEG", &screenshot, &tight, "4:4:4", [4.0, 1.5]),
+        ("Photograph to JPEG", &photograph, &model, "4:2:0", [3.5, 1.0]),
     ];
     for (name, file, model, chroma, [against_image, against_sharp]) in cases {
         let (fitted, mut cpu) = (ours(file, model).await?, [Least::NONE; 2]);
@@ -152,8 +152,8 @@ pub async fn compare(table: &mut Table) -> Outcome {
     // the same scale, which shows its pixels before encoding.
     let mut padded = DynamicImage::new_rgb8(4000, 5000);
     padded.copy_from(&image::load_from_memory(&photograph)?, 0, 0)?;
-    let roomy = model.with_max_image_side(SIDE * 5 / 4);
-    let unencoded = ours(&encode(&padded, &MimeType::PNG)?, roomy).await?;
+    let roomy = model.clone().with_max_image_side(SIDE * 5 / 4);
+    let unencoded = ours(&encode(&padded, &MimeType::PNG)?, &roomy).await?;
     for (name, fitted, file) in
         [("Screenshot: PSNR", &lossless, &screenshot), ("Photograph: PSNR", &unencoded, &photograph)]
     {

@@ -3,6 +3,7 @@ pub mod pictures;
 pub mod process;
 pub mod server;
 
+use std::borrow::Borrow;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -69,8 +70,8 @@ pub fn stock() -> Runtime {
     Runtime::builder().build().unwrap()
 }
 
-pub async fn view(runtime: &Runtime, messages: &[Message], model: Capabilities) -> Forwarded {
-    runtime.forward(messages, Destination::Model(&model), &RunContext::default()).await.unwrap()
+pub async fn view(runtime: &Runtime, messages: &[Message], model: impl Borrow<Capabilities>) -> Forwarded {
+    runtime.forward(messages, Destination::Model(model.borrow()), &RunContext::default()).await.unwrap()
 }
 
 pub fn images_in(view: &Forwarded) -> Vec<tool_sdk::Image> {

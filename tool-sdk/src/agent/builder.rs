@@ -73,7 +73,7 @@ impl AgentBuilder {
 
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {
-        Self { runtime: self.runtime.limits(limits), limits, ..self }
+        Self { runtime: self.runtime.limits(limits.clone()), limits, ..self }
     }
 
     /// Replaces the default policy, which lets every image through.

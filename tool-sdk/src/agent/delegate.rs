@@ -55,7 +55,7 @@ impl Agent {
             let agent = agent.clone();
             async move { agent.call(arguments, &cx).await }
         });
-        Runtime::builder().tool(send_message).limits(self.0.limits).build()
+        Runtime::builder().tool(send_message).limits(self.0.limits.clone()).build()
     }
 
     fn describe(&self, name: &str, images: Option<Value>) -> ToolDefinition {

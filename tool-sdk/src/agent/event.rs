@@ -59,7 +59,8 @@ impl ToolEnd {
         &self.text
     }
 
-    /// The result's images that the caller may see.
+    /// The result's images that the caller may see. Inside [`Event::Delegated`] there are none: they
+    /// come with the end of the delegation itself.
     pub fn images(&self) -> &[Image] {
         &self.images
     }
@@ -106,7 +107,11 @@ impl Events {
         let above = cx.get::<Self>().cloned();
         let relay = above.clone().map(|above| -> Listener {
             let (agent, call_id) = (agent.to_owned(), cx.parent_call().to_owned());
-            Arc::new(move |event| {
+            Arc::new(move |mut event| {
+                // Which of them the caller may see is for each agent above to decide.
+                if let Event::ToolEnd(end) = &mut event {
+                    end.images.clear();
+                }
                 (above.send)(Event::Delegated(Delegated {
                     agent: agent.clone(),
                     call_id: call_id.clone(),

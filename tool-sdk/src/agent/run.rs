@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::content::{Image, ToolResponse};
+use crate::content::{Audience, Image, Part, ToolResponse};
 use crate::error::{Error, ErrorKind};
 use crate::message::{Message, StopReason, Transcript, Usage};
 use crate::runtime::{Delivery, Forwarded};
@@ -22,7 +22,7 @@ pub(super) struct Fields {
 impl Run {
     /// The model's final answer.
     pub fn text(&self) -> String {
-        self.response().text()
+        self.response().parts().iter().filter(|part| part.audience() == Audience::Both).filter_map(Part::text).collect()
     }
 
     /// The newest images that the run's tools returned, byte for byte and oldest first.
@@ -30,7 +30,7 @@ impl Run {
         self.response().images()
     }
 
-    /// All that the caller gets: the final text, the images, then any audio and resources.
+    /// All that the caller gets: the final text, the images, then any audio, resources and text for the caller only.
     pub fn response(&self) -> &ToolResponse {
         self.0.for_caller.response()
     }

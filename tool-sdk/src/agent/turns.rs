@@ -18,6 +18,7 @@ struct DepthLimit(usize);
 pub(super) async fn drive(agent: &Inner, task: Task<'_>, listener: Option<Listener>) -> Result<Run, RunError> {
     let mut new_transcript = Transcript::default();
     let transcript = task.transcript.unwrap_or(&mut new_transcript);
+    transcript.forget_rejections_by_others(agent.model.name());
     // A resumed run's caller is still owed the images since the prompt.
     let last_prompt = || transcript.iter().rposition(|message| matches!(message, Message::User(_))).unwrap_or(0);
     let start = if task.prompt.is_some() { transcript.len() } else { last_prompt() };

@@ -145,7 +145,8 @@ impl ModelChoice {
                 PlacementChoice::InResult => Placement::InResult,
                 PlacementChoice::AfterResults => Placement::AfterResults,
             });
-            known.with_placement(placement).with_vision(known.vision() && !self.no_vision)
+            let has_vision = known.vision() && !self.no_vision;
+            known.with_placement(placement).with_vision(has_vision)
         }))
     }
 }

@@ -46,7 +46,14 @@ const TOKEN_VARIABLE: &str = "MCP_BEARER_TOKEN";
 pub fn main<R: ToolRuntime + 'static>(setup: impl Future<Output = Result<R, Error>>) -> ExitCode {
     let command = args::parse();
     let outcome = start_tokio().and_then(|tokio| {
-        let outcome = tokio.block_on(async { run(command, setup.await?).await });
+        let outcome = tokio.block_on(async {
+            tokio::select! {
+                biased;
+                () = termination() => return Ok(INTERRUPTED),
+                runtime = setup => run(command, runtime?),
+            }
+            .await
+        });
         tokio.shutdown_timeout(if matches!(outcome, Ok(INTERRUPTED)) { WIND_DOWN } else { Duration::from_millis(100) });
         outcome
     });

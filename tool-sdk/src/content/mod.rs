@@ -27,5 +27,5 @@ pub(crate) use convert::serialized;
 #[cfg(feature = "runtime")]
 pub(crate) use {
     blob::WeakBlob,
-    trace::{Seen, Stored, Target, Trace},
+    trace::{Region, RegionOf, Rejection, Seen, Stored, Target, Trace},
 };

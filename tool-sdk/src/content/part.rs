@@ -87,11 +87,14 @@ impl Part {
         }
     }
 
-    /// The bytes that claim to be an image, also inside a resource.
+    /// The bytes that are an image or claim to be one, also inside a resource.
     pub(crate) fn image_data(&self) -> Option<&Blob> {
         match &self.content {
             Content::Image { data, .. } => Some(data),
-            Content::Resource(resource) if resource.mime_type()?.as_str().starts_with("image/") => resource.data(),
+            Content::Resource(resource) => {
+                let is_labelled = resource.mime_type().is_some_and(|label| label.as_str().starts_with("image/"));
+                resource.data().filter(|data| is_labelled || Image::from_bytes((*data).clone()).is_ok())
+            }
             _ => None,
         }
     }

@@ -117,6 +117,8 @@ pub(crate) struct Target {
     pub patch: u32,
     pub patches: u32,
     pub bytes: usize,
+    /// For all the tiles of one image together.
+    pub total_bytes: usize,
     pub tiles: usize,
     pub source_pixels: u64,
 }
@@ -138,7 +140,31 @@ pub(crate) struct Trace {
     pub refused: Option<String>,
     /// What the provider said when it would not take the image.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub rejected: Option<String>,
+    pub rejected: Option<Rejection>,
+    /// Set on a region that `recall` cut out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region_of: Option<RegionOf>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Rejection {
+    pub id: AssetId,
+    pub model: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RegionOf {
+    pub id: AssetId,
+    pub region: Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Region {
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

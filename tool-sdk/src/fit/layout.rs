@@ -1,6 +1,6 @@
 //! Decides the size that an image is sent at, and where it is cut.
 
-use crate::content::Target;
+use crate::content::{Region, Target};
 
 /// Phone screenshots, up to about 2.3:1, read well in one piece.
 const TILING_ASPECT: f64 = 2.5;
@@ -10,14 +10,6 @@ const READABLE_SCALE: f64 = 0.75;
 const OVERLAP: u32 = 48;
 /// The most that JPEG can hold.
 const LARGEST_SIDE: u32 = 65_535;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Region {
-    pub x: u32,
-    pub y: u32,
-    pub width: u32,
-    pub height: u32,
-}
 
 impl Region {
     pub(super) fn whole((width, height): (u32, u32)) -> Self {

@@ -18,13 +18,11 @@ use fast_image_resize::{PixelType, Resizer};
 use image::RgbImage;
 use tokio::sync::Semaphore;
 
-use crate::content::{Image, Target};
+use crate::content::{Image, Region, Target};
 use crate::util::{Size, blocking};
 use encode::Style;
 
 pub use sent::SentImage;
-
-pub(crate) use layout::Region;
 
 /// Why an image cannot be used, as a clause for a note.
 pub(crate) type Cause = Arc<str>;
@@ -90,17 +88,17 @@ pub(crate) fn admit(image: &Image, max_bytes: usize, max_pixels: u64) -> Result<
     image.dimensions().map_or(Ok(()), |dimensions| decode::check_pixels(dimensions, max_pixels))
 }
 
-/// A region of the upright image at full resolution, clipped to its edges.
-pub(crate) async fn crop(image: &Image, region: Region, target: Target) -> Result<Image, Cause> {
+/// A region of the upright image at full resolution, and that region clipped to its edges.
+pub(crate) async fn crop(image: &Image, region: Region, target: Target) -> Result<(Image, Region), Cause> {
     with_pixels(image, move |image| {
         let decoded = decode::decode(image, &target)?;
         let (width, height) = decoded.original;
         let region = region
             .within(decoded.original)
             .ok_or_else(|| format!("the region lies outside the image, which is {width}x{height}"))?;
-        let region = region.scaled(decoded.original, (decoded.pixels.width(), decoded.pixels.height()));
-        let (pixels, _) = flatten::flatten(decoded.pixels.crop_imm(region.x, region.y, region.width, region.height));
-        encode::encode(&pixels, Style::Artwork, usize::MAX)?.ok_or_else(|| "the region cannot be encoded".to_owned())
+        let drawn = region.scaled(decoded.original, (decoded.pixels.width(), decoded.pixels.height()));
+        let (pixels, _) = flatten::flatten(decoded.pixels.crop_imm(drawn.x, drawn.y, drawn.width, drawn.height));
+        Ok((encode_within(pixels, Style::Artwork, usize::MAX)?, region))
     })
     .await
 }
@@ -144,9 +142,10 @@ fn fit_now(image: &Image, target: &Target) -> Result<Fitted, String> {
     let style = Style::of(&pixels, structure.is_lossy);
     let layout = layout::plan(pixels.dimensions(), target);
     let pixels = resize(pixels, layout.size)?;
+    let max_bytes = target.bytes.min(target.total_bytes / layout.tiles.len());
     let mut pieces = Vec::new();
     for tile in &layout.tiles {
-        pieces.push((encode_within(cut(&pixels, *tile), style, target.bytes)?, tile.scaled(layout.size, original)));
+        pieces.push((encode_within(cut(&pixels, *tile), style, max_bytes)?, tile.scaled(layout.size, original)));
     }
 
     let mut changes: Vec<String> = decoded.was_turned.then(|| "turned upright".to_owned()).into_iter().collect();

@@ -1,7 +1,6 @@
 //! An image as a model got it.
 
-use super::Region;
-use crate::content::{AssetId, Image};
+use crate::content::{AssetId, Image, Region, RegionOf};
 
 /// An image, or one tile of it, as the model got it, with the way back to the original's coordinates.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +9,8 @@ pub struct SentImage {
     pub(crate) tool: Option<String>,
     pub(crate) image: Image,
     pub(crate) region: Region,
+    /// For a region that was recalled: where it came from, and its own size.
+    pub(crate) zoom: Option<(RegionOf, (u32, u32))>,
 }
 
 impl SentImage {
@@ -18,9 +19,9 @@ impl SentImage {
         &self.image
     }
 
-    /// The id of the original. The tiles of one image share it.
+    /// The id of the original. The tiles of one image share it, and so does a recalled region.
     pub fn original_id(&self) -> AssetId {
-        self.original_id
+        self.zoom.map_or(self.original_id, |(source, _)| source.id)
     }
 
     /// The tool that returned the original; `None` if the user attached it.
@@ -30,11 +31,15 @@ impl SentImage {
 
     /// Maps a point in the sent image to the same point in the upright original.
     pub fn to_original(&self, x: f64, y: f64) -> (f64, f64) {
-        let Region { x: left, y: top, width, height } = self.region;
-        let sent = self.image.dimensions().unwrap_or((width, height));
-        (
-            f64::from(left) + x * f64::from(width) / f64::from(sent.0),
-            f64::from(top) + y * f64::from(height) / f64::from(sent.1),
-        )
+        let point =
+            locate((x, y), self.image.dimensions().unwrap_or((self.region.width, self.region.height)), self.region);
+        self.zoom.map_or(point, |(source, size)| locate(point, size, source.region))
     }
+}
+
+/// Where a point of a picture lies, given that the picture shows `region`.
+fn locate((x, y): (f64, f64), size: (u32, u32), region: Region) -> (f64, f64) {
+    let along =
+        |at: f64, size: u32, start: u32, length: u32| f64::from(start) + at * f64::from(length) / f64::from(size);
+    (along(x, size.0, region.x, region.width), along(y, size.1, region.y, region.height))
 }

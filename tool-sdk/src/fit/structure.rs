@@ -34,9 +34,10 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
         "image/gif" => gif(bytes).ok_or(CUT_OFF),
         "image/webp" => webp(bytes).ok_or(CUT_OFF),
         "image/bmp" => bmp(bytes, pixels).ok_or(CUT_OFF),
-        "image/tiff" => {
-            Ok(Structure { has_more_frames: Directory::of(bytes).is_some_and(|first| first.has_more_pages()), ..Structure::default() })
-        }
+        "image/tiff" => Ok(Structure {
+            has_more_frames: Directory::of(bytes).is_some_and(|first| first.has_more_pages()),
+            ..Structure::default()
+        }),
         _ => Ok(Structure::default()),
     };
     inspected.map_err(str::to_owned)

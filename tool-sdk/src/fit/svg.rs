@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use image::RgbaImage;
 use resvg::tiny_skia::{Pixmap, Transform};
-use resvg::usvg::{self, FontdbResolver, ImageHrefResolver, Options, Resolvers, Tree, fontdb};
+use resvg::usvg::{self, FontdbResolver, Group, ImageHrefResolver, Node, Options, Resolvers, Tree, fontdb};
 
 use super::decode::{Decoded, check_pixels};
 use crate::content::{Image, Target};
@@ -13,6 +13,8 @@ use crate::util::excerpt;
 /// An icon is drawn at least this large, since vectors lose nothing by it.
 const SMALLEST_SIDE: f32 = 512.0;
 const MAX_CANVAS_PIXELS: f32 = 32e6;
+const MAX_DEPTH: u32 = 200;
+const STACK_BYTES: usize = 32 << 20;
 
 static FONTS: LazyLock<(FontdbResolver, bool)> = LazyLock::new(|| {
     let mut fonts = fontdb::Database::new();
@@ -29,7 +31,28 @@ static FONTS: LazyLock<(FontdbResolver, bool)> = LazyLock::new(|| {
     (FontdbResolver::new(move || fonts), !families.is_empty())
 });
 
+/// resvg recurses once for each level, and running out of stack cannot be caught.
 pub(super) fn draw(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
+    std::thread::scope(|scope| {
+        let drawing =
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || draw_here(bytes, target));
+        drawing
+            .ok()
+            .and_then(|thread| thread.join().ok())
+            .unwrap_or_else(|| Err("the SVG could not be drawn".to_owned()))
+    })
+}
+
+/// How many canvases drawing `group` holds at once.
+fn layers(group: &Group) -> usize {
+    let inner = group
+        .children()
+        .iter()
+        .filter_map(|node| if let Node::Group(inner) = node { Some(layers(inner)) } else { None });
+    usize::from(group.should_isolate()) + inner.max().unwrap_or(0)
+}
+
+fn draw_here(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
     let (fonts, has_fonts) = &*FONTS;
     let has_left_out = std::sync::atomic::AtomicBool::new(false);
     let leave_out = || {
@@ -47,12 +70,15 @@ pub(super) fn draw(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
             }
         }),
     };
-    let tree = Tree::from_data(bytes, &Options::default(), &Resolvers { image_href, font: fonts }).map_err(
-        |error: usvg::Error| format!("the SVG is damaged or cut off ({})", excerpt(&error.to_string(), 200)),
-    )?;
+    let tree = Tree::from_data(
+        bytes,
+        &Options { max_depth: MAX_DEPTH, ..Options::default() },
+        &Resolvers { image_href, font: fonts },
+    )
+    .map_err(|error: usvg::Error| format!("the SVG is damaged or cut off ({})", excerpt(&error.to_string(), 200)))?;
 
     let (width, height) = (tree.size().width(), tree.size().height());
-    let largest_canvas = MAX_CANVAS_PIXELS.min(target.source_pixels as f32);
+    let largest_canvas = MAX_CANVAS_PIXELS.min(target.source_pixels as f32) / layers(tree.root()).max(1) as f32;
     let scale = (SMALLEST_SIDE / width.max(height))
         .max(1.0)
         .min((largest_canvas / width / height).sqrt())

@@ -51,7 +51,8 @@ impl<'a> Directory<'a> {
         let (count, start) = (self.number(map + 4, 4)? / 3, self.number(map + 8, 4)?);
         let channel = |index: usize| Some((self.number(start.checked_add(index * 2)?, 2)? >> 8) as u8);
         let colour = |index: usize| Some(Rgb([channel(index)?, channel(count + index)?, channel(2 * count + index)?]));
-        let colours = (2..=256).contains(&count).then(|| (0..count).map(colour).collect::<Option<Vec<Rgb<u8>>>>())??;
+        let colours =
+            (2..=256).contains(&count).then(|| (0..count).map(colour).collect::<Option<Vec<Rgb<u8>>>>())??;
         let mut copy = self.bytes.to_vec();
         copy[photometric + 8 + usize::from(self.is_big_endian())] = GREYSCALE;
         Some((copy, Palette(colours)))

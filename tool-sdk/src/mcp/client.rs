@@ -193,6 +193,7 @@ impl Toolbox for McpClient {
             connection.filter(|connection| connection.is_alive() && connection.may_have_new_tools())
             && let Err(error) = self.0.list(&connection, REFRESH_TIMEOUT).await
         {
+            connection.list_later();
             tracing::warn!(%error, "keeping the earlier list of tools");
         }
         lock(&self.0.catalogue).revision

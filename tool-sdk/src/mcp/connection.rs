@@ -147,6 +147,11 @@ impl Connection {
         self.service.list_all_tools().await
     }
 
+    /// Makes `may_have_new_tools` true again, after listing them has failed.
+    pub(super) fn list_later(&self) {
+        self.listener.has_new_tools.store(true, Ordering::Relaxed);
+    }
+
     pub(super) async fn call(
         &self,
         name: &str,

@@ -103,7 +103,11 @@ impl McpListener {
 
     /// The URL to give a client.
     pub fn url(&self) -> String {
-        format!("http://{}{PATH}", self.address)
+        if self.address.ip().is_unspecified() {
+            format!("http://localhost:{}{PATH}", self.address.port())
+        } else {
+            format!("http://{}{PATH}", self.address)
+        }
     }
 
     /// Serves until Ctrl-C or, on Unix, `SIGTERM`; then stops as [`serve_until`](Self::serve_until) does.

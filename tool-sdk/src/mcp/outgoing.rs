@@ -42,14 +42,15 @@ pub(super) async fn result(response: &ToolResponse, mut is_error: bool, definiti
         parts.insert(0, without_payloads(&value.to_string()).into_owned().into());
     }
 
-    let weights: Vec<usize> = parts.iter().map(weight).collect();
-    let total = weights.iter().sum::<usize>() + structured.as_ref().map_or(0, |value| value.to_string().len());
     // Given structured content, some clients discard the rest, and with it the images.
-    if total > MAX_CONTENT_BYTES || parts.iter().any(|part| part.image_data().is_some()) {
-        structured = None;
-    }
-    if total > MAX_CONTENT_BYTES {
-        parts = shrink(parts, weights).await;
+    let has_images = parts.iter().any(|part| part.image_data().is_some());
+    let structured_bytes = structured.as_ref().map_or(0, |value| value.to_string().len());
+    structured =
+        structured.filter(|_| !has_images && structured_bytes <= MAX_CONTENT_BYTES - MAX_PARTS * PART_OVERHEAD * 4);
+    let room = MAX_CONTENT_BYTES - if structured.is_some() { structured_bytes } else { 0 };
+    let weights: Vec<usize> = parts.iter().map(weight).collect();
+    if weights.iter().sum::<usize>() > room {
+        parts = shrink(parts, weights, room).await;
     }
     if schema.is_some() && structured.is_none() {
         is_error = true;
@@ -74,13 +75,13 @@ fn weight(part: &Part) -> usize {
 }
 
 /// Shares the room evenly among the largest parts, leaving those within their share as they are.
-async fn shrink(mut parts: Vec<Part>, mut weights: Vec<usize>) -> Vec<Part> {
+async fn shrink(mut parts: Vec<Part>, mut weights: Vec<usize>, mut room: usize) -> Vec<Part> {
     let surplus = parts.len().saturating_sub(MAX_PARTS);
     parts.truncate(MAX_PARTS);
     weights.truncate(MAX_PARTS);
     let mut ascending = weights.clone();
     ascending.sort_unstable();
-    let (mut room, mut share) = (MAX_CONTENT_BYTES, usize::MAX);
+    let mut share = usize::MAX;
     for (index, weight) in ascending.iter().enumerate() {
         let even = room / (ascending.len() - index);
         if *weight > even {
@@ -123,6 +124,7 @@ async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
             patch: 1,
             patches: u32::MAX,
             bytes: room / 4 * 3,
+            total_bytes: usize::MAX,
             tiles: 1,
             source_pixels: 200_000_000,
         };

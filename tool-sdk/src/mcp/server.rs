@@ -108,10 +108,14 @@ impl McpServer {
         self
     }
 
-    /// Serves on standard input and output until the client closes them. Tools must not print to
-    /// standard output.
+    /// Serves on standard input and output until the client closes them, or until Ctrl-C or
+    /// `SIGTERM`. Tools must not print to standard output.
     pub async fn serve_stdio(self) -> Result<(), Error> {
-        self.serve_io(tokio::io::stdin(), tokio::io::stdout()).await
+        // Ending by the signal itself would run no destructor, and so leave the processes of MCP clients behind.
+        tokio::select! {
+            served = self.serve_io(tokio::io::stdin(), tokio::io::stdout()) => served,
+            () = super::listener::termination() => Ok(()),
+        }
     }
 
     /// Serves one client on any pair of streams, until it closes `input`.

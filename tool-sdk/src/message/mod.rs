@@ -30,7 +30,7 @@ pub enum Message {
 }
 
 /// Where a part is in a conversation. `result` is 0 in a prompt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Position {
     pub message: usize,
     pub result: usize,

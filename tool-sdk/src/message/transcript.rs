@@ -69,12 +69,28 @@ impl Transcript {
     /// Lets go of every image, so that keeping this transcript for a report costs little memory.
     #[cfg(feature = "agent")]
     pub(crate) fn release_images(&mut self) {
-        let images: Vec<Position> =
-            super::parts(self).filter(|at| at.part.image_data().is_some()).map(|at| at.position).collect();
-        for position in images {
-            if let Some(part) = self.part_mut(position) {
-                part.release();
-            }
+        self.change_parts(|part| part.image_data().is_some(), Part::release);
+    }
+
+    /// Lets `model` have the images that only other models have refused.
+    #[cfg(feature = "agent")]
+    pub(crate) fn forget_rejections_by_others(&mut self, model: &str) {
+        let is_stale = |part: &Part| {
+            part.trace
+                .as_ref()
+                .and_then(|trace| trace.rejected.as_ref())
+                .is_some_and(|rejection| rejection.model != model)
+        };
+        self.change_parts(is_stale, |part| (part.trace_mut().rejected, part.trace_mut().seen) = (None, None));
+    }
+
+    /// Looks first, since changing a shared message copies it.
+    #[cfg(feature = "agent")]
+    fn change_parts(&mut self, is_wanted: impl Fn(&Part) -> bool, change: impl Fn(&mut Part)) {
+        let positions: Vec<Position> =
+            super::parts(self).filter(|at| is_wanted(at.part)).map(|at| at.position).collect();
+        for position in positions {
+            self.part_mut(position).into_iter().for_each(&change);
         }
     }
 }

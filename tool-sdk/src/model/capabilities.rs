@@ -8,7 +8,7 @@ settings! {
     /// What one model at one endpoint can take. Forwarding decides from this alone.
     ///
     /// The default is safe with any vision model. With serde, missing keys keep their default.
-    #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     pub struct Capabilities {
         /// Whether the model can see images. If not, it gets a note for each.

@@ -42,7 +42,7 @@ impl ProviderBuilder {
         Self { base_url: Some(url.into()), ..self }
     }
 
-    /// Sets the key.
+    /// Sets the key. With an empty one none is sent, not even the one in the environment.
     pub fn api_key(self, key: impl Into<String>) -> Self {
         Self { api_key: Some(key.into()), ..self }
     }
@@ -87,15 +87,18 @@ impl ProviderBuilder {
         let is_official = base_url.trim_end_matches('/') == endpoint.default_url;
         let base_url = http::parse_url(&base_url, origin)?;
 
-        let key = match (self.api_key.filter(|key| !key.trim().is_empty()), endpoint.keys.first()) {
-            (Some(key), Some((_, header))) => Some((*header, key.trim().to_owned())),
+        let is_key_header = |name: &str| {
+            name.eq_ignore_ascii_case("authorization")
+                || endpoint.keys.iter().any(|(_, header)| name.eq_ignore_ascii_case(header))
+        };
+        let has_own_header = self.headers.iter().any(|(name, _)| is_key_header(name));
+        let key = match (self.api_key, endpoint.keys.first()) {
+            (Some(key), Some((_, header))) => Some((*header, key.trim().to_owned())).filter(|(_, key)| !key.is_empty()),
+            _ if has_own_header => None,
             _ => endpoint.keys.iter().find_map(|(name, header)| Some((*header, variable(name)?))),
         };
-        let has_key = key.is_some()
-            || self
-                .headers
-                .iter()
-                .any(|(name, _)| endpoint.keys.iter().any(|(_, header)| name.eq_ignore_ascii_case(header)));
+        let has_key = key.is_some() || has_own_header;
+        let version = endpoint.version_variable.and_then(variable);
         if !has_key && endpoint.needs_key && is_official {
             let names: Vec<&str> = endpoint.keys.iter().map(|(name, _)| *name).collect();
             return Err(Error::new(
@@ -119,6 +122,7 @@ impl ProviderBuilder {
             wire: self.wire,
             client,
             base_url,
+            version,
             headers,
             secrets,
             has_key,

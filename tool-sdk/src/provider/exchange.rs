@@ -15,6 +15,8 @@ use crate::util::{Size, with_causes};
 use crate::wire::WireRequest;
 
 const MAX_REDIRECTS: usize = 3;
+/// How long to wait for the token counts and the end of the body, which lets the connection be used again.
+const LAST_BYTES: std::time::Duration = std::time::Duration::from_secs(2);
 
 impl Inner {
     /// The server without any path or credentials, for messages.
@@ -40,13 +42,13 @@ impl Inner {
             && !content_type.contains("html")
         {
             let mut decoder = self.wire.decode_stream(request);
-            self.read(response, |chunk| decoder.push(chunk)).await?;
+            self.read(response, |chunk| decoder.push(chunk).map(|()| decoder.is_complete())).await?;
             return decoder.finish();
         }
         let mut body = Vec::new();
         self.read(response, |chunk| {
             body.extend_from_slice(chunk);
-            Ok(())
+            Ok(false)
         })
         .await?;
         self.wire.decode(request, status.as_u16(), &body)
@@ -55,6 +57,7 @@ impl Inner {
     fn url(&self, outgoing: &WireRequest) -> Url {
         let (path, query) =
             outgoing.path().split_once('?').map_or((outgoing.path(), None), |(path, query)| (path, Some(query)));
+        let path = self.version.as_ref().map_or_else(|| path.to_owned(), |version| path.replacen("v1", version, 1));
         let mut url = self.base_url.clone();
         url.set_path(&format!("{}{path}", self.base_url.path().trim_end_matches('/')));
         if let Some(query) = query {
@@ -100,13 +103,21 @@ impl Inner {
         Err(Error::config(format!("{} keeps redirecting; check the base URL", self.origin())))
     }
 
+    /// `take` says whether the reply is complete. After that, nothing that the connection does can fail it.
     async fn read(
         &self,
         mut response: Response,
-        mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+        mut take: impl FnMut(&[u8]) -> Result<bool, Error>,
     ) -> Result<(), Error> {
         let mut room = self.patience.max_reply_bytes;
-        while let Some(chunk) = self.patiently(response.chunk()).await? {
+        let mut is_complete = false;
+        loop {
+            let next = if is_complete {
+                tokio::time::timeout(LAST_BYTES, response.chunk()).await.ok().and_then(Result::ok).flatten()
+            } else {
+                self.patiently(response.chunk()).await?
+            };
+            let Some(chunk) = next else { return Ok(()) };
             room = room.checked_sub(chunk.len()).ok_or_else(|| {
                 let (name, limit) = (self.wire.name(), Size(self.patience.max_reply_bytes));
                 Error::new(
@@ -114,9 +125,8 @@ impl Inner {
                     format!("the reply of {name} is larger than {limit}; raise `max_reply_bytes` if that is expected"),
                 )
             })?;
-            take(&chunk)?;
+            is_complete = take(&chunk)?;
         }
-        Ok(())
     }
 
     async fn patiently<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Error> {

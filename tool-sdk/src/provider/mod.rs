@@ -38,6 +38,8 @@ struct Inner {
     wire: Wire,
     client: Client,
     base_url: Url,
+    /// What replaces `v1` in paths.
+    version: Option<String>,
     headers: HeaderMap,
     /// What must be scrubbed from messages, should a server echo it.
     secrets: Vec<String>,

@@ -22,7 +22,7 @@ settings! {
     /// assert_eq!(read, Limits::default().with_max_result_images(2));
     /// # Ok::<(), serde_json::Error>(())
     /// ```
-    #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+    #[derive(Clone, Debug, PartialEq, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     pub struct Limits {
         /// The largest image file that is taken in: 128 MiB. A larger one becomes a note.
@@ -94,6 +94,7 @@ impl Limits {
             patches,
             // Base64 adds a third, and the text needs room too.
             bytes: self.max_image_bytes.min(model.max_image_bytes()).min(model.max_request_bytes() / 2),
+            total_bytes: model.max_request_bytes() / 2,
             tiles: self.max_tiles.min(model.max_images()),
             source_pixels: self.max_source_pixels,
         }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::stock::Settings;
 use super::{ForwardPolicy, Limits};
 use crate::assets::AssetStore;
-use crate::content::{AssetId, Audience, Blob, Content, Image, Part, ToolError, ToolResponse};
-use crate::fit::{self, Region};
+use crate::content::{AssetId, Audience, Blob, Content, Image, Part, Region, RegionOf, ToolError, ToolResponse};
+use crate::fit;
 use crate::model::Capabilities;
 use crate::tool::{Tool, ToolContext, ToolDefinition};
 use crate::util::{Size, floor_boundary};
@@ -28,22 +28,14 @@ pub(super) struct Recall {
 #[derive(Deserialize)]
 struct Arguments {
     id: String,
-    region: Option<Rectangle>,
+    region: Option<Region>,
     offset: Option<usize>,
     length: Option<usize>,
 }
 
-#[derive(Deserialize)]
-struct Rectangle {
-    x: u32,
-    y: u32,
-    width: u32,
-    height: u32,
-}
-
 impl Recall {
     pub(super) fn new(settings: &Settings) -> Self {
-        Self { store: settings.store.clone(), limits: settings.limits, policy: settings.policy.clone() }
+        Self { store: settings.store.clone(), limits: settings.limits.clone(), policy: settings.policy.clone() }
     }
 
     async fn load(&self, id: AssetId, cx: &ToolContext) -> Result<Blob, ToolError> {
@@ -64,19 +56,21 @@ impl Recall {
         stored.map(|asset| asset.data().clone()).ok_or_else(gone)
     }
 
-    async fn image(&self, id: AssetId, image: Image, region: Option<Rectangle>) -> Result<Vec<Content>, ToolError> {
-        let Some(Rectangle { x, y, width, height }) = region else { return Ok(vec![image.into()]) };
+    async fn image(&self, id: AssetId, image: Image, region: Option<Region>) -> Result<ToolResponse, ToolError> {
+        let Some(region) = region else { return Ok(for_model(image).into()) };
         let failed = |cause: &str| format!("That region of {id} cannot be shown: {cause}.");
         self.policy.check_type(image.mime_type()).map_err(|cause| failed(&cause))?;
         fit::admit(&image, self.limits.max_source_bytes(), self.limits.max_source_pixels())
             .map_err(|cause| failed(&cause))?;
         let target = self.limits.target(&Capabilities::default());
-        let cropped =
-            fit::crop(&image, Region { x, y, width, height }, target).await.map_err(|cause| failed(&cause))?;
-        Ok(vec![format!("The region of {id} whose top left corner is at x={x}, y={y}:").into(), cropped.into()])
+        let (cropped, region) = fit::crop(&image, region, target).await.map_err(|cause| failed(&cause))?;
+        let mut picture = for_model(cropped);
+        picture.trace_mut().region_of = Some(RegionOf { id, region });
+        let heading = format!("The region of {id} whose top left corner is at x={}, y={}:", region.x, region.y);
+        Ok([for_model(heading), picture].into_iter().collect())
     }
 
-    fn text(&self, id: AssetId, text: &str, offset: usize, length: Option<usize>) -> Result<Vec<Content>, ToolError> {
+    fn text(&self, id: AssetId, text: &str, offset: usize, length: Option<usize>) -> Result<ToolResponse, ToolError> {
         let total = text.len();
         if offset > 0 && offset >= total {
             return Err(format!("Asset {id} has {total} bytes. Give an offset below that.").into());
@@ -85,7 +79,7 @@ impl Recall {
         let start = floor_boundary(text, offset);
         // Four bytes hold any one character, so a range is never empty.
         let end = floor_boundary(text, start.saturating_add(length.unwrap_or(most).min(most).max(4)));
-        Ok(vec![format!("Bytes {start} to {end} of {total}:\n{}", &text[start..end]).into()])
+        Ok(for_model(format!("Bytes {start} to {end} of {total}:\n{}", &text[start..end])).into())
     }
 }
 
@@ -122,19 +116,19 @@ impl Tool for Recall {
         let id: AssetId = id.trim().parse()?;
         let data = self.load(id, cx).await?;
         let wants_text = region.is_none() && (offset.is_some() || length.is_some());
-        let contents = match (Image::from_bytes(data.clone()), std::str::from_utf8(&data)) {
+        match (Image::from_bytes(data.clone()), std::str::from_utf8(&data)) {
             // An SVG is both, and the arguments say which is meant.
-            (Ok(image), text) if !wants_text || text.is_err() => self.image(id, image, region).await?,
-            (_, Ok(text)) => self.text(id, text, offset.unwrap_or(0), length)?,
+            (Ok(image), text) if !wants_text || text.is_err() => self.image(id, image, region).await,
+            (_, Ok(text)) => self.text(id, text, offset.unwrap_or(0), length),
             _ => {
-                return Err(format!(
-                    "Asset {id} is {} of neither image nor text, so it cannot be shown.",
-                    Size(data.len())
-                )
-                .into());
+                Err(format!("Asset {id} is {} of neither image nor text, so it cannot be shown.", Size(data.len()))
+                    .into())
             }
-        };
-        // The caller has had whatever it may have, and this could be a model-only image.
-        Ok(contents.into_iter().map(|content| Part::new(content, Audience::Model)).collect())
+        }
     }
+}
+
+/// The caller has had whatever it may have, and this could be a model-only image.
+fn for_model(content: impl Into<Content>) -> Part {
+    Part::new(content, Audience::Model)
 }

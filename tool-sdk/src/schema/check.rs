@@ -12,6 +12,8 @@ const MAX_ENCODINGS: usize = 3;
 pub(crate) struct Checker {
     schema: Value,
     validator: Validator,
+    /// Whether `dryRun` could pass as an extra key where `dry_run` was meant.
+    has_open_objects: bool,
 }
 
 impl Checker {
@@ -25,7 +27,9 @@ impl Checker {
             .should_validate_formats(true)
             .with_retriever(NoRetrieval);
         match options.build(schema) {
-            Ok(validator) => Ok(Self { schema: schema.clone(), validator }),
+            Ok(validator) => {
+                Ok(Self { schema: schema.clone(), validator, has_open_objects: has_open_objects(&mut schema.clone()) })
+            }
             Err(error) => {
                 Err(format!("its parameters are not a valid JSON schema at `{}`: {error}", error.instance_path()))
             }
@@ -48,7 +52,7 @@ impl Checker {
             return Err(format!("They must be a JSON object, not {}.", problems::describe(&arguments)));
         }
         // JSON Schema takes 2.0 for an integer, but serde does not.
-        if self.validator.is_valid(&arguments) && !has_whole_float(&arguments) {
+        if self.validator.is_valid(&arguments) && !has_whole_float(&arguments) && !self.has_open_objects {
             return Ok(arguments);
         }
         repair::repair(&mut arguments, &self.schema);
@@ -90,6 +94,14 @@ fn parse(text: &str, encodings: usize) -> Result<Value, String> {
 fn unfenced(text: &str) -> &str {
     let inner = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     inner.map_or(text, |inner| inner.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim())
+}
+
+fn has_open_objects(node: &mut Value) -> bool {
+    let Some(schema) = node.as_object_mut() else { return false };
+    let has_keys = schema.get("properties").and_then(Value::as_object).is_some_and(|keys| !keys.is_empty());
+    let mut is_open = has_keys && !schema.contains_key("additionalProperties");
+    super::for_each_child(schema, &mut |_, child| is_open |= has_open_objects(child));
+    is_open
 }
 
 fn has_whole_float(value: &Value) -> bool {

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "runtime")]
 mod check;
+mod close;
 mod normalize;
 mod portable;
 #[cfg(feature = "runtime")]
@@ -12,7 +13,8 @@ mod walk;
 
 #[cfg(feature = "runtime")]
 pub(crate) use check::Checker;
-pub(crate) use normalize::{close_objects, normalize};
+pub(crate) use close::close_objects;
+pub(crate) use normalize::normalize;
 pub(crate) use portable::portable;
 #[cfg(feature = "runtime")]
 pub(crate) use walk::{for_each_child, is_required};

@@ -42,7 +42,7 @@ struct Inliner<'a> {
 
 impl<'a> Inliner<'a> {
     fn target(&self, reference: &str) -> Option<&'a Value> {
-        self.root.pointer(&reference.strip_prefix('#')?.replace("%20", " "))
+        self.root.pointer(&percent_decoded(reference.strip_prefix('#')?)?)
     }
 
     fn visit(&mut self, node: &mut Value) {
@@ -85,6 +85,17 @@ impl<'a> Inliner<'a> {
         schema.remove("$ref");
         merge(schema, target);
     }
+}
+
+fn percent_decoded(text: &str) -> Option<String> {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next()?.as_bytes().to_vec();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(2)?;
+        bytes.push(u8::from_str_radix(digits, 16).ok()?);
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).ok()
 }
 
 /// Respells draft 4, draft 7 and OpenAPI habits as draft 2020-12.
@@ -267,27 +278,4 @@ pub(super) fn forbid_null(schema: &mut Object) {
         schema.remove("anyOf");
         merge(schema, only);
     }
-}
-
-/// Forbids unknown keys in a schema made from Rust types. serde would ignore them, and a
-/// mistyped optional key would then go unnoticed.
-pub(crate) fn close_objects(node: &mut Value) {
-    close(node, false);
-}
-
-/// `is_shared` says that a parent describes other keys of the same object.
-fn close(node: &mut Value, is_shared: bool) {
-    let Some(schema) = node.as_object_mut() else { return };
-    let has_properties = schema.contains_key("properties");
-    let is_composed =
-        ["anyOf", "allOf", "$ref", "patternProperties"].iter().any(|keyword| schema.contains_key(*keyword));
-    if has_properties && !is_composed && !is_shared {
-        schema.entry("additionalProperties").or_insert(false.into());
-    }
-    let shares = is_shared || has_properties || schema.contains_key("allOf");
-    for_each_child(schema, &mut |keyword, child| match keyword {
-        "anyOf" | "allOf" => close(child, shares),
-        "properties" | "items" | "prefixItems" | "additionalProperties" | "$defs" => close(child, false),
-        _ => {}
-    });
 }

@@ -1,16 +1,16 @@
 //! The state of one run.
 
 use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio_util::sync::CancellationToken;
 
 use super::{Progress, ProgressSink};
 use crate::content::{AssetId, WeakBlob};
 use crate::fit::SentImage;
-use crate::message::Usage;
+use crate::message::{Position, Usage};
 use crate::util::lock;
 
 /// Everything that belongs to one run rather than to the agent or runtime: values for tools,
@@ -45,7 +45,7 @@ struct State {
     parent: Option<Arc<State>>,
     usage: Mutex<Usage>,
     known_assets: Mutex<HashMap<AssetId, WeakBlob>>,
-    store_outcomes: Mutex<HashMap<AssetId, bool>>,
+    stored: Mutex<HashSet<(AssetId, Option<Position>)>>,
     images_in_view: Mutex<Vec<SentImage>>,
 }
 
@@ -150,13 +150,9 @@ impl RunContext {
         lock(&self.state.known_assets).get(&id).cloned()
     }
 
-    /// Whether storing `id` worked, if this run has tried.
-    pub(crate) fn store_outcome(&self, id: AssetId) -> Option<bool> {
-        lock(&self.state.store_outcomes).get(&id).copied()
-    }
-
-    pub(crate) fn set_store_outcome(&self, id: AssetId, is_stored: bool) {
-        lock(&self.state.store_outcomes).insert(id, is_stored);
+    /// What this run has put in the store, each with the place in the transcript that it was leaving.
+    pub(crate) fn stored(&self) -> MutexGuard<'_, HashSet<(AssetId, Option<Position>)>> {
+        lock(&self.state.stored)
     }
 
     pub(crate) fn images_in_view(&self) -> Vec<SentImage> {

@@ -23,6 +23,7 @@ pub(super) static API: Api = Api {
         complete_url: str::to_owned,
         keys: &[("ANTHROPIC_API_KEY", "x-api-key"), ("ANTHROPIC_AUTH_TOKEN", "authorization")],
         needs_key: true,
+        version_variable: None,
         header_variables: &[],
     },
     // Compatible servers and gateways all know this version, and we use nothing newer.
@@ -95,7 +96,7 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 /// Messages of one role are not merged: Anthropic does that itself, and llama-server would move
 /// blocks that share a message with a result to before it.
 fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
-    let first_valid = binding::first_valid(request, wire.name());
+    let first_valid = binding::first_valid(wire, request);
     for (index, message) in request.messages().iter().enumerate() {
         match message {
             Message::User(prompt) => write_parts(prompt.parts(), out.next().raw(r#"{"role":"user","content":["#)),

@@ -103,6 +103,7 @@ impl<'a> Assembly<'a> {
     pub(super) fn finish(self) -> Reply {
         let (word, meaning) = self.stop.unzip();
         let meaning = meaning.flatten();
+        let is_abrupt = word.is_none() || meaning == Some(StopReason::Other);
         let mut reply =
             Reply::default().with_model(self.wire.name()).with_usage(self.usage).with_provider_stop_reason(word);
         let has_reasoning = self.drafts.iter().any(|draft| draft.kind == Kind::Reasoning);
@@ -120,6 +121,8 @@ impl<'a> Assembly<'a> {
                     let is_cut_off = match meaning {
                         Some(StopReason::Length) => Some(at) == last_call,
                         Some(StopReason::Refusal) => true,
+                        // Without a word for an ordinary end, only whole JSON shows that the call is whole.
+                        _ if is_abrupt => serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_err(),
                         _ => false,
                     } || draft.is_cut_off;
                     let arguments = if draft.text.is_empty() && !is_cut_off { "{}".to_owned() } else { draft.text };
@@ -130,7 +133,7 @@ impl<'a> Assembly<'a> {
             reply = reply.with_item(piece, Some(draft.state).filter(|state| !state.is_null()));
         }
         let state = if self.is_bound_to_prefix && has_reasoning {
-            json!({binding::KEY: binding::of(self.request)})
+            json!({binding::KEY: binding::of(self.wire, self.request)})
         } else {
             self.state
         };

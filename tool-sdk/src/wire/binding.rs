@@ -4,6 +4,7 @@
 
 use blake3::Hasher;
 
+use super::Wire;
 use super::body::{Block, blocks};
 use crate::content::Part;
 use crate::message::{Message, Piece};
@@ -12,23 +13,23 @@ use crate::model::ModelRequest;
 pub(super) const KEY: &str = "prefix";
 
 /// The fingerprint of all of `request`.
-pub(super) fn of(request: &ModelRequest) -> String {
-    let mut print = Fingerprint::new(request);
+pub(super) fn of(wire: &Wire, request: &ModelRequest) -> String {
+    let mut print = Fingerprint::new(wire, request);
     request.messages().iter().for_each(|message| print.add(message));
     print.current()
 }
 
 /// The index of the first message whose thinking may go back. The oldest blocks may be left out
 /// but not middle ones, so everything up to the last stale block goes.
-pub(super) fn first_valid(request: &ModelRequest, model: &str) -> usize {
+pub(super) fn first_valid(wire: &Wire, request: &ModelRequest) -> usize {
     let recorded = |message: &'_ Message| match message {
-        Message::Assistant(reply) if reply.model() == model => reply.state()?[KEY].as_str().map(str::to_owned),
+        Message::Assistant(reply) if wire.wrote(reply) => reply.state()?[KEY].as_str().map(str::to_owned),
         _ => None,
     };
     if request.messages().iter().all(|message| recorded(message).is_none()) {
         return request.messages().len();
     }
-    let mut print = Fingerprint::new(request);
+    let mut print = Fingerprint::new(wire, request);
     let mut first = 0;
     for (index, message) in request.messages().iter().enumerate() {
         if recorded(message).is_some_and(|recorded| recorded != print.current()) {
@@ -42,9 +43,10 @@ pub(super) fn first_valid(request: &ModelRequest, model: &str) -> usize {
 struct Fingerprint(Hasher);
 
 impl Fingerprint {
-    fn new(request: &ModelRequest) -> Self {
+    fn new(wire: &Wire, request: &ModelRequest) -> Self {
         let mut print = Self(Hasher::new());
-        print.write(&[request.instructions().unwrap_or_default()]);
+        let system = wire.extra_fields.get("system").map(ToString::to_string).unwrap_or_default();
+        print.write(&[request.instructions().unwrap_or_default(), &system, if wire.is_strict { "strict" } else { "" }]);
         for tool in request.tools() {
             print.write(&[tool.name(), tool.description(), &tool.parameters().to_string()]);
         }

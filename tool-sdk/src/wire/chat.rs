@@ -42,6 +42,7 @@ pub(super) static OLLAMA: Api = Api {
         complete_url: ollama_url,
         keys: &[("OLLAMA_API_KEY", "authorization")],
         needs_key: false,
+        version_variable: None,
         header_variables: &[],
     },
     capabilities: |model| with_family_quirks(Capabilities::default().with_vision(!model.starts_with("gpt-oss")), model),
@@ -78,8 +79,10 @@ fn with_family_quirks(capabilities: Capabilities, model: &str) -> Capabilities {
 }
 
 fn settings(wire: &Wire, request: &ModelRequest, max_tokens_key: &str) -> Value {
-    // These models take tools on this API only with reasoning turned off.
-    let must_not_reason = !request.tools().is_empty() && openai::gpt_version(wire.model()) >= Some((5, 6));
+    // These take tools on this API only with reasoning turned off. Other new models refuse `none`, and need Responses.
+    let is_fussy =
+        ["gpt-5.6", "gpt-6-sol", "gpt-6-luna", "gpt-6.1-terra"].iter().any(|family| wire.model().starts_with(family));
+    let must_not_reason = is_fussy && !request.tools().is_empty();
     json!({
         "model": wire.model(),
         max_tokens_key: wire.max_tokens,
@@ -266,8 +269,27 @@ fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
     }
     for detail in items_of(&message["reasoning_details"]) {
         match &mut assembly.state["reasoning_details"] {
-            Value::Array(details) => details.push(detail.clone()),
+            Value::Array(details) => add_detail(details, detail),
             absent => *absent = json!([detail]),
+        }
+    }
+}
+
+/// A stream sends one block of reasoning in fragments, and the server wants it back whole.
+fn add_detail(details: &mut Vec<Value>, detail: &Value) {
+    let is_same_block = |last: &&mut Value| {
+        detail["index"].is_number()
+            && detail["type"] != "reasoning.encrypted"
+            && ["type", "index"].iter().all(|key| last[key] == detail[key])
+    };
+    let (Some(Value::Object(block)), Value::Object(fragment)) = (details.last_mut().filter(is_same_block), detail)
+    else {
+        return details.push(detail.clone());
+    };
+    for (key, value) in fragment.iter().filter(|(_, value)| !value.is_null()) {
+        match (key.as_str(), block.get_mut(key)) {
+            ("text" | "summary" | "signature", Some(Value::String(known))) => known.push_str(text_of(value)),
+            _ => drop(block.insert(key.clone(), value.clone())),
         }
     }
 }

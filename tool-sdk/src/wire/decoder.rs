@@ -37,6 +37,11 @@ impl<'a> StreamDecoder<'a> {
         Ok(())
     }
 
+    /// Whether the provider has said that the reply is complete. Only its token counts may still follow.
+    pub fn is_complete(&self) -> bool {
+        self.assembly.is_complete
+    }
+
     /// Ends the body. Fails if the provider had not finished, so that no half-written call is run.
     pub fn finish(mut self) -> Result<Reply, Error> {
         // Some servers leave out the last blank line. A line that was cut is reported below.

@@ -23,6 +23,7 @@ pub(super) static API: Api = Api {
         complete_url: str::to_owned,
         keys: &[("GOOGLE_API_KEY", "x-goog-api-key"), ("GEMINI_API_KEY", "x-goog-api-key")],
         needs_key: true,
+        version_variable: Some("GOOGLE_GENAI_API_VERSION"),
         header_variables: &[],
     },
     headers: &[],

@@ -58,6 +58,8 @@ pub(crate) struct Endpoint {
     /// Each variable that may hold the key, with the header that then carries it.
     pub keys: &'static [(&'static str, &'static str)],
     pub needs_key: bool,
+    /// The variable that may name another version in place of the `v1` that paths start with.
+    pub version_variable: Option<&'static str>,
     /// Further variables, each with its header.
     pub header_variables: &'static [(&'static str, &'static str)],
 }
@@ -144,7 +146,7 @@ impl Wire {
 
     /// What the model can take, for [`Destination::Model`](crate::Destination::Model).
     pub fn capabilities(&self) -> Capabilities {
-        self.capabilities
+        self.capabilities.clone()
     }
 
     /// Corrects the capabilities for an endpoint: `|known| known.with_vision(false)`.
@@ -178,8 +180,8 @@ impl Wire {
         Self { is_strict, ..self }
     }
 
-    /// Adds a top-level field to each request. An object is merged into ours, `tools` is appended
-    /// to ours, and null removes one of our settings.
+    /// Adds a top-level field to each request. An object is merged into ours, and null removes one
+    /// of our settings.
     #[must_use]
     pub fn with_extra_field(mut self, name: impl Into<String>, value: Value) -> Self {
         self.extra_fields.insert(name.into(), value);
@@ -195,20 +197,17 @@ impl Wire {
     pub fn encode(&self, request: &ModelRequest) -> Result<WireRequest, Error> {
         let key = self.api.conversation_key;
         let mut settings = (self.api.settings)(self, request);
-        let mut tools = if request.tools().is_empty() { Vec::new() } else { (self.api.tools)(self, request.tools())? };
         for (name, extra) in &self.extra_fields {
-            match extra {
-                _ if name == key => {
-                    return Err(Error::config(format!(
-                        "the extra field `{key}` would replace the conversation; remove it"
-                    )));
-                }
-                Value::Array(more) if name == "tools" => tools.extend(more.iter().cloned()),
-                _ => overlay(&mut settings[name], extra),
+            // A provider's own tools answer in blocks that we would not send back.
+            if name == key || name == "tools" {
+                return Err(Error::config(format!(
+                    "the extra field `{name}` would replace the conversation or its tools; remove it"
+                )));
             }
+            overlay(&mut settings[name], extra);
         }
-        if !tools.is_empty() {
-            settings["tools"] = tools.into();
+        if !request.tools().is_empty() {
+            settings["tools"] = (self.api.tools)(self, request.tools())?.into();
         }
 
         let mut out = Writer::default();

@@ -14,11 +14,12 @@ pub(super) const ENDPOINT: Endpoint = Endpoint {
     complete_url: str::to_owned,
     keys: &[("OPENAI_API_KEY", "authorization")],
     needs_key: true,
+    version_variable: None,
     header_variables: &[("OPENAI_ORG_ID", "openai-organization"), ("OPENAI_PROJECT_ID", "openai-project")],
 };
 
 /// The version of one of OpenAI's own models.
-pub(super) fn gpt_version(model: &str) -> Option<(u32, u32)> {
+fn gpt_version(model: &str) -> Option<(u32, u32)> {
     version_in(model).filter(|_| model.starts_with("gpt-") && !model.starts_with("gpt-oss"))
 }
 
@@ -28,7 +29,7 @@ pub(super) fn capabilities(model: &str) -> Capabilities {
         .with_vision(!is_text_only)
         .with_image_cost(ImageCost::Patches(32))
         .with_max_image_side(2048);
-    let own = safe.with_max_images(1500).with_max_image_bytes(15_000_000).with_max_request_bytes(50_000_000);
+    let own = safe.clone().with_max_images(1500).with_max_image_bytes(15_000_000).with_max_request_bytes(50_000_000);
     match gpt_version(model) {
         Some(version) if version >= (5, 5) => own.with_max_image_side(6000).with_max_image_patches(10_000),
         Some((5, 4)) if !model.contains("-mini") && !model.contains("-nano") => own.with_max_image_patches(2500),

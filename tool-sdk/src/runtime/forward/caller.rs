@@ -89,15 +89,18 @@ async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
     }
     deliveries.reverse();
 
-    let is_attachment =
-        |part: &&Part| part.text().is_none() && !part.is_or_was_image() && part.audience() != Audience::Model;
-    let attachments: Vec<Part> =
-        returned.iter().rev().map(|at| at.part).filter(is_attachment).take(most).cloned().collect();
+    // Text for the caller alone is not in the model's answer, so this is its only way there.
+    let is_attachment = |part: &&Part| match (part.text(), part.audience()) {
+        _ if part.is_or_was_image() => false,
+        (Some(_), audience) => audience == Audience::Caller,
+        (None, audience) => audience != Audience::Model && most > 0,
+    };
+    let attachments = returned.iter().map(|at| at.part).filter(is_attachment).cloned();
     let text = match messages.last() {
         Some(Message::Assistant(reply)) => Some(reply.text()).filter(|text| !text.is_empty()),
         _ => None,
     };
-    let parts = text.map(Part::from).into_iter().chain(images.into_iter().rev()).chain(attachments.into_iter().rev());
+    let parts = text.map(Part::from).into_iter().chain(images.into_iter().rev()).chain(attachments);
     Forwarded::from_response(parts.collect()).with_deliveries(deliveries)
 }
 

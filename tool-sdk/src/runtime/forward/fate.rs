@@ -11,7 +11,7 @@ use super::{Delivery, admitted, notes};
 use crate::assets::Asset;
 use crate::content::{AssetId, Audience, Blob, Image, Outcome, Part, Seen, Target};
 use crate::fit::{self, Fitted, SentImage};
-use crate::message::{self, Located, Message};
+use crate::message::{self, Located, Message, Position};
 use crate::model::Capabilities;
 use crate::runtime::stock::Settings;
 use crate::tool::RunContext;
@@ -59,12 +59,22 @@ impl Judge<'_> {
             .skip(self.settings.limits.max_images_in_view())
             .for_each(|fate| fate.delivery.relief = Some(Relief::Release));
 
+        let mut is_store_well = true;
         for (at, fate) in images.iter().zip(&mut fates) {
             let delivery = &mut fate.delivery;
-            if let Some(original) = &fate.original
-                && !self.keep(original.data(), at.part.audience() != Audience::Caller).await
-            {
-                delivery.relief = None;
+            if let Some(data) = fate.original.as_ref().map(Image::data) {
+                if at.part.audience() != Audience::Caller {
+                    self.cx.know(data.id(), data.downgrade());
+                }
+                // A store may have let go of an earlier copy, so an image is put there as it leaves.
+                let is_leaving = matches!(delivery.relief, Some(Relief::Release));
+                if is_leaving || matches!(delivery.outcome, Outcome::Fitted | Outcome::Tiled) {
+                    // After one failure, the rest wait for the next turn rather than for a dead store.
+                    is_store_well = is_store_well && self.keep(data, is_leaving.then_some(at.position)).await;
+                }
+                if is_leaving && !is_store_well {
+                    delivery.relief = None;
+                }
             }
             let seen = at.part.trace.as_ref().and_then(|trace| trace.seen.as_ref());
             delivery.is_old_news =
@@ -81,21 +91,18 @@ impl Judge<'_> {
         fates
     }
 
-    /// Puts `data` in the store, once per run, and says whether it is there.
-    pub(super) async fn keep(self, data: &Blob, is_recallable: bool) -> bool {
+    /// Puts `data` in the store, once per run and place that it is `leaving`, and says whether that worked.
+    pub(super) async fn keep(self, data: &Blob, leaving: Option<Position>) -> bool {
         let id = data.id();
-        if is_recallable {
-            self.cx.know(id, data.downgrade());
+        if self.cx.stored().contains(&(id, leaving)) {
+            return true;
         }
-        if let Some(is_stored) = self.cx.store_outcome(id) {
-            return is_stored;
-        }
-        let stored = self.settings.store.put(&Asset::new(data.clone())).await;
-        if let Err(error) = &stored {
+        if let Err(error) = self.settings.store.put(&Asset::new(data.clone())).await {
             tracing::warn!(%error, %id, "an asset could not be stored, so it stays in the transcript");
+            return false;
         }
-        self.cx.set_store_outcome(id, stored.is_ok());
-        stored.is_ok()
+        self.cx.stored().insert((id, leaving));
+        true
     }
 
     /// Applies all that needs no pixels. A fate with no parts is still to be fitted.
@@ -122,7 +129,10 @@ impl Judge<'_> {
             }
         };
         fate.delivery.summary.clone_from(&summary);
-        if let Err(cause) = self.settings.policy.check_type(&mime_type) {
+        // A region is our own PNG, of an image whose type was checked.
+        if let (Err(cause), None) =
+            (self.settings.policy.check_type(&mime_type), trace.and_then(|trace| trace.region_of))
+        {
             fate.omit(Outcome::Withheld, &cause, notes::not_shown(&summary, &cause));
             return fate;
         }
@@ -136,8 +146,12 @@ impl Judge<'_> {
         } else if !self.model.vision() {
             fate.omit(Outcome::Withheld, NO_VISION, notes::not_shown(&summary, NO_VISION));
         } else if let Some(refusal) = trace.and_then(|trace| trace.rejected.as_ref()) {
-            let cause = format!("the provider refused it: {refusal}");
-            fate.omit(Outcome::Rejected, &cause, notes::not_shown(&summary, &cause));
+            let cause = format!("the provider refused it: {}", refusal.message);
+            fate.omit(
+                Outcome::Rejected,
+                &cause,
+                notes::recallable(refusal.id, &summary, &cause, self.settings.has_recall),
+            );
         } else if let Some(stored) = at.part.stored().filter(|_| fate.original.is_none()) {
             fate.omit(
                 Outcome::Evicted,
@@ -180,7 +194,8 @@ impl Judge<'_> {
             match outcome {
                 Ok(fitted) => {
                     let tool = at.result.map(|result| result.name().to_owned());
-                    let sent = |(image, region)| SentImage { original_id, tool: tool.clone(), image, region };
+                    let zoom = at.part.trace.as_ref().and_then(|trace| Some((trace.region_of?, fitted.original)));
+                    let sent = |(image, region)| SentImage { original_id, tool: tool.clone(), image, region, zoom };
                     fate.delivery.sent = fitted.pieces(first).into_iter().map(sent).collect();
                     fate.fitted = Some(fitted.clone());
                 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::content::{AssetId, Blob, Content, Outcome, Seen, ToolResponse};
+use crate::content::{AssetId, Blob, Content, Outcome, Rejection, Seen, ToolResponse};
 use crate::error::Error;
 use crate::fit::SentImage;
 use crate::message::{Message, Position, ToolResult, Transcript};
@@ -121,9 +121,10 @@ impl Forwarded {
         // A repeat would otherwise take the rejected image's place.
         let is_in_view = |delivery: &&Delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated;
         for delivery in self.deliveries.iter().filter(is_in_view).filter(|delivery| suspects.contains(&delivery.id)) {
-            if let Some(part) = transcript.part_mut(delivery.position) {
+            if let (Some(part), Some(id)) = (transcript.part_mut(delivery.position), delivery.id) {
                 let trace = part.trace_mut();
-                trace.rejected = Some(excerpt(&error.to_string(), 300));
+                trace.rejected =
+                    Some(Rejection { id, model: model.to_owned(), message: excerpt(&error.to_string(), 300) });
                 trace.seen = None;
             }
         }

@@ -3,7 +3,7 @@
 use super::fate::{Fate, Judge};
 use super::text::{self, Cutter};
 use super::{Delivery, Forwarded, notes, pairing};
-use crate::content::{Outcome, Part, Seen, WeakBlob};
+use crate::content::{Audience, Outcome, Part, Seen, WeakBlob};
 use crate::message::{Message, Position, ToolResult};
 use crate::model::Capabilities;
 use crate::runtime::stock::Settings;
@@ -57,7 +57,8 @@ impl Builder<'_> {
         let mut parts = self.rewrite(original, cutter.as_mut());
         parts.extend(text::of_structured(result).and_then(|text| shortened(&text, cutter.as_mut())));
         if let Some(Cutter { whole, gap, .. }) = cutter {
-            self.judge.keep(whole, true).await;
+            cx.know(whole.id(), whole.downgrade());
+            self.judge.keep(whole, None).await;
             // The first text carries the record of the cut.
             let index = original.iter().position(|part| text::of(part).is_some()).unwrap_or(original.len());
             let reason = format!("bytes {} to {} of this result's text are left out", gap.start, gap.end);
@@ -69,8 +70,14 @@ impl Builder<'_> {
             self.deliveries.push(delivery);
         }
         let mut rewritten = result.clone();
-        *rewritten.response_mut() =
-            or_note(parts, if result.is_error() { notes::EMPTY_ERROR } else { notes::EMPTY_RESULT });
+        *rewritten.response_mut() = or_note(
+            parts,
+            match result.is_error() {
+                _ if original.iter().any(|part| part.audience() == Audience::Caller) => notes::ALL_FOR_CALLER,
+                true => notes::EMPTY_ERROR,
+                false => notes::EMPTY_RESULT,
+            },
+        );
         rewritten
     }
 

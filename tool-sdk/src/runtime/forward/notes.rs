@@ -5,6 +5,7 @@ use crate::fit::{Fitted, SentImage};
 
 pub(super) const EMPTY_RESULT: &str = "(The tool finished with no output.)";
 pub(super) const EMPTY_ERROR: &str = "(The tool failed with no message.)";
+pub(super) const ALL_FOR_CALLER: &str = "(The output is for the user only.)";
 pub(super) const EMPTY_PROMPT: &str = "(The message is empty.)";
 pub(super) const EMPTY_REPLY: &str = "(No reply.)";
 pub(super) const BRIDGE: &str = "I have the results.";

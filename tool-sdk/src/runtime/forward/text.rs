@@ -33,11 +33,16 @@ pub(super) fn is_plain(part: &Part) -> bool {
     matches!(of(part), Some(Cow::Borrowed(_)))
 }
 
-/// A structured value stands in for text only where there is none, as it usually repeats it.
+/// A structured value stands in for text only where there is none, as it usually repeats it,
+/// and so would also give away text that is for the caller only.
 pub(super) fn of_structured(result: &ToolResult) -> Option<String> {
     let value =
         result.response().structured().filter(|value| value.as_object().is_none_or(|fields| !fields.is_empty()))?;
-    let has_text = result.response().parts().iter().any(|part| part.text().is_some() && !part.is_or_was_image());
+    let has_text = result
+        .response()
+        .parts()
+        .iter()
+        .any(|part| part.text().is_some_and(|text| !text.trim().is_empty()) && !part.is_or_was_image());
     // Some servers copy their images into it.
     (!has_text).then(|| without_payloads(&value.to_string()).into_owned())
 }
