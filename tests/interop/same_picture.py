@@ -16,7 +16,9 @@ def upright(path: str) -> Image.Image:
         return image.convert("RGBA")
     # Pillow clips 16-bit grey instead of scaling it.
     values = memoryview(image.tobytes()).cast("H")
-    pixels = bytes(c for v in values for c in (v >> 8, v >> 8, v >> 8, 0 if v == image.info.get("transparency") else 255))
+    pixels = bytes(
+        c for v in values for c in (v >> 8, v >> 8, v >> 8, 0 if v == image.info.get("transparency") else 255)
+    )
     return Image.frombytes("RGBA", image.size, pixels)
 
 
