@@ -56,7 +56,7 @@ pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> 
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(target.source_pixels.saturating_mul(MAX_BYTES_PER_PIXEL).saturating_add(WORKING_BYTES));
     let directory = Directory::of(image.data()).filter(|_| format == ImageFormat::Tiff);
-    let (relabelled, palette) = directory.and_then(|directory| directory.without_palette()).unzip();
+    let (relabelled, palette) = directory.as_ref().and_then(Directory::without_palette).unzip();
     let mut reader = ImageReader::with_format(Cursor::new(relabelled.as_deref().unwrap_or(image.data())), format);
     reader.limits(limits.clone());
     let mut decoder = reader.into_decoder().map_err(failed)?;
@@ -69,13 +69,22 @@ pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> 
         .try_reserve_exact(decoder.total_bytes().try_into().unwrap_or(usize::MAX))
         .map_err(|_| "the host has too little memory to decode it; make it smaller")?;
     drop(std::hint::black_box(trial));
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    // Some writers give WebP the prefix that EXIF has in JPEG, and the decoder then finds no orientation.
+    let prefixed = decoder
+        .exif_metadata()
+        .ok()
+        .flatten()
+        .and_then(|exif| Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0")?));
+    let orientation = prefixed.or_else(|| decoder.orientation().ok()).unwrap_or(Orientation::NoTransforms);
     let mut pixels = DynamicImage::from_decoder(decoder).map_err(failed)?;
     if pixels.width() == 0 || pixels.height() == 0 {
         return Err("it has no pixels: its width or height is 0".to_owned());
     }
     if let Some(palette) = palette {
         pixels = palette.apply(pixels);
+    }
+    if let Some(directory) = directory {
+        pixels = directory.demultiply(pixels);
     }
     pixels.apply_orientation(orientation);
     let original = (pixels.width(), pixels.height());

@@ -7,7 +7,7 @@ use crate::content::Image;
 
 const JPEG_QUALITIES: [u8; 3] = [85, 70, 55];
 /// Below this many pixels, JPEG saves nothing worth its artefacts.
-const SMALL: usize = 128 * 128;
+const SMALL: usize = 256 * 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {

@@ -13,8 +13,9 @@ mod tiff;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use fast_image_resize::images::{Image as Canvas, ImageRef};
-use fast_image_resize::{PixelType, Resizer};
+use fast_image_resize::Resizer;
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
 use image::RgbImage;
 use tokio::sync::Semaphore;
 
@@ -181,15 +182,16 @@ fn encode_within(mut pixels: RgbImage, style: Style, max_bytes: usize) -> Result
     }
 }
 
-/// Lanczos3, the resizer's default.
+/// Lanczos3, the resizer's default. Its untyped API would compile every kind of pixel into this crate.
 fn resize(pixels: RgbImage, (width, height): (u32, u32)) -> Result<RgbImage, String> {
     if pixels.dimensions() == (width, height) {
         return Ok(pixels);
     }
     let failed = |error: &dyn std::error::Error| format!("it cannot be resized: {error}");
     let source =
-        ImageRef::new(pixels.width(), pixels.height(), &pixels, PixelType::U8x3).map_err(|error| failed(&error))?;
-    let mut canvas = Canvas::new(width, height, PixelType::U8x3);
-    Resizer::new().resize(&source, &mut canvas, None).map_err(|error| failed(&error))?;
-    Ok(RgbImage::from_raw(width, height, canvas.into_vec()).unwrap_or_default())
+        TypedImageRef::<U8x3>::from_buffer(pixels.width(), pixels.height(), &pixels).map_err(|error| failed(&error))?;
+    let mut resized = RgbImage::new(width, height);
+    let mut canvas = TypedImage::<U8x3>::from_buffer(width, height, &mut resized).map_err(|error| failed(&error))?;
+    Resizer::new().resize_typed(&source, &mut canvas, None).map_err(|error| failed(&error))?;
+    Ok(resized)
 }

@@ -1,9 +1,11 @@
-//! What the image crate does not tell or do for TIFF: further pages, and palettes.
+//! What the image crate does not tell or do for TIFF: further pages, palettes and premultiplied alpha.
 
 use image::{DynamicImage, Rgb, RgbImage};
 
 const PHOTOMETRIC: usize = 262;
 const COLOUR_MAP: usize = 320;
+const EXTRA_SAMPLES: usize = 338;
+const PREMULTIPLIED: usize = 1;
 const GREYSCALE: u8 = 1;
 const PALETTE: usize = 3;
 const ENTRY_BYTES: usize = 12;
@@ -42,6 +44,18 @@ impl<'a> Directory<'a> {
 
     pub(super) fn has_more_pages(&self) -> bool {
         self.number(self.start + self.entries * ENTRY_BYTES, 4).is_some_and(|next| next != 0)
+    }
+
+    /// The decoded pixels with their own colours, if the file holds them multiplied by their alpha.
+    pub(super) fn demultiply(&self, pixels: DynamicImage) -> DynamicImage {
+        if self.entry(EXTRA_SAMPLES).and_then(|at| self.number(at + 8, 2)) != Some(PREMULTIPLIED) {
+            return pixels;
+        }
+        let mut rgba = pixels.into_rgba8();
+        for image::Rgba([colour @ .., alpha]) in rgba.pixels_mut() {
+            *colour = colour.map(|channel| (u32::from(channel) * 255 / u32::from(*alpha).max(1)).min(255) as u8);
+        }
+        rgba.into()
     }
 
     /// For a file with a palette: a copy that calls its indexes greys, and the palette.

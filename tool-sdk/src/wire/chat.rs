@@ -5,11 +5,10 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::assembly::{Assembly, Kind, arguments_of};
-use super::body::{Block, Writer, blocks, only_text};
+use super::body::{Block, Writer};
 use super::decoder::DONE;
 use super::dialect::Dialect;
 use super::{Api, Endpoint, ToolChoice, Wire, count_of, error_mark, gemini, items_of, legal_id, openai, text_of};
-use crate::content::Part;
 use crate::error::Error;
 use crate::message::{Message, Piece, Reply, StopReason, Usage};
 use crate::model::{Capabilities, ModelRequest};
@@ -124,34 +123,32 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     }
     for message in request.messages() {
         match message {
-            Message::User(prompt) => write_parts("", prompt.parts(), out.next().raw(r#"{"role":"user","content":"#)),
+            Message::User(prompt) => {
+                openai::write_content("", prompt.parts(), out.next().raw(r#"{"role":"user","content":"#), write_block)
+            }
             Message::Assistant(reply) => write_reply(wire, reply, out),
             Message::Results(results) => {
                 for result in results {
                     out.next().raw(r#"{"role":"tool","tool_call_id":"#).string(&call_id(result.call_id()));
-                    write_parts(error_mark(result), result.response().parts(), out.raw(r#","content":"#));
+                    openai::write_content(
+                        error_mark(result),
+                        result.response().parts(),
+                        out.raw(r#","content":"#),
+                        write_block,
+                    );
                 }
             }
         }
     }
 }
 
-/// Writes the content, and closes the message. Text goes as a string, as Ollama loses the call's id otherwise.
-fn write_parts(mark: &str, parts: &[Part], out: &mut Writer) {
-    if let Some(text) = only_text(parts) {
-        out.string(&format!("{mark}{text}")).raw("}");
-        return;
-    }
-    out.raw("[");
-    for block in (!mark.is_empty()).then(|| Block::Text(mark.into())).into_iter().chain(blocks(parts)) {
-        match block {
-            Block::Text(text) => out.next().raw(r#"{"type":"text","text":"#).string(&text).raw("}"),
-            Block::Image(mime_type, data) => {
-                out.next().raw(r#"{"type":"image_url","image_url":{"url":"#).data_url(mime_type, data).raw("}}")
-            }
-        };
-    }
-    out.raw("]}");
+fn write_block(block: Block<'_>, out: &mut Writer) {
+    match block {
+        Block::Text(text) => out.next().raw(r#"{"type":"text","text":"#).string(&text).raw("}"),
+        Block::Image(mime_type, data) => {
+            out.next().raw(r#"{"type":"image_url","image_url":{"url":"#).data_url(mime_type, data).raw("}}")
+        }
+    };
 }
 
 fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {

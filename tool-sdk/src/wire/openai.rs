@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::body::{Block, Writer, blocks, only_text};
 use super::dialect::Dialect;
 use super::{Endpoint, Wire, version_in};
+use crate::content::Part;
 use crate::error::Error;
 use crate::model::{Capabilities, ImageCost};
 use crate::tool::ToolDefinition;
@@ -45,4 +47,20 @@ pub(super) fn function(wire: &Wire, tool: &ToolDefinition) -> Result<Value, Erro
     let mut function = json!({"name": tool.name(), "description": tool.description()});
     function["parameters"] = if wire.is_strict { Dialect::OpenAiStrict } else { Dialect::Portable }.lower(tool)?;
     Ok(function)
+}
+
+/// Writes `mark` and the parts, and closes the message. Text alone goes as a string, as Ollama
+/// loses the call's id otherwise.
+pub(super) fn write_content(mark: &str, parts: &[Part], out: &mut Writer, write_block: fn(Block<'_>, &mut Writer)) {
+    if let Some(text) = only_text(parts) {
+        out.string(&format!("{mark}{text}")).raw("}");
+        return;
+    }
+    out.raw("[");
+    (!mark.is_empty())
+        .then(|| Block::Text(mark.into()))
+        .into_iter()
+        .chain(blocks(parts))
+        .for_each(|block| write_block(block, out));
+    out.raw("]}");
 }

@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::assembly::{Assembly, Kind, arguments_of};
-use super::body::{Block, Writer, blocks, only_text};
+use super::body::{Block, Writer};
 use super::{Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, openai, text_of};
-use crate::content::Part;
 use crate::error::Error;
 use crate::message::{Message, Piece, Reply, StopReason, Usage};
 use crate::model::{ModelRequest, Placement};
@@ -59,37 +58,35 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     for message in request.messages() {
         match message {
-            Message::User(prompt) => write_parts("", prompt.parts(), out.next().raw(r#"{"role":"user","content":"#)),
+            Message::User(prompt) => {
+                openai::write_content("", prompt.parts(), out.next().raw(r#"{"role":"user","content":"#), write_block)
+            }
             Message::Assistant(reply) => write_reply(reply, wire.wrote(reply), out),
             Message::Results(results) => {
                 for result in results {
                     out.next()
                         .raw(r#"{"type":"function_call_output","call_id":"#)
                         .string(&legal_id(result.call_id(), MAX_ID_LENGTH));
-                    write_parts(error_mark(result), result.response().parts(), out.raw(r#","output":"#));
+                    openai::write_content(
+                        error_mark(result),
+                        result.response().parts(),
+                        out.raw(r#","output":"#),
+                        write_block,
+                    );
                 }
             }
         }
     }
 }
 
-/// Writes the content, and closes the item.
-fn write_parts(mark: &str, parts: &[Part], out: &mut Writer) {
-    if let Some(text) = only_text(parts) {
-        out.string(&format!("{mark}{text}")).raw("}");
-        return;
-    }
-    out.raw("[");
-    for block in (!mark.is_empty()).then(|| Block::Text(mark.into())).into_iter().chain(blocks(parts)) {
-        match block {
-            Block::Text(text) => out.next().raw(r#"{"type":"input_text","text":"#).string(&text),
-            Block::Image(mime_type, data) => {
-                out.next().raw(r#"{"type":"input_image","detail":"auto","image_url":"#).data_url(mime_type, data)
-            }
+fn write_block(block: Block<'_>, out: &mut Writer) {
+    match block {
+        Block::Text(text) => out.next().raw(r#"{"type":"input_text","text":"#).string(&text),
+        Block::Image(mime_type, data) => {
+            out.next().raw(r#"{"type":"input_image","detail":"auto","image_url":"#).data_url(mime_type, data)
         }
-        .raw("}");
     }
-    out.raw("]}");
+    .raw("}");
 }
 
 fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
