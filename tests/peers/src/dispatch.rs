@@ -14,7 +14,8 @@ use crate::measure::{Least, same_work};
 use crate::table::{Goal, Table};
 
 const ARGUMENTS: &str = r#"{"a": 20, "b": 22}"#;
-const CALLS: u32 = 20_000;
+/// Short rounds, so that the sides meet the same noise from the machine.
+const CALLS: u32 = 2_000;
 
 /// Adds two numbers.
 #[tool_sdk::tool(name = "add")]
@@ -63,7 +64,7 @@ pub async fn compare(table: &mut Table) -> Outcome {
     let request = RequestContext::new(RequestId::Number(1), service.peer().clone());
 
     let mut cpu = [Least::NONE; 3];
-    for _ in 0..15 {
+    for _ in 0..300 {
         let ours = cpu[0]
             .of(repeat(async || Ok(runtime.gather(&[ToolCall::new("call_1", "add", black_box(ARGUMENTS))], &cx).await)))
             .await?;

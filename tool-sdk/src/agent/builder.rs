@@ -64,7 +64,8 @@ impl AgentBuilder {
         Self { runtime: self.runtime.tools(toolbox), ..self }
     }
 
-    /// Adds a hook for every run of this agent, after those already added.
+    /// Adds a hook for every run of this agent, after those already added. It does not see inside
+    /// the agents that this one delegates to: for that, use [`RunContext::with_hook`](crate::RunContext::with_hook).
     pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
         let hook: Arc<dyn Hook> = Arc::new(hook);
         self.hooks.0.push(hook.clone());

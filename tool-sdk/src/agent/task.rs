@@ -18,7 +18,8 @@ impl<'a> Task<'a> {
         Self { prompt: Some(prompt.into()), transcript: None, context: None }
     }
 
-    /// Picks up where a failed or cancelled run stopped, with no new prompt. No tool is run again.
+    /// Picks up where a failed or cancelled run stopped, with no new prompt. No tool is run again,
+    /// and a transcript that ends in an answer gives that answer.
     pub fn resume(transcript: &'a mut Transcript) -> Self {
         Self { prompt: None, transcript: Some(transcript), context: None }
     }

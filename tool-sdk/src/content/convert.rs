@@ -106,7 +106,9 @@ pub(crate) fn serialized<T: Serialize>(value: &T) -> Result<ToolResponse, ToolEr
     let _lifting = Lifting(LIFTED.replace(Some(Vec::new())));
     let text = serde_json::to_string(value)
         .map_err(|error| format!("the tool's result cannot be written as JSON: {error}"))?;
-    Ok(std::iter::once(text.into()).chain(LIFTED.take().unwrap_or_default()).collect())
+    let mut response = ToolResponse::from(text);
+    response.parts_mut().append(&mut LIFTED.take().unwrap_or_default());
+    Ok(response)
 }
 
 /// Inside `serialized`, sets aside what must not become plain text, and returns its stand-in.

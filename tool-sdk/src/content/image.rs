@@ -164,9 +164,7 @@ fn sniff_text(bytes: &[u8]) -> Result<MimeType, String> {
             "the data is an HTML page, not an image; the download probably got an error or login page"
         }
         _ if head.starts_with("%pdf") => "the data is a PDF, not an image; render a page of it to PNG first",
-        _ if head.starts_with(['{', '[']) => {
-            "the data is JSON, not an image; the source probably answered with an error"
-        }
+        _ if head.starts_with('{') => "the data is JSON, not an image; the source probably answered with an error",
         _ if ["ivbor", "/9j/", "r0lgod", "uklgr", "data:"].iter().any(|start| head.starts_with(start)) => {
             "the data is base64 text, not an image; decode it first, as `Image::from_base64` does"
         }

@@ -11,7 +11,7 @@ mod svg;
 mod tiff;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use fast_image_resize::Resizer;
 use fast_image_resize::images::{TypedImage, TypedImageRef};
@@ -31,6 +31,11 @@ pub(crate) type Cause = Arc<str>;
 /// Bounds the memory of all decoding in the process, in megapixels. A larger image runs alone.
 const MEGAPIXELS_AT_ONCE: u32 = 200;
 static DECODING: Semaphore = Semaphore::const_new(MEGAPIXELS_AT_ONCE as usize);
+
+/// Past this many pixels, a debug build takes seconds to shrink an image.
+pub(crate) const SLOW_UNOPTIMISED: u64 = 2_000_000;
+pub(crate) const DEBUG_HINT: &str =
+    "large images are slow in a debug build, unless Cargo.toml has `opt-level = 2` under `[profile.dev.package.\"*\"]`";
 
 pub(crate) struct Fitted {
     /// The size of the original once upright, which is the space that regions are in.
@@ -113,6 +118,10 @@ async fn with_pixels<T: Send + 'static>(
     let image = image.clone();
     blocking(move || {
         let _permit = permit;
+        if cfg!(debug_assertions) && pixels > SLOW_UNOPTIMISED {
+            static HINT: Once = Once::new();
+            HINT.call_once(|| tracing::warn!("{DEBUG_HINT}"));
+        }
         image.data().id();
         catch_unwind(AssertUnwindSafe(|| work(&image)))
             .unwrap_or_else(|_| Err("it is damaged in a way that stopped the decoder".to_owned()))

@@ -1,12 +1,15 @@
 //! Answers every call exactly once, whatever its tool or the hooks do.
 
 use std::any::Any;
-use std::panic::AssertUnwindSafe;
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::Value;
-use tracing::{Instrument, field};
+use tracing::{Span, field};
 
 use super::registry::{Entry, Snapshot};
 use super::stock::Settings;
@@ -35,7 +38,7 @@ pub(super) async fn gather(
     }
     let numbered = stream::iter(0..calls.len()).map(|index| answer(index).map(move |result| (index, result)));
     let mut results: Vec<(usize, ToolResult)> =
-        numbered.buffer_unordered(settings.limits.max_concurrent_calls()).collect().await;
+        Box::pin(numbered.buffer_unordered(settings.limits.max_concurrent_calls()).collect()).await;
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }
@@ -74,11 +77,12 @@ impl Call<'_> {
         let started = Instant::now();
         let cx = ToolContext::new(self.call.id(), self.run, &self.settings.store);
         let mut arguments = Value::Null;
-        let mut result = self.guarded(&cx, self.attempt(&mut arguments, &cx)).instrument(span.clone()).await;
+        // Each future is pinned where it is made: passed by value, it would be copied at every level.
+        let mut result = self.guarded(&cx, pin!(self.attempt(&mut arguments, &cx)), &span).await;
         let CallRecord { assets, delegated, .. } = std::mem::take(&mut *cx.record());
         result.finish(self.call, started.elapsed(), assets, delegated);
         if self.has_hooks() {
-            result = Box::pin(self.guarded(&cx, self.review(result, &arguments)).instrument(span.clone())).await;
+            result = self.guarded(&cx, Box::pin(self.review(result, &arguments)), &span).await;
         }
 
         match self.entry {
@@ -98,25 +102,34 @@ impl Call<'_> {
     }
 
     /// Turns a panic or a cancellation into a result. Work that can finish at once still does.
-    async fn guarded(self, cx: &ToolContext, work: impl Future<Output = ToolResult>) -> ToolResult {
-        let cancelled = async {
-            self.run.cancelled().await;
-            if cx.record().has_child_run {
-                sleep_lazily(WIND_DOWN).await;
+    async fn guarded(
+        self,
+        cx: &ToolContext,
+        mut work: impl Future<Output = ToolResult> + Unpin,
+        span: &Span,
+    ) -> ToolResult {
+        let mut cancelled = None;
+        poll_fn(|waker| {
+            let _entered = span.enter();
+            match catch_unwind(AssertUnwindSafe(|| work.poll_unpin(waker))) {
+                Ok(Poll::Pending) => cancelled.get_or_insert_with(|| Box::pin(self.cancelled(cx))).poll_unpin(waker),
+                Ok(ready) => ready,
+                Err(panic) => {
+                    let error = ToolError::from(panic_text(&*panic)).masked("The tool failed with an internal error.");
+                    tracing::error!(?error, "a tool or hook panicked");
+                    Poll::Ready(ToolResult::failure(self.call, CallStatus::Panicked, error))
+                }
             }
-        };
-        let raced = async {
-            tokio::select! {
-                biased;
-                result = work => result,
-                () = cancelled => ToolResult::interrupted(self.call),
-            }
-        };
-        AssertUnwindSafe(raced).catch_unwind().await.unwrap_or_else(|panic| {
-            let error = ToolError::from(panic_text(&*panic)).masked("The tool failed with an internal error.");
-            tracing::error!(?error, "a tool or hook panicked");
-            ToolResult::failure(self.call, CallStatus::Panicked, error)
         })
+        .await
+    }
+
+    async fn cancelled(self, cx: &ToolContext) -> ToolResult {
+        self.run.cancelled().await;
+        if cx.record().has_child_run {
+            tokio::time::sleep(WIND_DOWN).await;
+        }
+        ToolResult::interrupted(self.call)
     }
 
     fn refuse(self, status: CallStatus, message: String) -> ToolResult {
@@ -148,7 +161,7 @@ impl Call<'_> {
         };
         if self.has_hooks() {
             *kept = arguments;
-            if let Some(refusal) = self.ask_hooks(entry, kept).await {
+            if let Some(refusal) = Box::pin(self.ask_hooks(entry, kept)).await {
                 return refusal;
             }
             arguments = kept.clone();

@@ -17,7 +17,7 @@ pub struct Forwarded {
 }
 
 /// What became of one image, or of one result's long text. `Display` says it in a line.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Delivery {
     pub(crate) position: Position,
     call_id: Option<String>,
@@ -58,6 +58,7 @@ impl Forwarded {
     }
 
     /// What a model gets: only text and fitted images, in an order that its provider takes.
+    /// Empty for the other destinations, which get [`response`](Self::response).
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
@@ -67,7 +68,7 @@ impl Forwarded {
         &mut self.messages
     }
 
-    /// What a caller or an observer gets.
+    /// What a caller or an observer gets. Empty for a model, which gets [`messages`](Self::messages).
     pub fn response(&self) -> &ToolResponse {
         &self.response
     }
@@ -204,5 +205,11 @@ impl fmt::Display for Delivery {
             write!(f, ", about {} tokens", self.tokens)?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Debug for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Delivery({:?}, {self})", self.call_id)
     }
 }
