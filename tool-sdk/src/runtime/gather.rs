@@ -3,10 +3,11 @@
 use std::any::Any;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use futures_util::future::Fuse;
 use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::Value;
 use tracing::{Span, field};
@@ -78,11 +79,11 @@ impl Call<'_> {
         let cx = ToolContext::new(self.call.id(), self.run, &self.settings.store);
         let mut arguments = Value::Null;
         // Each future is pinned where it is made: passed by value, it would be copied at every level.
-        let mut result = self.guarded(&cx, pin!(self.attempt(&mut arguments, &cx)), &span).await;
+        let mut result = self.guarded(&cx, pin!(self.attempt(&mut arguments, &cx).fuse()), &span).await;
         let CallRecord { assets, delegated, .. } = std::mem::take(&mut *cx.record());
         result.finish(self.call, started.elapsed(), assets, delegated);
         if self.has_hooks() {
-            result = self.guarded(&cx, Box::pin(self.review(result, &arguments)), &span).await;
+            result = self.guarded(&cx, Box::pin(self.review(result, &arguments).fuse()).as_mut(), &span).await;
         }
 
         match self.entry {
@@ -105,11 +106,11 @@ impl Call<'_> {
     async fn guarded(
         self,
         cx: &ToolContext,
-        mut work: impl Future<Output = ToolResult> + Unpin,
+        mut work: Pin<&mut Fuse<impl Future<Output = ToolResult>>>,
         span: &Span,
     ) -> ToolResult {
         let mut cancelled = None;
-        poll_fn(|waker| {
+        let result = poll_fn(|waker| {
             let _entered = span.enter();
             match catch_unwind(AssertUnwindSafe(|| work.poll_unpin(waker))) {
                 Ok(Poll::Pending) => cancelled.get_or_insert_with(|| Box::pin(self.cancelled(cx))).poll_unpin(waker),
@@ -121,7 +122,10 @@ impl Call<'_> {
                 }
             }
         })
-        .await
+        .await;
+        // Cancelled work may panic as it is dropped.
+        let _ = catch_unwind(AssertUnwindSafe(|| work.set(Fuse::terminated())));
+        result
     }
 
     async fn cancelled(self, cx: &ToolContext) -> ToolResult {
