@@ -68,8 +68,7 @@ fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
 
 async fn ours(file: &[u8], model: &Capabilities) -> Outcome<Image> {
     let history = [Prompt::from(Image::from_bytes(file)?).into()];
-    let view =
-        Runtime::builder().build()?.forward(&history, Destination::Model(model), &RunContext::default()).await?;
+    let view = Runtime::builder().build()?.forward(&history, Destination::Model(model), &RunContext::default()).await?;
     Ok(view.deliveries()[0].sent().first().ok_or("nothing was sent")?.image().clone())
 }
 
