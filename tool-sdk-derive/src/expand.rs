@@ -54,7 +54,7 @@ impl Emitter<'_> {
         quote! {
             #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
             #[serde(crate = #serde, bound = #bounds)]
-            #[schemars(crate = #schemars)]
+            #[schemars(crate = #schemars, bound = #bounds)]
             #[allow(non_snake_case)]
             struct __Arguments<const __GENERIC: bool = true> { #(#fields),* }
             #(#assertions)*
