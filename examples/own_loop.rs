@@ -38,7 +38,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
     for _ in 0..MAX_TURNS {
         let view = runtime.forward(&transcript, Destination::Model(&wire.capabilities()), &cx).await?;
-        view.commit(&mut transcript);
+        view.record_in(&mut transcript);
         let request = ModelRequest::new(view.messages()).with_tools(runtime.definitions(&cx).await?);
 
         let outgoing = wire.encode(&request)?;

@@ -67,13 +67,18 @@ async fn an_animation_gives_its_first_frame_and_says_so() {
     assert_has(text, "only its first frame");
 }
 
-#[tokio::test]
-async fn exif_orientation_turns_the_pixels() {
+/// A JPEG whose EXIF says to turn `stored` clockwise.
+fn lying_on_its_side(stored: &RgbImage) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut encoder = image::codecs::jpeg::JpegEncoder::new(&mut bytes);
     encoder.set_exif_metadata(b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0".to_vec()).unwrap();
-    encoder.write_image(&halves(64, 32), 64, 32, image::ExtendedColorType::Rgb8).unwrap();
-    let sent = pixels(&fit(bytes).await.1[0]);
+    encoder.write_image(stored, stored.width(), stored.height(), image::ExtendedColorType::Rgb8).unwrap();
+    bytes
+}
+
+#[tokio::test]
+async fn exif_orientation_turns_the_pixels() {
+    let sent = pixels(&fit(lying_on_its_side(&halves(64, 32))).await.1[0]);
     assert_eq!(sent.dimensions(), (32, 64));
     assert!(is_near(&sent[(16, 4)], RED) && is_near(&sent[(16, 60)], BLUE));
 }
@@ -87,6 +92,48 @@ async fn dark_light_and_mixed_artwork_all_stay_visible() {
         let sent = pixels(&fit(encoded(logo, ImageFormat::Png)).await.1[0]);
         assert!([5, 15].iter().all(|x| sent[(*x, 5)][0].abs_diff(sent[(25, 5)][0]) > 100), "{inks:?}");
     }
+}
+
+/// How near to a Lanczos3 resize of `upright` a model's picture of `file` is, in dB.
+async fn fidelity(file: Vec<u8>, upright: &RgbImage, side: u32) -> f64 {
+    let (delivery, sent, _) = fit_with(&stock(), file, native().with_max_image_side(side)).await;
+    let sent = pixels(&sent[0]);
+    let corner = delivery.sent()[0].to_original(sent.width().into(), sent.height().into());
+    assert_eq!((corner, sent.width().max(sent.height())), ((upright.width().into(), upright.height().into()), side));
+    let reference = image::DynamicImage::from(upright.clone())
+        .resize_exact(sent.width(), sent.height(), image::imageops::FilterType::Lanczos3)
+        .into_rgb8();
+    let error: f64 = sent.iter().zip(reference.iter()).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum();
+    10.0 * (255.0 * 255.0 * sent.len() as f64 / error).log10()
+}
+
+/// A JPEG may be decoded at a fraction of its size, and the same pixels in a PNG never are.
+async fn assert_shrinks_as_well_as_a_png(jpeg: Vec<u8>, sides: &[u32]) {
+    let upright = image::DynamicImage::from(pixels(&Image::from_bytes(jpeg.clone()).unwrap())).rotate90().into_rgb8();
+    for side in sides {
+        let from_jpeg = fidelity(jpeg.clone(), &upright, *side).await;
+        let from_png = fidelity(encoded(upright.clone(), ImageFormat::Png), &upright, *side).await;
+        assert!(from_jpeg > from_png - 1.0, "at {side}: {from_jpeg} dB against {from_png}");
+    }
+}
+
+#[tokio::test]
+async fn a_photograph_that_shrinks_a_lot_stays_upright_sharp_and_in_its_own_coordinates() {
+    for (width, height) in [(1280, 960), (1281, 962)] {
+        let photograph = image::DynamicImage::from(pixels(&noise(64, 48, 1))).resize_exact(
+            width,
+            height,
+            image::imageops::CatmullRom,
+        );
+        assert_shrinks_as_well_as_a_png(lying_on_its_side(&photograph.into_rgb8()), &[512, 200]).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs ../shared"]
+async fn a_shared_real_photograph_that_shrinks_a_lot_stays_sharp() {
+    let jpeg = std::fs::read(shared("images/exif-orientation/Landscape_6.jpg")).unwrap();
+    assert_shrinks_as_well_as_a_png(jpeg, &[720, 300]).await;
 }
 
 #[tokio::test]

@@ -21,18 +21,18 @@ use crate::support::{
     assert_has, assert_lacks, call_text, camera, definition, eventually, images_in, native, returning, text_in, view,
 };
 
-fn server(tools: RuntimeBuilder) -> McpServer {
+pub fn server(tools: RuntimeBuilder) -> McpServer {
     McpServer::new(tools.build().unwrap())
 }
 
-async fn listen(server: McpServer) -> String {
+pub async fn listen(server: McpServer) -> String {
     let listener = server.bind("0").await.unwrap();
     let url = listener.url();
     tokio::spawn(listener.serve_until(std::future::pending()));
     url
 }
 
-async fn through(client: McpClientBuilder) -> Runtime {
+pub async fn through(client: McpClientBuilder) -> Runtime {
     Runtime::builder().tools(client.connect().await.unwrap()).build().unwrap()
 }
 
@@ -41,14 +41,14 @@ async fn names(runtime: &Runtime) -> Vec<String> {
 }
 
 /// Speaks raw JSON-RPC to a server, as a client of `revision` would.
-struct Raw {
+pub struct Raw {
     input: DuplexStream,
     output: Lines<BufReader<DuplexStream>>,
     revision: &'static str,
 }
 
 impl Raw {
-    async fn open(server: McpServer, revision: &'static str) -> Self {
+    pub async fn open(server: McpServer, revision: &'static str) -> Self {
         let ((input, their_input), (output, their_output)) = (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
         tokio::spawn(server.serve_io(their_input, their_output));
         let mut raw = Self { input, output: BufReader::new(output).lines(), revision };
@@ -73,7 +73,7 @@ impl Raw {
         serde_json::from_str(&self.output.next_line().await.unwrap().unwrap()).unwrap()
     }
 
-    async fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub async fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"id": 1, "method": method, "params": params})).await;
         self.next().await
     }
@@ -191,7 +191,7 @@ async fn an_agent_is_served_as_send_message_with_images_both_ways() {
     assert_eq!(model.requests()[0].images(), [numbered(9)]);
 }
 
-async fn status(request: reqwest::RequestBuilder, padding: usize) -> u16 {
+pub async fn status(request: reqwest::RequestBuilder, padding: usize) -> u16 {
     let body =
         json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {"_meta": {"pad": "x".repeat(padding)}}});
     let request =
@@ -269,8 +269,8 @@ async fn a_changed_list_is_taken_up_and_known_tools_keep_their_place() {
     assert_eq!(call_text(&runtime, "far_t1", "").await.response().text(), "1");
 }
 
-/// A server of revision 2025-06-18 with awkward tools, which answers every call with `result`.
-async fn foreign(result: Value) -> Server {
+/// A server of revision 2025-06-18 with awkward tools, which answers every call with `result`, padded to `result_bytes`.
+pub async fn foreign(result: Value, result_bytes: usize) -> Server {
     Server::start(move |request| {
         let (method, params) = (request.body["method"].as_str().unwrap_or_default(), &request.body["params"]);
         let tool = |name: &str, property: Value| json!({"name": name, "inputSchema": {"type": "object", "properties": {"n": property}}});
@@ -282,14 +282,18 @@ async fn foreign(result: Value) -> Server {
             ("server/discover", _) => return Answer::json(200, json!({"jsonrpc": "2.0", "id": request.body["id"], "error": {"code": -32601, "message": "unknown"}})),
             _ => return Answer::new(if method.is_empty() { 405 } else { 202 }, "text/plain", ""),
         };
-        Answer::json(200, json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}))
+        let mut answer = Answer::json(200, json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}));
+        if method == "tools/call" {
+            answer.body += &" ".repeat(result_bytes.saturating_sub(answer.body.len()));
+        }
+        answer
     })
     .await
 }
 
 #[tokio::test]
 async fn paged_tools_with_refused_names_and_foreign_schemas_work_like_our_own() {
-    let server = foreign(json!({"content": []})).await;
+    let server = foreign(json!({"content": []}), 0).await;
     let runtime = through(McpClient::url(&server.url)).await;
     assert_eq!(names(&runtime).await, ["docs_create_2", &"x".repeat(64), "docs_create", "odd"]);
     assert!(!call_text(&runtime, "docs_create_2", r#"{"n": "3"}"#).await.is_error());
@@ -314,7 +318,7 @@ async fn every_kind_of_content_reaches_the_model_as_it_can_and_an_mcp_caller_who
     let mut result = json!(parts);
     result["structuredContent"] = json!({});
     result["content"].as_array_mut().unwrap().push(json!({"type": "image", "data": "?!", "mimeType": "image/png"}));
-    let upstream = foreign(result).await;
+    let upstream = foreign(result, 0).await;
     let runtime = through(McpClient::url(&upstream.url)).await;
 
     let result = call_text(&runtime, "odd", "").await;

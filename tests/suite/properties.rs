@@ -238,18 +238,18 @@ proptest! {
     }
 
     #[test]
-    fn neither_committing_nor_saving_changes_a_later_view(turns in turns()) {
+    fn neither_recording_nor_saving_changes_a_later_view(turns in turns()) {
         let (runtime, model) = (tool_sdk::Runtime::builder().limits(limits()).build().unwrap(), small(Capabilities::default()));
-        let (mut plain, mut committed) = (conversation::<&str>([]), conversation::<&str>([]));
+        let (mut plain, mut recorded) = (conversation::<&str>([]), conversation::<&str>([]));
         for turn in &turns {
             push_turn(&mut plain, turn.iter().map(outcome).collect());
-            push_turn(&mut committed, turn.iter().map(outcome).collect());
-            let (expected, actual) = (block_on(view(&runtime, &plain, &model)), block_on(view(&runtime, &committed, &model)));
+            push_turn(&mut recorded, turn.iter().map(outcome).collect());
+            let (expected, actual) = (block_on(view(&runtime, &plain, &model)), block_on(view(&runtime, &recorded, &model)));
             prop_assert_eq!(expected.messages(), actual.messages());
-            actual.commit(&mut committed);
-            let reloaded: Transcript = serde_json::from_str(&serde_json::to_string(&committed).unwrap()).unwrap();
-            prop_assert_eq!((&reloaded, json!(reloaded)), (&committed, json!(committed)));
-            committed = reloaded;
+            actual.record_in(&mut recorded);
+            let reloaded: Transcript = serde_json::from_str(&serde_json::to_string(&recorded).unwrap()).unwrap();
+            prop_assert_eq!((&reloaded, json!(reloaded)), (&recorded, json!(recorded)));
+            recorded = reloaded;
         }
     }
 

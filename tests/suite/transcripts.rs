@@ -1,8 +1,10 @@
 //! The files in `golden/` were written by format version 1. They must open in every release, and never change.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Agent, CallStatus, ErrorKind, FolderStore, Message, Task, Transcript};
+use tool_sdk::{Agent, CallStatus, Capabilities, ErrorKind, FolderStore, Limits, Message, Task, Transcript};
 
 use crate::support::pictures::{RED, pixels};
 use crate::support::{assert_has, results_in, root};
@@ -35,6 +37,35 @@ async fn a_version_one_asset_folder_gives_back_an_evicted_image() {
     let agent = Agent::builder(model.clone()).assets(FolderStore::open(copy.path()).unwrap()).build().unwrap();
     agent.run(Task::new("Again.").with_transcript(&mut golden())).await.unwrap();
     assert_eq!(pixels(model.requests()[1].images().last().unwrap())[(0, 0)].0, RED);
+}
+
+#[test]
+fn version_one_settings_keep_their_keys_and_meaning() {
+    let read = |name: &str| -> Value {
+        serde_json::from_slice(&std::fs::read(root().join("tests/golden/v1").join(name)).unwrap()).unwrap()
+    };
+    let expected = Limits::default()
+        .with_max_source_bytes(1)
+        .with_max_source_pixels(2)
+        .with_max_image_side(3)
+        .with_max_image_bytes(4)
+        .with_max_tiles(5)
+        .with_svg_timeout(Duration::from_secs(6))
+        .with_max_images_in_view(7)
+        .with_images_after_eviction(8)
+        .with_max_result_images(9)
+        .with_max_text_bytes(10)
+        .with_max_argument_bytes(11)
+        .with_call_timeout(Duration::from_millis(12_500))
+        .with_max_concurrent_calls(13)
+        .with_max_turns(14)
+        .with_max_depth(15);
+    assert_eq!(serde_json::from_value::<Limits>(read("limits.json")).unwrap(), expected);
+
+    for stored in read("capabilities.json").as_array().unwrap() {
+        let written = json!(serde_json::from_value::<Capabilities>(stored.clone()).unwrap());
+        stored.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&written[key], value));
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 use tool_sdk::{
-    ErrorKind, Message, ModelRequest, Placement, Prompt, Reply, StopReason, ToolCall, ToolChoice, ToolResult, Wire,
+    Destination, ErrorKind, Message, ModelRequest, Placement, Prompt, Reply, RunContext, StopReason, ToolCall,
+    ToolChoice, ToolResult, ToolRuntime, Wire,
 };
 
 use crate::replies::decode_in_pieces;
@@ -15,6 +16,14 @@ fn wire(model: &str) -> Wire {
 
 fn hello() -> ModelRequest {
     ModelRequest::new(&[Prompt::from("Hello.").into()])
+}
+
+#[tokio::test]
+async fn the_callers_view_is_not_sent_to_a_model_by_mistake() {
+    let history = crate::support::conversation(["Done."]);
+    let view = crate::support::stock().forward(&history, Destination::Caller, &RunContext::default()).await.unwrap();
+    let error = Wire::new("anthropic/x").unwrap().encode(&ModelRequest::new(view.messages())).unwrap_err();
+    assert_has(error, "`Destination::Model`");
 }
 
 #[test]

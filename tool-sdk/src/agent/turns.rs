@@ -111,7 +111,7 @@ impl Turns<'_> {
             other => return other,
         };
         let untouched = self.transcript.clone();
-        if view.reject(self.transcript, self.agent.model.name(), &error) == 0 {
+        if view.mark_rejected(self.transcript, self.agent.model.name(), &error) == 0 {
             return Err(error);
         }
         tracing::warn!(%error, "the provider refused an image; trying again with a note in its place");
@@ -124,7 +124,7 @@ impl Turns<'_> {
         let Inner { name, model, runtime, instructions, .. } = self.agent;
         let tools = runtime.definitions(&self.cx).await?;
         let view = runtime.forward(self.transcript, Destination::Model(&model.capabilities()), &self.cx).await?;
-        view.commit(self.transcript);
+        view.record_in(self.transcript);
         telemetry::count_drops(name, "model", &view);
         self.model_deliveries = view.deliveries().to_vec();
 

@@ -3,9 +3,8 @@
 use super::args::Invocation;
 use super::terminal::{self, indented};
 use super::{FAILED, call};
-use crate::content::{Image, Part};
+use crate::content::Part;
 use crate::error::Error;
-use crate::fit;
 use crate::message::{Message, Prompt, Reply};
 use crate::model::ModelRequest;
 use crate::runtime::{Delivery, Destination, ToolRuntime};
@@ -24,10 +23,6 @@ pub(super) async fn preview(
 ) -> Result<u8, Error> {
     let (call, result) = call::invoke(runtime, invocation, cx).await?;
     let code = if result.is_error() { FAILED } else { 0 };
-    let is_large = |(width, height): (u32, u32)| u64::from(width) * u64::from(height) > fit::SLOW_UNOPTIMISED;
-    if cfg!(debug_assertions) && result.response().images().iter().filter_map(Image::dimensions).any(is_large) {
-        terminal::progress(fit::DEBUG_HINT);
-    }
     let history: [Message; 3] = [
         Prompt::from(format!("Call {}.", call.name())).into(),
         Reply::default().with_call(call).into(),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -121,6 +122,15 @@ pub(crate) struct Target {
     pub total_bytes: usize,
     pub tiles: usize,
     pub source_pixels: u64,
+    /// It has no bearing on the pixels, so it is not saved.
+    #[serde(skip, default = "Target::default_svg_timeout")]
+    pub svg_timeout: Duration,
+}
+
+impl Target {
+    pub(crate) fn default_svg_timeout() -> Duration {
+        Duration::from_secs(30)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::tiff::Directory;
+use super::{layout, reduced};
 use crate::content::{Image, MimeType, Target};
 use crate::util::excerpt;
 
@@ -14,9 +15,19 @@ const MAX_BYTES_PER_PIXEL: u64 = 8;
 /// Room for a decoder's own buffers.
 const WORKING_BYTES: u64 = 64 << 20;
 
+/// How much of an image's detail is needed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Full,
+    /// Enough for shrinking all of it to the target.
+    ForTarget,
+}
+
 pub(super) struct Decoded {
     pub pixels: DynamicImage,
-    /// The size that the image gives itself once upright. Only a drawn SVG's pixels differ from it.
+    /// How many times smaller `pixels` are than with [`Detail::Full`].
+    pub reduction: u32,
+    /// The size that the image gives itself once upright. An SVG may be drawn at another.
     pub original: (u32, u32),
     pub was_turned: bool,
     pub remarks: Vec<String>,
@@ -32,11 +43,11 @@ pub(super) fn check_pixels((width, height): (u32, u32), max_pixels: u64) -> Resu
     Ok(())
 }
 
-pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> {
+pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<Decoded, String> {
     let mime_type = image.mime_type();
     if *mime_type == MimeType::SVG {
         #[cfg(feature = "svg")]
-        return super::svg::draw(image.data(), target);
+        return super::svg::draw(image.data().clone(), *target);
         #[cfg(not(feature = "svg"))]
         return Err("SVG is drawn only with tool-sdk's `svg` feature; turn it on, or return a PNG".to_owned());
     }
@@ -76,7 +87,13 @@ pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> 
         .flatten()
         .and_then(|exif| Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0")?));
     let orientation = prefixed.or_else(|| decoder.orientation().ok()).unwrap_or(Orientation::NoTransforms);
-    let mut pixels = DynamicImage::from_decoder(decoder).map_err(failed)?;
+    let size = decoder.dimensions();
+    let smaller = (detail == Detail::ForTarget && format == ImageFormat::Jpeg)
+        .then(|| reduced::decode(image.data(), size, layout::plan(size, target).size));
+    let (mut pixels, reduction) = match smaller.flatten() {
+        Some((pixels, reduction)) => (pixels.into(), reduction),
+        None => (DynamicImage::from_decoder(decoder).map_err(failed)?, 1),
+    };
     if pixels.width() == 0 || pixels.height() == 0 {
         return Err("it has no pixels: its width or height is 0".to_owned());
     }
@@ -87,6 +104,7 @@ pub(super) fn decode(image: &Image, target: &Target) -> Result<Decoded, String> 
         pixels = directory.demultiply(pixels);
     }
     pixels.apply_orientation(orientation);
-    let original = (pixels.width(), pixels.height());
-    Ok(Decoded { pixels, original, was_turned: orientation != Orientation::NoTransforms, remarks: Vec::new() })
+    let original = (pixels.width() * reduction, pixels.height() * reduction);
+    let was_turned = orientation != Orientation::NoTransforms;
+    Ok(Decoded { pixels, reduction, original, was_turned, remarks: Vec::new() })
 }

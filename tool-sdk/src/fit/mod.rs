@@ -1,9 +1,11 @@
 //! Turns any image into PNGs or JPEGs within a target's limits, or says why it cannot.
 
+mod debug_hint;
 mod decode;
 mod encode;
 mod flatten;
 mod layout;
+mod reduced;
 mod sent;
 mod structure;
 #[cfg(feature = "svg")]
@@ -11,7 +13,7 @@ mod svg;
 mod tiff;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use fast_image_resize::Resizer;
 use fast_image_resize::images::{TypedImage, TypedImageRef};
@@ -21,6 +23,7 @@ use tokio::sync::Semaphore;
 
 use crate::content::{Image, Region, Target};
 use crate::util::{Size, blocking};
+use decode::Detail;
 use encode::Style;
 
 pub use sent::SentImage;
@@ -31,11 +34,6 @@ pub(crate) type Cause = Arc<str>;
 /// Bounds the memory of all decoding in the process, in megapixels. A larger image runs alone.
 const MEGAPIXELS_AT_ONCE: u32 = 200;
 static DECODING: Semaphore = Semaphore::const_new(MEGAPIXELS_AT_ONCE as usize);
-
-/// Past this many pixels, a debug build takes seconds to shrink an image.
-pub(crate) const SLOW_UNOPTIMISED: u64 = 2_000_000;
-pub(crate) const DEBUG_HINT: &str =
-    "large images are slow in a debug build, unless Cargo.toml has `opt-level = 2` under `[profile.dev.package.\"*\"]`";
 
 pub(crate) struct Fitted {
     /// The size of the original once upright, which is the space that regions are in.
@@ -97,7 +95,7 @@ pub(crate) fn admit(image: &Image, max_bytes: usize, max_pixels: u64) -> Result<
 /// A region of the upright image at full resolution, and that region clipped to its edges.
 pub(crate) async fn crop(image: &Image, region: Region, target: Target) -> Result<(Image, Region), Cause> {
     with_pixels(image, move |image| {
-        let decoded = decode::decode(image, &target)?;
+        let decoded = decode::decode(image, &target, Detail::Full)?;
         let (width, height) = decoded.original;
         let region = region
             .within(decoded.original)
@@ -118,12 +116,8 @@ async fn with_pixels<T: Send + 'static>(
     let image = image.clone();
     blocking(move || {
         let _permit = permit;
-        if cfg!(debug_assertions) && pixels > SLOW_UNOPTIMISED {
-            static HINT: Once = Once::new();
-            HINT.call_once(|| tracing::warn!("{DEBUG_HINT}"));
-        }
         image.data().id();
-        catch_unwind(AssertUnwindSafe(|| work(&image)))
+        debug_hint::if_slow(|| catch_unwind(AssertUnwindSafe(|| work(&image))))
             .unwrap_or_else(|_| Err("it is damaged in a way that stopped the decoder".to_owned()))
     })
     .await
@@ -140,7 +134,7 @@ fn fit_now(image: &Image, target: &Target) -> Result<Fitted, String> {
         return unchanged(size);
     }
 
-    let decoded = decode::decode(image, target)?;
+    let decoded = decode::decode(image, target, Detail::ForTarget)?;
     let (original, mut remarks) = (decoded.original, decoded.remarks);
     let (pixels, background) = flatten::flatten(decoded.pixels);
     if let (Some(size), None) = (legal_size, background) {
@@ -150,12 +144,13 @@ fn fit_now(image: &Image, target: &Target) -> Result<Fitted, String> {
     remarks.extend(background.map(|colour| format!("its transparent areas are shown {colour}")));
 
     let style = Style::of(&pixels, structure.is_lossy);
-    let layout = layout::plan(pixels.dimensions(), target);
-    let pixels = resize(pixels, layout.size)?;
+    let layout = layout::plan((pixels.width() * decoded.reduction, pixels.height() * decoded.reduction), target);
+    let mut pixels = resize(pixels, layout.size)?;
     let max_bytes = target.bytes.min(target.total_bytes / layout.tiles.len());
     let mut pieces = Vec::new();
     for tile in &layout.tiles {
-        pieces.push((encode_within(cut(&pixels, *tile), style, max_bytes)?, tile.scaled(layout.size, original)));
+        let piece = if layout.tiles.len() == 1 { std::mem::take(&mut pixels) } else { cut(&pixels, *tile) };
+        pieces.push((encode_within(piece, style, max_bytes)?, tile.scaled(layout.size, original)));
     }
 
     let mut changes: Vec<String> = decoded.was_turned.then(|| "turned upright".to_owned()).into_iter().collect();

@@ -1,20 +1,26 @@
 //! Draws SVG. Nothing outside the file is ever loaded, apart from the system's fonts.
 
-use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{LazyLock, Mutex};
+use std::thread::{self, JoinHandle};
 
 use image::RgbaImage;
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, FontdbResolver, Group, ImageHrefResolver, Node, Options, Resolvers, Tree, fontdb};
 
 use super::decode::{Decoded, check_pixels};
-use crate::content::{Image, Target};
-use crate::util::excerpt;
+use crate::content::{Blob, Image, Target};
+use crate::util::{excerpt, lock};
 
 /// An icon is drawn at least this large, since vectors lose nothing by it.
 const SMALLEST_SIDE: f32 = 512.0;
 const MAX_CANVAS_PIXELS: f32 = 32e6;
 const MAX_DEPTH: u32 = 200;
 const STACK_BYTES: usize = 32 << 20;
+/// Each keeps a core busy, so no more are started while there are this many.
+const MAX_ABANDONED: usize = 4;
+
+static ABANDONED: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
 static FONTS: LazyLock<(FontdbResolver, bool)> = LazyLock::new(|| {
     let mut fonts = fontdb::Database::new();
@@ -31,16 +37,35 @@ static FONTS: LazyLock<(FontdbResolver, bool)> = LazyLock::new(|| {
     (FontdbResolver::new(move || fonts), !families.is_empty())
 });
 
-/// resvg recurses once for each level, and running out of stack cannot be caught.
-pub(super) fn draw(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
-    std::thread::scope(|scope| {
-        let drawing =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || draw_here(bytes, target));
-        drawing
-            .ok()
-            .and_then(|thread| thread.join().ok())
-            .unwrap_or_else(|| Err("the SVG could not be drawn".to_owned()))
-    })
+/// resvg cannot be interrupted, and it recurses once for each level, where running out of stack
+/// cannot be caught. So it gets a thread of its own, which is left to finish if it takes too long.
+pub(super) fn draw(svg: Blob, target: Target) -> Result<Decoded, String> {
+    if is_overrun() {
+        return Err("the host is still busy with SVGs that took too long to draw; return a PNG".to_owned());
+    }
+    let (sender, drawn) = mpsc::channel();
+    let failed = || "the SVG could not be drawn".to_owned();
+    let thread = thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || drop(sender.send(draw_here(&svg, &target))))
+        .map_err(|_| failed())?;
+    match drawn.recv_timeout(target.svg_timeout) {
+        Ok(outcome) => outcome,
+        Err(RecvTimeoutError::Disconnected) => Err(failed()),
+        Err(RecvTimeoutError::Timeout) => {
+            lock(&ABANDONED).push(thread);
+            Err(format!(
+                "drawing it takes over {:?}; use fewer filters and shapes, or return a PNG",
+                target.svg_timeout
+            ))
+        }
+    }
+}
+
+fn is_overrun() -> bool {
+    let mut abandoned = lock(&ABANDONED);
+    abandoned.retain(|thread| !thread.is_finished());
+    abandoned.len() >= MAX_ABANDONED
 }
 
 /// How many canvases drawing `group` holds at once.
@@ -75,7 +100,9 @@ fn draw_here(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
         &Options { max_depth: MAX_DEPTH, ..Options::default() },
         &Resolvers { image_href, font: fonts },
     )
-    .map_err(|error: usvg::Error| format!("the SVG is damaged or cut off ({})", excerpt(&error.to_string(), 200)))?;
+    .map_err(|error: usvg::Error| {
+        format!("the SVG is damaged, cut off or over {MAX_DEPTH} levels deep ({})", excerpt(&error.to_string(), 200))
+    })?;
 
     let (width, height) = (tree.size().width(), tree.size().height());
     let largest_canvas = MAX_CANVAS_PIXELS.min(target.source_pixels as f32) / layers(tree.root()).max(1) as f32;
@@ -97,6 +124,7 @@ fn draw_here(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
     ];
     Ok(Decoded {
         pixels: RgbaImage::from_raw(size.0, size.1, canvas.take_demultiplied()).unwrap_or_default().into(),
+        reduction: 1,
         original: (pixels(width), pixels(height)),
         was_turned: false,
         remarks: remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.to_owned()).collect(),

@@ -127,6 +127,7 @@ async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
             total_bytes: usize::MAX,
             tiles: 1,
             source_pixels: 200_000_000,
+            svg_timeout: Target::default_svg_timeout(),
         };
         if let Some((smaller, _)) = fit::fit(&image, target).await.ok().and_then(|fitted| fitted.pieces(&image).pop()) {
             return vec![

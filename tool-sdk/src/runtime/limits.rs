@@ -9,11 +9,14 @@ use crate::error::Error;
 use crate::model::{Capabilities, ImageCost};
 use crate::util::settings;
 
+/// Each level nests a saved transcript four deeper, and serde_json reads only 127.
+const DEEPEST_DELEGATION: usize = 24;
+
 settings! {
     /// The limits of a runtime or an agent. A model's own [`Capabilities`] apply as well.
     ///
     /// With serde, the keys are the getters' names, missing ones keep their default, and
-    /// `call_timeout` is in seconds.
+    /// timeouts are in seconds.
     ///
     /// ```
     /// use tool_sdk::{Limits, serde_json};
@@ -35,6 +38,9 @@ settings! {
         max_image_bytes, with_max_image_bytes: usize = 3_750_000;
         /// The most tiles that one long image is cut into: 8. With 1, it is shrunk instead.
         max_tiles, with_max_tiles: usize = 8;
+        /// How long drawing one SVG may take: 30 seconds. A slower one becomes a note.
+        #[serde(deserialize_with = "seconds")]
+        svg_timeout, with_svg_timeout: Duration = Target::default_svg_timeout();
         /// The most images in the model's view, tiles counted: 12. The latest turn's always stay.
         max_images_in_view, with_max_images_in_view: usize = 12;
         /// How many images stay in view after an eviction: 4.
@@ -52,7 +58,7 @@ settings! {
         max_concurrent_calls, with_max_concurrent_calls: usize = 16;
         /// The most requests to the model in one run: 50.
         max_turns, with_max_turns: usize = 50;
-        /// The most levels of delegation: 8.
+        /// The most levels of delegation: 8. It can be raised to 24.
         max_depth, with_max_depth: usize = 8;
     }
 }
@@ -64,10 +70,17 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
 
 impl Limits {
     pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.max_depth > DEEPEST_DELEGATION {
+            return Err(Error::config(format!(
+                "the limit `max_depth` is {}, and a run that deep could be saved but not loaded; set it to {DEEPEST_DELEGATION} or less",
+                self.max_depth
+            )));
+        }
         let zeros = [
             ("max_image_side", self.max_image_side == 0),
             ("max_image_bytes", self.max_image_bytes == 0),
             ("max_tiles", self.max_tiles == 0),
+            ("svg_timeout", self.svg_timeout.is_zero()),
             ("max_text_bytes", self.max_text_bytes == 0),
             ("call_timeout", self.call_timeout.is_zero()),
             ("max_concurrent_calls", self.max_concurrent_calls == 0),
@@ -97,6 +110,7 @@ impl Limits {
             total_bytes: model.max_request_bytes() / 2,
             tiles: self.max_tiles.min(model.max_images()),
             source_pixels: self.max_source_pixels,
+            svg_timeout: self.svg_timeout,
         }
     }
 }

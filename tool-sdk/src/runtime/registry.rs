@@ -57,15 +57,16 @@ impl Registry {
         let mut snapshot = Snapshot { revisions, ..Snapshot::default() };
         let tools: Vec<(usize, Arc<dyn Tool>)> = all_tools(&self.sources).collect();
         // A newcomer must not take over the name of a tool that is still there.
-        let still_held: Vec<&Entry> = tools
+        let holders: HashMap<&str, usize> = tools
             .iter()
             .filter_map(|(source, tool)| {
                 previous.find(tool.definition().name()).filter(|entry| entry.source == *source)
             })
+            .map(|entry| (entry.definition.name(), entry.source))
             .collect();
         for (source, tool) in &tools {
             let name = tool.definition().name().to_owned();
-            let is_usurper = still_held.iter().any(|held| held.definition.name() == name && held.source != *source);
+            let is_usurper = holders.get(name.as_str()).is_some_and(|holder| holder != source);
             if let Err(error) = if is_usurper { Err(duplicate(&name)) } else { snapshot.add(*source, tool.clone()) } {
                 tracing::warn!(%error, "a tool is left out");
             }

@@ -84,7 +84,8 @@ forward_tool!(Arc<T>, Box<T>, &T);
 
 /// Several tools that share state. `#[tool]` on an impl block implements it.
 ///
-/// Register an `Arc` of your type to keep a handle on the state.
+/// Register an `Arc` of your type to keep a handle on the state, and a `Box<dyn Toolbox>` as an
+/// `Arc<dyn Toolbox>`.
 #[async_trait]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a toolbox",

@@ -195,6 +195,11 @@ impl Wire {
 
     /// Spells out a request. Its images are shared, not copied.
     pub fn encode(&self, request: &ModelRequest) -> Result<WireRequest, Error> {
+        if request.messages().is_empty() {
+            return Err(Error::config(
+                "the request has no messages; give it those of a conversation forwarded to `Destination::Model`",
+            ));
+        }
         let key = self.api.conversation_key;
         let mut settings = (self.api.settings)(self, request);
         for (name, extra) in &self.extra_fields {

@@ -8,7 +8,10 @@ use crate::fit::SentImage;
 use crate::message::{Message, Position, ToolResult, Transcript};
 use crate::util::excerpt;
 
-/// What one destination gets, with every change and omission and its reason.
+/// One destination's view of a conversation, with every change and omission and its reason.
+///
+/// A model's view is in [`messages`](Self::messages), and a caller's or an observer's in
+/// [`response`](Self::response). The other of the two is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Forwarded {
     messages: Vec<Message>,
@@ -83,11 +86,11 @@ impl Forwarded {
         &self.deliveries
     }
 
-    /// Writes a model's view back to the transcript that it was made from: notes how each image was
-    /// sent, and lets go of the bytes of those that have left the view for the asset store.
+    /// For a model's view: notes how each image was sent in the transcript that the view was made
+    /// from, and lets go of the bytes of those that have left the view for the asset store.
     ///
     /// Later views are the same either way, but without this a long run keeps every image in memory.
-    pub fn commit(&self, transcript: &mut Transcript) {
+    pub fn record_in(&self, transcript: &mut Transcript) {
         for delivery in self.deliveries.iter().filter(|delivery| delivery.record.is_some() || delivery.relief.is_some())
         {
             let Some(part) = transcript.part_mut(delivery.position) else { continue };
@@ -110,7 +113,7 @@ impl Forwarded {
     /// After an [`ImageRejected`](crate::ErrorKind::ImageRejected) error, marks the images that
     /// `model` has not accepted before, or else all that were sent. The next view has a note for
     /// each. Returns how many were marked: with none, trying again is no use.
-    pub fn reject(&self, transcript: &mut Transcript, model: &str, error: &Error) -> usize {
+    pub fn mark_rejected(&self, transcript: &mut Transcript, model: &str, error: &Error) -> usize {
         let accepted = transcript
             .iter()
             .rposition(|message| matches!(message, Message::Assistant(reply) if reply.model() == model));

@@ -1,0 +1,94 @@
+//! The limits on what crosses a connection.
+
+use serde_json::json;
+use tool_sdk::{Error, ErrorKind, McpClient, Model, ModelRequest, Prompt, ProviderBuilder, Reply, Runtime, Wire};
+
+use crate::mcp::{Raw, foreign, listen, server, status, through};
+use crate::support::server::{Answer, Ending, Server};
+use crate::support::{assert_has, call_text, eventually, fake, returning};
+
+async fn ask(provider: ProviderBuilder) -> Result<Reply, Error> {
+    provider.max_retries(0).build()?.complete(&ModelRequest::new(&[Prompt::from("Hi.").into()])).await
+}
+
+fn provider(server: &Server) -> ProviderBuilder {
+    server.builder(Wire::new("anthropic/x").unwrap())
+}
+
+#[tokio::test]
+async fn a_reply_is_refused_past_64_mebibytes() {
+    let of_size = async |bytes: usize| {
+        let mut answer = fake::respond("/messages", false, 0, &fake::say("Hello."));
+        answer.body += &" ".repeat(bytes - answer.body.len());
+        ask(provider(&Server::scripted([answer]).await)).await
+    };
+    assert_eq!(of_size(64 << 20).await.unwrap().text(), "Hello.");
+    assert_has(of_size((64 << 20) + 1).await.unwrap_err(), "raise `max_reply_bytes`");
+}
+
+#[tokio::test]
+async fn a_provider_is_given_up_after_ten_minutes_of_silence() {
+    let server = Server::scripted([Answer::nothing(Ending::Stall)]).await;
+    let asking = tokio::spawn(ask(provider(&server)));
+    eventually("the request", || !server.requests().is_empty()).await;
+    tokio::time::pause();
+    assert_has(asking.await.unwrap().unwrap_err(), "silent for 600s");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn connecting_is_given_up_after_ten_seconds() {
+    // Linux ignores further connections while a listener's queue is full.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let listener = socket.listen(0).unwrap();
+    let address = listener.local_addr().unwrap();
+    let _queued = tokio::net::TcpStream::connect(address).await.unwrap();
+
+    tokio::time::pause();
+    let on_the_paused_clock = tokio::time::Instant::now();
+    let provider = tool_sdk::Provider::builder(Wire::new("anthropic/x").unwrap()).api_key("");
+    let error = ask(provider.base_url(format!("http://{address}"))).await.unwrap_err();
+    assert_eq!((error.kind(), on_the_paused_clock.elapsed().as_secs()), (ErrorKind::Timeout, 10));
+    assert_has(error, "check the base URL");
+}
+
+#[tokio::test]
+async fn a_request_to_our_mcp_server_is_refused_past_33_mebibytes() {
+    const ENVELOPE: usize = 100;
+    let url = listen(server(Runtime::builder())).await;
+    let post = || reqwest::Client::new().post(&url);
+    assert_eq!(status(post(), (33 << 20) - ENVELOPE).await, 200);
+    assert_eq!(status(post(), 33 << 20).await, 413);
+}
+
+#[tokio::test]
+async fn a_request_past_the_limit_is_refused_on_stdio_too_and_the_session_goes_on() {
+    let mut client = Raw::open(server(Runtime::builder()).with_max_request_bytes(1000), "2025-11-25").await;
+    for (padding, is_refused) in [(1000, true), (900, false)] {
+        let answer = client.ask("tools/list", json!({"_meta": {"pad": "x".repeat(padding)}})).await;
+        assert_eq!(answer["error"].is_object(), is_refused, "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn a_result_of_our_mcp_server_is_trimmed_past_15_mebibytes() {
+    const ENVELOPE: usize = 100;
+    let received = async |bytes: usize| {
+        let tools = Runtime::builder().tool(returning("long", "a".repeat(bytes)));
+        call_text(&through(McpClient::url(listen(server(tools)).await)).await, "long", "{}").await.response().text()
+    };
+    assert_eq!(received((15 << 20) - ENVELOPE).await.len(), (15 << 20) - ENVELOPE);
+    assert_has(received(15 << 20).await, "left out, to fit an MCP message");
+}
+
+#[tokio::test]
+#[ignore = "moves 400 MB through unoptimised parsers"]
+async fn a_result_from_an_mcp_server_is_refused_past_192_mebibytes() {
+    let of_size = async |bytes: usize| {
+        let upstream = foreign(json!({"content": [{"type": "text", "text": "Read."}]}), bytes).await;
+        call_text(&through(McpClient::url(&upstream.url)).await, "docs_create", "{}").await.response().text()
+    };
+    assert_eq!(of_size(192 << 20).await, "Read.");
+    assert_has(of_size((192 << 20) + 1).await, "exceeded the maximum size");
+}
