@@ -2,11 +2,15 @@
 
 use std::process::Command;
 
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::imageops::FilterType;
-use image::{DynamicImage, GenericImage, Rgb, RgbImage};
+use image::{DynamicImage, Rgb, RgbImage};
 use tool_sdk::{Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime};
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
 
 use crate::measure::{Least, same_work};
 use crate::table::{Goal, Table};
@@ -17,6 +21,8 @@ const SIDE: u32 = 1568;
 const QUALITY: u8 = 85;
 const SHARP: &str = "sharp@0.35.6";
 const ROUNDS: usize = 7;
+/// Each of sharp's rounds is a new process, whose first runs are slower.
+const RUNS_PER_ROUND: usize = 3;
 
 /// Panels of text in a made-up script with smoothed edges.
 fn screenshot() -> RgbImage {
@@ -90,7 +96,7 @@ fn sharp(file: &[u8], format: &MimeType, chroma: &str) -> Outcome<(f64, Image)> 
             .ok_or("cannot install sharp; it needs Node 20.9 or later, with npm")?;
     }
     std::fs::write(folder.join("input"), file)?;
-    let settings = serde_json::json!({"side": SIDE, "rounds": ROUNDS, "isPng": *format == MimeType::PNG, "quality": QUALITY, "chroma": chroma});
+    let settings = serde_json::json!({"side": SIDE, "rounds": RUNS_PER_ROUND, "isPng": *format == MimeType::PNG, "quality": QUALITY, "chroma": chroma});
     let output = Command::new("node")
         .args(["-e", include_str!("sharp.cjs"), &settings.to_string()])
         .current_dir(&folder)
@@ -102,61 +108,73 @@ fn sharp(file: &[u8], format: &MimeType, chroma: &str) -> Outcome<(f64, Image)> 
     Ok((cpu, Image::from_path(folder.join("output"))?))
 }
 
-/// Over the rows that both have, less those where a filter could reach past the shorter one's edge.
-fn psnr(ours: &Image, reference: &DynamicImage) -> Outcome<f64> {
-    same_work(ours.mime_type(), &MimeType::PNG)?;
-    let (ours, reference) = (image::load_from_memory(ours.data())?.into_rgb8(), reference.to_rgb8());
-    let count = reference.len() - reference.width() as usize * 3 * 4;
-    let error: f64 =
-        ours.iter().zip(reference.iter()).take(count).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum();
-    Ok(10.0 * (255.0 * 255.0 * count as f64 / error).log10())
+fn psnr(ours: &RgbImage, reference: &DynamicImage) -> Outcome<f64> {
+    let reference = reference.to_rgb8();
+    same_work(ours.dimensions(), reference.dimensions())?;
+    let error: f64 = ours.iter().zip(reference.iter()).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum();
+    Ok(10.0 * (255.0 * 255.0 * ours.len() as f64 / error).log10())
+}
+
+/// The pixels that `fitted` was encoded from. The library does not hand them out, so they are made
+/// again here, and shown to be the same by encoding to the same bytes.
+fn before_encoding(photograph: &[u8], fitted: &Image) -> Outcome<RgbImage> {
+    let options = DecoderOptions::default().jpeg_set_scale(JpegScale::Half);
+    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(photograph), options);
+    let halved = decoder.decode()?;
+    let (from, (width, height)) = decoder.output_dimensions().zip(fitted.dimensions()).ok_or("a size is missing")?;
+    let mut pixels = RgbImage::new(width, height);
+    fast_image_resize::Resizer::new().resize_typed(
+        &TypedImageRef::<U8x3>::from_buffer(from.0.try_into()?, from.1.try_into()?, &halved)?,
+        &mut TypedImage::<U8x3>::from_buffer(width, height, &mut pixels)?,
+        None,
+    )?;
+    let mut encoded = Vec::new();
+    let mut encoder = jpeg_encoder::Encoder::new(&mut encoded, QUALITY);
+    encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
+    encoder.encode(&pixels, width.try_into()?, height.try_into()?, jpeg_encoder::ColorType::Rgb)?;
+    same_work(fitted.data(), &encoded.into())?;
+    Ok(pixels)
 }
 
 pub async fn compare(table: &mut Table) -> Outcome {
     let model = Capabilities::default().with_max_image_side(SIDE);
     let (screenshot, photograph) =
         (encode(&screenshot().into(), &MimeType::PNG)?, encode(&photograph().into(), &MimeType::JPEG)?);
-    // A screenshot stays lossless unless that is too large, so it is measured both ways.
+    // A screenshot stays lossless. Its fallback for a tight limit on bytes is reported too.
     let lossless = ours(&screenshot, &model).await?;
     let tight = model.clone().with_max_image_bytes(lossless.data().len() - 1);
     let cases = [
-        ("Screenshot to PNG", &screenshot, &model, "", [4.0, 1.5]),
-        ("Screenshot to JPEG", &screenshot, &tight, "4:4:4", [4.0, 1.5]),
-        ("Photograph to JPEG", &photograph, &model, "4:2:0", [3.5, 1.0]),
+        ("Screenshot to PNG", &screenshot, &model, "", [4.0, 1.5].map(Goal::AtLeast)),
+        ("Screenshot forced to JPEG", &screenshot, &tight, "4:4:4", [Goal::None; 2]),
+        ("Photograph to JPEG", &photograph, &model, "4:2:0", [3.5, 1.0].map(Goal::AtLeast)),
     ];
     for (name, file, model, chroma, [against_image, against_sharp]) in cases {
-        let (fitted, mut cpu) = (ours(file, model).await?, [Least::NONE; 2]);
+        let (fitted, mut cpu) = (ours(file, model).await?, [Least::NONE; 3]);
         let shape = |image: &Image| (image.mime_type().clone(), image.dimensions());
         same_work(name.ends_with("PNG"), *fitted.mime_type() == MimeType::PNG)?;
+        let mut sharps_bytes = 0;
         for _ in 0..ROUNDS {
-            cpu[0].of(ours(file, model)).await?;
-            let theirs = cpu[1].of(async { encode(&reference(file)?, fitted.mime_type()) }).await?;
-            same_work(shape(&fitted), shape(&Image::from_bytes(theirs)?))?;
+            for _ in 0..RUNS_PER_ROUND {
+                cpu[0].of(ours(file, model)).await?;
+                let theirs = cpu[1].of(async { encode(&reference(file)?, fitted.mime_type()) }).await?;
+                same_work(shape(&fitted), shape(&Image::from_bytes(theirs)?))?;
+            }
+            let (sharps_cpu, sharps) = sharp(file, fitted.mime_type(), chroma)?;
+            same_work(shape(&fitted), shape(&sharps))?;
+            (cpu[2].0, sharps_bytes) = (cpu[2].0.min(sharps_cpu), sharps.data().len());
         }
-        let (sharps_cpu, sharps) = sharp(file, fitted.mime_type(), chroma)?;
-        same_work(shape(&fitted), shape(&sharps))?;
-        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("image", cpu[1].0), Goal::AtLeast(against_image));
-        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("sharp", sharps_cpu), Goal::AtLeast(against_sharp));
-        let [size, sharps_size] = [&fitted, &sharps].map(|image| image.data().len() as f64 / 1e3);
-        table.multiple(
-            &format!("{name}: file"),
-            "KB",
-            size,
-            ("sharp", sharps_size),
-            if chroma.is_empty() { Goal::None } else { Goal::AtMost(1.2) },
-        );
+        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("image", cpu[1].0), against_image);
+        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("sharp", cpu[2].0), against_sharp);
+        let [size, sharps_size] = [fitted.data().len(), sharps_bytes].map(|bytes| bytes as f64 / 1e3);
+        table.multiple(&format!("{name}: file"), "KB", size, ("sharp", sharps_size), Goal::AtMost(1.2));
     }
 
-    // With a blank band below it, the photograph counts as artwork. It is then sent losslessly at
-    // the same scale, which shows its pixels before encoding.
-    let mut padded = DynamicImage::new_rgb8(4000, 5000);
-    padded.copy_from(&image::load_from_memory(&photograph)?, 0, 0)?;
-    let roomy = model.clone().with_max_image_side(SIDE * 5 / 4);
-    let unencoded = ours(&encode(&padded, &MimeType::PNG)?, &roomy).await?;
-    for (name, fitted, file) in
-        [("Screenshot: PSNR", &lossless, &screenshot), ("Photograph: PSNR", &unencoded, &photograph)]
-    {
-        table.row(name, "", "image's Lanczos3", (psnr(fitted, &reference(file)?)?, " dB"), Goal::AtLeast(40.0));
+    let unencoded = [
+        ("Screenshot: PSNR", image::load_from_memory(lossless.data())?.into_rgb8(), &screenshot),
+        ("Photograph: PSNR", before_encoding(&photograph, &ours(&photograph, &model).await?)?, &photograph),
+    ];
+    for (name, pixels, file) in unencoded {
+        table.row(name, "", "image's Lanczos3", (psnr(&pixels, &reference(file)?)?, " dB"), Goal::AtLeast(40.0));
     }
     Ok(())
 }
