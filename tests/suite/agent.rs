@@ -249,3 +249,48 @@ async fn dropping_a_stream_cancels_its_tools() {
     drop(stream);
     eventually("the cancellation", || cx.is_cancelled()).await;
 }
+
+/// Shows the model only the last turn.
+struct Forgetful(Runtime);
+
+#[async_trait]
+impl ToolRuntime for Forgetful {
+    async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+        self.0.definitions(cx).await
+    }
+
+    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+        self.0.gather(calls, cx).await
+    }
+
+    async fn forward(&self, messages: &[Message], to: Destination<'_>, cx: &RunContext) -> Result<Forwarded, Error> {
+        let forgotten = if matches!(to, Destination::Model(_)) { messages.len().saturating_sub(3) } else { 0 };
+        self.0.forward(&messages[forgotten..], to, cx).await
+    }
+}
+
+#[tokio::test]
+async fn the_right_image_is_blamed_when_a_runtime_trims_the_history() {
+    let model = shot(1).call("shot", json!({"n": 2})).fail(rejection()).say("Done.");
+    let run =
+        Agent::builder(model.clone()).tool(camera()).runtime(Forgetful).build().unwrap().run("Go.").await.unwrap();
+    assert_eq!(model.requests().last().unwrap().images(), [numbered(1)]);
+    let outcomes: Vec<_> = run.model_deliveries().iter().map(tool_sdk::Delivery::outcome).collect();
+    assert_eq!(outcomes, [Outcome::Unchanged, Outcome::Rejected]);
+}
+
+#[tokio::test]
+async fn a_streams_events_hold_no_text_that_is_for_the_model_only() {
+    let parts = [tool_sdk::Part::new("The code is 4711.", tool_sdk::Audience::Model), "Unlocked.".into()];
+    let unlock = crate::support::returning("unlock", tool_sdk::ToolResponse::from_iter(parts));
+    let model = ScriptedModel::new().call("unlock", json!({})).say("Done.");
+    let (mut events, mut shown) =
+        (Agent::builder(model.clone()).tool(unlock).build().unwrap().stream("Go."), Vec::new());
+    while let Some(event) = events.next().await {
+        if let Event::ToolEnd(end) = event.unwrap() {
+            shown.push(end.text().to_owned());
+        }
+    }
+    assert_eq!(shown, ["Unlocked."]);
+    assert_has(text_in(model.requests()[1].messages()), "4711");
+}

@@ -95,13 +95,18 @@ async fn s3_behaves_as_a_store() {
 
     let store = |secret| {
         S3Store::builder("assets")
-            .prefix("team a/")
+            .prefix("team~a é/")
             .endpoint(format!("http://127.0.0.1:{port}"))
             .credentials("key", secret)
             .build()
             .unwrap()
     };
     behaves_as_a_store(Arc::new(store("secret"))).await;
+    let asset = Asset::new("under its documented key");
+    store("secret").put(&asset).await.unwrap();
+    let key = format!("http://127.0.0.1:{filer}/buckets/assets/team~a é/v1/{}", asset.id());
+    assert_eq!(reqwest::get(key).await.unwrap().text().await.unwrap(), "under its documented key");
+    assert_has(S3Store::builder("assets").prefix("a//b").build().unwrap_err(), "prefix");
     assert_has(store("wrong").put(&Asset::new("a")).await.unwrap_err(), "credentials");
 }
 

@@ -121,7 +121,7 @@ async fn the_latest_turn_stays_whole_unless_the_provider_would_refuse_it() {
 async fn the_requests_bytes_are_budgeted_and_a_users_images_count_too() {
     let mut transcript = Transcript::from_iter([Prompt::from(noise(100, 100, 0))]);
     let wire =
-        tool_sdk::Wire::new("anthropic/x").unwrap().with_capabilities(|known| known.with_max_request_bytes(200_000));
+        tool_sdk::Wire::new("anthropic/x").unwrap().map_capabilities(|known| known.with_max_request_bytes(200_000));
     for seed in 1..10 {
         push_turn(&mut transcript, vec![Ok(noise(100, 100, seed).into())]);
         let body = crate::support::body_for(&wire, &transcript).await;

@@ -214,3 +214,23 @@ async fn text_for_the_caller_climbs_beside_the_answer_and_an_unlabelled_image_is
         above("lead", relay("scout", "snap").0.tool(snap).policy(policy)).0.build().unwrap().run("Go.").await.unwrap();
     assert_eq!((run.text().as_str(), run.response().parts()), ("lead", &["lead".into(), link][..]));
 }
+
+#[tokio::test]
+async fn an_agent_that_may_not_delegate_can_still_be_delegated_to_or_served() {
+    let leaf =
+        || relay("scout", "shot").0.tool(returning("shot", numbered(1))).limits(Limits::default().with_max_depth(0));
+    assert_eq!(above("lead", leaf()).0.build().unwrap().run("Go.").await.unwrap().images(), [numbered(1)]);
+    let served = leaf().build().unwrap().to_runtime().unwrap();
+    let result = crate::support::call_text(&served, "send_message", r#"{"message": "Go."}"#).await;
+    assert_eq!(result.response().images(), [numbered(1)]);
+}
+
+#[tokio::test]
+async fn the_model_above_is_told_of_the_images_that_a_delegate_left_behind() {
+    let five = returning("snap", (1..=5).map(numbered).collect::<ToolResponse>());
+    let scout = relay("scout", "snap").0.tool(five).limits(Limits::default().with_max_result_images(2));
+    let (lead, leads_model) = above("lead", scout);
+    let run = lead.build().unwrap().run("Go.").await.unwrap();
+    assert_has(text_in(leads_model.requests()[1].messages()), "3 did not come with its answer: the caller gets only");
+    assert_eq!(*run.response(), ToolResponse::builder().text("lead").image(numbered(4)).image(numbered(5)).build());
+}

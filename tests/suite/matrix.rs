@@ -70,8 +70,7 @@ async fn cases(model: &str) -> Vec<Value> {
                     .await;
             }
             let server = fake::model(turns.iter().cloned().chain([say("All done.")])).await;
-            let wire =
-                Wire::new(model).unwrap().with_capabilities(|known| known.with_vision(case != "text-only model"));
+            let wire = Wire::new(model).unwrap().map_capabilities(|known| known.with_vision(case != "text-only model"));
             let run = drive(server.builder(wire).build().unwrap(), is_streamed, &mut transcript).await;
 
             let (requests, last) = (turns.len() as u64 + 1, server.bodies().pop().unwrap());

@@ -391,3 +391,24 @@ async fn a_server_that_never_starts_says_why_and_leaves_no_grandchild() {
     let grandchild: u32 = error.rsplit(' ').next().unwrap().parse().unwrap();
     eventually("the grandchild to be killed", || !is_running(&grandchild.to_string())).await;
 }
+
+/// Adds a line to every result.
+struct Stamp;
+
+#[async_trait]
+impl tool_sdk::Hook for Stamp {
+    async fn after_call(&self, _: &tool_sdk::CallInfo<'_>, result: &mut tool_sdk::ToolResult) {
+        result.response_mut().parts_mut().push("Checked.".into());
+    }
+}
+
+#[tokio::test]
+async fn a_hook_that_adds_text_loses_no_structured_content_in_either_direction() {
+    let upstream = foreign(json!({"content": [], "structuredContent": {"temp": 21}}), 0).await;
+    let client = McpClient::url(&upstream.url).connect().await.unwrap();
+    let runtime = Runtime::builder().tools(client).hook(Stamp).build().unwrap();
+    assert_eq!(call_text(&runtime, "docs_create", "{}").await.response().text(), "{\"temp\":21}\nChecked.");
+
+    let served = Raw::open(server(Runtime::builder().tool(Count).hook(Stamp)), "2025-11-25").await.call("count").await;
+    assert_eq!((&served["isError"], &served["structuredContent"]), (&json!(false), &json!({"result": [1, 2]})));
+}

@@ -193,7 +193,7 @@ proptest! {
 
     #[test]
     fn no_sequence_of_results_and_no_cancellation_breaks_a_conversation(turns in turns(), model in select(&MODELS[..]), has_vision in prop::bool::weighted(0.9), cancel_at in 0..30_usize) {
-        let wire = Wire::new(model).unwrap().with_capabilities(|known| small(known).with_vision(has_vision));
+        let wire = Wire::new(model).unwrap().map_capabilities(|known| small(known).with_vision(has_vision));
         let fuse = Arc::new(Fuse(cancel_at.into(), RunContext::default()));
         let player = Arc::new(Player { wire: wire.clone(), calls_per_turn: turns.iter().map(Vec::len).collect(), requests: Mutex::default(), fuse: fuse.clone() });
         let (plan, cx) = (turns.clone(), fuse.1.clone());

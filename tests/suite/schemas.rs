@@ -227,3 +227,20 @@ async fn a_recursive_tagged_enum_with_a_name_beyond_ascii_takes_valid_arguments(
         json!({"children": [{"type": "Group", "children": [{"type": "Group", "children": []}]}, {"type": "Leaf"}]});
     assert_eq!(call(Count, json!({"group": group})).await.response().text(), "2");
 }
+
+#[tokio::test]
+async fn a_parameter_name_that_anthropic_refuses_is_told_in_words_and_still_enforced() {
+    let properties = json!({"filter[id]": {"type": "integer"}, "page": {"type": "integer"}});
+    let schema = json!({"type": "object", "properties": properties, "required": ["filter[id]", "page"], "additionalProperties": false});
+    let definition = ToolDefinition::new("list", "Lists.", schema);
+    let wire = Wire::new("anthropic/x").unwrap();
+    let mut declared = body(&wire, vec![definition.clone()])["tools"][0]["input_schema"].take();
+    let words = declared.as_object_mut().unwrap().remove("description").unwrap();
+    assert_has(words.as_str().unwrap(), r#"required parameter "filter[id]": {"type":"integer"}"#);
+    assert_eq!(declared, json!({"type": "object", "properties": {"page": {"type": "integer"}}, "required": ["page"]}));
+    assert_has(wire.with_strict_tools(true).check_tools(std::slice::from_ref(&definition)).unwrap_err(), "filter[id]");
+
+    let list = || tool_fn(definition.clone(), async |_, _| "Listed.");
+    assert!(!call(list(), json!({"filter[id]": 1, "page": 1})).await.is_error());
+    assert_has(call(list(), json!({"page": 1})).await.response(), "filter[id]");
+}

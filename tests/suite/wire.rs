@@ -27,6 +27,12 @@ async fn the_callers_view_is_not_sent_to_a_model_by_mistake() {
 }
 
 #[test]
+fn a_transcript_that_was_not_forwarded_leaks_no_part_that_is_for_the_caller() {
+    let history = crate::support::conversation([tool_sdk::Part::new("For you.", tool_sdk::Audience::Caller)]);
+    assert_has(Wire::new("anthropic/x").unwrap().encode(&ModelRequest::new(&history)).unwrap_err(), "caller only");
+}
+
+#[test]
 fn a_model_name_needs_a_known_api_but_not_a_known_model() {
     assert_has(Wire::new("antropic/x").unwrap_err(), "did you mean `anthropic/...`");
     assert_has(Wire::new("gpt-6-sol").unwrap_err(), "write API/NAME");

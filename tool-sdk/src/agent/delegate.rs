@@ -1,16 +1,18 @@
 //! An agent as a tool: for another agent, or for an MCP client.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{Agent, Task};
-use crate::content::{Image, ToolError, ToolResponse};
+use super::{Agent, Run, Task};
+use crate::content::{Audience, Image, Outcome, Part, ToolError, ToolResponse};
 use crate::error::Error;
 use crate::message::Prompt;
-use crate::runtime::Runtime;
+use crate::runtime::{Delivery, Runtime};
 use crate::tool::{Tool, ToolContext, ToolDefinition, legal_name, tool_fn};
+use crate::util::excerpt;
 
 #[async_trait]
 impl Tool for Agent {
@@ -29,12 +31,28 @@ impl Tool for Agent {
         let mut transcript = run.transcript().clone();
         transcript.release_images();
         cx.record().delegated = Some(transcript);
-        let response = run.response().clone();
+        let mut response = run.response().clone();
+        if let Some(note) = left_behind(run).filter(|_| self.0.limits.max_result_images() > 0) {
+            response.parts_mut().push(Part::new(note, Audience::Model));
+        }
         match outcome {
             Ok(_) => Ok(response),
             Err(failed) => Err(ToolError::from(Error::from(failed)).with_response(response)),
         }
     }
+}
+
+/// Tells the model above of the images that it might expect and does not get. Withheld ones are not its business.
+fn left_behind(run: &Run) -> Option<String> {
+    let lost: Vec<&Delivery> = run
+        .caller_deliveries()
+        .iter()
+        .filter(|delivery| matches!(delivery.outcome(), Outcome::Evicted | Outcome::Unreadable))
+        .collect();
+    let reasons: BTreeSet<&str> = lost.iter().map(|delivery| delivery.reason()).collect();
+    let reasons = excerpt(&Vec::from_iter(reasons).join("; "), 500);
+    (!lost.is_empty())
+        .then(|| format!("[Of this agent's images, {} did not come with its answer: {reasons}.]", lost.len()))
 }
 
 impl Agent {

@@ -54,7 +54,7 @@ impl ToolEnd {
         self.duration
     }
 
-    /// The result as an observer gets it, with media described.
+    /// The result with its media described, less any parts for the model only.
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -5,6 +5,7 @@ use tracing::{Instrument, field};
 use super::event::{Events, Listener};
 use super::run::Fields;
 use super::{Event, Inner, Run, RunError, Task, ToolEnd};
+use crate::content::Audience;
 use crate::error::{Error, ErrorKind};
 use crate::message::{Message, Reply, StopReason, ToolCall, ToolResult, Transcript};
 use crate::model::{Delta, ModelRequest};
@@ -12,8 +13,13 @@ use crate::runtime::{Delivery, Destination, Forwarded, RunInfo, telemetry};
 use crate::tool::RunContext;
 use crate::util::excerpt;
 
-/// The lowest `max_depth` of the agents above a run.
-struct DepthLimit(usize);
+/// The `max_depth` that runs out first, of a run's agent and those above it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct DepthLimit {
+    /// Each agent counts its levels from its own run.
+    deepest: usize,
+    levels: usize,
+}
 
 pub(super) async fn drive(agent: &Inner, task: Task<'_>, listener: Option<Listener>) -> Result<Run, RunError> {
     let mut new_transcript = Transcript::default();
@@ -26,8 +32,9 @@ pub(super) async fn drive(agent: &Inner, task: Task<'_>, listener: Option<Listen
         transcript.push(prompt);
     }
     let cx = task.context.map(|cx| cx.fork()).unwrap_or_default();
-    let max_depth = cx.get().map_or(usize::MAX, |DepthLimit(depth)| *depth).min(agent.limits.max_depth());
-    let (cx, events) = Events::attach(cx.with_value(DepthLimit(max_depth)), listener, &agent.name);
+    let own = DepthLimit { deepest: cx.depth() + agent.limits.max_depth(), levels: agent.limits.max_depth() };
+    let depth_limit = cx.get().map_or(own, |above| own.min(*above));
+    let (cx, events) = Events::attach(cx.with_value(depth_limit), listener, &agent.name);
 
     let span = tracing::info_span!(
         "invoke_agent",
@@ -38,7 +45,7 @@ pub(super) async fn drive(agent: &Inner, task: Task<'_>, listener: Option<Listen
     );
     let mut turns = Turns { agent, transcript, cx, events, model_deliveries: Vec::new() };
     let outcome = async {
-        let outcome = turns.take_all(max_depth).await;
+        let outcome = turns.take_all(depth_limit).await;
         turns.conclude(start, outcome).await
     };
     let outcome = outcome.instrument(span.clone()).await;
@@ -57,11 +64,11 @@ struct Turns<'a> {
 }
 
 impl Turns<'_> {
-    async fn take_all(&mut self, max_depth: usize) -> Result<(), Error> {
+    async fn take_all(&mut self, DepthLimit { deepest, levels }: DepthLimit) -> Result<(), Error> {
         let agent = self.agent;
-        if self.cx.depth() > max_depth {
+        if self.cx.depth() > deepest {
             let message = format!(
-                "the agent `{}` would pass the limit of {max_depth} levels of delegation; do the work without it, or raise `max_depth`",
+                "the agent `{}` would pass the limit of {levels} levels of delegation; do the work without it, or raise `max_depth`",
                 agent.name
             );
             return Err(Error::new(ErrorKind::DepthLimit, message));
@@ -183,7 +190,12 @@ impl Turns<'_> {
 
         if let Some(events) = &self.events {
             for (call, result) in calls.iter().zip(&results) {
-                let alone = [Message::Results(vec![result.clone()])];
+                // Events are shown to the caller, whereas an observer gets the text of every part.
+                let mut shown = result.clone();
+                if result.response().parts().iter().any(|part| part.audience() == Audience::Model) {
+                    shown.response_mut().parts_mut().retain(|part| part.audience() != Audience::Model);
+                }
+                let alone = [Message::Results(vec![shown])];
                 let text = runtime.forward(&alone, Destination::Observer, &self.cx).await?.response().text();
                 let images = runtime.forward(&alone, Destination::Caller, &self.cx).await?.response().images();
                 let images = if self.agent.limits.max_result_images() == 0 { Vec::new() } else { images };

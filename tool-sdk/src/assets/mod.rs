@@ -79,7 +79,7 @@ macro_rules! forward_store {
     )*};
 }
 
-forward_store!(Arc<T>, Box<T>);
+forward_store!(Arc<T>, Box<T>, &T);
 
 impl crate::content::Stored {
     /// The bytes of a released image, from memory or else from `store`.

@@ -38,7 +38,7 @@ impl S3Store {
     }
 
     fn path(&self, id: AssetId) -> Path {
-        Path::from(format!("{}/v1/{id}", self.prefix))
+        self.prefix.clone().join("v1").join(id.to_string())
     }
 }
 
@@ -68,7 +68,11 @@ impl S3StoreBuilder {
     pub fn build(self) -> Result<S3Store, Error> {
         let client =
             self.client.build().map_err(|error| Error::config(format!("cannot set up the S3 store: {error}")))?;
-        Ok(S3Store { client, prefix: self.prefix.into() })
+        // `Path::from` would percent-encode it, and the keys would not be the documented ones.
+        let prefix = Path::parse(&self.prefix).map_err(|error| {
+            Error::config(format!("cannot use the S3 prefix: {error}; give one such as `team/assets`"))
+        })?;
+        Ok(S3Store { client, prefix })
     }
 }
 

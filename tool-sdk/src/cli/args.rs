@@ -140,7 +140,7 @@ impl Invocation {
 
 impl ModelChoice {
     pub(super) fn wire(&self) -> Result<Wire, Error> {
-        Ok(Wire::new(&self.model)?.with_capabilities(|known| {
+        Ok(Wire::new(&self.model)?.map_capabilities(|known| {
             let placement = self.placement.map_or(known.placement(), |choice| match choice {
                 PlacementChoice::InResult => Placement::InResult,
                 PlacementChoice::AfterResults => Placement::AfterResults,

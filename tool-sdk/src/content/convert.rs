@@ -84,7 +84,7 @@ responses! {
 #[cfg(feature = "image-025")]
 responses! {
     image::DynamicImage => |pixels| Image::try_from(pixels)?.into();
-    image::RgbImage, image::RgbaImage, image::GrayImage => |pixels| Image::try_from(image::DynamicImage::from(pixels))?.into();
+    image::RgbImage, image::RgbaImage, image::GrayImage, image::GrayAlphaImage => |pixels| Image::try_from(image::DynamicImage::from(pixels))?.into();
 }
 
 thread_local! {

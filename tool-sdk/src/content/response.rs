@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Image, Part};
+use crate::util::without_payloads;
 
 /// What a tool returns: text, images and other parts, in order.
 ///
@@ -50,7 +51,8 @@ impl ToolResponse {
 
     /// The parts, to change them.
     pub fn parts_mut(&mut self) -> &mut Vec<Part> {
-        // It repeats the text, so it would keep what a redaction removes.
+        // The value would keep what a redaction removes. Where it is all there is, it lives on as text.
+        self.parts.extend(self.structured_as_text().map(Part::from));
         self.structured = None;
         &mut self.parts
     }
@@ -66,9 +68,23 @@ impl ToolResponse {
     }
 
     /// The value of a [`Json`](crate::Json) return, or an MCP result's `structuredContent`.
-    /// [`parts_mut`](Self::parts_mut) discards it.
+    /// [`parts_mut`](Self::parts_mut) discards it, after adding it as text if there is none.
     pub fn structured(&self) -> Option<&Value> {
         self.structured.as_ref()
+    }
+
+    /// A structured value stands in for text only where there is none, as it usually repeats it,
+    /// and so would also give away text that is for the caller only.
+    pub(crate) fn structured_as_text(&self) -> Option<String> {
+        let value = self.structured().filter(|value| value.as_object().is_none_or(|fields| !fields.is_empty()))?;
+        let texts = self.parts.iter();
+        #[cfg(feature = "runtime")]
+        let texts = texts.filter(|part| !part.is_or_was_image());
+        // Some servers copy their images into it.
+        texts
+            .filter_map(Part::text)
+            .all(|text| text.trim().is_empty())
+            .then(|| without_payloads(&value.to_string()).into_owned())
     }
 
     pub(crate) fn with_structured(mut self, value: Option<Value>) -> Self {

@@ -34,8 +34,8 @@ pub(super) async fn result(response: &ToolResponse, mut is_error: bool, definiti
     let mut parts = response.parts().to_vec();
     let schema = definition.and_then(ToolDefinition::output_schema).filter(|_| !is_error);
     // A hook that edits the text discards the value, but a client holds us to the schema.
-    let mut structured =
-        response.structured().cloned().or_else(|| schema.and_then(|_| serde_json::from_str(&response.text()).ok()));
+    let from_text = || parts.iter().filter_map(Part::text).find_map(|text| serde_json::from_str(text).ok());
+    let mut structured = response.structured().cloned().or_else(|| schema.and_then(|_| from_text()));
     if let (Some(value), true) = (&structured, parts.iter().all(|part| part.text().is_none()) && !parts.is_empty())
         && *value != json!({})
     {

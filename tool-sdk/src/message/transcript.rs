@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::path::Path;
 
-use super::{Message, Position};
+use super::{Located, Message, Position};
 use crate::content::Part;
 use crate::error::{Error, ErrorKind};
 use crate::util::{excerpt, write_atomically};
@@ -50,6 +50,17 @@ impl Transcript {
         let bytes = std::fs::read(path).map_err(|error| failed(ErrorKind::Io, error.to_string()))?;
         let text = crate::util::decode_text(&bytes).map_err(|cause| failed(ErrorKind::Format, cause.to_owned()))?;
         serde_json::from_str(&text).map_err(|error| failed(ErrorKind::Format, error.to_string()))
+    }
+
+    pub(crate) fn at(&self, position: Position) -> Option<Located<'_>> {
+        let (result, parts) = match self.get(position.message)? {
+            Message::User(prompt) => (None, prompt.parts()),
+            Message::Results(results) => {
+                results.get(position.result).map(|result| (Some(result), result.response().parts()))?
+            }
+            Message::Assistant(_) => return None,
+        };
+        Some(Located { position, result, part: parts.get(position.part)? })
     }
 
     pub(crate) fn part_mut(&mut self, position: Position) -> Option<&mut Part> {

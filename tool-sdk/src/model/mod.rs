@@ -85,4 +85,4 @@ macro_rules! forward_model {
     )*};
 }
 
-forward_model!(Arc<T>, Box<T>);
+forward_model!(Arc<T>, Box<T>, &T);

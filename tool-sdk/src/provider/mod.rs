@@ -26,7 +26,7 @@ pub use builder::ProviderBuilder;
 /// use tool_sdk::{Model, Placement, Provider, Wire};
 ///
 /// // With the provider's usual environment variables: Provider::from_env("anthropic/claude-sonnet-5-6")?
-/// let wire = Wire::new("anthropic/local")?.with_capabilities(|known| known.with_placement(Placement::AfterResults));
+/// let wire = Wire::new("anthropic/local")?.map_capabilities(|known| known.with_placement(Placement::AfterResults));
 /// let model = Provider::builder(wire).base_url("http://127.0.0.1:8080").build()?;
 /// assert_eq!(model.name(), "anthropic/local");
 /// # Ok::<(), tool_sdk::Error>(())

@@ -74,7 +74,7 @@ macro_rules! forward_hook {
     )*};
 }
 
-forward_hook!(Arc<T>, Box<T>);
+forward_hook!(Arc<T>, Box<T>, &T);
 
 /// What a hook wants done with a call.
 #[derive(Clone, Debug, PartialEq)]

@@ -46,6 +46,7 @@ settings! {
         /// How many images stay in view after an eviction: 4.
         images_after_eviction, with_images_after_eviction: usize = 4;
         /// How many of a run's newest images the caller gets: 8. With 0, it gets only text.
+        /// It does not apply to results forwarded on their own, as an MCP server's are.
         max_result_images, with_max_result_images: usize = 8;
         /// The most text that the model gets of one result: 100 KB. It can recall the rest.
         max_text_bytes, with_max_text_bytes: usize = 100_000;
@@ -58,7 +59,7 @@ settings! {
         max_concurrent_calls, with_max_concurrent_calls: usize = 16;
         /// The most requests to the model in one run: 50.
         max_turns, with_max_turns: usize = 50;
-        /// The most levels of delegation: 8. It can be raised to 24.
+        /// The most levels of delegation below an agent: 8. It can be raised to 24.
         max_depth, with_max_depth: usize = 8;
     }
 }

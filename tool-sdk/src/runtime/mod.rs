@@ -56,7 +56,8 @@ pub enum Destination<'a> {
     /// Whoever started the work. Of a run, [`Forwarded::response`] is the final text and then the
     /// newest images as their tools returned them; of results alone, their parts in order.
     Caller,
-    /// A log or a display. [`Forwarded::response`] is text that describes media without holding it.
+    /// The host's log or console. [`Forwarded::response`] is text that describes media without
+    /// holding it. It covers every part, whatever its audience.
     Observer,
 }
 

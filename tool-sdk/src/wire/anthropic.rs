@@ -75,7 +75,7 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     for tool in tools {
         let mut declaration = json!({"name": tool.name(), "description": tool.description()});
         declaration["input_schema"] =
-            if wire.is_strict { Dialect::AnthropicStrict } else { Dialect::Portable }.lower(tool)?;
+            if wire.is_strict { Dialect::AnthropicStrict } else { Dialect::Anthropic }.lower(tool)?;
         if wire.is_strict {
             declaration["strict"] = true.into();
             let counts = count_optional_and_unions(&mut declaration["input_schema"]);

@@ -17,6 +17,8 @@ const FORMATS: [&str; 9] = ["date-time", "time", "date", "duration", "email", "h
 pub(super) enum Dialect {
     /// The portable schema as it is.
     Portable,
+    /// The same, less the parameters whose names Anthropic refuses.
+    Anthropic,
     AnthropicStrict,
     OpenAiStrict,
     Gemini,
@@ -27,13 +29,19 @@ pub(super) enum Dialect {
 impl Dialect {
     pub(super) fn lower(self, tool: &ToolDefinition) -> Result<Value, Error> {
         let mut schema = tool.parameters().clone();
-        if self != Self::Portable {
-            self.visit(&mut schema, "", 0).map_err(|cause| {
-                Error::config(format!(
-                    "the tool `{}` cannot be strict: {cause}; change it, or turn strict tools off",
-                    tool.name()
-                ))
-            })?;
+        let not_strict = |cause: String| {
+            Error::config(format!(
+                "the tool `{}` cannot be strict: {cause}; change it, or turn strict tools off",
+                tool.name()
+            ))
+        };
+        let refused =
+            if matches!(self, Self::Anthropic | Self::AnthropicStrict) { odd_names(&schema) } else { Vec::new() };
+        match (self, refused.first()) {
+            (Self::Portable, _) | (Self::Anthropic, None) => {}
+            (Self::Anthropic, Some(_)) => describe_in_words(&mut schema, &refused),
+            (_, Some(name)) => return Err(not_strict(format!("Anthropic refuses the parameter name `{name}`"))),
+            (_, None) => self.visit(&mut schema, "", 0).map_err(not_strict)?,
         }
         Ok(schema)
     }
@@ -42,7 +50,7 @@ impl Dialect {
         let is_shared = matches!(keyword, "$ref" | "$defs" | "additionalProperties");
         STRUCTURE.contains(&keyword)
             || match (self, keyword) {
-                (Self::Portable, _) => true,
+                (Self::Portable | Self::Anthropic, _) => true,
                 (Self::Ollama, _) => false,
                 (Self::AnthropicStrict | Self::OpenAiStrict, "format") => FORMATS.iter().any(|format| value == format),
                 (Self::AnthropicStrict, "minItems") => value.as_u64() <= Some(1),
@@ -132,6 +140,38 @@ impl Dialect {
             }
         }
     }
+}
+
+/// The parameters, such as `filter[id]`, over which Anthropic would refuse every request.
+fn odd_names(schema: &Value) -> Vec<String> {
+    let is_plain = |name: &str| {
+        (1..=64).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
+    };
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(Object::keys)
+        .filter(|name| !is_plain(name))
+        .cloned()
+        .collect()
+}
+
+/// Moves these parameters into the description, and lets the model pass them all the same.
+fn describe_in_words(root: &mut Value, names: &[String]) {
+    let Some(schema) = root.as_object_mut() else { return };
+    let mut words: Vec<String> =
+        schema.get("description").and_then(Value::as_str).map(str::to_owned).into_iter().collect();
+    for name in names {
+        let need = if is_required(schema, name) { "required" } else { "optional" };
+        let property = schema["properties"].as_object_mut().and_then(|all| all.remove(name)).unwrap_or_default();
+        words.push(format!("It also takes the {need} parameter {}: {property}.", json!(name)));
+    }
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        required.retain(|name| !names.iter().any(|moved| name == moved));
+    }
+    schema.remove("additionalProperties");
+    schema.insert("description".to_owned(), words.join(" ").into());
 }
 
 /// How many properties in `schema` are optional, and how many are unions.

@@ -17,9 +17,9 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-use crate::content::Blob;
+use crate::content::{Audience, Blob};
 use crate::error::Error;
-use crate::message::{Message, Reply, ToolResult};
+use crate::message::{self, Message, Reply, ToolResult};
 use crate::model::{Capabilities, ModelRequest};
 use crate::tool::ToolDefinition;
 use crate::util::{excerpt, nearest};
@@ -151,7 +151,7 @@ impl Wire {
 
     /// Corrects the capabilities for an endpoint: `|known| known.with_vision(false)`.
     #[must_use]
-    pub fn with_capabilities(self, correct: impl FnOnce(Capabilities) -> Capabilities) -> Self {
+    pub fn map_capabilities(self, correct: impl FnOnce(Capabilities) -> Capabilities) -> Self {
         Self { capabilities: correct(self.capabilities), ..self }
     }
 
@@ -195,11 +195,7 @@ impl Wire {
 
     /// Spells out a request. Its images are shared, not copied.
     pub fn encode(&self, request: &ModelRequest) -> Result<WireRequest, Error> {
-        if request.messages().is_empty() {
-            return Err(Error::config(
-                "the request has no messages; give it those of a conversation forwarded to `Destination::Model`",
-            ));
-        }
+        check_forwarded(request.messages())?;
         let key = self.api.conversation_key;
         let mut settings = (self.api.settings)(self, request);
         for (name, extra) in &self.extra_fields {
@@ -278,6 +274,20 @@ impl fmt::Debug for Wire {
             .field("capabilities", &self.capabilities)
             .finish_non_exhaustive()
     }
+}
+
+/// Catches what can be told of the two usual slips: another destination's view, and the transcript itself.
+fn check_forwarded(messages: &[Message]) -> Result<(), Error> {
+    let fault = match messages {
+        [] => "has no messages",
+        _ if message::parts(messages).any(|at| at.part.audience() == Audience::Caller) => {
+            "holds a part that is for the caller only"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::config(format!(
+        "the request {fault}; make it from the messages of a conversation forwarded to `Destination::Model`"
+    )))
 }
 
 fn overlay(ours: &mut Value, extra: &Value) {

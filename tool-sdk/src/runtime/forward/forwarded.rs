@@ -1,11 +1,12 @@
 //! What forwarding hands back: the view, and an account of it.
 
+use std::collections::HashSet;
 use std::fmt;
 
-use crate::content::{AssetId, Blob, Content, Outcome, Rejection, Seen, ToolResponse};
+use crate::content::{AssetId, Blob, Content, Outcome, Part, Rejection, Seen, ToolResponse};
 use crate::error::Error;
 use crate::fit::SentImage;
-use crate::message::{Message, Position, ToolResult, Transcript};
+use crate::message::{self, Located, Message, Position, ToolResult, Transcript};
 use crate::util::excerpt;
 
 /// One destination's view of a conversation, with every change and omission and its reason.
@@ -93,11 +94,7 @@ impl Forwarded {
     pub fn record_in(&self, transcript: &mut Transcript) {
         for delivery in self.deliveries.iter().filter(|delivery| delivery.record.is_some() || delivery.relief.is_some())
         {
-            let Some(part) = transcript.part_mut(delivery.position) else { continue };
-            // Given another transcript, this must not release an image that was never stored.
-            if delivery.relief.is_some() && part.image_data().map(Blob::id) != delivery.id {
-                continue;
-            }
+            let Some(part) = delivery.find_in(transcript).and_then(|at| transcript.part_mut(at)) else { continue };
             part.trace_mut().evicted |= delivery.outcome == Outcome::Evicted;
             if let Some(seen) = &delivery.record {
                 part.trace_mut().seen = Some(seen.clone());
@@ -117,16 +114,20 @@ impl Forwarded {
         let accepted = transcript
             .iter()
             .rposition(|message| matches!(message, Message::Assistant(reply) if reply.model() == model));
-        let sent = || self.deliveries.iter().filter(|delivery| !delivery.sent.is_empty());
-        let is_new = |delivery: &Delivery| Some(delivery.position.message) > accepted;
-        let has_new = sent().any(is_new);
-        let suspects: Vec<Option<AssetId>> =
-            sent().filter(|delivery| !has_new || is_new(delivery)).map(Delivery::id).collect();
         // A repeat would otherwise take the rejected image's place.
-        let is_in_view = |delivery: &&Delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated;
-        for delivery in self.deliveries.iter().filter(is_in_view).filter(|delivery| suspects.contains(&delivery.id)) {
-            if let (Some(part), Some(id)) = (transcript.part_mut(delivery.position), delivery.id) {
-                let trace = part.trace_mut();
+        let in_view: Vec<(Position, AssetId, bool)> = self
+            .deliveries
+            .iter()
+            .filter(|delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated)
+            .filter_map(|delivery| Some((delivery.find_in(transcript)?, delivery.id?, !delivery.sent.is_empty())))
+            .collect();
+        let sent_after = |message: Option<usize>| -> HashSet<AssetId> {
+            let is_suspect = |at: &Position, was_sent: bool| was_sent && Some(at.message) > message;
+            in_view.iter().filter(|(at, _, was_sent)| is_suspect(at, *was_sent)).map(|(_, id, _)| *id).collect()
+        };
+        let suspects = Some(sent_after(accepted)).filter(|new| !new.is_empty()).unwrap_or_else(|| sent_after(None));
+        for &(at, id, _) in in_view.iter().filter(|(_, id, _)| suspects.contains(id)) {
+            if let Some(trace) = transcript.part_mut(at).map(Part::trace_mut) {
                 trace.rejected =
                     Some(Rejection { id, model: model.to_owned(), message: excerpt(&error.to_string(), 300) });
                 trace.seen = None;
@@ -163,7 +164,7 @@ impl Delivery {
         self.call_id.as_deref()
     }
 
-    /// The id of the original, unless it was never taken in.
+    /// The id of the original; `None` if it was left out before its id was needed.
     pub fn id(&self) -> Option<AssetId> {
         self.id
     }
@@ -186,6 +187,19 @@ impl Delivery {
     /// The estimated cost of [`sent`](Self::sent) in each request.
     pub fn tokens(&self) -> u32 {
         self.tokens
+    }
+
+    /// Where the part is in `transcript`. A wrapping runtime may have forwarded only some of its messages.
+    fn find_in(&self, transcript: &Transcript) -> Option<Position> {
+        let is_it = |at: &Located<'_>| {
+            let has_same_image = || at.part.image_data().map(Blob::id) == self.id;
+            at.position.part == self.position.part
+                && at.result.map(ToolResult::call_id) == self.call_id()
+                && (self.outcome == Outcome::Cut || self.id.is_none() || has_same_image())
+        };
+        let found =
+            transcript.at(self.position).filter(is_it).or_else(|| message::parts(transcript).filter(is_it).last());
+        found.map(|at| at.position)
     }
 
     pub(crate) fn is_dropped(&self) -> bool {

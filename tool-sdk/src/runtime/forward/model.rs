@@ -55,7 +55,7 @@ impl Builder<'_> {
         }
 
         let mut parts = self.rewrite(original, cutter.as_mut());
-        parts.extend(text::of_structured(result).and_then(|text| shortened(&text, cutter.as_mut())));
+        parts.extend(result.response().structured_as_text().and_then(|text| shortened(&text, cutter.as_mut())));
         if let Some(Cutter { whole, gap, .. }) = cutter {
             cx.know(whole.id(), whole.downgrade());
             self.judge.keep(whole, None).await;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::notes;
 use crate::content::{Audience, Blob, Content, Part};
 use crate::message::{Message, Piece, ToolResult};
-use crate::util::{floor_boundary, without_payloads};
+use crate::util::floor_boundary;
 
 /// The text that stands for `part`; `None` if it is blank, an image, or not for the model.
 pub(super) fn of(part: &Part) -> Option<Cow<'_, str>> {
@@ -31,20 +31,6 @@ pub(super) fn of(part: &Part) -> Option<Cow<'_, str>> {
 /// Whether the model gets `part` exactly as it is.
 pub(super) fn is_plain(part: &Part) -> bool {
     matches!(of(part), Some(Cow::Borrowed(_)))
-}
-
-/// A structured value stands in for text only where there is none, as it usually repeats it,
-/// and so would also give away text that is for the caller only.
-pub(super) fn of_structured(result: &ToolResult) -> Option<String> {
-    let value =
-        result.response().structured().filter(|value| value.as_object().is_none_or(|fields| !fields.is_empty()))?;
-    let has_text = result
-        .response()
-        .parts()
-        .iter()
-        .any(|part| part.text().is_some_and(|text| !text.trim().is_empty()) && !part.is_or_was_image());
-    // Some servers copy their images into it.
-    (!has_text).then(|| without_payloads(&value.to_string()).into_owned())
 }
 
 /// About how many bytes the text of `message` adds to a request.
@@ -81,7 +67,14 @@ pub(super) struct Cutter<'a> {
 impl<'a> Cutter<'a> {
     /// `None` if the text is within `max_bytes`.
     pub(super) fn new(result: &'a ToolResult, max_bytes: usize, has_recall: bool) -> Option<Self> {
-        let texts = || result.response().parts().iter().filter_map(of).chain(of_structured(result).map(Cow::Owned));
+        let texts = || {
+            result
+                .response()
+                .parts()
+                .iter()
+                .filter_map(of)
+                .chain(result.response().structured_as_text().map(Cow::Owned))
+        };
         if texts().map(|text| text.len()).sum::<usize>() <= max_bytes {
             return None;
         }
