@@ -269,8 +269,12 @@ async fn a_changed_list_is_taken_up_and_known_tools_keep_their_place() {
     assert_eq!(call_text(&runtime, "far_t1", "").await.response().text(), "1");
 }
 
-/// A server of revision 2025-06-18 with awkward tools, which answers every call with `result`, padded to `result_bytes`.
-pub async fn foreign(result: Value, result_bytes: usize) -> Server {
+/// A server of revision 2025-06-18 with awkward tools, which answers every call with `result`.
+async fn foreign(result: Value) -> Server {
+    foreign_sending(result, |message| Answer::json(200, message)).await
+}
+
+pub async fn foreign_sending(result: Value, send_result: impl Fn(Value) -> Answer + Send + 'static) -> Server {
     Server::start(move |request| {
         let (method, params) = (request.body["method"].as_str().unwrap_or_default(), &request.body["params"]);
         let tool = |name: &str, property: Value| json!({"name": name, "inputSchema": {"type": "object", "properties": {"n": property}}});
@@ -282,18 +286,15 @@ pub async fn foreign(result: Value, result_bytes: usize) -> Server {
             ("server/discover", _) => return Answer::json(200, json!({"jsonrpc": "2.0", "id": request.body["id"], "error": {"code": -32601, "message": "unknown"}})),
             _ => return Answer::new(if method.is_empty() { 405 } else { 202 }, "text/plain", ""),
         };
-        let mut answer = Answer::json(200, json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}));
-        if method == "tools/call" {
-            answer.body += &" ".repeat(result_bytes.saturating_sub(answer.body.len()));
-        }
-        answer
+        let message = json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result});
+        if method == "tools/call" { send_result(message) } else { Answer::json(200, message) }
     })
     .await
 }
 
 #[tokio::test]
 async fn paged_tools_with_refused_names_and_foreign_schemas_work_like_our_own() {
-    let server = foreign(json!({"content": []}), 0).await;
+    let server = foreign(json!({"content": []})).await;
     let runtime = through(McpClient::url(&server.url)).await;
     assert_eq!(names(&runtime).await, ["docs_create_2", &"x".repeat(64), "docs_create", "odd"]);
     assert!(!call_text(&runtime, "docs_create_2", r#"{"n": "3"}"#).await.is_error());
@@ -318,7 +319,7 @@ async fn every_kind_of_content_reaches_the_model_as_it_can_and_an_mcp_caller_who
     let mut result = json!(parts);
     result["structuredContent"] = json!({});
     result["content"].as_array_mut().unwrap().push(json!({"type": "image", "data": "?!", "mimeType": "image/png"}));
-    let upstream = foreign(result, 0).await;
+    let upstream = foreign(result).await;
     let runtime = through(McpClient::url(&upstream.url)).await;
 
     let result = call_text(&runtime, "odd", "").await;
@@ -404,7 +405,7 @@ impl tool_sdk::Hook for Stamp {
 
 #[tokio::test]
 async fn a_hook_that_adds_text_loses_no_structured_content_in_either_direction() {
-    let upstream = foreign(json!({"content": [], "structuredContent": {"temp": 21}}), 0).await;
+    let upstream = foreign(json!({"content": [], "structuredContent": {"temp": 21}})).await;
     let client = McpClient::url(&upstream.url).connect().await.unwrap();
     let runtime = Runtime::builder().tools(client).hook(Stamp).build().unwrap();
     assert_eq!(call_text(&runtime, "docs_create", "{}").await.response().text(), "{\"temp\":21}\nChecked.");

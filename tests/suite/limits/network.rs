@@ -3,7 +3,7 @@
 use serde_json::json;
 use tool_sdk::{Error, ErrorKind, McpClient, Model, ModelRequest, Prompt, ProviderBuilder, Reply, Runtime, Wire};
 
-use crate::mcp::{Raw, foreign, listen, server, status, through};
+use crate::mcp::{Raw, foreign_sending, listen, server, status, through};
 use crate::support::server::{Answer, Ending, Server};
 use crate::support::{assert_has, call_text, eventually, fake, returning};
 
@@ -83,12 +83,22 @@ async fn a_result_of_our_mcp_server_is_trimmed_past_15_mebibytes() {
 }
 
 #[tokio::test]
-#[ignore = "moves 400 MB through unoptimised parsers"]
+#[ignore = "moves 600 MB through unoptimised parsers"]
 async fn a_result_from_an_mcp_server_is_refused_past_192_mebibytes() {
-    let of_size = async |bytes: usize| {
-        let upstream = foreign(json!({"content": [{"type": "text", "text": "Read."}]}), bytes).await;
+    let of_size = async |bytes: usize, is_streamed: bool| {
+        let upstream = foreign_sending(json!({"content": [{"type": "text", "text": "Read."}]}), move |message| {
+            let padded = format!("{message}{}", " ".repeat(bytes - message.to_string().len()));
+            if is_streamed {
+                Answer::new(200, "text/event-stream", format!("data: {padded}\n\n"))
+            } else {
+                Answer::new(200, "application/json", padded)
+            }
+        })
+        .await;
         call_text(&through(McpClient::url(&upstream.url)).await, "docs_create", "{}").await.response().text()
     };
-    assert_eq!(of_size(192 << 20).await, "Read.");
-    assert_has(of_size((192 << 20) + 1).await, "exceeded the maximum size");
+    assert_eq!(of_size(192 << 20, false).await, "Read.");
+    assert_has(of_size((192 << 20) + 1, false).await, "over the limit of 201.3 MB");
+    // rmcp drops the stream without saying why.
+    assert_has(of_size((192 << 20) + 1, true).await, "disconnected during the call");
 }

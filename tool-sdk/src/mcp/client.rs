@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use rmcp::ServiceError;
 use serde_json::Value;
 
-use super::connection::{Address, Connection};
+use super::connection::{Address, Connection, too_large};
 use super::remote::{self, Catalogue};
 use crate::content::{ToolError, ToolResponse};
 use crate::error::{Error, ErrorKind};
@@ -165,6 +165,9 @@ impl Inner {
             }
             Err(error) => error,
         };
+        if let Some(cause) = too_large(&error) {
+            return Err(format!("The MCP server `{name}` ran the call, but {cause}").into());
+        }
         let cause = self.settings.address.without_url(&with_causes(&error));
         if !matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_)) && connection.is_alive() {
             return Err(format!("The MCP server `{name}` gave an answer that cannot be used: {cause}").into());

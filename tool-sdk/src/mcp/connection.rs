@@ -14,7 +14,7 @@ use rmcp::model::{
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use rmcp::{ClientHandler, RoleClient, ServiceError};
 use serde_json::Value;
 use tokio::process::Command;
@@ -24,7 +24,7 @@ use super::process::Process;
 use crate::error::{Error, ErrorKind};
 use crate::http;
 use crate::tool::{Progress, ToolContext};
-use crate::util::{lock, with_causes};
+use crate::util::{Size, lock, with_causes};
 
 /// The largest image that we take in, as base64, with room to spare.
 const MAX_RESULT_BYTES: usize = 192 << 20;
@@ -178,6 +178,18 @@ impl Connection {
     pub(super) fn ended(&self) -> Option<CancellationToken> {
         self.process.as_ref().map(|process| process.ended.clone())
     }
+}
+
+/// What the model is told if `error` is about a result's size.
+pub(super) fn too_large(error: &ServiceError) -> Option<String> {
+    let is_too_large = match error {
+        ServiceError::TransportSend(failed) => matches!(
+            failed.error.downcast_ref(),
+            Some(StreamableHttpError::<reqwest::Error>::ResponseBodyTooLarge { .. })
+        ),
+        other => matches!(other, ServiceError::ResponseTooLarge { .. }),
+    };
+    is_too_large.then(|| format!("its result is over the limit of {}. Ask for less.", Size(MAX_RESULT_BYTES)))
 }
 
 async fn last_words(process: Option<&Process>) -> String {
