@@ -1,6 +1,7 @@
 //! Whole runs over loopback HTTP.
 
-use std::sync::LazyLock;
+use std::process::Command;
+use std::sync::OnceLock;
 
 use base64::prelude::*;
 use rig::message::{ImageMediaType, ToolResultContent};
@@ -16,14 +17,19 @@ use crate::table::{Goal, Table};
 const MODEL: &str = "claude-sonnet-4-6";
 
 /// RGB PNGs of 1 MB. Each side's tool gets a fresh copy, as from a browser.
-static FILES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
-    let file = |seed: u64| {
+static FILES: [OnceLock<Vec<u8>>; 200] = [const { OnceLock::new() }; 200];
+
+fn file(n: usize) -> &'static Vec<u8> {
+    FILES[n].get_or_init(|| {
         let mut pixels = vec![0; 577 * 577 * 3];
-        fastrand::Rng::with_seed(seed).fill(&mut pixels);
+        fastrand::Rng::with_seed(n as u64).fill(&mut pixels);
         Image::from_rgb(577, 577, &pixels).map(|image| image.data().to_vec()).unwrap_or_default()
-    };
-    (0..200).map(file).collect()
-});
+    })
+}
+
+fn make_files(count: usize) {
+    (0..count).for_each(|n| _ = file(n));
+}
 
 fn line(n: usize) -> String {
     format!("Step {n}: the page has loaded, and shows a table of twelve rows.")
@@ -32,7 +38,7 @@ fn line(n: usize) -> String {
 /// Takes a screenshot.
 #[tool_sdk::tool(name = "snap")]
 async fn our_image(n: usize) -> Result<Image, tool_sdk::Error> {
-    Image::from_bytes(FILES[n].clone())
+    Image::from_bytes(file(n).clone())
 }
 
 /// Describes the page.
@@ -44,8 +50,8 @@ async fn our_text(n: usize) -> String {
 /// Takes a screenshot.
 #[rig::rig_tool(name = "snap")]
 async fn rig_image(n: usize) -> Result<ToolOutput, ToolExecutionError> {
-    let file = std::hint::black_box(FILES[n].clone());
-    Ok(ToolOutput::one(ToolResultContent::image_base64(BASE64_STANDARD.encode(file), Some(ImageMediaType::PNG), None)))
+    let copy = std::hint::black_box(file(n).clone());
+    Ok(ToolOutput::one(ToolResultContent::image_base64(BASE64_STANDARD.encode(copy), Some(ImageMediaType::PNG), None)))
 }
 
 /// Describes the page.
@@ -54,8 +60,18 @@ async fn rig_text(n: usize) -> Result<String, ToolExecutionError> {
     Ok(line(n))
 }
 
-fn our_agent(model: &Provider, tool: impl Tool + 'static, limits: Limits) -> Outcome<Agent> {
-    Ok(Agent::builder(model.clone()).tool(tool).limits(limits.with_max_turns(1000)).build()?)
+fn our_agent(url: &str, tool: impl Tool + 'static, limits: Limits) -> Outcome<Agent> {
+    let model = Provider::builder(Wire::new(&format!("anthropic/{MODEL}"))?).base_url(url).api_key("not-a-key");
+    Ok(Agent::builder(model.build()?).tool(tool).limits(limits.with_max_turns(1000)).build()?)
+}
+
+fn rigs_builder(url: &str) -> rig::AgentBuilder {
+    let client = AnthropicConfig::new("not-a-key").with_base_url(url).client();
+    rig::AgentBuilder::new(client.completion(MODEL)).max_tokens(1024).default_max_turns(1000)
+}
+
+fn unbudgeted() -> Limits {
+    Limits::default().with_max_images_in_view(usize::MAX)
 }
 
 async fn ours(agent: &Agent, turns: usize) -> Outcome<String> {
@@ -66,34 +82,49 @@ async fn theirs(agent: &rig::Agent) -> Outcome<String> {
     Ok(agent.prompt("turns=20;").await?.output().to_string())
 }
 
-pub async fn compare(table: &mut Table) -> Outcome {
-    LazyLock::force(&FILES);
-    let mock = Mock::start()?;
-    let model = Provider::builder(Wire::new(&format!("anthropic/{MODEL}"))?)
-        .base_url(&mock.url)
-        .api_key("not-a-key")
-        .build()?;
-    let client = AnthropicConfig::new("not-a-key").with_base_url(&mock.url).client();
-    let rig = || rig::AgentBuilder::new(client.completion(MODEL)).max_tokens(1024).default_max_turns(1000);
-    let unbudgeted = Limits::default().with_max_images_in_view(usize::MAX);
+/// One run with images, in this process. Prints its CPU milliseconds and its answer.
+pub async fn run_alone(side: &str, turns: usize, url: &str) -> Outcome {
+    make_files(turns);
+    let mut cpu = Least::NONE;
+    let answer = match side {
+        "rig" => cpu.of(theirs(&rigs_builder(url).tool(RigImage).build())).await?,
+        "unbudgeted" => cpu.of(ours(&our_agent(url, OurImage, unbudgeted())?, turns)).await?,
+        _ => cpu.of(ours(&our_agent(url, OurImage, Limits::default())?, turns)).await?,
+    };
+    println!("{} {answer}", cpu.0);
+    Ok(())
+}
 
-    // A new agent for each run, so that no run finds its images in the store already.
-    let (peer, mut cpu) = (rig().tool(RigImage).build(), [Least::NONE; 2]);
-    for _ in 0..5 {
-        let answer = cpu[0].of(ours(&our_agent(&model, OurImage, unbudgeted.clone())?, 20)).await?;
+/// What earlier runs left in the allocator changes the cost of large buffers by up to 2x, so each run gets a new process.
+fn in_new_process(least: &mut Least, side: &str, turns: usize, url: &str) -> Outcome<String> {
+    let output = Command::new(std::env::current_exe()?).args(["--alone", side, &turns.to_string(), url]).output()?;
+    let printed = String::from_utf8(output.stdout)?;
+    let (cpu, answer) = printed.split_once(' ').ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    least.0 = least.0.min(cpu.parse()?);
+    Ok(answer.to_owned())
+}
+
+pub async fn compare(table: &mut Table) -> Outcome {
+    let mock = Mock::start()?;
+    let url = mock.url.as_str();
+
+    let mut cpu = [Least::NONE; 2];
+    for _ in 0..10 {
+        let answer = in_new_process(&mut cpu[0], "unbudgeted", 20, url)?;
         same_work(answer.starts_with("210 results, 210 images"), true)?;
-        same_work(answer, cpu[1].of(theirs(&peer)).await?)?;
+        same_work(answer, in_new_process(&mut cpu[1], "rig", 20, url)?)?;
     }
-    let (our_heap, their_heap) =
-        (heap(ours(&our_agent(&model, OurImage, unbudgeted.clone())?, 20)).await?, heap(theirs(&peer)).await?);
+    make_files(20);
+    let our_heap = heap(ours(&our_agent(url, OurImage, unbudgeted())?, 20)).await?;
+    let their_heap = heap(theirs(&rigs_builder(url).tool(RigImage).build())).await?;
     table.lower("20 image turns: CPU", "ms", cpu[0].0, ("rig", cpu[1].0), Goal::AtLeast(8.0));
     table.lower("20 image turns: allocated", "MB", our_heap.0, ("rig", their_heap.0), Goal::AtLeast(40.0));
     table.lower("20 image turns: peak heap", "MB", our_heap.1, ("rig", their_heap.1), Goal::AtLeast(3.0));
 
     let mut cpu = [Least::NONE; 2];
-    for _ in 0..3 {
+    for _ in 0..5 {
         for (least, turns) in cpu.iter_mut().zip([200, 20]) {
-            let answer = least.of(ours(&our_agent(&model, OurImage, Limits::default())?, turns)).await?;
+            let answer = in_new_process(least, "defaults", turns, url)?;
             same_work(answer.split(' ').next(), Some(&(turns * (turns + 1) / 2).to_string()))?;
         }
     }
@@ -106,7 +137,7 @@ pub async fn compare(table: &mut Table) -> Outcome {
     );
 
     let (agent, peer, mut cpu) =
-        (our_agent(&model, OurText, Limits::default())?, rig().tool(RigText).build(), [Least::NONE; 2]);
+        (our_agent(url, OurText, Limits::default())?, rigs_builder(url).tool(RigText).build(), [Least::NONE; 2]);
     for _ in 0..100 {
         same_work(cpu[0].of(ours(&agent, 20)).await?, cpu[1].of(theirs(&peer)).await?)?;
     }

@@ -32,6 +32,10 @@ async fn main() -> Outcome<ExitCode> {
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--mock" => return mock::serve().map(|()| ExitCode::SUCCESS),
+            "--alone" => {
+                let [side, turns, url] = [(); 3].map(|()| arguments.next().unwrap_or_default());
+                return agents::run_alone(&side, turns.parse()?, &url).await.map(|()| ExitCode::SUCCESS);
+            }
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
             "agents" | "dispatch" | "fitting" | "build" | "scaling" => parts.push(argument),

@@ -76,7 +76,7 @@ impl Call<'_> {
             "error.type" = field::Empty,
         );
         let started = Instant::now();
-        let cx = ToolContext::new(self.call.id(), self.run, &self.settings.store);
+        let cx = ToolContext::new(self.call, self.run, &self.settings.store);
         let mut arguments = Value::Null;
         // Each future is pinned where it is made: passed by value, it would be copied at every level.
         let mut result = self.guarded(&cx, pin!(self.attempt(&mut arguments, &cx).fuse()), &span).await;

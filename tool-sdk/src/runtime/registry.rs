@@ -1,6 +1,6 @@
 //! The tools of a runtime, by name.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::telemetry::CallMeter;
@@ -22,7 +22,7 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(super) struct Snapshot {
     pub entries: Vec<Entry>,
-    by_name: HashMap<String, usize>,
+    by_name: BTreeMap<String, usize>,
     revisions: Vec<u64>,
 }
 

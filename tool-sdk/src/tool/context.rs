@@ -11,7 +11,7 @@ use {
     crate::content::{AssetId, Blob},
     crate::error::Error,
     crate::fit::SentImage,
-    crate::message::Transcript,
+    crate::message::{ToolCall, Transcript},
     crate::util::lock,
     std::sync::Mutex,
     tokio_util::sync::CancellationToken,
@@ -22,12 +22,13 @@ use {
 /// `ToolContext::default()` serves for calling a tool's function directly: it holds no values and
 /// is never cancelled. Cloning is cheap.
 #[derive(Clone, Default)]
-pub struct ToolContext(Arc<Inner>);
+pub struct ToolContext(#[cfg_attr(not(feature = "runtime"), expect(dead_code))] Arc<Inner>);
 
 // Without the runtime there is nobody to cancel a call, supply values or hear progress.
 #[derive(Default)]
 struct Inner {
-    call_id: Box<str>,
+    #[cfg(feature = "runtime")]
+    call: Option<ToolCall>,
     #[cfg(feature = "runtime")]
     run: RunContext,
     #[cfg(feature = "runtime")]
@@ -55,7 +56,10 @@ pub(crate) struct ProgressSink(pub Arc<dyn Fn(&Progress) + Send + Sync>);
 impl ToolContext {
     /// The id that the model gave this call.
     pub fn call_id(&self) -> &str {
-        &self.0.call_id
+        #[cfg(feature = "runtime")]
+        return self.0.call.as_ref().map_or("", ToolCall::id);
+        #[cfg(not(feature = "runtime"))]
+        return "";
     }
 
     /// The value of type `T` that the host put in the run's context, such as the signed-in user.
@@ -97,10 +101,10 @@ impl ToolContext {
 
 #[cfg(feature = "runtime")]
 impl ToolContext {
-    pub(crate) fn new(call_id: &str, run: &RunContext, store: &Arc<dyn AssetStore>) -> Self {
+    pub(crate) fn new(call: &ToolCall, run: &RunContext, store: &Arc<dyn AssetStore>) -> Self {
         let (cancellation, record) = Default::default();
         Self(Arc::new(Inner {
-            call_id: call_id.into(),
+            call: Some(call.clone()),
             run: run.clone(),
             store: Some(store.clone()),
             cancellation,
