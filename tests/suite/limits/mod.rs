@@ -116,6 +116,25 @@ async fn an_svg_becomes_a_note_past_200_levels_or_its_time() {
 }
 
 #[tokio::test]
+async fn no_svg_is_drawn_while_four_are_past_their_time() {
+    // The four threads would stay, and stop the SVGs of other tests.
+    if std::env::var_os("IS_ALONE").is_none() {
+        let name = "limits::no_svg_is_drawn_while_four_are_past_their_time";
+        let mut alone = Command::new(std::env::current_exe().unwrap());
+        return assert_has(succeed(alone.args(["--exact", name]).env("IS_ALONE", "1")).await.stdout, "1 passed");
+    }
+    let svg =
+        |body: &str| format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="2000" height="2000">{body}</svg>"#);
+    let hasty = Runtime::builder().limits(Limits::default().with_svg_timeout(Duration::from_nanos(1))).build().unwrap();
+    for seed in 0..4 {
+        let noise = format!(r#"<feTurbulence seed="{seed}" baseFrequency=".1" numOctaves="20"/>"#).repeat(1000);
+        let endless = format!(r#"<filter id="f">{noise}</filter><rect width="2000" height="2000" filter="url(#f)"/>"#);
+        assert_has(delivery(&hasty, svg(&endless)).await, "drawing it takes over 1ns");
+    }
+    assert_has(delivery(&stock(), svg("")).await, "still busy with SVGs");
+}
+
+#[tokio::test]
 async fn the_thirteenth_image_leaves_four_in_view() {
     let in_view = async |count| images_in(&view(&stock(), &conversation((1..=count).map(numbered)), native()).await);
     assert_eq!(in_view(12).await.len(), 12);

@@ -99,6 +99,5 @@ async fn a_result_from_an_mcp_server_is_refused_past_192_mebibytes() {
     };
     assert_eq!(of_size(192 << 20, false).await, "Read.");
     assert_has(of_size((192 << 20) + 1, false).await, "over the limit of 201.3 MB");
-    // rmcp drops the stream without saying why.
-    assert_has(of_size((192 << 20) + 1, true).await, "disconnected during the call");
+    assert_has(of_size((192 << 20) + 1, true).await, "streamed result over 201.3 MB");
 }

@@ -10,12 +10,12 @@ use async_trait::async_trait;
 use rmcp::ServiceError;
 use serde_json::Value;
 
-use super::connection::{Address, Connection, too_large};
+use super::connection::{Address, Connection, MAX_RESULT_BYTES, too_large};
 use super::remote::{self, Catalogue};
 use crate::content::{ToolError, ToolResponse};
 use crate::error::{Error, ErrorKind};
 use crate::tool::{Tool, ToolContext, ToolDefinition, Toolbox};
-use crate::util::{excerpt, lock, with_causes};
+use crate::util::{Size, excerpt, lock, with_causes};
 
 /// A turn waits for a changed list only this long, and then goes on with the old one.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -173,9 +173,19 @@ impl Inner {
             return Err(format!("The MCP server `{name}` gave an answer that cannot be used: {cause}").into());
         }
         self.connection.lock().await.take_if(|current| Arc::ptr_eq(current, &connection));
+        // rmcp ends a stream that passes the limit without saying why.
+        let size_hint = match (&error, &self.settings.address.url) {
+            (ServiceError::TransportClosed, Some(_)) => {
+                format!(
+                    " A streamed result over {} ends the same way; if that may be it, ask for less.",
+                    Size(MAX_RESULT_BYTES)
+                )
+            }
+            _ => String::new(),
+        };
         // The call is not repeated, as it may have taken effect.
         Err(ToolError::from(format!("{cause}{}", connection.last_words().await)).masked(format!(
-            "The MCP server `{name}` stopped or was disconnected during the call, which may or may not have taken effect. The next call starts a new session."
+            "The MCP server `{name}` stopped or was disconnected during the call, which may or may not have taken effect. The next call starts a new session.{size_hint}"
         )))
     }
 }

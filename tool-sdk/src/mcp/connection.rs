@@ -27,7 +27,7 @@ use crate::tool::{Progress, ToolContext};
 use crate::util::{Size, lock, with_causes};
 
 /// The largest image that we take in, as base64, with room to spare.
-const MAX_RESULT_BYTES: usize = 192 << 20;
+pub(super) const MAX_RESULT_BYTES: usize = 192 << 20;
 
 /// How to reach a server.
 #[derive(Clone, Default)]
