@@ -11,7 +11,9 @@ use tool_sdk::{
 
 use crate::gather::Hang;
 use crate::support::pictures::numbered;
-use crate::support::{assert_has, camera, definition, eventually, results_in, text_in};
+use crate::support::{
+    assert_has, camera, conversation, definition, eventually, images_in, native, results_in, stock, text_in, view,
+};
 
 fn shot(n: u32) -> ScriptedModel {
     ScriptedModel::new().call("shot", json!({"n": n}))
@@ -123,6 +125,17 @@ async fn a_rejected_image_becomes_a_note_and_the_run_goes_on() {
     let agent = Agent::builder(other.provider("openai/x")).build().unwrap();
     agent.run(Task::new("And you?").with_transcript(&mut run.transcript().clone())).await.unwrap();
     assert_eq!(crate::support::fake::images(&other.bodies()[0]).len(), 3);
+}
+
+#[tokio::test]
+async fn in_your_own_loop_a_rejection_blames_only_the_new_image_until_the_model_changes() {
+    let mut transcript = conversation([numbered(1), numbered(2)]);
+    let refused = view(&stock(), &transcript, native()).await;
+    assert_eq!(refused.mark_rejected(&mut transcript, "mine", &rejection()), 1);
+    for (model, expected) in [("mine", &[numbered(1)][..]), ("another", &[numbered(1), numbered(2)])] {
+        transcript.forget_rejections_by_others(model);
+        assert_eq!(images_in(&view(&stock(), &transcript, native()).await), expected);
+    }
 }
 
 #[tokio::test]

@@ -137,6 +137,8 @@ returns! {
     an_optional_image_is_an_image_part: Option<Image> = Some(numbered(1)) => "IMAGE";
     a_list_of_content_is_not_serialised: Vec<Content> = vec!["a".into(), numbered(1).into()] => "a\nIMAGE";
     content_inside_a_serialised_value_is_lifted_out: BTreeMap<u8, Content> = [(1, numbered(1).into())].into() => "{\"1\":\"[attachment 1]\"}\nIMAGE";
+    the_bytes_of_an_image_file_are_an_image_part: Aliased<Vec<u8>> = Ok(numbered(1).data().to_vec()) => "IMAGE";
+    bytes_that_only_resemble_an_icon_are_json: &'static [u8] = &[0, 0, 1, 0, 1, 0, 1, 1, 0, 0, 1, 0] => "[0,0,1,0,1,0,1,1,0,0,1,0]";
     any_serialisable_value_is_json: Vec<String> = vec!["a".into()] => "[\"a\"]";
     an_opaque_serialisable_value_is_json: impl serde::Serialize = [1, 2] => "[1,2]";
     an_aliased_result_is_split: Aliased<Shade> = Ok(Shade::Light) => "\"light\"";
@@ -225,4 +227,16 @@ async fn methods_share_their_state_and_see_the_runs_values() {
     assert_eq!(runtime.gather(&[ToolCall::new("c", "read", "")], &cx).await[0].response().text(), "apples 3 ada");
     assert_eq!(counter.count.load(Ordering::SeqCst), 3);
     assert_lacks(format!("{runtime:?}"), "absent");
+}
+
+#[tokio::test]
+async fn a_test_of_one_tool_finds_an_image_that_is_cut_off() {
+    /// Returns a file before it is fully written.
+    #[tool]
+    fn hasty() -> Result<Image, tool_sdk::Error> {
+        Image::from_bytes(&numbered(1).data()[..50])
+    }
+    let result = call(Hasty, json!({})).await;
+    assert_eq!(result.response().images(), []);
+    assert_has(result.response(), "cut off");
 }

@@ -25,6 +25,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::error::{Error, ErrorKind};
+use crate::fit;
 use crate::message::{Reply, ToolCall, ToolResult};
 use crate::model::{Capabilities, Model, ModelRequest, Placement};
 use crate::runtime::{Runtime, ToolRuntime};
@@ -122,13 +123,23 @@ impl Model for ScriptedModel {
 
 /// Calls one tool through the real runtime: repair, validation, timeout, panic guard and image checks.
 ///
+/// An image that is cut off or damaged comes back as a note, as nobody would get it.
 /// Fails only if the tool cannot be registered. For a toolbox, or with a context, build a
 /// [`Runtime`] and use [`gather`](ToolRuntime::gather).
 pub async fn call(tool: impl Tool + 'static, arguments: Value) -> Result<ToolResult, Error> {
     let call = ToolCall::new("call_1", tool.definition().name(), arguments.to_string());
     let mut results =
         Runtime::builder().tool(tool).build()?.gather(std::slice::from_ref(&call), &RunContext::default()).await;
-    Ok(results.pop().unwrap_or_else(|| ToolResult::interrupted(&call)))
+    let mut result = results.pop().unwrap_or_else(|| ToolResult::interrupted(&call));
+    // A run would find the damage when it forwards the result, which a test of one tool never does.
+    for part in result.parts_in_place() {
+        if let Some(image) = part.image()
+            && let Err(cause) = fit::verify(&image).await
+        {
+            *part.content_mut() = format!("[An image ({}) would not be delivered: {cause}.]", image.summary()).into();
+        }
+    }
+    Ok(result)
 }
 
 /// A definition as indented JSON with sorted keys, whichever features serde_json has, for snapshots.

@@ -52,7 +52,8 @@ async fn arguments_are_refused_past_32_mebibytes_and_from_128_levels() {
 #[tokio::test]
 async fn an_image_is_refused_past_128_mebibytes_or_200_megapixels() {
     let take = async |bytes: Vec<u8>| {
-        call(returning("snap", Image::from_bytes(bytes).unwrap()), json!({})).await.response().clone()
+        let runtime = Runtime::builder().tool(returning("snap", Image::from_bytes(bytes).unwrap())).build().unwrap();
+        call_text(&runtime, "snap", "{}").await.response().clone()
     };
     for (within, past, cause) in [
         (padded(128 << 20), padded((128 << 20) + 1), "the limit is 134.2 MB"),

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use serde::Serialize;
 
-use super::{Audience, Content, Image, Part, Resource, ToolError, ToolResponse};
+use super::{Audience, Blob, Content, Image, Part, Resource, ToolError, ToolResponse};
 
 /// A value that a tool can return.
 ///
@@ -79,6 +79,19 @@ responses! {
         std::iter::once(Part::from(text)).chain(images.into_iter().map(Part::from)).collect()
     };
     Vec<(String, Image)> => |pairs| pairs.into_iter().flat_map(|(text, image)| [Part::from(text), image.into()]).collect();
+    Vec<u8>, &[u8] => |bytes| image_or_numbers(bytes.into())?;
+}
+
+/// As JSON, a file would be thousands of numbers. Other formats' signatures are too like a real list, such as ICO's 0, 0, 1, 0.
+fn image_or_numbers(bytes: Blob) -> Result<ToolResponse, ToolError> {
+    let is_unmistakable = |image: &Image| {
+        matches!(image.mime_type().as_str(), "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+            && image.dimensions().is_some()
+    };
+    match Image::from_bytes(bytes.clone()).ok().filter(is_unmistakable) {
+        Some(image) => Ok(image.into()),
+        None => serialized(&&bytes[..]),
+    }
 }
 
 #[cfg(feature = "image-025")]

@@ -83,9 +83,9 @@ impl Transcript {
         self.change_parts(|part| part.image_data().is_some(), Part::release);
     }
 
-    /// Lets `model` have the images that only other models have refused.
-    #[cfg(feature = "agent")]
-    pub(crate) fn forget_rejections_by_others(&mut self, model: &str) {
+    /// Lets the model of this [name](crate::Model::name) have the images that other models have
+    /// [refused](crate::Forwarded::mark_rejected). A loop of your own calls it on a change of model.
+    pub fn forget_rejections_by_others(&mut self, model: &str) {
         let is_stale = |part: &Part| {
             part.trace
                 .as_ref()
@@ -96,7 +96,6 @@ impl Transcript {
     }
 
     /// Looks first, since changing a shared message copies it.
-    #[cfg(feature = "agent")]
     fn change_parts(&mut self, is_wanted: impl Fn(&Part) -> bool, change: impl Fn(&mut Part)) {
         let positions: Vec<Position> =
             super::parts(self).filter(|at| is_wanted(at.part)).map(|at| at.position).collect();

@@ -85,7 +85,7 @@ fn all_tools(sources: &[Arc<dyn Toolbox>]) -> impl Iterator<Item = (usize, Arc<d
 fn duplicate(name: &str) -> Error {
     let advice = match name {
         super::recall::NAME => "rename yours, or turn the built-in one off with `.recall(false)`",
-        _ => "rename one with `#[tool(name = \"...\")]`, or give an MCP server a prefix",
+        _ => "rename one with `#[tool(name = \"...\")]` or an agent's `.name(...)`, or give an MCP server a prefix",
     };
     Error::config(format!("two tools are named `{name}`; {advice}"))
 }

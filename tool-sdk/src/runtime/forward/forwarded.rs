@@ -110,10 +110,12 @@ impl Forwarded {
     /// After an [`ImageRejected`](crate::ErrorKind::ImageRejected) error, marks the images that
     /// `model` has not accepted before, or else all that were sent. The next view has a note for
     /// each. Returns how many were marked: with none, trying again is no use.
+    ///
+    /// `model` is its [`name`](crate::Model::name). A reply that names no model counts as its own.
     pub fn mark_rejected(&self, transcript: &mut Transcript, model: &str, error: &Error) -> usize {
         let accepted = transcript
             .iter()
-            .rposition(|message| matches!(message, Message::Assistant(reply) if reply.model() == model));
+            .rposition(|message| matches!(message, Message::Assistant(reply) if [model, ""].contains(&reply.model())));
         // A repeat would otherwise take the rejected image's place.
         let in_view: Vec<(Position, AssetId, bool)> = self
             .deliveries
