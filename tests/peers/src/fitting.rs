@@ -140,12 +140,12 @@ pub async fn compare(table: &mut Table) -> Outcome {
     let model = Capabilities::default().with_max_image_side(SIDE);
     let (screenshot, photograph) =
         (encode(&screenshot().into(), &MimeType::PNG)?, encode(&photograph().into(), &MimeType::JPEG)?);
-    // A screenshot stays lossless. Its fallback for a tight limit on bytes is reported too.
+    // A screenshot stays lossless. Its fallback for a tight limit on bytes has the same targets.
     let lossless = ours(&screenshot, &model).await?;
     let tight = model.clone().with_max_image_bytes(lossless.data().len() - 1);
     let cases = [
         ("Screenshot to PNG", &screenshot, &model, "", [4.0, 1.5].map(Goal::AtLeast)),
-        ("Screenshot forced to JPEG", &screenshot, &tight, "4:4:4", [Goal::None; 2]),
+        ("Screenshot forced to JPEG", &screenshot, &tight, "4:4:4", [4.0, 1.5].map(Goal::AtLeast)),
         ("Photograph to JPEG", &photograph, &model, "4:2:0", [3.5, 1.0].map(Goal::AtLeast)),
     ];
     for (name, file, model, chroma, [against_image, against_sharp]) in cases {
