@@ -11,7 +11,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use tool_sdk::{
-    Agent, CallInfo, Event, Hook, Limits, Provider, Report, RunContext, Task, ToolResult, Transcript, async_trait,
+    Agent, CallInfo, Event, Hook, Limits, Provider, Report, RunContext, Task, ToolResult,
+    Transcript, async_trait,
 };
 use tools::files::Files;
 
@@ -53,7 +54,9 @@ async fn main() -> ExitCode {
 
 async fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let agent = Agent::builder(Provider::from_env(&options.model)?)
-        .instructions("Answer questions about the user's image files. Look at them with read_image.")
+        .instructions(
+            "Answer questions about the user's image files. Look at them with read_image.",
+        )
         .tools(Files::in_working_folder()?)
         .hook(ShowCalls)
         .limits(Limits::default().with_max_turns(options.max_turns))
@@ -64,17 +67,28 @@ async fn run(options: Options) -> Result<(), Box<dyn Error>> {
     tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupt.cancel()) });
 
     let mut transcript = Transcript::default();
-    let task = Task::new(options.question).with_transcript(&mut transcript).with_context(&cx);
-    let outcome = if options.stream { stream(&agent, task).await } else { plain(&agent, task).await };
+    let task = Task::new(options.question)
+        .with_transcript(&mut transcript)
+        .with_context(&cx);
+    let outcome = if options.stream {
+        stream(&agent, task).await
+    } else {
+        plain(&agent, task).await
+    };
     if let Some(path) = options.report {
-        Report::new(&transcript).with_title("look").save(path).await?;
+        Report::new(&transcript)
+            .with_title("look")
+            .save(path)
+            .await?;
     }
     outcome
 }
 
 async fn plain(agent: &Agent, task: Task<'_>) -> Result<(), Box<dyn Error>> {
     let run = agent.run(task).await?;
-    run.model_deliveries().iter().for_each(|delivery| eprintln!("to the model: {delivery}"));
+    run.model_deliveries()
+        .iter()
+        .for_each(|delivery| eprintln!("to the model: {delivery}"));
     Ok(writeln!(std::io::stdout(), "{}", run.text())?)
 }
 
@@ -88,7 +102,9 @@ async fn stream(agent: &Agent, task: Task<'_>) -> Result<(), Box<dyn Error>> {
                 stdout.flush()?;
                 is_mid_line = true;
             }
-            Event::ToolStart(_) | Event::Finished(_) if std::mem::take(&mut is_mid_line) => writeln!(stdout)?,
+            Event::ToolStart(_) | Event::Finished(_) if std::mem::take(&mut is_mid_line) => {
+                writeln!(stdout)?
+            }
             _ => {}
         }
     }

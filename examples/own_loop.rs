@@ -7,7 +7,9 @@ mod tools {
 use std::error::Error;
 
 use clap::Parser;
-use tool_sdk::{Destination, ModelRequest, Prompt, RunContext, Runtime, ToolRuntime, Transcript, Wire};
+use tool_sdk::{
+    Destination, ModelRequest, Prompt, RunContext, Runtime, ToolRuntime, Transcript, Wire,
+};
 use tools::picture::PictureMaker;
 
 const MAX_TURNS: usize = 10;
@@ -37,21 +39,41 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let mut transcript = Transcript::from_iter([Prompt::from(options.prompt)]);
 
     for _ in 0..MAX_TURNS {
-        let view = runtime.forward(&transcript, Destination::Model(&wire.capabilities()), &cx).await?;
+        let view = runtime
+            .forward(&transcript, Destination::Model(&wire.capabilities()), &cx)
+            .await?;
         view.record_in(&mut transcript);
-        let request = ModelRequest::new(view.messages()).with_tools(runtime.definitions(&cx).await?);
+        let request =
+            ModelRequest::new(view.messages()).with_tools(runtime.definitions(&cx).await?);
 
         let outgoing = wire.encode(&request)?;
-        let post = http.post(format!("{}{}", options.base_url, outgoing.path())).body(outgoing.to_vec());
-        let post = outgoing.headers().fold(post, |post, (name, value)| post.header(name, value));
-        let response =
-            std::env::var("API_KEY").into_iter().fold(post, |post, key| post.bearer_auth(key)).send().await?;
-        let reply = wire.decode(&request, response.status().as_u16(), &response.bytes().await?)?;
+        let post = http
+            .post(format!("{}{}", options.base_url, outgoing.path()))
+            .body(outgoing.to_vec());
+        let post = outgoing
+            .headers()
+            .fold(post, |post, (name, value)| post.header(name, value));
+        let response = std::env::var("API_KEY")
+            .into_iter()
+            .fold(post, |post, key| post.bearer_auth(key))
+            .send()
+            .await?;
+        let reply = wire.decode(
+            &request,
+            response.status().as_u16(),
+            &response.bytes().await?,
+        )?;
 
         let calls = reply.calls();
         transcript.push(reply);
         if calls.is_empty() {
-            println!("{}", runtime.forward(&transcript, Destination::Caller, &cx).await?.response());
+            println!(
+                "{}",
+                runtime
+                    .forward(&transcript, Destination::Caller, &cx)
+                    .await?
+                    .response()
+            );
             if let Some(path) = options.report {
                 tool_sdk::Report::new(&transcript).save(path).await?;
             }

@@ -65,10 +65,16 @@ async fn run(options: Options) -> Result<(), Error> {
     }
     println!("{}", run.text());
     for image in run.images() {
-        println!("Saved {}", image.save_in(&options.out, "picture")?.display());
+        println!(
+            "Saved {}",
+            image.save_in(&options.out, "picture")?.display()
+        );
     }
     if let Some(path) = options.report {
-        Report::new(run.transcript()).with_title("PictureMaker").save(path).await?;
+        Report::new(run.transcript())
+            .with_title("PictureMaker")
+            .save(path)
+            .await?;
     }
     Ok(outcome.map(drop)?)
 }

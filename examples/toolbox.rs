@@ -15,8 +15,16 @@ use tools::picture::PictureMaker;
 
 fn main() -> ExitCode {
     tool_sdk::cli::main(async {
-        let files = Files::in_working_folder()
-            .map_err(|error| Error::new(ErrorKind::Io, format!("cannot open the working folder: {error}")))?;
-        Runtime::builder().tool(PictureMaker).tool(RenderChart).tools(files).build()
+        let files = Files::in_working_folder().map_err(|error| {
+            Error::new(
+                ErrorKind::Io,
+                format!("cannot open the working folder: {error}"),
+            )
+        })?;
+        Runtime::builder()
+            .tool(PictureMaker)
+            .tool(RenderChart)
+            .tools(files)
+            .build()
     })
 }

@@ -43,7 +43,11 @@ pub struct Server {
 }
 
 pub fn place<T>(value: &Spanned<T>) -> String {
-    format!("line {}, column {}", value.referenced.line(), value.referenced.column())
+    format!(
+        "line {}, column {}",
+        value.referenced.line(),
+        value.referenced.column()
+    )
 }
 
 impl Team {
@@ -58,7 +62,10 @@ impl Team {
         self.visit(&self.serve, &mut Vec::new(), &mut order)?;
         let mut checked = order.clone();
         for (name, member) in &self.agents {
-            member.delegates.iter().try_for_each(|delegate| self.visit(delegate, &mut vec![name], &mut checked))?;
+            member
+                .delegates
+                .iter()
+                .try_for_each(|delegate| self.visit(delegate, &mut vec![name], &mut checked))?;
         }
         Ok(order)
     }
@@ -87,7 +94,10 @@ impl Team {
         }
         if !order.contains(&name) {
             path.push(name);
-            member.delegates.iter().try_for_each(|delegate| self.visit(delegate, path, order))?;
+            member
+                .delegates
+                .iter()
+                .try_for_each(|delegate| self.visit(delegate, path, order))?;
             path.pop();
             order.push(name);
         }

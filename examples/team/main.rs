@@ -12,7 +12,8 @@ use clap::Parser;
 use config::{Member, Server, Team, place};
 use metrics_exporter_prometheus::PrometheusBuilder;
 use tool_sdk::{
-    Agent, AgentBuilder, Hook, McpClient, McpServer, Provider, Report, RunContext, RunInfo, Transcript, async_trait,
+    Agent, AgentBuilder, Hook, McpClient, McpServer, Provider, Report, RunContext, RunInfo,
+    Transcript, async_trait,
 };
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -37,13 +38,18 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let options = Options::parse();
     // Standard output belongs to the protocol.
     let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    tracing_subscriber::registry().with(log).with(Targets::new().with_target("tool_sdk", LevelFilter::INFO)).init();
+    tracing_subscriber::registry()
+        .with(log)
+        .with(Targets::new().with_target("tool_sdk", LevelFilter::INFO))
+        .init();
 
     let tokio = tokio::runtime::Runtime::new()?;
     let outcome = tokio.block_on(run(options));
     // A read of standard input cannot be interrupted, so it is not waited for.
     tokio.shutdown_timeout(Duration::from_millis(100));
-    Ok(outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    Ok(outcome
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
 
 async fn run(options: Options) -> Result<(), Box<dyn Error>> {
@@ -55,13 +61,28 @@ async fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let cx = options
         .report
         .into_iter()
-        .fold(RunContext::default(), |cx, path| cx.with_hook(WriteReport { path, agent: lead.name().to_owned() }));
-    let server = McpServer::new(lead.to_runtime()?).with_name(lead.name()).with_context(&cx);
+        .fold(RunContext::default(), |cx, path| {
+            cx.with_hook(WriteReport {
+                path,
+                agent: lead.name().to_owned(),
+            })
+        });
+    let server = McpServer::new(lead.to_runtime()?)
+        .with_name(lead.name())
+        .with_context(&cx);
     if let Some(address) = options.http {
         let metrics = PrometheusBuilder::new().install_recorder()?;
-        let server = std::env::var("MCP_BEARER_TOKEN").into_iter().fold(server, McpServer::with_bearer_token);
-        let server = options.allow_host.into_iter().fold(server, McpServer::with_allowed_host);
-        let listener = server.with_text_route("/metrics", move || metrics.render()).bind(&address).await?;
+        let server = std::env::var("MCP_BEARER_TOKEN")
+            .into_iter()
+            .fold(server, McpServer::with_bearer_token);
+        let server = options
+            .allow_host
+            .into_iter()
+            .fold(server, McpServer::with_allowed_host);
+        let listener = server
+            .with_text_route("/metrics", move || metrics.render())
+            .bind(&address)
+            .await?;
         eprintln!("serving MCP at {}", listener.url());
         listener.serve().await?;
     } else {
@@ -83,22 +104,30 @@ async fn assemble(options: &Options, clients: &mut Vec<McpClient>) -> Result<Age
             builder = builder.tool(agents[delegate.value.as_str()].clone());
         }
         for server in &member.mcp {
-            let client = connect(&server.value).await.map_err(|error| format!("{}: {error}", place(server)))?;
+            let client = connect(&server.value)
+                .await
+                .map_err(|error| format!("{}: {error}", place(server)))?;
             clients.push(client.clone());
             builder = builder.tools(client);
         }
-        agents.insert(name, builder.build().map_err(|error| format!("agent `{name}`: {error}"))?);
+        agents.insert(
+            name,
+            builder
+                .build()
+                .map_err(|error| format!("agent `{name}`: {error}"))?,
+        );
     }
     Ok(agents[team.serve.value.as_str()].clone())
 }
 
 fn start(name: &str, member: &Member) -> Result<AgentBuilder, String> {
-    let model =
-        Provider::from_env(&member.model.value).map_err(|error| format!("{}: {error}", place(&member.model)))?;
-    let limits = member
-        .limits
-        .clone()
-        .with_max_result_images(member.max_result_images.unwrap_or(member.limits.max_result_images()));
+    let model = Provider::from_env(&member.model.value)
+        .map_err(|error| format!("{}: {error}", place(&member.model)))?;
+    let limits = member.limits.clone().with_max_result_images(
+        member
+            .max_result_images
+            .unwrap_or(member.limits.max_result_images()),
+    );
     Ok(Agent::builder(model)
         .name(name)
         .description(&member.description)
@@ -109,9 +138,12 @@ fn start(name: &str, member: &Member) -> Result<AgentBuilder, String> {
 async fn connect(server: &Server) -> Result<McpClient, Box<dyn Error>> {
     let builder = match (&server.command, &server.url) {
         (Some(command), None) => McpClient::command(command),
-        (None, Some(url)) => {
-            server.headers.iter().fold(McpClient::url(url), |builder, (name, value)| builder.header(name, value))
-        }
+        (None, Some(url)) => server
+            .headers
+            .iter()
+            .fold(McpClient::url(url), |builder, (name, value)| {
+                builder.header(name, value)
+            }),
         _ => return Err("give an MCP server either `command` or `url`".into()),
     };
     Ok(builder.prefix(&server.prefix).connect().await?)
@@ -128,7 +160,11 @@ impl Hook for WriteReport {
         // The runs that it delegated to are nested in the served agent's.
         if run.agent() == self.agent {
             let transcript: Transcript = run.messages().iter().cloned().collect();
-            if let Err(error) = Report::new(&transcript).with_title(run.agent()).save(&self.path).await {
+            if let Err(error) = Report::new(&transcript)
+                .with_title(run.agent())
+                .save(&self.path)
+                .await
+            {
                 eprintln!("error: {error}");
             }
         }

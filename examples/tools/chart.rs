@@ -42,26 +42,47 @@ pub fn render_chart(
     points: &[Point],
     #[serde(default)] style: Style,
 ) -> Result<(String, Image), ToolError> {
-    let (low, high) =
-        points.iter().fold((0.0_f64, 0.0_f64), |(low, high), point| (low.min(point.value), high.max(point.value)));
+    let (low, high) = points
+        .iter()
+        .fold((0.0_f64, 0.0_f64), |(low, high), point| {
+            (low.min(point.value), high.max(point.value))
+        });
     let step = round_step((high - low) / 5.0);
     let first = (low / step).floor() as i64;
     let last = ((high / step).ceil() as i64).max(first + 1);
-    let y_of = |value: f64| BOTTOM - (value / step - first as f64) / (last - first) as f64 * (BOTTOM - TOP);
+    let y_of = |value: f64| {
+        BOTTOM - (value / step - first as f64) / (last - first) as f64 * (BOTTOM - TOP)
+    };
     let slot = (RIGHT - LEFT) / points.len() as f64;
 
-    let mut shapes =
-        vec![format!(r#"<text x="{LEFT}" y="32" font-size="19" font-weight="bold">{}</text>"#, escape(title))];
+    let mut shapes = vec![format!(
+        r#"<text x="{LEFT}" y="32" font-size="19" font-weight="bold">{}</text>"#,
+        escape(title)
+    )];
     let decimals = (-step.log10().floor()).max(0.0) as usize;
     for tick in first..=last {
         let (value, stroke) = (tick as f64 * step, if tick == 0 { "#555" } else { "#ddd" });
         let y = y_of(value);
-        shapes.push(format!(r#"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="{stroke}"/>"#));
-        let label = if step >= 1e6 { format!("{value:.1e}") } else { format!("{value:.decimals$}") };
-        shapes.push(format!(r#"<text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#, LEFT - 8.0, y + 4.0));
+        shapes.push(format!(
+            r#"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="{stroke}"/>"#
+        ));
+        let label = if step >= 1e6 {
+            format!("{value:.1e}")
+        } else {
+            format!("{value:.decimals$}")
+        };
+        shapes.push(format!(
+            r#"<text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#,
+            LEFT - 8.0,
+            y + 4.0
+        ));
     }
     // Labels that would overlap are thinned out.
-    let longest = points.iter().map(|point| point.label.chars().count()).max().unwrap_or(0);
+    let longest = points
+        .iter()
+        .map(|point| point.label.chars().count())
+        .max()
+        .unwrap_or(0);
     let every = ((longest + 1) as f64 * 7.5 / slot).ceil().max(1.0) as usize;
     let mut line = Vec::new();
     for (index, point) in points.iter().enumerate() {
@@ -94,16 +115,26 @@ pub fn render_chart(
         shapes.join("\n"),
         line.join(" ")
     );
-    Ok((format!("A chart of {} values.", points.len()), Image::from_bytes(svg)?))
+    Ok((
+        format!("A chart of {} values.", points.len()),
+        Image::from_bytes(svg)?,
+    ))
 }
 
 /// The next 1, 2 or 5 times a power of ten.
 fn round_step(rough: f64) -> f64 {
     let rough = if rough > 1e-9 { rough } else { 1.0 };
     let power = 10_f64.powf(rough.log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|step| *step >= rough).unwrap_or(power * 10.0)
+    [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|factor| factor * power)
+        .find(|step| *step >= rough)
+        .unwrap_or(power * 10.0)
 }
 
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace(char::is_control, " ")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace(char::is_control, " ")
 }

@@ -12,7 +12,9 @@ pub struct Files {
 #[tool]
 impl Files {
     pub fn in_working_folder() -> io::Result<Self> {
-        Ok(Self { root: std::env::current_dir()?.canonicalize()? })
+        Ok(Self {
+            root: std::env::current_dir()?.canonicalize()?,
+        })
     }
 
     /// Shows you an image file.
@@ -23,8 +25,14 @@ impl Files {
         path: &Path,
     ) -> Result<Image, ToolError> {
         // Links and `..` are resolved first. One answer for both cases keeps what exists outside a secret.
-        let resolved = self.root.join(path).canonicalize().ok().filter(|resolved| resolved.starts_with(&self.root));
-        let resolved = resolved.ok_or_else(|| format!("There is no file {} in the working folder.", path.display()))?;
+        let resolved = self
+            .root
+            .join(path)
+            .canonicalize()
+            .ok()
+            .filter(|resolved| resolved.starts_with(&self.root));
+        let resolved = resolved
+            .ok_or_else(|| format!("There is no file {} in the working folder.", path.display()))?;
         Ok(Image::from_path(resolved)?)
     }
 }

@@ -25,7 +25,9 @@ pub mod tools {
     #[sdk::tool(crate = sdk)]
     #[must_use]
     pub fn widen(size: Size) -> Size {
-        Size { width: size.width * 2 }
+        Size {
+            width: size.width * 2,
+        }
     }
 
     /// A shop.
@@ -45,14 +47,22 @@ pub mod tools {
 fn the_macros_need_no_other_dependency_and_no_executor() {
     let cx = ToolContext::default();
     let stock = Arc::new(tools::Shop(3)).tools().remove(0);
-    for (call, expected) in
-        [(tools::Widen.call(json!({"size": {"width": 2}}), &cx), r#"{"width":4}"#), (stock.call(json!({}), &cx), "3")]
-    {
+    for (call, expected) in [
+        (
+            tools::Widen.call(json!({"size": {"width": 2}}), &cx),
+            r#"{"width":4}"#,
+        ),
+        (stock.call(json!({}), &cx), "3"),
+    ] {
         let polled = std::pin::pin!(call).poll(&mut Context::from_waker(Waker::noop()));
-        assert_eq!(polled.map(|response| response.unwrap().text()), Poll::Ready(expected.to_owned()));
+        assert_eq!(
+            polled.map(|response| response.unwrap().text()),
+            Poll::Ready(expected.to_owned())
+        );
     }
     assert_eq!(
-        tools::Widen.definition().parameters()["properties"]["size"]["properties"]["width"]["description"],
+        tools::Widen.definition().parameters()["properties"]["size"]["properties"]["width"]
+            ["description"],
         "In metres."
     );
 }

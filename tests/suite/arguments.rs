@@ -6,7 +6,10 @@ use crate::support::{assert_has, assert_lacks, call, call_text};
 /// A runtime whose tool `echo` returns the arguments that it got.
 pub fn echo() -> Runtime {
     Runtime::builder()
-        .tool(tool_fn(ToolDefinition::new("echo", "Echoes.", schema()), async |arguments, _| arguments.to_string()))
+        .tool(tool_fn(
+            ToolDefinition::new("echo", "Echoes.", schema()),
+            async |arguments, _| arguments.to_string(),
+        ))
         .build()
         .unwrap()
 }
@@ -52,11 +55,23 @@ async fn what_has_one_reading_is_repaired() {
             r#"{"depth": "1", "ratio": " 0.25 ", "dry_run": "True"}"#,
             json!({"depth": 1, "ratio": 0.25, "dry_run": true}),
         ),
-        (r#"{"depth": 2.0, "either": 3.0}"#, json!({"depth": 2, "either": 3})),
+        (
+            r#"{"depth": 2.0, "either": 3.0}"#,
+            json!({"depth": 2, "either": 3}),
+        ),
         (r#"{"depth": "2.0"}"#, json!({"depth": 2})),
-        (r#"{"points": "[{\"x\": \"1\"}]", "point": "{\"X\": 2}"}"#, json!({"points": [{"x": 1}], "point": {"x": 2}})),
-        (r#"{"limit": null, "name": null, "clear": null}"#, json!({"clear": null})),
-        (r#"{"Mode": "VerySlow", "dryRun": false}"#, json!({"mode": "very_slow", "dry_run": false})),
+        (
+            r#"{"points": "[{\"x\": \"1\"}]", "point": "{\"X\": 2}"}"#,
+            json!({"points": [{"x": 1}], "point": {"x": 2}}),
+        ),
+        (
+            r#"{"limit": null, "name": null, "clear": null}"#,
+            json!({"clear": null}),
+        ),
+        (
+            r#"{"Mode": "VerySlow", "dryRun": false}"#,
+            json!({"mode": "very_slow", "dry_run": false}),
+        ),
         (r#"{"labels": {"Key": "1"}}"#, json!({"labels": {"Key": 1}})),
         ("", json!({})),
         ("null", json!({})),
@@ -71,17 +86,30 @@ async fn what_has_one_reading_is_repaired() {
 
 #[tokio::test]
 async fn a_value_that_may_be_a_string_is_never_altered() {
-    let arguments = read(r#"{"depth": "1", "name": " {\"a\": 1} ", "either": "007", "clear": "null"}"#).await;
-    assert_eq!(arguments, Ok(json!({"depth": 1, "name": " {\"a\": 1} ", "either": "007", "clear": "null"})));
-    assert_has(read(r#"{"name": 7}"#).await.unwrap_err(), "name: expected a string, got 7");
+    let arguments =
+        read(r#"{"depth": "1", "name": " {\"a\": 1} ", "either": "007", "clear": "null"}"#).await;
+    assert_eq!(
+        arguments,
+        Ok(json!({"depth": 1, "name": " {\"a\": 1} ", "either": "007", "clear": "null"}))
+    );
+    assert_has(
+        read(r#"{"name": 7}"#).await.unwrap_err(),
+        "name: expected a string, got 7",
+    );
 }
 
 #[tokio::test]
 async fn nothing_is_rounded_completed_or_guessed() {
     let cases = [
         (r#"{"depth": 2.5}"#, "depth: expected an integer"),
-        (r#"{"depth": "2.0000000000000000001"}"#, "depth: expected an integer"),
-        (r#"{"depth": "9007199254740993.0"}"#, "depth: expected an integer"),
+        (
+            r#"{"depth": "2.0000000000000000001"}"#,
+            "depth: expected an integer",
+        ),
+        (
+            r#"{"depth": "9007199254740993.0"}"#,
+            "depth: expected an integer",
+        ),
         (r#"{"name": "abc"#, "cut off"),
         (r#"{"depth": 1} {"depth": 2}"#, "not valid JSON"),
         (r#"{"mode": "date"}"#, "mode: expected one of"),
@@ -116,7 +144,9 @@ async fn every_problem_is_listed_by_path() {
 #[tokio::test]
 async fn the_answer_stays_short_however_wrong_the_arguments() {
     let problems =
-        read(&json!({"points": vec![true; 5000], "depth": "x".repeat(100_000)}).to_string()).await.unwrap_err();
+        read(&json!({"points": vec![true; 5000], "depth": "x".repeat(100_000)}).to_string())
+            .await
+            .unwrap_err();
     assert_has(&problems, "and 4951 more");
     assert!(problems.len() < 5000);
 }
@@ -128,7 +158,12 @@ async fn a_number_that_the_rust_type_cannot_hold_is_reported_by_path() {
     async fn sum(terms: Vec<u32>) -> u32 {
         terms.iter().sum()
     }
-    assert_has(call(Sum, json!({"terms": [1, 5_000_000_000_u64]})).await.response(), "terms[1]: invalid value");
+    assert_has(
+        call(Sum, json!({"terms": [1, 5_000_000_000_u64]}))
+            .await
+            .response(),
+        "terms[1]: invalid value",
+    );
 }
 
 #[tokio::test]
@@ -136,13 +171,23 @@ async fn a_mistyped_tool_name_gets_the_nearest_one() {
     let result = call_text(&echo(), "functions.Echo", "{}").await;
     assert_eq!(result.status(), CallStatus::UnknownTool);
     assert_has(result.response(), "Did you mean `echo`?");
-    assert_lacks(call_text(&echo(), "zzz", "{}").await.response(), "Did you mean");
+    assert_lacks(
+        call_text(&echo(), "zzz", "{}").await.response(),
+        "Did you mean",
+    );
 }
 
 #[tokio::test]
 async fn a_key_in_the_wrong_case_is_repaired_where_the_schema_would_let_it_pass() {
-    let open = ToolDefinition::new("wipe", "Wipes.", json!({"properties": {"dry_run": {"type": "boolean"}}}));
-    let result =
-        call(tool_fn(open, async |arguments, _| arguments.to_string()), json!({"dryRun": true, "other": null})).await;
+    let open = ToolDefinition::new(
+        "wipe",
+        "Wipes.",
+        json!({"properties": {"dry_run": {"type": "boolean"}}}),
+    );
+    let result = call(
+        tool_fn(open, async |arguments, _| arguments.to_string()),
+        json!({"dryRun": true, "other": null}),
+    )
+    .await;
     assert_eq!(result.response().text(), r#"{"dry_run":true,"other":null}"#);
 }

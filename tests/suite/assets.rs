@@ -5,8 +5,8 @@ use image::{ImageFormat, Rgb};
 use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, AgentBuilder, Asset, AssetId, AssetStore, Audience, Blob, ErrorKind, FolderStore, Image, Limits,
-    MemoryStore, Part, S3Store, Task, ToolResult, Transcript, tool_fn,
+    Agent, AgentBuilder, Asset, AssetId, AssetStore, Audience, Blob, ErrorKind, FolderStore, Image,
+    Limits, MemoryStore, Part, S3Store, Task, ToolResult, Transcript, tool_fn,
 };
 
 use crate::support::pictures::{BLUE, encoded, halves, noise, numbered, pixels};
@@ -14,7 +14,9 @@ use crate::support::process::{example, files_in, free_port, succeed};
 use crate::support::{assert_has, camera, definition, results_in, returning};
 
 fn thirteen_shots() -> ScriptedModel {
-    (1..=13).fold(ScriptedModel::new(), |model, n| model.call("shot", json!({"n": n})))
+    (1..=13).fold(ScriptedModel::new(), |model, n| {
+        model.call("shot", json!({"n": n}))
+    })
 }
 
 /// Runs `script`, then `recall` with `arguments`, and returns what that gave.
@@ -23,24 +25,43 @@ async fn recall_after(
     arguments: Value,
     set_up: impl FnOnce(AgentBuilder) -> AgentBuilder,
 ) -> ToolResult {
-    let agent = set_up(Agent::builder(script.call("recall", arguments).say("Done.")).tool(camera())).build().unwrap();
-    results_in(agent.run("Go.").await.unwrap().transcript()).pop().unwrap()
+    let agent =
+        set_up(Agent::builder(script.call("recall", arguments).say("Done.")).tool(camera()))
+            .build()
+            .unwrap();
+    results_in(agent.run("Go.").await.unwrap().transcript())
+        .pop()
+        .unwrap()
 }
 
 /// What every store must do.
 async fn behaves_as_a_store(store: Arc<dyn AssetStore>) {
-    let assets = [Asset::new(""), Asset::new("text"), Asset::new(noise(700, 700, 1).data().clone())];
+    let assets = [
+        Asset::new(""),
+        Asset::new("text"),
+        Asset::new(noise(700, 700, 1).data().clone()),
+    ];
     for asset in &assets {
         assert_eq!(store.get(asset.id()).await.unwrap(), None);
-        futures_util::future::try_join_all((0..4).map(|_| store.put(asset))).await.unwrap();
+        futures_util::future::try_join_all((0..4).map(|_| store.put(asset)))
+            .await
+            .unwrap();
         assert_eq!(store.get(asset.id()).await.unwrap().as_ref(), Some(asset));
     }
-    let recalled =
-        recall_after(thirteen_shots(), json!({"id": numbered(1).data().id()}), |agent| agent.assets(store.clone()))
-            .await;
+    let recalled = recall_after(
+        thirteen_shots(),
+        json!({"id": numbered(1).data().id()}),
+        |agent| agent.assets(store.clone()),
+    )
+    .await;
     assert_eq!(recalled.response().images(), [numbered(1)]);
 
-    let foreign = recall_after(ScriptedModel::new(), json!({"id": assets[1].id()}), |agent| agent.assets(store)).await;
+    let foreign = recall_after(
+        ScriptedModel::new(),
+        json!({"id": assets[1].id()}),
+        |agent| agent.assets(store),
+    )
+    .await;
     assert_has(foreign.response(), "Nothing in this conversation");
 }
 
@@ -74,16 +95,35 @@ async fn s3_behaves_as_a_store() {
         "-s3.port.iceberg=0",
         "-master.telemetry=false",
     ]);
-    weed.args(["-master.volumeSizeLimitMB=16", "-volume.max=20", &format!("-s3.port={port}")]);
+    weed.args([
+        "-master.volumeSizeLimitMB=16",
+        "-volume.max=20",
+        &format!("-s3.port={port}"),
+    ]);
     let filer = free_port();
     weed.arg(format!("-filer.port={filer}"));
     weed.args(
-        ["master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port.grpc", "s3.port.grpc"]
-            .map(|flag| format!("-{flag}={}", free_port())),
+        [
+            "master.port",
+            "master.port.grpc",
+            "volume.port",
+            "volume.port.grpc",
+            "filer.port.grpc",
+            "s3.port.grpc",
+        ]
+        .map(|flag| format!("-{flag}={}", free_port())),
     );
-    let _server =
-        weed.current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
-    crate::support::eventually("SeaweedFS", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()).await;
+    let _server = weed
+        .current_dir(&folder)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
+    crate::support::eventually("SeaweedFS", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+    })
+    .await;
     // A bucket is a folder of the filer's.
     reqwest::Client::new()
         .post(format!("http://127.0.0.1:{filer}/buckets/assets/"))
@@ -104,27 +144,58 @@ async fn s3_behaves_as_a_store() {
     behaves_as_a_store(Arc::new(store("secret"))).await;
     let asset = Asset::new("under its documented key");
     store("secret").put(&asset).await.unwrap();
-    let key = format!("http://127.0.0.1:{filer}/buckets/assets/team~a é/v1/{}", asset.id());
-    assert_eq!(reqwest::get(key).await.unwrap().text().await.unwrap(), "under its documented key");
-    assert_has(S3Store::builder("assets").prefix("a//b").build().unwrap_err(), "prefix");
-    assert_has(store("wrong").put(&Asset::new("a")).await.unwrap_err(), "credentials");
+    let key = format!(
+        "http://127.0.0.1:{filer}/buckets/assets/team~a é/v1/{}",
+        asset.id()
+    );
+    assert_eq!(
+        reqwest::get(key).await.unwrap().text().await.unwrap(),
+        "under its documented key"
+    );
+    assert_has(
+        S3Store::builder("assets")
+            .prefix("a//b")
+            .build()
+            .unwrap_err(),
+        "prefix",
+    );
+    assert_has(
+        store("wrong").put(&Asset::new("a")).await.unwrap_err(),
+        "credentials",
+    );
 }
 
 #[tokio::test]
 async fn a_damaged_file_is_noticed() {
     let folder = tempfile::tempdir().unwrap();
-    let (store, asset) = (FolderStore::open(folder.path()).unwrap(), Asset::new("text"));
+    let (store, asset) = (
+        FolderStore::open(folder.path()).unwrap(),
+        Asset::new("text"),
+    );
     std::fs::write(folder.path().join(asset.id().to_string()), "tex").unwrap();
-    assert_eq!(store.get(asset.id()).await.unwrap_err().kind(), ErrorKind::Format);
+    assert_eq!(
+        store.get(asset.id()).await.unwrap_err().kind(),
+        ErrorKind::Format
+    );
     store.put(&asset).await.unwrap();
     assert_eq!(store.get(asset.id()).await.unwrap(), Some(asset));
 }
 
 #[tokio::test]
 async fn an_id_is_never_a_path() {
-    assert!("+0000000000000000000000000000000".parse::<AssetId>().is_err());
+    assert!(
+        "+0000000000000000000000000000000"
+            .parse::<AssetId>()
+            .is_err()
+    );
     assert_has(
-        recall_after(ScriptedModel::new(), json!({"id": "../../notes.txt"}), |agent| agent).await.response(),
+        recall_after(
+            ScriptedModel::new(),
+            json!({"id": "../../notes.txt"}),
+            |agent| agent,
+        )
+        .await
+        .response(),
         "not an asset id",
     );
 }
@@ -134,9 +205,10 @@ async fn recalling_what_memory_has_let_go_says_so() {
     let small = MemoryStore::new(numbered(1).data().len() * 3);
     // The scripted model's own record of requests would keep the image alive.
     let script = (1..=13).map(|n| crate::support::fake::calls([("shot", json!({"n": n}))]));
-    let server = crate::support::fake::model(
-        script.chain([crate::support::fake::calls([("recall", json!({"id": numbered(1).data().id()}))])]),
-    )
+    let server = crate::support::fake::model(script.chain([crate::support::fake::calls([(
+        "recall",
+        json!({"id": numbered(1).data().id()}),
+    )])]))
     .await;
     let run = Agent::builder(server.provider("openai/x"))
         .tool(camera())
@@ -146,14 +218,19 @@ async fn recalling_what_memory_has_let_go_says_so() {
         .run("Go.")
         .await
         .unwrap();
-    assert_has(results_in(run.transcript()).pop().unwrap().response(), "no longer kept");
+    assert_has(
+        results_in(run.transcript()).pop().unwrap().response(),
+        "no longer kept",
+    );
 }
 
 #[tokio::test]
 async fn a_store_that_fails_loses_nothing() {
-    let recalled = recall_after(thirteen_shots(), json!({"id": numbered(1).data().id()}), |agent| {
-        agent.assets(MemoryStore::new(0))
-    })
+    let recalled = recall_after(
+        thirteen_shots(),
+        json!({"id": numbered(1).data().id()}),
+        |agent| agent.assets(MemoryStore::new(0)),
+    )
     .await;
     assert_eq!(recalled.response().images(), [numbered(1)]);
 }
@@ -162,17 +239,32 @@ async fn a_store_that_fails_loses_nothing() {
 async fn a_region_comes_back_at_full_resolution_for_the_model_alone() {
     let wide = Image::from_bytes(encoded(halves(400, 200), ImageFormat::Png)).unwrap();
     let recall = async |x: u32| {
-        let arguments = json!({"id": wide.data().id(), "region": {"x": x, "y": 0, "width": 90, "height": 30}});
+        let arguments =
+            json!({"id": wide.data().id(), "region": {"x": x, "y": 0, "width": 90, "height": 30}});
         let limits = Limits::default().with_max_image_side(100);
-        recall_after(ScriptedModel::new().call("wide", json!({})), arguments, |agent| {
-            agent.tool(returning("wide", wide.clone())).limits(limits)
-        })
+        recall_after(
+            ScriptedModel::new().call("wide", json!({})),
+            arguments,
+            |agent| agent.tool(returning("wide", wide.clone())).limits(limits),
+        )
         .await
     };
     let clipped = recall(350).await;
-    assert_eq!(pixels(&clipped.response().images()[0]), image::RgbImage::from_pixel(50, 30, Rgb(BLUE)));
-    assert!(clipped.response().parts().iter().all(|part| part.audience() == Audience::Model));
-    assert_has(recall(400).await.response(), "outside the image, which is 400x200");
+    assert_eq!(
+        pixels(&clipped.response().images()[0]),
+        image::RgbImage::from_pixel(50, 30, Rgb(BLUE))
+    );
+    assert!(
+        clipped
+            .response()
+            .parts()
+            .iter()
+            .all(|part| part.audience() == Audience::Model)
+    );
+    assert_has(
+        recall(400).await.response(),
+        "outside the image, which is 400x200",
+    );
 }
 
 #[tokio::test]
@@ -192,20 +284,36 @@ async fn cut_text_and_a_tools_own_asset_are_read_by_range() {
     let log = format!("{}needle{}", "a".repeat(150_000), "b".repeat(150_000));
     let arguments = json!({"id": Blob::from(log.as_str()).id(), "offset": 150_000, "length": 6});
     let script = || ScriptedModel::new().call("log", json!({}));
-    let cut = recall_after(script(), arguments.clone(), |agent| agent.tool(returning("log", &log))).await;
+    let cut = recall_after(script(), arguments.clone(), |agent| {
+        agent.tool(returning("log", &log))
+    })
+    .await;
     let storing = tool_fn(definition("log"), move |_, cx| {
         let log = log.clone();
         async move { cx.store(log).await.map(|id| format!("Stored as {id}.")) }
     });
-    for recalled in [cut, recall_after(script(), arguments, |agent| agent.tool(storing)).await] {
-        assert_eq!(recalled.response().text(), "Bytes 150000 to 150006 of 300006:\nneedle");
+    for recalled in [
+        cut,
+        recall_after(script(), arguments, |agent| agent.tool(storing)).await,
+    ] {
+        assert_eq!(
+            recalled.response().text(),
+            "Bytes 150000 to 150006 of 300006:\nneedle"
+        );
     }
 }
 
 #[tokio::test]
 async fn recall_can_be_switched_off_and_is_then_never_mentioned() {
     let model = thirteen_shots().say("Done.");
-    Agent::builder(model.clone()).tool(camera()).recall(false).build().unwrap().run("Go.").await.unwrap();
+    Agent::builder(model.clone())
+        .tool(camera())
+        .recall(false)
+        .build()
+        .unwrap()
+        .run("Go.")
+        .await
+        .unwrap();
     crate::support::assert_lacks(format!("{:?}", model.requests().pop()), "recall");
 }
 
@@ -215,12 +323,25 @@ async fn a_transcript_from_another_process_continues_with_its_images() {
     succeed(example("long_run").arg("20").arg(folder.path())).await;
     let mut transcript = Transcript::load(folder.path().join("transcript.json")).unwrap();
     let first = results_in(&transcript)[0].response().text();
-    let id: AssetId = first.rsplit(' ').next().unwrap().trim_end_matches(']').parse().unwrap();
+    let id: AssetId = first
+        .rsplit(' ')
+        .next()
+        .unwrap()
+        .trim_end_matches(']')
+        .parse()
+        .unwrap();
 
-    let model = ScriptedModel::new().call("recall", json!({"id": id})).say("Done.");
-    let agent =
-        Agent::builder(model.clone()).assets(FolderStore::open(folder.path().join("assets")).unwrap()).build().unwrap();
-    agent.run(Task::new("Show me the first again.").with_transcript(&mut transcript)).await.unwrap();
+    let model = ScriptedModel::new()
+        .call("recall", json!({"id": id}))
+        .say("Done.");
+    let agent = Agent::builder(model.clone())
+        .assets(FolderStore::open(folder.path().join("assets")).unwrap())
+        .build()
+        .unwrap();
+    agent
+        .run(Task::new("Show me the first again.").with_transcript(&mut transcript))
+        .await
+        .unwrap();
     assert_eq!(model.requests()[0].images().len(), 11);
     assert_eq!(model.requests()[1].images().last().unwrap().data().id(), id);
 }
@@ -230,7 +351,12 @@ async fn a_transcript_from_another_process_continues_with_its_images() {
 async fn memory_stays_flat_over_two_thousand_screenshots() {
     let peak = async |turns: &str| -> f64 {
         let folder = tempfile::tempdir().unwrap();
-        succeed(example("long_run").arg(turns).arg(folder.path())).await.stdout.trim().parse().unwrap()
+        succeed(example("long_run").arg(turns).arg(folder.path()))
+            .await
+            .stdout
+            .trim()
+            .parse()
+            .unwrap()
     };
     let (short, long) = (peak("200").await, peak("2000").await);
     println!("peak memory: {short} KiB over 200 turns, {long} KiB over 2,000");
@@ -240,8 +366,12 @@ async fn memory_stays_flat_over_two_thousand_screenshots() {
 #[tokio::test]
 async fn a_click_in_a_recalled_region_lands_in_the_original_even_where_png_is_not_allowed() {
     let photo = Image::from_bytes(encoded(halves(400, 200), ImageFormat::Jpeg)).unwrap();
-    let zoom = json!({"id": photo.data().id(), "region": {"x": 100, "y": 80, "width": 200, "height": 50}});
-    let model = ScriptedModel::new().call("photo", json!({})).call("recall", zoom).say("Done.");
+    let zoom =
+        json!({"id": photo.data().id(), "region": {"x": 100, "y": 80, "width": 200, "height": 50}});
+    let model = ScriptedModel::new()
+        .call("photo", json!({}))
+        .call("recall", zoom)
+        .say("Done.");
     let policy = tool_sdk::ForwardPolicy::default().with_media_types(["image/jpeg"]);
     let agent = Agent::builder(model)
         .tool(returning("photo", photo.clone()))
@@ -249,5 +379,8 @@ async fn a_click_in_a_recalled_region_lands_in_the_original_even_where_png_is_no
         .limits(Limits::default().with_max_image_side(160));
     let run = agent.build().unwrap().run("Go.").await.unwrap();
     let region = &run.model_deliveries()[1].sent()[0];
-    assert_eq!((region.original_id(), region.to_original(80.0, 20.0)), (photo.data().id(), (200.0, 105.0)));
+    assert_eq!(
+        (region.original_id(), region.to_original(80.0, 20.0)),
+        (photo.data().id(), (200.0, 105.0))
+    );
 }

@@ -1,7 +1,8 @@
 use base64::prelude::*;
 use serde_json::json;
 use tool_sdk::{
-    Audience, Blob, Content, ErrorKind, Image, MimeType, Part, Resource, ToolCall, ToolError, ToolResponse, ToolResult,
+    Audience, Blob, Content, ErrorKind, Image, MimeType, Part, Resource, ToolCall, ToolError,
+    ToolResponse, ToolResult,
 };
 
 use crate::support::pictures::{noise, numbered};
@@ -9,11 +10,18 @@ use crate::support::{assert_has, assert_lacks, conversation};
 
 #[test]
 fn base64_is_read_in_every_usual_spelling() {
-    let image = (0..).map(|seed| noise(9, 9 + seed, 1)).find(|image| image.data().len() % 3 == 1).unwrap();
+    let image = (0..)
+        .map(|seed| noise(9, 9 + seed, 1))
+        .find(|image| image.data().len() % 3 == 1)
+        .unwrap();
     let plain = image.data().base64();
     assert_eq!(plain, BASE64_STANDARD.encode(image.data()));
-    let wrapped =
-        plain.as_bytes().chunks(76).map(|line| std::str::from_utf8(line).unwrap()).collect::<Vec<_>>().join("\r\n");
+    let wrapped = plain
+        .as_bytes()
+        .chunks(76)
+        .map(|line| std::str::from_utf8(line).unwrap())
+        .collect::<Vec<_>>()
+        .join("\r\n");
     let spellings = [
         plain.trim_end_matches('=').to_owned(),
         BASE64_URL_SAFE_NO_PAD.encode(image.data()),
@@ -42,7 +50,10 @@ fn bytes_that_are_no_image_are_named_for_what_they_are() {
         assert_eq!(error.kind(), ErrorKind::InvalidContent);
         assert_has(error, cause);
     }
-    assert_has(Image::from_rgb(2, 2, &[0; 11]).unwrap_err(), "need 12 bytes");
+    assert_has(
+        Image::from_rgb(2, 2, &[0; 11]).unwrap_err(),
+        "need 12 bytes",
+    );
     assert_has(Image::from_rgba(0, 0, &[]).unwrap_err(), "0x0");
 }
 
@@ -52,11 +63,21 @@ fn a_files_type_comes_from_its_bytes_and_saving_never_overwrites() {
     let path = folder.path().join("café photo.jpg");
     std::fs::write(&path, numbered(1).data()).unwrap();
     assert_eq!(*Image::from_path(&path).unwrap().mime_type(), MimeType::PNG);
-    assert_has(Image::from_path(folder.path()).unwrap_err(), "not a regular file");
+    assert_has(
+        Image::from_path(folder.path()).unwrap_err(),
+        "not a regular file",
+    );
 
     let saved = [1, 2].map(|n| numbered(n).save_in(folder.path(), "../a").unwrap());
-    assert!(saved.iter().all(|path| path.parent() == Some(folder.path())));
-    assert_eq!(saved.map(|path| Image::from_path(path).unwrap()), [numbered(1), numbered(2)]);
+    assert!(
+        saved
+            .iter()
+            .all(|path| path.parent() == Some(folder.path()))
+    );
+    assert_eq!(
+        saved.map(|path| Image::from_path(path).unwrap()),
+        [numbered(1), numbered(2)]
+    );
 }
 
 #[test]
@@ -74,19 +95,31 @@ fn content_is_written_in_mcps_shape() {
         {"type": "resource_link", "uri": "file:///c", "name": "c"},
     ]});
     assert_eq!(json!(response), written);
-    assert_eq!(serde_json::from_value::<ToolResponse>(written).unwrap(), response);
+    assert_eq!(
+        serde_json::from_value::<ToolResponse>(written).unwrap(),
+        response
+    );
 }
 
 #[test]
 fn content_is_read_in_other_libraries_shapes() {
     let read = |value| serde_json::from_value::<Content>(value).unwrap();
     let data = numbered(1).data().clone();
-    assert_eq!(read(json!({"type": "text", "data": "a"})), Content::Text("a".into()));
+    assert_eq!(
+        read(json!({"type": "text", "data": "a"})),
+        Content::Text("a".into())
+    );
     assert_eq!(
         read(json!({"type": "image", "data": data.base64(), "mime_type": "IMAGE/JPG"})),
-        Content::Image { data: data.clone(), mime_type: MimeType::JPEG }
+        Content::Image {
+            data: data.clone(),
+            mime_type: MimeType::JPEG
+        }
     );
-    assert_eq!(read(json!({"type": "image", "data": data.base64(), "mediaType": "image/png"})), numbered(1).into());
+    assert_eq!(
+        read(json!({"type": "image", "data": data.base64(), "mediaType": "image/png"})),
+        numbered(1).into()
+    );
     assert_eq!(
         read(json!({"type": "image", "data": format!("data:image/png;base64,{}", data.base64())})),
         numbered(1).into()
@@ -100,8 +133,14 @@ fn no_display_or_debug_prints_a_payload() {
     let response = ToolResponse::builder()
         .image(image.clone())
         .text(format!("data:image/png;base64,{payload}"))
-        .part(Content::Audio { data: image.data().clone(), mime_type: "audio/wav".into() })
-        .part(Resource::from_bytes(format!("data:image/png;base64,{payload}"), image.data().clone()))
+        .part(Content::Audio {
+            data: image.data().clone(),
+            mime_type: "audio/wav".into(),
+        })
+        .part(Resource::from_bytes(
+            format!("data:image/png;base64,{payload}"),
+            image.data().clone(),
+        ))
         .build();
     let call = ToolCall::new("c", "upload", json!({"data": payload}).to_string());
     let error = ToolError::from(format!("bad input {payload}")).with_response(response.clone());
@@ -110,7 +149,11 @@ fn no_display_or_debug_prints_a_payload() {
         image.data(),
         conversation([response.clone()])
     );
-    let shown = format!("{shown} {:?} {:?}", ToolResult::new(&call, Err(error)), Image::from_path(&payload));
+    let shown = format!(
+        "{shown} {:?} {:?}",
+        ToolResult::new(&call, Err(error)),
+        Image::from_path(&payload)
+    );
     assert_has(&shown, "[image: image/png, 40x40, 5 KB]");
     assert_lacks(&shown, &payload[40..70]);
     assert!(shown.len() < 3000, "{shown}");

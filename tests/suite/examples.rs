@@ -11,51 +11,87 @@ use crate::support::{assert_has, fake, root, shared};
 async fn picture_maker_draws_each_prompt_differently_with_no_model() {
     let folder = tempfile::tempdir().unwrap();
     for prompt in ["A cat.", "Another cat.", "A cat."] {
-        let output =
-            succeed(example("picture_maker").current_dir(&folder).args(["--report", "run.html", prompt])).await;
+        let output = succeed(
+            example("picture_maker")
+                .current_dir(&folder)
+                .args(["--report", "run.html", prompt]),
+        )
+        .await;
         assert_has(output.stderr, "a scripted model stands in");
     }
-    let saved: Vec<_> =
-        files_in(&folder.path().join("out")).iter().map(|path| Image::from_path(path).unwrap()).collect();
+    let saved: Vec<_> = files_in(&folder.path().join("out"))
+        .iter()
+        .map(|path| Image::from_path(path).unwrap())
+        .collect();
     assert!(saved[0] != saved[1] && saved[0] == saved[2]);
-    assert_has(std::fs::read_to_string(folder.path().join("run.html")).unwrap(), saved[2].data().base64());
+    assert_has(
+        std::fs::read_to_string(folder.path().join("run.html")).unwrap(),
+        saved[2].data().base64(),
+    );
 }
 
 #[tokio::test]
 async fn a_missing_key_names_its_variable_before_anything_is_sent() {
     // `team` only builds its models here: with no input, it never makes a request.
     let folder = tempfile::tempdir().unwrap();
-    for (model, variable) in
-        [("anthropic/x", "ANTHROPIC_API_KEY"), ("openai/x", "OPENAI_API_KEY"), ("gemini/x", "GEMINI_API_KEY")]
-    {
+    for (model, variable) in [
+        ("anthropic/x", "ANTHROPIC_API_KEY"),
+        ("openai/x", "OPENAI_API_KEY"),
+        ("gemini/x", "GEMINI_API_KEY"),
+    ] {
         std::fs::write(
             folder.path().join("a.yaml"),
             format!("serve: a\nagents:\n  a: {{model: {model}, description: A.}}"),
         )
         .unwrap();
-        assert_has(run(example("team").env_clear().arg(folder.path().join("a.yaml"))).await.stderr, variable);
+        assert_has(
+            run(example("team")
+                .env_clear()
+                .arg(folder.path().join("a.yaml")))
+            .await
+            .stderr,
+            variable,
+        );
     }
 }
 
 #[tokio::test]
 async fn a_loop_of_ones_own_works_in_each_format() {
     for model in ["anthropic/x", "openai-chat/x"] {
-        let server =
-            fake::model([fake::calls([("picture_maker", json!({"prompt": "a cat"}))]), fake::say("A cat.")]).await;
-        let output = succeed(example("own_loop").args(["--model", model, "--base-url", &server.url])).await;
-        assert_eq!(output.stdout, format!("A cat.\n{}\n", fake::images(&server.bodies()[1])[0]));
+        let server = fake::model([
+            fake::calls([("picture_maker", json!({"prompt": "a cat"}))]),
+            fake::say("A cat."),
+        ])
+        .await;
+        let output =
+            succeed(example("own_loop").args(["--model", model, "--base-url", &server.url])).await;
+        assert_eq!(
+            output.stdout,
+            format!("A cat.\n{}\n", fake::images(&server.bodies()[1])[0])
+        );
     }
 }
 
 async fn look(folder: &Path, model: &str, options: &[&str], paths: &[&str]) -> Vec<Value> {
     let server = fake::model([
-        fake::calls(paths.iter().map(|path| ("read_image", json!({"path": path})))),
+        fake::calls(
+            paths
+                .iter()
+                .map(|path| ("read_image", json!({"path": path}))),
+        ),
         fake::say("It is a page."),
     ])
     .await;
     let mut command = with_models_at(example("look"), &server.url);
     command.env("OLLAMA_HOST", server.url.trim_start_matches("http://"));
-    let output = succeed(command.current_dir(folder).args(["--model", model]).args(options).arg("What is it?")).await;
+    let output = succeed(
+        command
+            .current_dir(folder)
+            .args(["--model", model])
+            .args(options)
+            .arg("What is it?"),
+    )
+    .await;
     assert_eq!(output.stdout, "It is a page.\n");
     assert_has(output.stderr, "read_image(");
     server.bodies()
@@ -65,20 +101,37 @@ async fn look(folder: &Path, model: &str, options: &[&str], paths: &[&str]) -> V
 #[tokio::test]
 async fn look_stays_inside_its_folder() {
     let outer = tempfile::tempdir().unwrap();
-    let (secret, inner) = (numbered(1).save_in(outer.path(), "secret").unwrap(), outer.path().join("inner"));
+    let (secret, inner) = (
+        numbered(1).save_in(outer.path(), "secret").unwrap(),
+        outer.path().join("inner"),
+    );
     numbered(2).save_in(&inner, "mine").unwrap();
     std::os::unix::fs::symlink(&secret, inner.join("link.png")).unwrap();
-    let paths = ["../secret-1.png", secret.to_str().unwrap(), "link.png", "mine-1.png"];
+    let paths = [
+        "../secret-1.png",
+        secret.to_str().unwrap(),
+        "link.png",
+        "mine-1.png",
+    ];
     for (model, options) in [("ollama/x", &[][..]), ("gemini/x", &["--stream"])] {
-        assert_eq!(fake::images(&look(&inner, model, options, &paths).await[1]), [numbered(2)]);
+        assert_eq!(
+            fake::images(&look(&inner, model, options, &paths).await[1]),
+            [numbered(2)]
+        );
     }
 }
 
 #[tokio::test]
 async fn look_stops_at_its_turn_limit() {
     let server = fake::model([fake::calls([("read_image", json!({"path": "a"}))])]).await;
-    let output =
-        run(with_models_at(example("look"), &server.url).args(["--model", "openai/x", "--max-turns", "1", "?"])).await;
+    let output = run(with_models_at(example("look"), &server.url).args([
+        "--model",
+        "openai/x",
+        "--max-turns",
+        "1",
+        "?",
+    ]))
+    .await;
     assert_eq!(output.code, Some(1));
     assert_has(output.stderr, "after 1 turns");
 }
@@ -88,9 +141,17 @@ async fn look_stops_at_its_turn_limit() {
 async fn look_carries_the_shared_screenshot_in_requests_that_the_checker_accepts() {
     let screenshot = Image::from_path(shared("large/viewport-1280x720.png")).unwrap();
     for model in ["anthropic/claude-sonnet-5-6", "openai-chat/local"] {
-        let bodies =
-            look(&shared(""), model, &[], &["large/viewport-1280x720.png", "missing.png", "images/pillow/hopper.jpg"])
-                .await;
+        let bodies = look(
+            &shared(""),
+            model,
+            &[],
+            &[
+                "large/viewport-1280x720.png",
+                "missing.png",
+                "images/pillow/hopper.jpg",
+            ],
+        )
+        .await;
         assert_eq!(fake::images(&bodies[1])[0], screenshot);
         check(model, &bodies).await;
     }
@@ -105,33 +166,70 @@ async fn team(yaml: impl AsRef<[u8]>) -> crate::support::process::Output {
 
 fn sample() -> String {
     let sample = std::fs::read_to_string(root().join("examples/agents.yaml")).unwrap();
-    sample.split("    mcp:").next().unwrap().replace("Plans", "Prévoit")
+    sample
+        .split("    mcp:")
+        .next()
+        .unwrap()
+        .replace("Plans", "Prévoit")
 }
 
 #[tokio::test]
 async fn team_reads_its_file_as_editors_save_it() {
     let windows = format!("\u{feff}{}", sample().replace('\n', "\r\n"));
-    for bytes in
-        [sample().into_bytes(), windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes()]
-    {
+    for bytes in [
+        sample().into_bytes(),
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.into_bytes(),
+    ] {
         let output = team(bytes).await;
-        assert_eq!((output.code, output.stdout.as_str()), (Some(0), ""), "{}", output.stderr);
+        assert_eq!(
+            (output.code, output.stdout.as_str()),
+            (Some(0), ""),
+            "{}",
+            output.stderr
+        );
     }
 }
 
 #[tokio::test]
 async fn a_mistake_in_the_teams_file_is_reported_with_its_place() {
     let mistakes = [
-        (sample().replace("delegates", "delegate"), "line 6", "unknown field `delegate`"),
-        (sample().replace("max_turns", "max_turn"), "line 13", "unknown field `max_turn`"),
-        (sample().replace("[scout]", "[scuot]"), "line 6, column 17", "there is no agent `scuot`"),
-        (sample() + "    delegates: [lead]\n", "line 14, column 17", "lead -> scout -> lead"),
-        (sample().replace("openai/", "opneai/"), "line 9", "did you mean `openai/...`"),
-        (sample() + "    mcp:\n      - prefix: a\n", "line 15", "either `command` or `url`"),
+        (
+            sample().replace("delegates", "delegate"),
+            "line 6",
+            "unknown field `delegate`",
+        ),
+        (
+            sample().replace("max_turns", "max_turn"),
+            "line 13",
+            "unknown field `max_turn`",
+        ),
+        (
+            sample().replace("[scout]", "[scuot]"),
+            "line 6, column 17",
+            "there is no agent `scuot`",
+        ),
+        (
+            sample() + "    delegates: [lead]\n",
+            "line 14, column 17",
+            "lead -> scout -> lead",
+        ),
+        (
+            sample().replace("openai/", "opneai/"),
+            "line 9",
+            "did you mean `openai/...`",
+        ),
+        (
+            sample() + "    mcp:\n      - prefix: a\n",
+            "line 15",
+            "either `command` or `url`",
+        ),
     ];
     for (yaml, place, cause) in mistakes {
         let output = team(yaml).await;
         assert_eq!(output.code, Some(1));
-        ["my agents é.yaml", place, cause].iter().for_each(|words| assert_has(&output.stderr, words));
+        ["my agents é.yaml", place, cause]
+            .iter()
+            .for_each(|words| assert_has(&output.stderr, words));
     }
 }

@@ -2,23 +2,36 @@ use image::{ImageEncoder, ImageFormat, Rgb, RgbImage, Rgba, RgbaImage};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tool_sdk::{
-    Capabilities, Content, Delivery, Destination, ForwardPolicy, Image, Limits, MimeType, Outcome, RunContext, Runtime,
-    ToolResponse, ToolRuntime, Wire,
+    Capabilities, Content, Delivery, Destination, ForwardPolicy, Image, Limits, MimeType, Outcome,
+    RunContext, Runtime, ToolResponse, ToolRuntime, Wire,
 };
 
 use crate::support::pictures::*;
 use crate::support::process::{check, example, succeed, with_models_at};
-use crate::support::{assert_has, conversation, fake, images_in, native, shared, stock, text_in, view};
+use crate::support::{
+    assert_has, conversation, fake, images_in, native, shared, stock, text_in, view,
+};
 
 /// What a model gets of `bytes`, labelled as a JPEG whatever they are, and the text beside it.
-async fn fit_with(runtime: &Runtime, bytes: impl Into<Vec<u8>>, model: Capabilities) -> (Delivery, Vec<Image>, String) {
+async fn fit_with(
+    runtime: &Runtime,
+    bytes: impl Into<Vec<u8>>,
+    model: Capabilities,
+) -> (Delivery, Vec<Image>, String) {
     let response = ToolResponse::builder()
         .text("Before.")
-        .part(Content::Image { data: bytes.into().into(), mime_type: MimeType::JPEG })
+        .part(Content::Image {
+            data: bytes.into().into(),
+            mime_type: MimeType::JPEG,
+        })
         .build();
     let view = view(runtime, &conversation([response]), model).await;
     assert_has(text_in(view.messages()), "Before.");
-    (view.deliveries()[0].clone(), images_in(&view), text_in(view.messages()))
+    (
+        view.deliveries()[0].clone(),
+        images_in(&view),
+        text_in(view.messages()),
+    )
 }
 
 async fn fit(bytes: impl Into<Vec<u8>>) -> (Delivery, Vec<Image>, String) {
@@ -36,7 +49,11 @@ async fn a_legal_image_goes_byte_for_byte_under_its_true_type() {
         let (delivery, sent, text) = fit(bytes.clone()).await;
         assert_eq!(
             (delivery.outcome(), sent, text.as_str()),
-            (Outcome::Unchanged, vec![Image::from_bytes(bytes).unwrap()], "Go.\nBefore.")
+            (
+                Outcome::Unchanged,
+                vec![Image::from_bytes(bytes).unwrap()],
+                "Go.\nBefore."
+            )
         );
     }
 }
@@ -45,13 +62,25 @@ async fn a_legal_image_goes_byte_for_byte_under_its_true_type() {
 async fn other_formats_are_converted() {
     let deep = image::DynamicImage::from(halves(32, 16)).into_rgb16();
     let icon = image::DynamicImage::from(halves(32, 16)).into_rgba8();
-    let mut files = [ImageFormat::Gif, ImageFormat::WebP, ImageFormat::Bmp, ImageFormat::Tiff]
-        .map(|format| encoded(halves(32, 16), format))
-        .to_vec();
-    files.extend([encoded(deep, ImageFormat::Png), encoded(icon, ImageFormat::Ico)]);
+    let mut files = [
+        ImageFormat::Gif,
+        ImageFormat::WebP,
+        ImageFormat::Bmp,
+        ImageFormat::Tiff,
+    ]
+    .map(|format| encoded(halves(32, 16), format))
+    .to_vec();
+    files.extend([
+        encoded(deep, ImageFormat::Png),
+        encoded(icon, ImageFormat::Ico),
+    ]);
     for bytes in files {
         let (delivery, sent, _) = fit(bytes).await;
-        assert_eq!((delivery.outcome(), sent[0].mime_type()), (Outcome::Fitted, &MimeType::PNG), "{delivery}");
+        assert_eq!(
+            (delivery.outcome(), sent[0].mime_type()),
+            (Outcome::Fitted, &MimeType::PNG),
+            "{delivery}"
+        );
         assert_eq!(pixels(&sent[0]), halves(32, 16));
     }
 }
@@ -59,9 +88,11 @@ async fn other_formats_are_converted() {
 #[tokio::test]
 async fn an_animation_gives_its_first_frame_and_says_so() {
     let mut bytes = Vec::new();
-    let frames =
-        [[255, 0, 0, 255], [0, 0, 255, 255]].map(|colour| image::Frame::new(RgbaImage::from_pixel(4, 4, Rgba(colour))));
-    image::codecs::gif::GifEncoder::new(&mut bytes).encode_frames(frames).unwrap();
+    let frames = [[255, 0, 0, 255], [0, 0, 255, 255]]
+        .map(|colour| image::Frame::new(RgbaImage::from_pixel(4, 4, Rgba(colour))));
+    image::codecs::gif::GifEncoder::new(&mut bytes)
+        .encode_frames(frames)
+        .unwrap();
     let (_, sent, text) = fit(bytes).await;
     assert_eq!(pixels(&sent[0])[(0, 0)], Rgb(RED));
     assert_has(text, "only its first frame");
@@ -71,8 +102,19 @@ async fn an_animation_gives_its_first_frame_and_says_so() {
 fn lying_on_its_side(stored: &RgbImage) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut encoder = image::codecs::jpeg::JpegEncoder::new(&mut bytes);
-    encoder.set_exif_metadata(b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0".to_vec()).unwrap();
-    encoder.write_image(stored, stored.width(), stored.height(), image::ExtendedColorType::Rgb8).unwrap();
+    encoder
+        .set_exif_metadata(
+            b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0".to_vec(),
+        )
+        .unwrap();
+    encoder
+        .write_image(
+            stored,
+            stored.width(),
+            stored.height(),
+            image::ExtendedColorType::Rgb8,
+        )
+        .unwrap();
     bytes
 }
 
@@ -87,10 +129,16 @@ async fn exif_orientation_turns_the_pixels() {
 async fn dark_light_and_mixed_artwork_all_stay_visible() {
     for inks in [[0, 0], [255, 255], [0, 255]] {
         let logo = RgbaImage::from_fn(30, 10, |x, _| {
-            inks.get(x as usize / 10).map_or(Rgba([0; 4]), |ink| Rgba([*ink, *ink, *ink, 255]))
+            inks.get(x as usize / 10)
+                .map_or(Rgba([0; 4]), |ink| Rgba([*ink, *ink, *ink, 255]))
         });
         let sent = pixels(&fit(encoded(logo, ImageFormat::Png)).await.1[0]);
-        assert!([5, 15].iter().all(|x| sent[(*x, 5)][0].abs_diff(sent[(25, 5)][0]) > 100), "{inks:?}");
+        assert!(
+            [5, 15]
+                .iter()
+                .all(|x| sent[(*x, 5)][0].abs_diff(sent[(25, 5)][0]) > 100),
+            "{inks:?}"
+        );
     }
 }
 
@@ -99,21 +147,37 @@ async fn fidelity(file: Vec<u8>, upright: &RgbImage, side: u32) -> f64 {
     let (delivery, sent, _) = fit_with(&stock(), file, native().with_max_image_side(side)).await;
     let sent = pixels(&sent[0]);
     let corner = delivery.sent()[0].to_original(sent.width().into(), sent.height().into());
-    assert_eq!((corner, sent.width().max(sent.height())), ((upright.width().into(), upright.height().into()), side));
+    assert_eq!(
+        (corner, sent.width().max(sent.height())),
+        ((upright.width().into(), upright.height().into()), side)
+    );
     let reference = image::DynamicImage::from(upright.clone())
-        .resize_exact(sent.width(), sent.height(), image::imageops::FilterType::Lanczos3)
+        .resize_exact(
+            sent.width(),
+            sent.height(),
+            image::imageops::FilterType::Lanczos3,
+        )
         .into_rgb8();
-    let error: f64 = sent.iter().zip(reference.iter()).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum();
+    let error: f64 = sent
+        .iter()
+        .zip(reference.iter())
+        .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
+        .sum();
     10.0 * (255.0 * 255.0 * sent.len() as f64 / error).log10()
 }
 
 /// A JPEG may be decoded at a fraction of its size, and the same pixels in a PNG never are.
 async fn assert_shrinks_as_well_as_a_png(jpeg: Vec<u8>, sides: &[u32]) {
-    let upright = image::DynamicImage::from(pixels(&Image::from_bytes(jpeg.clone()).unwrap())).rotate90().into_rgb8();
+    let upright = image::DynamicImage::from(pixels(&Image::from_bytes(jpeg.clone()).unwrap()))
+        .rotate90()
+        .into_rgb8();
     for side in sides {
         let from_jpeg = fidelity(jpeg.clone(), &upright, *side).await;
         let from_png = fidelity(encoded(upright.clone(), ImageFormat::Png), &upright, *side).await;
-        assert!(from_jpeg > from_png - 1.0, "at {side}: {from_jpeg} dB against {from_png}");
+        assert!(
+            from_jpeg > from_png - 1.0,
+            "at {side}: {from_jpeg} dB against {from_png}"
+        );
     }
 }
 
@@ -125,7 +189,8 @@ async fn a_photograph_that_shrinks_a_lot_stays_upright_sharp_and_in_its_own_coor
             height,
             image::imageops::CatmullRom,
         );
-        assert_shrinks_as_well_as_a_png(lying_on_its_side(&photograph.into_rgb8()), &[512, 200]).await;
+        assert_shrinks_as_well_as_a_png(lying_on_its_side(&photograph.into_rgb8()), &[512, 200])
+            .await;
     }
 }
 
@@ -140,17 +205,32 @@ async fn a_shared_real_photograph_that_shrinks_a_lot_stays_sharp() {
 async fn artwork_stays_lossless_and_a_photograph_becomes_a_jpeg() {
     let small = native().with_max_image_side(200);
     assert_eq!(
-        *fit_with(&stock(), encoded(halves(400, 300), ImageFormat::Png), small.clone()).await.1[0].mime_type(),
+        *fit_with(
+            &stock(),
+            encoded(halves(400, 300), ImageFormat::Png),
+            small.clone()
+        )
+        .await
+        .1[0]
+            .mime_type(),
         MimeType::PNG
     );
-    assert_eq!(*fit_with(&stock(), noise(400, 300, 1).data().to_vec(), small).await.1[0].mime_type(), MimeType::JPEG);
+    assert_eq!(
+        *fit_with(&stock(), noise(400, 300, 1).data().to_vec(), small)
+            .await
+            .1[0]
+            .mime_type(),
+        MimeType::JPEG
+    );
 }
 
 #[tokio::test]
 async fn a_shrunk_image_reports_both_sizes_and_maps_clicks_back() {
     let mut screen = RgbImage::from_pixel(2048, 1152, Rgb([255; 3]));
     (1490..1510).for_each(|x| (890..910).for_each(|y| screen[(x, y)] = Rgb(RED)));
-    let model = Wire::new("anthropic/claude-haiku-4-5").unwrap().capabilities();
+    let model = Wire::new("anthropic/claude-haiku-4-5")
+        .unwrap()
+        .capabilities();
     let (delivery, sent, text) = fit_with(&stock(), encoded(screen, ImageFormat::Png), model).await;
     assert_has(text, "the original is 2048x1152, shown at 1456x819");
     assert_eq!(delivery.tokens(), 52 * 30);
@@ -160,24 +240,35 @@ async fn a_shrunk_image_reports_both_sizes_and_maps_clicks_back() {
         .filter(|(.., pixel)| is_near(pixel, RED))
         .map(|(x, y, _)| (f64::from(x) + 0.5, f64::from(y) + 0.5))
         .collect();
-    let centre =
-        red.iter().fold((0.0, 0.0), |sum, (x, y)| (sum.0 + x / red.len() as f64, sum.1 + y / red.len() as f64));
+    let centre = red.iter().fold((0.0, 0.0), |sum, (x, y)| {
+        (sum.0 + x / red.len() as f64, sum.1 + y / red.len() as f64)
+    });
     let (x, y) = delivery.sent()[0].to_original(centre.0, centre.1);
-    assert!((x - 1500.0).abs() < 1.5 && (y - 900.0).abs() < 1.5, "{x}, {y}");
+    assert!(
+        (x - 1500.0).abs() < 1.5 && (y - 900.0).abs() < 1.5,
+        "{x}, {y}"
+    );
 }
 
 #[tokio::test]
 async fn a_long_image_becomes_ordered_overlapping_labelled_tiles() {
     for (width, height) in [(144, 1000), (1000, 144), (20, 9000), (1, 60_000)] {
         let model = Capabilities::default().with_max_image_side(200);
-        let (delivery, sent, text) = fit_with(&stock(), solid(width, height, RED).data().to_vec(), model).await;
-        assert!(delivery.outcome() == Outcome::Tiled && (2..=8).contains(&sent.len()), "{delivery}");
+        let (delivery, sent, text) =
+            fit_with(&stock(), solid(width, height, RED).data().to_vec(), model).await;
+        assert!(
+            delivery.outcome() == Outcome::Tiled && (2..=8).contains(&sent.len()),
+            "{delivery}"
+        );
         assert_has(text, &format!("tile {0} of {0}", sent.len()));
         let along = |(x, y): (f64, f64)| if height > width { y } else { x };
         let mut reached = 0.0;
         for tile in delivery.sent() {
             let size = tile.image().dimensions().unwrap();
-            assert!(size.0.max(size.1) <= 200 && (along(tile.to_original(0.0, 0.0)) < reached || reached == 0.0));
+            assert!(
+                size.0.max(size.1) <= 200
+                    && (along(tile.to_original(0.0, 0.0)) < reached || reached == 0.0)
+            );
             reached = along(tile.to_original(size.0.into(), size.1.into()));
         }
         assert_eq!(reached, f64::from(width.max(height)));
@@ -186,26 +277,51 @@ async fn a_long_image_becomes_ordered_overlapping_labelled_tiles() {
 
 #[tokio::test]
 async fn a_heavy_image_is_made_to_fit_the_byte_limit() {
-    let runtime = Runtime::builder().limits(Limits::default().with_max_image_bytes(20_000)).build().unwrap();
-    assert!(fit_with(&runtime, noise(400, 400, 1).data().to_vec(), native()).await.1[0].data().len() <= 20_000);
+    let runtime = Runtime::builder()
+        .limits(Limits::default().with_max_image_bytes(20_000))
+        .build()
+        .unwrap();
+    assert!(
+        fit_with(&runtime, noise(400, 400, 1).data().to_vec(), native())
+            .await
+            .1[0]
+            .data()
+            .len()
+            <= 20_000
+    );
 }
 
 #[tokio::test]
 async fn a_cut_off_file_of_any_format_becomes_a_note_for_model_and_caller() {
     let source = pixels(&noise(60, 60, 1));
-    for format in
-        [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Gif, ImageFormat::WebP, ImageFormat::Bmp, ImageFormat::Tiff]
-    {
+    for format in [
+        ImageFormat::Png,
+        ImageFormat::Jpeg,
+        ImageFormat::Gif,
+        ImageFormat::WebP,
+        ImageFormat::Bmp,
+        ImageFormat::Tiff,
+    ] {
         let whole = encoded(source.clone(), format);
         for length in [20, whole.len() / 2, whole.len() - 30] {
             let (delivery, sent, text) = fit(&whole[..length]).await;
-            assert_eq!((delivery.outcome(), sent.len()), (Outcome::Unreadable, 0), "{format:?} at {length}");
+            assert_eq!(
+                (delivery.outcome(), sent.len()),
+                (Outcome::Unreadable, 0),
+                "{format:?} at {length}"
+            );
             assert_has(text, "cut off");
         }
     }
     let broken = Image::from_bytes(&noise(60, 60, 1).data()[..5000]).unwrap();
-    let for_caller =
-        stock().forward(&conversation([broken])[2..], Destination::Caller, &RunContext::default()).await.unwrap();
+    let for_caller = stock()
+        .forward(
+            &conversation([broken])[2..],
+            Destination::Caller,
+            &RunContext::default(),
+        )
+        .await
+        .unwrap();
     assert!(for_caller.response().images().is_empty());
     assert_has(for_caller.response(), "cut off");
 }
@@ -245,7 +361,10 @@ async fn svg_is_drawn_but_loads_no_file() {
 
 #[tokio::test]
 async fn a_type_that_the_policy_forbids_is_withheld() {
-    let runtime = Runtime::builder().policy(ForwardPolicy::default().with_media_types(["image/jpg"])).build().unwrap();
+    let runtime = Runtime::builder()
+        .policy(ForwardPolicy::default().with_media_types(["image/jpg"]))
+        .build()
+        .unwrap();
     let (delivery, sent, text) = fit_with(&runtime, numbered(1).data().to_vec(), native()).await;
     assert_eq!((delivery.outcome(), sent.len()), (Outcome::Withheld, 0));
     assert_has(text, "not among the allowed types (image/jpeg)");
@@ -253,12 +372,22 @@ async fn a_type_that_the_policy_forbids_is_withheld() {
 
 #[tokio::test]
 async fn an_image_is_fitted_once_for_each_target() {
-    let (runtime, transcript, small) =
-        (stock(), conversation([solid(300, 300, RED)]), native().with_max_image_side(100));
-    let views = [view(&runtime, &transcript, &small).await, view(&runtime, &transcript, &small).await];
-    assert_eq!(images_in(&views[0])[0].data().as_ptr(), images_in(&views[1])[0].data().as_ptr());
+    let (runtime, transcript, small) = (
+        stock(),
+        conversation([solid(300, 300, RED)]),
+        native().with_max_image_side(100),
+    );
+    let views = [
+        view(&runtime, &transcript, &small).await,
+        view(&runtime, &transcript, &small).await,
+    ];
     assert_eq!(
-        images_in(&view(&runtime, &transcript, small.with_max_image_side(50)).await)[0].dimensions(),
+        images_in(&views[0])[0].data().as_ptr(),
+        images_in(&views[1])[0].data().as_ptr()
+    );
+    assert_eq!(
+        images_in(&view(&runtime, &transcript, small.with_max_image_side(50)).await)[0]
+            .dimensions(),
         Some((50, 50))
     );
 }
@@ -272,7 +401,12 @@ async fn words(image: &Image) -> Vec<String> {
             .env("OMP_THREAD_LIMIT", "1"),
     )
     .await;
-    output.stdout.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1).map(str::to_lowercase).collect()
+    output
+        .stdout
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| word.len() > 1)
+        .map(str::to_lowercase)
+        .collect()
 }
 
 #[tokio::test]
@@ -288,17 +422,31 @@ async fn the_shared_full_page_screenshot_stays_readable() {
     let page = Image::from_path(shared("large/fullpage-1280x13206.png")).unwrap();
     let (whole, mut expected) = (pixels(&page), Vec::new());
     for strip in whole.chunks(1280 * 3 * 1651) {
-        expected.extend(words(&Image::from_rgb(1280, strip.len() as u32 / (1280 * 3), strip).unwrap()).await);
+        expected.extend(
+            words(&Image::from_rgb(1280, strip.len() as u32 / (1280 * 3), strip).unwrap()).await,
+        );
     }
     for model in ["anthropic/claude-sonnet-5-6", "anthropic/claude-haiku-4-5"] {
         let mut read = Vec::new();
-        for tile in fit_with(&stock(), page.data().to_vec(), Wire::new(model).unwrap().capabilities()).await.1 {
+        for tile in fit_with(
+            &stock(),
+            page.data().to_vec(),
+            Wire::new(model).unwrap().capabilities(),
+        )
+        .await
+        .1
+        {
             read.extend(words(&tile).await);
         }
         // Each word of the original counts once, so neither the overlaps nor misreadings can raise the figure.
         let found = expected
             .iter()
-            .filter(|word| read.iter().position(|other| other == *word).map(|at| read.swap_remove(at)).is_some())
+            .filter(|word| {
+                read.iter()
+                    .position(|other| other == *word)
+                    .map(|at| read.swap_remove(at))
+                    .is_some()
+            })
             .count();
         println!("{model}: {found} of {} words", expected.len());
         assert!(expected.len() > 3000 && found * 100 >= expected.len() * 95);
@@ -307,12 +455,16 @@ async fn the_shared_full_page_screenshot_stays_readable() {
 
 /// The request that follows `read_image(name)` in `look`.
 async fn looked_at(folder: &std::path::Path, name: &str) -> Value {
-    let server = fake::model([fake::calls([("read_image", json!({"path": name}))]), fake::say("Seen.")]).await;
-    succeed(with_models_at(example("look"), &server.url).current_dir(folder).args([
-        "--model",
-        "anthropic/claude-sonnet-5-6",
-        "Look.",
-    ]))
+    let server = fake::model([
+        fake::calls([("read_image", json!({"path": name}))]),
+        fake::say("Seen."),
+    ])
+    .await;
+    succeed(
+        with_models_at(example("look"), &server.url)
+            .current_dir(folder)
+            .args(["--model", "anthropic/claude-sonnet-5-6", "Look."]),
+    )
     .await;
     server.bodies().remove(1)
 }
@@ -320,8 +472,14 @@ async fn looked_at(folder: &std::path::Path, name: &str) -> Value {
 #[tokio::test]
 #[ignore = "needs ../shared and the providers' Python SDKs"]
 async fn every_shared_image_goes_through_look_and_matches_pillows_reading() {
-    let manifest: Value = serde_json::from_slice(&std::fs::read(shared("images/manifest.json")).unwrap()).unwrap();
-    let mut files: Vec<_> = manifest.as_object().unwrap().keys().map(|name| format!("images/{name}")).collect();
+    let manifest: Value =
+        serde_json::from_slice(&std::fs::read(shared("images/manifest.json")).unwrap()).unwrap();
+    let mut files: Vec<_> = manifest
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|name| format!("images/{name}"))
+        .collect();
     files.extend(
         crate::support::process::files_in(&shared("large"))
             .iter()
@@ -333,7 +491,11 @@ async fn every_shared_image_goes_through_look_and_matches_pillows_reading() {
     for file in &files {
         let body = looked_at(&shared(""), file).await;
         match fake::images(&body).as_slice() {
-            [] => assert!(file.ends_with(".heif") || file.ends_with(".avif"), "{file}: {}", body["messages"][2]),
+            [] => assert!(
+                file.ends_with(".heif") || file.ends_with(".avif"),
+                "{file}: {}",
+                body["messages"][2]
+            ),
             [sent] if !file.ends_with(".svg") => {
                 pairs.extend([shared(file), sent.save_in(folder.path(), "sent").unwrap()])
             }
@@ -363,12 +525,24 @@ async fn huge_heavy_mislabelled_and_cut_off_files_go_through_look() {
         assert_eq!(fake::images(&body).len(), count, "{name}");
         bodies.push(body);
     }
-    assert!(pixels(&fake::images(&bodies[0])[0]).pixels().all(|pixel| is_near(pixel, BLUE)));
+    assert!(
+        pixels(&fake::images(&bodies[0])[0])
+            .pixels()
+            .all(|pixel| is_near(pixel, BLUE))
+    );
     check("anthropic", &bodies).await;
 }
 
 #[tokio::test]
 async fn the_tiles_of_one_image_fit_the_request_together() {
-    let model = native().with_max_image_side(100).with_max_request_bytes(30_000);
-    assert_eq!(fit_with(&stock(), noise(80, 700, 1).data().to_vec(), model).await.0.outcome(), Outcome::Tiled);
+    let model = native()
+        .with_max_image_side(100)
+        .with_max_request_bytes(30_000);
+    assert_eq!(
+        fit_with(&stock(), noise(80, 700, 1).data().to_vec(), model)
+            .await
+            .0
+            .outcome(),
+        Outcome::Tiled
+    );
 }

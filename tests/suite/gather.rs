@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::sync::{Barrier, Notify};
 use tool_sdk::{
-    CallInfo, CallStatus, Content, Decision, Hook, Limits, MimeType, RunContext, Runtime, ToolCall, ToolContext,
-    ToolError, ToolResult, ToolRuntime, async_trait, tool, tool_fn,
+    CallInfo, CallStatus, Content, Decision, Hook, Limits, MimeType, RunContext, Runtime, ToolCall,
+    ToolContext, ToolError, ToolResult, ToolRuntime, async_trait, tool, tool_fn,
 };
 
 use crate::support::pictures::numbered;
-use crate::support::{assert_has, assert_lacks, call, call_text, definition, eventually, returning};
+use crate::support::{
+    assert_has, assert_lacks, call, call_text, definition, eventually, returning,
+};
 
 /// Doubles.
 #[tool]
@@ -52,16 +54,49 @@ fn calls(names: &[&str]) -> Vec<ToolCall> {
 
 #[tokio::test(start_paused = true)]
 async fn every_call_is_answered_once_and_in_order_whatever_happens() {
-    let runtime =
-        Runtime::builder().tool(Double).tool(Explode).tool(ExplodeBlocking).tool(Hang).tool(Fail).build().unwrap();
-    let mut batch = calls(&["hang", "double", "explode", "explode_blocking", "fail", "nothing"]);
-    batch.extend([ToolCall::new("c6", "double", "{}"), ToolCall::new("c7", "double", r#"{"n": 1}"#).cut_off()]);
+    let runtime = Runtime::builder()
+        .tool(Double)
+        .tool(Explode)
+        .tool(ExplodeBlocking)
+        .tool(Hang)
+        .tool(Fail)
+        .build()
+        .unwrap();
+    let mut batch = calls(&[
+        "hang",
+        "double",
+        "explode",
+        "explode_blocking",
+        "fail",
+        "nothing",
+    ]);
+    batch.extend([
+        ToolCall::new("c6", "double", "{}"),
+        ToolCall::new("c7", "double", r#"{"n": 1}"#).cut_off(),
+    ]);
     let results = runtime.gather(&batch, &RunContext::default()).await;
 
     use CallStatus::*;
     let statuses: Vec<_> = results.iter().map(ToolResult::status).collect();
-    assert_eq!(statuses, [TimedOut, Ok, Panicked, Panicked, Failed, UnknownTool, InvalidArguments, InvalidArguments]);
-    assert!(results.iter().map(ToolResult::call_id).eq(batch.iter().map(ToolCall::id)));
+    assert_eq!(
+        statuses,
+        [
+            TimedOut,
+            Ok,
+            Panicked,
+            Panicked,
+            Failed,
+            UnknownTool,
+            InvalidArguments,
+            InvalidArguments
+        ]
+    );
+    assert!(
+        results
+            .iter()
+            .map(ToolResult::call_id)
+            .eq(batch.iter().map(ToolCall::id))
+    );
     assert_has(results[0].response(), "after 3s");
     for result in &results[2..5] {
         assert_lacks(result.response(), "hunter2");
@@ -71,8 +106,11 @@ async fn every_call_is_answered_once_and_in_order_whatever_happens() {
 
 #[tokio::test]
 async fn calls_run_together_up_to_the_limit() {
-    let (barrier, running, most) =
-        (Arc::new(Barrier::new(3)), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let (barrier, running, most) = (
+        Arc::new(Barrier::new(3)),
+        Arc::new(AtomicUsize::new(0)),
+        Arc::new(AtomicUsize::new(0)),
+    );
     let peak = most.clone();
     let meet = tool_fn(definition("meet"), move |_, _| {
         let (barrier, running, most) = (barrier.clone(), running.clone(), most.clone());
@@ -83,8 +121,18 @@ async fn calls_run_together_up_to_the_limit() {
             running.fetch_sub(1, Ordering::SeqCst);
         }
     });
-    let runtime = Runtime::builder().tool(meet).limits(Limits::default().with_max_concurrent_calls(3)).build().unwrap();
-    assert!(runtime.gather(&calls(&["meet"; 9]), &RunContext::default()).await.iter().all(|result| !result.is_error()));
+    let runtime = Runtime::builder()
+        .tool(meet)
+        .limits(Limits::default().with_max_concurrent_calls(3))
+        .build()
+        .unwrap();
+    assert!(
+        runtime
+            .gather(&calls(&["meet"; 9]), &RunContext::default())
+            .await
+            .iter()
+            .all(|result| !result.is_error())
+    );
     assert_eq!(peak.load(Ordering::SeqCst), 3);
 }
 
@@ -119,25 +167,67 @@ async fn a_plain_function_learns_that_it_timed_out() {
         STOPPED.store(1, Ordering::SeqCst);
     }
     assert_eq!(call(Spin, json!({})).await.status(), CallStatus::TimedOut);
-    eventually("the function to stop", || STOPPED.load(Ordering::SeqCst) == 1).await;
+    eventually("the function to stop", || {
+        STOPPED.load(Ordering::SeqCst) == 1
+    })
+    .await;
 }
 
 #[test]
 fn wiring_mistakes_fail_the_build() {
-    assert_has(Runtime::builder().tool(Double).tool(Double).build().unwrap_err(), "two tools are named `double`");
-    assert_has(Runtime::builder().tool(returning("docs.create", "")).build().unwrap_err(), "such as `docs_create`");
-    assert_has(Runtime::builder().tool(returning("recall", "")).recall(true).build().unwrap_err(), ".recall(false)");
     assert_has(
-        Runtime::builder().limits(Limits::default().with_max_concurrent_calls(0)).build().unwrap_err(),
+        Runtime::builder()
+            .tool(Double)
+            .tool(Double)
+            .build()
+            .unwrap_err(),
+        "two tools are named `double`",
+    );
+    assert_has(
+        Runtime::builder()
+            .tool(returning("docs.create", ""))
+            .build()
+            .unwrap_err(),
+        "such as `docs_create`",
+    );
+    assert_has(
+        Runtime::builder()
+            .tool(returning("recall", ""))
+            .recall(true)
+            .build()
+            .unwrap_err(),
+        ".recall(false)",
+    );
+    assert_has(
+        Runtime::builder()
+            .limits(Limits::default().with_max_concurrent_calls(0))
+            .build()
+            .unwrap_err(),
         "max_concurrent_calls",
     );
 }
 
 #[tokio::test]
 async fn an_image_literal_is_checked_before_it_enters_history() {
-    let literal = |data: &[u8]| returning("snap", Content::Image { data: data.into(), mime_type: MimeType::JPEG });
-    assert_eq!(*call(literal(numbered(1).data()), json!({})).await.response(), numbered(1).into());
-    assert_has(call(literal(b""), json!({})).await.response().text(), "the image is empty");
+    let literal = |data: &[u8]| {
+        returning(
+            "snap",
+            Content::Image {
+                data: data.into(),
+                mime_type: MimeType::JPEG,
+            },
+        )
+    };
+    assert_eq!(
+        *call(literal(numbered(1).data()), json!({}))
+            .await
+            .response(),
+        numbered(1).into()
+    );
+    assert_has(
+        call(literal(b""), json!({})).await.response().text(),
+        "the image is empty",
+    );
 }
 
 /// Logs what it sees, decides as it is told, and signs each result.
@@ -146,7 +236,10 @@ struct Step(&'static str, Decision, Arc<Mutex<Vec<String>>>);
 #[async_trait]
 impl Hook for Step {
     async fn before_call(&self, call: &CallInfo<'_>) -> Decision {
-        self.2.lock().unwrap().push(format!("{} {}", self.0, call.arguments()));
+        self.2
+            .lock()
+            .unwrap()
+            .push(format!("{} {}", self.0, call.arguments()));
         self.1.clone()
     }
 
@@ -157,9 +250,16 @@ impl Hook for Step {
 
 async fn with_steps(first: Decision, second: Decision) -> (ToolResult, Vec<String>) {
     let log = Arc::default();
-    let runtime = Runtime::builder().tool(Double).hook(Step("own", first, Arc::clone(&log))).build().unwrap();
+    let runtime = Runtime::builder()
+        .tool(Double)
+        .hook(Step("own", first, Arc::clone(&log)))
+        .build()
+        .unwrap();
     let cx = RunContext::default().with_hook(Step("run's", second, Arc::clone(&log)));
-    let result = runtime.gather(&[ToolCall::new("c", "double", r#"{"n": "1"}"#)], &cx).await.remove(0);
+    let result = runtime
+        .gather(&[ToolCall::new("c", "double", r#"{"n": "1"}"#)], &cx)
+        .await
+        .remove(0);
     (result, log.lock().unwrap().clone())
 }
 
@@ -196,7 +296,11 @@ impl Hook for Approval {
 #[tokio::test(start_paused = true)]
 async fn waiting_for_approval_outlasts_the_timeout_but_not_a_cancellation() {
     let approved = Arc::new(Notify::new());
-    let runtime = Runtime::builder().tool(Double).hook(Approval(approved.clone())).build().unwrap();
+    let runtime = Runtime::builder()
+        .tool(Double)
+        .hook(Approval(approved.clone()))
+        .build()
+        .unwrap();
     let (cx, batch) = (RunContext::default(), calls(&["double", "double"]));
     let (results, ()) = tokio::join!(runtime.gather(&batch, &cx), async {
         tokio::time::sleep(Duration::from_secs(3600)).await;
@@ -204,7 +308,10 @@ async fn waiting_for_approval_outlasts_the_timeout_but_not_a_cancellation() {
         tokio::time::sleep(Duration::from_secs(3600)).await;
         cx.cancel();
     });
-    assert_eq!(results.iter().map(ToolResult::status).collect::<Vec<_>>(), [CallStatus::Ok, CallStatus::Cancelled]);
+    assert_eq!(
+        results.iter().map(ToolResult::status).collect::<Vec<_>>(),
+        [CallStatus::Ok, CallStatus::Cancelled]
+    );
 }
 
 struct Replace(Option<ToolResult>);
@@ -218,10 +325,23 @@ impl Hook for Replace {
 
 #[tokio::test]
 async fn a_replaced_result_still_answers_its_call_and_a_failed_redaction_leaks_nothing() {
-    let with = |hook| Runtime::builder().tool(returning("read", "secret")).hook(hook).build().unwrap();
+    let with = |hook| {
+        Runtime::builder()
+            .tool(returning("read", "secret"))
+            .hook(hook)
+            .build()
+            .unwrap()
+    };
     let other = ToolResult::new(&ToolCall::new("other", "other", ""), Ok("redacted".into()));
     let replaced = call_text(&with(Replace(Some(other))), "read", "").await;
-    assert_eq!((replaced.call_id(), replaced.name(), replaced.response().text().as_str()), ("c1", "read", "redacted"));
+    assert_eq!(
+        (
+            replaced.call_id(),
+            replaced.name(),
+            replaced.response().text().as_str()
+        ),
+        ("c1", "read", "redacted")
+    );
 
     let failed = call_text(&with(Replace(None)), "read", "").await;
     assert_eq!(failed.status(), CallStatus::Panicked);

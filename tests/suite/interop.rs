@@ -29,15 +29,24 @@ pub async fn sandbox_flag() -> Option<&'static str> {
 #[tokio::test]
 #[ignore = "needs Playwright's MCP server, Chromium and the Python MCP client"]
 async fn a_browsers_screenshot_climbs_two_agents_to_the_python_client() {
-    let page =
-        Server::start(|_| Answer::new(200, "text/html", "<body style='background: teal'><h1>Harbour</h1>")).await;
+    let page = Server::start(|_| {
+        Answer::new(
+            200,
+            "text/html",
+            "<body style='background: teal'><h1>Harbour</h1>",
+        )
+    })
+    .await;
     let chromium = succeed(Command::new("which").arg("chromium")).await.stdout;
     for is_http in [false, true] {
         let folder = tempfile::tempdir().unwrap();
         let models = fake::model([
             fake::calls([("scout", json!({"message": "Photograph the page."}))]),
             fake::calls([("browser_navigate", json!({"url": page.url}))]),
-            fake::calls([("browser_take_screenshot", json!({"type": "png", "scale": "css"}))]),
+            fake::calls([(
+                "browser_take_screenshot",
+                json!({"type": "png", "scale": "css"}),
+            )]),
             fake::say("The scout is done."),
             fake::say("The lead is done."),
         ])
@@ -54,11 +63,19 @@ async fn a_browsers_screenshot_climbs_two_agents_to_the_python_client() {
             chromium.trim(),
         ];
         command.extend(
-            ["--allowed-origins", &page.url, "--output-dir", "shots", "--timeout-action", "60000"]
-                .into_iter()
-                .chain(sandbox_flag().await),
+            [
+                "--allowed-origins",
+                &page.url,
+                "--output-dir",
+                "shots",
+                "--timeout-action",
+                "60000",
+            ]
+            .into_iter()
+            .chain(sandbox_flag().await),
         );
-        let sample = std::fs::read_to_string(crate::support::root().join("examples/agents.yaml")).unwrap();
+        let sample =
+            std::fs::read_to_string(crate::support::root().join("examples/agents.yaml")).unwrap();
         std::fs::write(
             folder.path().join("agents.yaml"),
             sample.replace("[playwright-mcp, --headless]", &json!(command).to_string()),
@@ -66,12 +83,23 @@ async fn a_browsers_screenshot_climbs_two_agents_to_the_python_client() {
         .unwrap();
 
         let mut client = with_models_at(python("interop/call_tool.py"), &models.url);
-        client.current_dir(&folder).args(["send_message", r#"{"message": "Show me the page."}"#]);
+        client
+            .current_dir(&folder)
+            .args(["send_message", r#"{"message": "Show me the page."}"#]);
         let output = if is_http {
-            let (mut team, url) =
-                serve(with_models_at(example("team"), &models.url).current_dir(&folder).arg("agents.yaml")).await;
+            let (mut team, url) = serve(
+                with_models_at(example("team"), &models.url)
+                    .current_dir(&folder)
+                    .arg("agents.yaml"),
+            )
+            .await;
             let output = succeed(client.arg(&url)).await;
-            let metrics = reqwest::get(url.replace("/mcp", "/metrics")).await.unwrap().text().await.unwrap();
+            let metrics = reqwest::get(url.replace("/mcp", "/metrics"))
+                .await
+                .unwrap()
+                .text()
+                .await
+                .unwrap();
             for counter in [
                 r#"result_images_total{agent="scout"} 1"#,
                 r#"result_images_total{agent="lead"} 1"#,
@@ -83,15 +111,32 @@ async fn a_browsers_screenshot_climbs_two_agents_to_the_python_client() {
             assert!(team.wait().await.unwrap().success());
             output
         } else {
-            succeed(client.arg(example_path("team")).args(["agents.yaml", "--report", "run.html"])).await
+            succeed(
+                client
+                    .arg(example_path("team"))
+                    .args(["agents.yaml", "--report", "run.html"]),
+            )
+            .await
         };
 
-        let saved =
-            files_in(&folder.path().join("shots")).into_iter().find_map(|path| Image::from_path(path).ok()).unwrap();
+        let saved = files_in(&folder.path().join("shots"))
+            .into_iter()
+            .find_map(|path| Image::from_path(path).ok())
+            .unwrap();
         let received: ToolResponse = serde_json::from_str(&output.stdout).unwrap();
-        assert_eq!(received, ToolResponse::builder().text("The lead is done.").image(saved.clone()).build());
+        assert_eq!(
+            received,
+            ToolResponse::builder()
+                .text("The lead is done.")
+                .image(saved.clone())
+                .build()
+        );
         let bodies = models.bodies();
-        assert!(bodies[3..].iter().all(|body| fake::images(body) == [saved.clone()]));
+        assert!(
+            bodies[3..]
+                .iter()
+                .all(|body| fake::images(body) == [saved.clone()])
+        );
         assert_eq!(folder.path().join("run.html").exists(), !is_http);
         crate::support::process::check("openai", &bodies[1..4]).await;
     }
@@ -101,12 +146,25 @@ async fn a_browsers_screenshot_climbs_two_agents_to_the_python_client() {
 #[ignore = "needs MCP's conformance suite"]
 async fn the_conformance_suite_passes() {
     let (_server, url) = serve(example("fixture_server").arg("serve")).await;
-    let calls = ["simple-text", "image", "audio", "embedded-resource", "mixed-content", "error", "with-progress"]
-        .map(|name| format!("tools-call-{name}"));
+    let calls = [
+        "simple-text",
+        "image",
+        "audio",
+        "embedded-resource",
+        "mixed-content",
+        "error",
+        "with-progress",
+    ]
+    .map(|name| format!("tools-call-{name}"));
     let folder = tempfile::tempdir().unwrap();
-    for scenario in ["server-initialize", "ping", "tools-list", "dns-rebinding-protection"]
-        .into_iter()
-        .chain(calls.iter().map(String::as_str))
+    for scenario in [
+        "server-initialize",
+        "ping",
+        "tools-list",
+        "dns-rebinding-protection",
+    ]
+    .into_iter()
+    .chain(calls.iter().map(String::as_str))
     {
         let output = succeed(Command::new("conformance").current_dir(&folder).args([
             "server",
@@ -130,29 +188,46 @@ async fn the_python_client_accepts_structured_content_that_is_not_an_object() {
             .arg("serve"),
     )
     .await;
-    assert_eq!(serde_json::from_str::<Value>(&output.stdout).unwrap()["structuredContent"], json!({"result": [1, 2]}));
+    assert_eq!(
+        serde_json::from_str::<Value>(&output.stdout).unwrap()["structuredContent"],
+        json!({"result": [1, 2]})
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs MCP's reference server"]
 async fn the_reference_servers_tools_register_and_return_their_image() {
-    let client = McpClient::command(["mcp-server-everything", "stdio"]).connect().await.unwrap();
+    let client = McpClient::command(["mcp-server-everything", "stdio"])
+        .connect()
+        .await
+        .unwrap();
     let runtime = Runtime::builder().tools(client).build().unwrap();
-    assert_has(call_text(&runtime, "get-tiny-image", "").await.response(), "[image: image/png, 20x20, 4 KB]");
+    assert_has(
+        call_text(&runtime, "get-tiny-image", "").await.response(),
+        "[image: image/png, 20x20, 4 KB]",
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs nginx and the Python MCP client"]
 async fn two_replicas_behind_nginx_serve_fifty_clients() {
-    let replicas =
-        [serve(example("fixture_server").arg("serve")).await, serve(example("fixture_server").arg("serve")).await];
+    let replicas = [
+        serve(example("fixture_server").arg("serve")).await,
+        serve(example("fixture_server").arg("serve")).await,
+    ];
     let upstreams: String = replicas
         .iter()
-        .map(|(_, url)| format!("server {};", url.trim_start_matches("http://").trim_end_matches("/mcp")))
+        .map(|(_, url)| {
+            format!(
+                "server {};",
+                url.trim_start_matches("http://").trim_end_matches("/mcp")
+            )
+        })
         .collect();
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
-    let temporary: String =
-        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};")).concat();
+    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {kind};"))
+        .concat();
     let config = format!(
         "daemon off; master_process off; pid nginx.pid; events {{}}
          http {{ access_log off; {temporary} upstream replicas {{ {upstreams} }}
@@ -167,10 +242,18 @@ async fn two_replicas_behind_nginx_serve_fifty_clients() {
         .kill_on_drop(true)
         .spawn()
         .unwrap();
-    eventually("nginx", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()).await;
+    eventually("nginx", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+    })
+    .await;
 
-    let output = succeed(python("interop/many_clients.py").arg(format!("http://127.0.0.1:{port}/mcp"))).await;
+    let output =
+        succeed(python("interop/many_clients.py").arg(format!("http://127.0.0.1:{port}/mcp")))
+            .await;
     let mut pids = replicas.each_ref().map(|(child, _)| child.id().unwrap());
     pids.sort_unstable();
-    assert_eq!(serde_json::from_str::<Value>(&output.stdout).unwrap(), json!({"correct": 200, "replicas": pids}));
+    assert_eq!(
+        serde_json::from_str::<Value>(&output.stdout).unwrap(),
+        json!({"correct": 200, "replicas": pids})
+    );
 }

@@ -28,18 +28,31 @@ fn source(path: &Path) -> String {
 #[test]
 fn a_module_imports_only_from_floors_below_its_own() {
     let floor = |module: &str| {
-        FLOORS.iter().position(|floor| floor.contains(&module)).unwrap_or_else(|| panic!("`{module}` has no floor"))
+        FLOORS
+            .iter()
+            .position(|floor| floor.contains(&module))
+            .unwrap_or_else(|| panic!("`{module}` has no floor"))
     };
     for path in files_in(&root().join("tool-sdk/src"))
         .iter()
-        .filter(|path| !path.ends_with("lib.rs") && path.extension().is_none_or(|extension| extension == "rs"))
+        .filter(|path| {
+            !path.ends_with("lib.rs") && path.extension().is_none_or(|extension| extension == "rs")
+        })
     {
         let module = path.file_stem().unwrap().to_str().unwrap();
-        for line in source(path).lines().filter(|line| !line.trim_start().starts_with("//")) {
-            for imported in
-                line.split("crate::").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next())
+        for line in source(path)
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"))
+        {
+            for imported in line
+                .split("crate::")
+                .skip(1)
+                .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next())
             {
-                assert!(imported == module || floor(imported) < floor(module), "{module} imports {imported}: {line}");
+                assert!(
+                    imported == module || floor(imported) < floor(module),
+                    "{module} imports {imported}: {line}"
+                );
             }
         }
     }

@@ -3,17 +3,17 @@
 
 use serde_json::json;
 use tool_sdk::{
-    Agent, Capabilities, Error, Message, Model, ModelRequest, Placement, Prompt, Provider, Reply, Sight, ToolCall,
-    Wire, async_trait,
+    Agent, Capabilities, Error, Message, Model, ModelRequest, Placement, Prompt, Provider, Reply,
+    Sight, ToolCall, Wire, async_trait,
 };
 
 use crate::support::pictures::{BLUE, RED, solid};
 use crate::support::returning;
 
 fn wire(name: &str) -> Wire {
-    Wire::new(name)
-        .unwrap()
-        .with_max_tokens(std::env::var("TOOL_SDK_LIVE_MAX_TOKENS").map_or(2000, |tokens| tokens.parse().unwrap()))
+    Wire::new(name).unwrap().with_max_tokens(
+        std::env::var("TOOL_SDK_LIVE_MAX_TOKENS").map_or(2000, |tokens| tokens.parse().unwrap()),
+    )
 }
 
 /// A small model cannot be relied on to choose a tool, or to remember the question. So the call is
@@ -32,10 +32,18 @@ impl Model for Prompted {
 
     async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
         if request.messages().len() == 1 {
-            return Ok(Reply::default().with_call(ToolCall::new("call_1", "snap", "{}")).with_model("script"));
+            return Ok(Reply::default()
+                .with_call(ToolCall::new("call_1", "snap", "{}"))
+                .with_model("script"));
         }
-        let messages = [request.messages(), &[Message::User(Prompt::from("What color is the image?"))]].concat();
-        self.0.complete(&ModelRequest::new(&messages).with_tools(request.tools().to_vec())).await
+        let messages = [
+            request.messages(),
+            &[Message::User(Prompt::from("What color is the image?"))],
+        ]
+        .concat();
+        self.0
+            .complete(&ModelRequest::new(&messages).with_tools(request.tools().to_vec()))
+            .await
     }
 }
 
@@ -65,17 +73,30 @@ async fn a_real_model_names_the_colour_of_a_tools_picture() {
 #[tokio::test]
 #[ignore = "needs a live llama-server: set TOOL_SDK_LLAMA_URL"]
 async fn the_image_arrives_through_all_three_of_llama_servers_apis() {
-    let url = std::env::var("TOOL_SDK_LLAMA_URL").expect("TOOL_SDK_LLAMA_URL is the server, without /v1");
+    let url =
+        std::env::var("TOOL_SDK_LLAMA_URL").expect("TOOL_SDK_LLAMA_URL is the server, without /v1");
     for (name, path, by_default) in [
         ("openai-chat/m", "/v1", None),
         ("anthropic/m", "", Some(Sight::Dropped)),
         ("openai/m", "/v1", Some(Sight::Refused)),
     ] {
-        let wire = Wire::new(name).unwrap().with_max_tokens(12).with_extra_field("temperature", json!(0));
-        let found =
-            tool_sdk::probe(&Provider::builder(wire).base_url(format!("{url}{path}")).build().unwrap()).await.unwrap();
+        let wire = Wire::new(name)
+            .unwrap()
+            .with_max_tokens(12)
+            .with_extra_field("temperature", json!(0));
+        let found = tool_sdk::probe(
+            &Provider::builder(wire)
+                .base_url(format!("{url}{path}"))
+                .build()
+                .unwrap(),
+        )
+        .await
+        .unwrap();
         println!("{name}\n{found}\n");
         assert_eq!(found.working_placement(), Some(Placement::AfterResults));
-        assert_eq!(Some(found.sight()).filter(|sight| !matches!(sight, Sight::Seen | Sight::Misread)), by_default);
+        assert_eq!(
+            Some(found.sight()).filter(|sight| !matches!(sight, Sight::Seen | Sight::Misread)),
+            by_default
+        );
     }
 }

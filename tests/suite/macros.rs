@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_sdk::{
-    Content, Image, Json, RunContext, Runtime, Tool, ToolCall, ToolContext, ToolError, ToolResponse, ToolRuntime, tool,
-    tool_type,
+    Content, Image, Json, RunContext, Runtime, Tool, ToolCall, ToolContext, ToolError,
+    ToolResponse, ToolRuntime, tool, tool_type,
 };
 
 use crate::support::pictures::numbered;
@@ -27,9 +27,21 @@ async fn the_function_stays_callable_and_its_docs_become_descriptions() {
     }
     assert_eq!(repeat("a", 2).await, "aa");
     let definition = Repeat.definition();
-    assert_eq!((definition.name(), definition.description()), ("repeat", "Repeats a word.\n\n  - indented"));
-    assert_eq!(definition.parameters()["properties"]["word"], json!({"type": "string", "description": "What to say."}));
-    assert_eq!(call(Repeat, json!({"word": "b", "times": 3})).await.response().text(), "bbb");
+    assert_eq!(
+        (definition.name(), definition.description()),
+        ("repeat", "Repeats a word.\n\n  - indented")
+    );
+    assert_eq!(
+        definition.parameters()["properties"]["word"],
+        json!({"type": "string", "description": "What to say."})
+    );
+    assert_eq!(
+        call(Repeat, json!({"word": "b", "times": 3}))
+            .await
+            .response()
+            .text(),
+        "bbb"
+    );
 }
 
 #[test]
@@ -38,11 +50,20 @@ fn every_option_reaches_the_definition() {
     #[allow(clippy::unused_async)]
     async fn wipe() {}
     /// Looks.
-    #[tool(timeout = "90s", read_only, destructive = false, idempotent, open_world = true)]
+    #[tool(
+        timeout = "90s",
+        read_only,
+        destructive = false,
+        idempotent,
+        open_world = true
+    )]
     async fn peek() {}
 
     let (wiper, peek) = (Wiper.definition(), Peek.definition());
-    assert_eq!((wiper.name(), wiper.description(), wiper.title()), ("wipe-disk", "Wipes.", Some("Wipe")));
+    assert_eq!(
+        (wiper.name(), wiper.description(), wiper.title()),
+        ("wipe-disk", "Wipes.", Some("Wipe"))
+    );
     assert_eq!(peek.timeout(), Some(Duration::from_secs(90)));
     assert_eq!(
         json!(peek)["annotations"],
@@ -89,12 +110,20 @@ async fn every_kind_of_parameter_arrives() {
     ) -> String {
         list.push(count);
         let (leaf, id) = (&tree.children[0].children[0].label, cx.call_id());
-        format!("{} {list:?} {slice:?} {note:?} {leaf} {} {shade:?} {map:?} {arguments} {id}", r#type, other.is_none())
+        format!(
+            "{} {list:?} {slice:?} {note:?} {leaf} {} {shade:?} {map:?} {arguments} {id}",
+            r#type,
+            other.is_none()
+        )
     }
     let tree = json!({"label": "a", "children": [{"label": "b", "children": [{"label": "c"}]}]});
     let arguments = json!({"type": "t", "list": [1], "slice": [-2], "note": "n", "tree": tree, "tone": "dark", "map": {"k": 0.5}, "arguments": [null]});
     assert_eq!(Match.definition().name(), "match");
-    assert!(Match.definition().parameters()["properties"].get("cx").is_none());
+    assert!(
+        Match.definition().parameters()["properties"]
+            .get("cx")
+            .is_none()
+    );
     assert_eq!(
         call(Match, arguments).await.response().text(),
         r#"t [1, 7] [-2] Some("n") c true Dark {"k": 0.5} [null] call_1"#
@@ -163,7 +192,10 @@ async fn json_gives_an_output_schema_and_structured_content() {
     /// Grows a tree.
     #[tool]
     async fn grow() -> Aliased<Json<Tree>> {
-        Ok(Json(Tree { label: "oak".into(), children: Vec::new() }))
+        Ok(Json(Tree {
+            label: "oak".into(),
+            children: Vec::new(),
+        }))
     }
     let value = json!({"label": "oak", "children": []});
     let schema = Grow.definition().output_schema().unwrap().clone();
@@ -171,7 +203,10 @@ async fn json_gives_an_output_schema_and_structured_content() {
         jsonschema::is_valid(&schema, &value)
             && !jsonschema::is_valid(&schema, &json!({"label": "a", "children": [1]}))
     );
-    assert_eq!(call(Grow, json!({})).await.response().structured(), Some(&value));
+    assert_eq!(
+        call(Grow, json!({})).await.response().structured(),
+        Some(&value)
+    );
 }
 
 #[tokio::test]
@@ -203,7 +238,12 @@ impl<T: ToString> Counter<T> {
     /// Reads the count.
     #[tool(name = "read")]
     fn current(&self, cx: &ToolContext) -> String {
-        format!("{} {} {}", self.label(), self.count.load(Ordering::SeqCst), cx.get::<&str>().unwrap())
+        format!(
+            "{} {} {}",
+            self.label(),
+            self.count.load(Ordering::SeqCst),
+            cx.get::<&str>().unwrap()
+        )
     }
 
     /// Is not compiled.
@@ -218,13 +258,33 @@ impl<T: ToString> Counter<T> {
 
 #[tokio::test]
 async fn methods_share_their_state_and_see_the_runs_values() {
-    let counter = Arc::new(Counter { count: 1.into(), label: "apples" });
+    let counter = Arc::new(Counter {
+        count: 1.into(),
+        label: "apples",
+    });
     let runtime = Runtime::builder().tools(counter.clone()).build().unwrap();
     let cx = RunContext::default().with_value("ada");
-    let names: Vec<_> = runtime.definitions(&cx).await.unwrap().iter().map(|tool| tool.name().to_owned()).collect();
+    let names: Vec<_> = runtime
+        .definitions(&cx)
+        .await
+        .unwrap()
+        .iter()
+        .map(|tool| tool.name().to_owned())
+        .collect();
     assert_eq!(names, ["add", "read"]);
-    assert_eq!(call_text(&runtime, "add", r#"{"by": 2}"#).await.response().text(), "3");
-    assert_eq!(runtime.gather(&[ToolCall::new("c", "read", "")], &cx).await[0].response().text(), "apples 3 ada");
+    assert_eq!(
+        call_text(&runtime, "add", r#"{"by": 2}"#)
+            .await
+            .response()
+            .text(),
+        "3"
+    );
+    assert_eq!(
+        runtime.gather(&[ToolCall::new("c", "read", "")], &cx).await[0]
+            .response()
+            .text(),
+        "apples 3 ada"
+    );
     assert_eq!(counter.count.load(Ordering::SeqCst), 3);
     assert_lacks(format!("{runtime:?}"), "absent");
 }

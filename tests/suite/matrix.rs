@@ -1,7 +1,9 @@
 //! Every API, plain and streamed, against every kind of result.
 
 use serde_json::{Value, json};
-use tool_sdk::{Agent, Event, Limits, Provider, Run, Task, ToolError, Transcript, Usage, Wire, tool_fn};
+use tool_sdk::{
+    Agent, Event, Limits, Provider, Run, Task, ToolError, Transcript, Usage, Wire, tool_fn,
+};
 
 use crate::support::fake::{self, MODELS, Turn, calls, say};
 use crate::support::pictures::numbered;
@@ -20,7 +22,9 @@ async fn drive(model: Provider, is_streamed: bool, transcript: &mut Transcript) 
     let crash = tool_fn(definition("crash"), async |_, _| {
         Err::<(), _>(ToolError::from("It crashed.").with_response(numbered(7)))
     });
-    let limits = Limits::default().with_max_images_in_view(2).with_images_after_eviction(1);
+    let limits = Limits::default()
+        .with_max_images_in_view(2)
+        .with_images_after_eviction(1);
     let agent = Agent::builder(model)
         .instructions("Be brief.")
         .tool(camera())
@@ -48,36 +52,90 @@ async fn drive(model: Provider, is_streamed: bool, transcript: &mut Transcript) 
 async fn cases(model: &str) -> Vec<Value> {
     let cases: [(&str, Vec<Turn>, &[u32], &str); 8] = [
         ("one image", vec![shots(&[1])], &[1], "Grüße 東京"),
-        ("parallel images", vec![shots(&[1, 2, 3])], &[1, 2, 3], "shot"),
-        ("error with an image", vec![calls([("crash", json!({})), ("shot", json!({"n": 1}))])], &[1, 7], "It crashed."),
-        ("empty result", vec![calls([("mute", json!({}))])], &[], "no output"),
-        ("text-only model", vec![shots(&[1])], &[], "cannot see images"),
-        ("eviction", vec![shots(&[1]), shots(&[2]), shots(&[3])], &[3], "removed"),
-        ("invented tool", vec![calls([("no such.tool", json!({}))])], &[], "There is no tool"),
+        (
+            "parallel images",
+            vec![shots(&[1, 2, 3])],
+            &[1, 2, 3],
+            "shot",
+        ),
+        (
+            "error with an image",
+            vec![calls([("crash", json!({})), ("shot", json!({"n": 1}))])],
+            &[1, 7],
+            "It crashed.",
+        ),
+        (
+            "empty result",
+            vec![calls([("mute", json!({}))])],
+            &[],
+            "no output",
+        ),
+        (
+            "text-only model",
+            vec![shots(&[1])],
+            &[],
+            "cannot see images",
+        ),
+        (
+            "eviction",
+            vec![shots(&[1]), shots(&[2]), shots(&[3])],
+            &[3],
+            "removed",
+        ),
+        (
+            "invented tool",
+            vec![calls([("no such.tool", json!({}))])],
+            &[],
+            "There is no tool",
+        ),
         ("foreign transcript", vec![], &[1, 2], "Grüße 東京"),
     ];
     let mut bodies = Vec::new();
     for (case, turns, expected, words) in cases {
         let origins: Vec<_> = if case == "foreign transcript" {
-            MODELS.iter().filter(|other| **other != model).map(Some).collect()
+            MODELS
+                .iter()
+                .filter(|other| **other != model)
+                .map(Some)
+                .collect()
         } else {
             vec![None]
         };
-        for (origin, is_streamed) in origins.into_iter().flat_map(|origin| [(origin, false), (origin, true)]) {
+        for (origin, is_streamed) in origins
+            .into_iter()
+            .flat_map(|origin| [(origin, false), (origin, true)])
+        {
             let mut transcript = Transcript::default();
             if let Some(origin) = origin {
-                drive(fake::model([shots(&[1, 2]), say("Seen.")]).await.provider(origin), is_streamed, &mut transcript)
-                    .await;
+                drive(
+                    fake::model([shots(&[1, 2]), say("Seen.")])
+                        .await
+                        .provider(origin),
+                    is_streamed,
+                    &mut transcript,
+                )
+                .await;
             }
             let server = fake::model(turns.iter().cloned().chain([say("All done.")])).await;
-            let wire = Wire::new(model).unwrap().map_capabilities(|known| known.with_vision(case != "text-only model"));
-            let run = drive(server.builder(wire).build().unwrap(), is_streamed, &mut transcript).await;
+            let wire = Wire::new(model)
+                .unwrap()
+                .map_capabilities(|known| known.with_vision(case != "text-only model"));
+            let run = drive(
+                server.builder(wire).build().unwrap(),
+                is_streamed,
+                &mut transcript,
+            )
+            .await;
 
             let (requests, last) = (turns.len() as u64 + 1, server.bodies().pop().unwrap());
             let mut sent = fake::images(&last);
             sent.sort_by_key(|image| (0..9).find(|n| numbered(*n) == *image));
             let place = format!("{model}, {case}, streamed: {is_streamed}");
-            assert_eq!(sent, expected.iter().copied().map(numbered).collect::<Vec<_>>(), "{place}");
+            assert_eq!(
+                sent,
+                expected.iter().copied().map(numbered).collect::<Vec<_>>(),
+                "{place}"
+            );
             assert_eq!(
                 (run.text().as_str(), run.usage().with_cached_input_tokens(0)),
                 ("All done.", Usage::new(10 * requests, 5 * requests)),

@@ -9,23 +9,33 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use tool_sdk::{
-    Agent, Audience, Capabilities, Content, Error, Image, Limits, Message, Model, ModelRequest, Outcome, Part, Prompt,
-    Reply, Report, Resource, RunContext, Task, ToolCall, ToolError, ToolResponse, Transcript, Wire, async_trait,
-    tool_fn,
+    Agent, Audience, Capabilities, Content, Error, Image, Limits, Message, Model, ModelRequest,
+    Outcome, Part, Prompt, Reply, Report, Resource, RunContext, Task, ToolCall, ToolError,
+    ToolResponse, Transcript, Wire, async_trait, tool_fn,
 };
 
 use crate::arguments::{echo, schema};
 use crate::replies::decode_in_pieces;
 use crate::support::fake::{self, MODELS};
 use crate::support::pictures::{noise, numbered, solid};
-use crate::support::{call_text, conversation, definition, encode, push_turn, results_in, stock, text_in, view};
+use crate::support::{
+    call_text, conversation, definition, encode, push_turn, results_in, stock, text_in, view,
+};
 
 fn config() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(work)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .unwrap()
+        .block_on(work)
 }
 
 fn text() -> impl Strategy<Value = String> {
@@ -33,7 +43,10 @@ fn text() -> impl Strategy<Value = String> {
         vec(any::<char>(), 0..20).prop_map(String::from_iter),
         vec(
             select(
-                &["\"", "\\", "\n", "\r", "data: ", "[DONE]", "<", "&", "</pre>", "{", "[", ",", " ", "\0", "東"][..]
+                &[
+                    "\"", "\\", "\n", "\r", "data: ", "[DONE]", "<", "&", "</pre>", "{", "[", ",",
+                    " ", "\0", "東"
+                ][..]
             ),
             0..8
         )
@@ -42,10 +55,23 @@ fn text() -> impl Strategy<Value = String> {
 }
 
 static PICTURES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
-    let whole =
-        [noise(40, 40, 1), noise(80, 70, 2), solid(10, 300, [1, 2, 3]), Image::from_rgba(1, 1, &[9; 4]).unwrap()];
-    let files = whole.into_iter().chain((0..12).map(numbered)).map(|image| image.data().to_vec());
-    files.chain([Vec::new(), b"<html>".to_vec(), noise(40, 40, 3).data()[..900].to_vec()]).collect()
+    let whole = [
+        noise(40, 40, 1),
+        noise(80, 70, 2),
+        solid(10, 300, [1, 2, 3]),
+        Image::from_rgba(1, 1, &[9; 4]).unwrap(),
+    ];
+    let files = whole
+        .into_iter()
+        .chain((0..12).map(numbered))
+        .map(|image| image.data().to_vec());
+    files
+        .chain([
+            Vec::new(),
+            b"<html>".to_vec(),
+            noise(40, 40, 3).data()[..900].to_vec(),
+        ])
+        .collect()
 });
 
 fn part() -> impl Strategy<Value = Part> {
@@ -56,7 +82,17 @@ fn part() -> impl Strategy<Value = Part> {
         1 => Just(Content::Audio { data: PICTURES[0].clone().into(), mime_type: "audio/wav".into() }),
         1 => select(&PICTURES[..]).prop_map(|bytes| Resource::from_bytes("test://a", bytes).with_mime_type("image/png").into()),
     ];
-    (content, select(&[Audience::Both, Audience::Both, Audience::Model, Audience::Caller][..]))
+    (
+        content,
+        select(
+            &[
+                Audience::Both,
+                Audience::Both,
+                Audience::Model,
+                Audience::Caller,
+            ][..],
+        ),
+    )
         .prop_map(|(content, audience)| Part::new(content, audience))
 }
 
@@ -64,12 +100,19 @@ fn part() -> impl Strategy<Value = Part> {
 type Planned = (Vec<Part>, bool);
 
 fn turns() -> impl Strategy<Value = Vec<Vec<Planned>>> {
-    vec(vec((vec(part(), 0..4), prop::bool::weighted(0.2)), 1..4), 0..7)
+    vec(
+        vec((vec(part(), 0..4), prop::bool::weighted(0.2)), 1..4),
+        0..7,
+    )
 }
 
 fn outcome((parts, is_error): &Planned) -> Result<ToolResponse, ToolError> {
     let response = parts.iter().cloned().collect::<ToolResponse>();
-    if *is_error { Err(ToolError::from("").with_response(response)) } else { Ok(response) }
+    if *is_error {
+        Err(ToolError::from("").with_response(response))
+    } else {
+        Ok(response)
+    }
 }
 
 fn is_picture(part: &Part) -> bool {
@@ -108,9 +151,18 @@ impl Model for Player {
     async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
         self.requests.lock().unwrap().push(request.clone());
         self.fuse.step().await;
-        let turn = request.messages().iter().filter(|message| matches!(message, Message::Results(_))).count();
-        let calls = (0..self.calls_per_turn.get(turn).copied().unwrap_or(0))
-            .map(|n| ToolCall::new(format!("c{n}"), "play", json!({"turn": turn, "n": n}).to_string()));
+        let turn = request
+            .messages()
+            .iter()
+            .filter(|message| matches!(message, Message::Results(_)))
+            .count();
+        let calls = (0..self.calls_per_turn.get(turn).copied().unwrap_or(0)).map(|n| {
+            ToolCall::new(
+                format!("c{n}"),
+                "play",
+                json!({"turn": turn, "n": n}).to_string(),
+            )
+        });
         Ok(calls.fold(Reply::default().with_text("So."), Reply::with_call))
     }
 }
@@ -119,7 +171,12 @@ fn assert_paired(messages: &[Message]) {
     for (index, message) in messages.iter().enumerate() {
         if let Message::Assistant(reply) = message {
             let answered = results_in(&messages[index + 1..messages.len().min(index + 2)]);
-            assert!(answered.iter().map(|result| result.call_id()).eq(reply.calls().iter().map(ToolCall::id)));
+            assert!(
+                answered
+                    .iter()
+                    .map(|result| result.call_id())
+                    .eq(reply.calls().iter().map(ToolCall::id))
+            );
         }
     }
 }
@@ -129,14 +186,20 @@ fn assert_no_payload_as_text(value: &Value) {
         Value::Array(items) => items.iter().for_each(assert_no_payload_as_text),
         Value::Object(fields) => fields
             .iter()
-            .filter(|(key, value)| !(value.is_string() && ["data", "url", "image_url"].contains(&key.as_str())))
+            .filter(|(key, value)| {
+                !(value.is_string() && ["data", "url", "image_url"].contains(&key.as_str()))
+            })
             .for_each(|(_, value)| assert_no_payload_as_text(value)),
         other => assert!(!other.to_string().contains("iVBOR")),
     }
 }
 
 fn small(known: Capabilities) -> Capabilities {
-    known.with_max_image_side(64).with_max_image_bytes(4000).with_max_images(9).with_max_request_bytes(60_000)
+    known
+        .with_max_image_side(64)
+        .with_max_image_bytes(4000)
+        .with_max_images(9)
+        .with_max_request_bytes(60_000)
 }
 
 fn limits() -> Limits {
@@ -151,14 +214,27 @@ fn arguments() -> impl Strategy<Value = Value> {
     let key = || {
         select(
             &[
-                "depth", "Depth", "ratio", "dry_run", "dryRun", "name", "either", "mode", "limit", "clear", "points",
-                "point", "labels", "x", "X",
+                "depth", "Depth", "ratio", "dry_run", "dryRun", "name", "either", "mode", "limit",
+                "clear", "points", "point", "labels", "x", "X",
             ][..],
         )
         .prop_map(String::from)
     };
-    let word = select(&["1", "2.0", "true", "null", "FAST", "fast", "[]", "{\"x\": \"1\"}", "1e3", "abc"][..])
-        .prop_map(Value::from);
+    let word = select(
+        &[
+            "1",
+            "2.0",
+            "true",
+            "null",
+            "FAST",
+            "fast",
+            "[]",
+            "{\"x\": \"1\"}",
+            "1e3",
+            "abc",
+        ][..],
+    )
+    .prop_map(Value::from);
     let leaf = prop_oneof![
         Just(Value::Null),
         any::<bool>().prop_map(Value::from),
@@ -169,7 +245,10 @@ fn arguments() -> impl Strategy<Value = Value> {
     let object = move |inner| btree_map(key(), inner, 0..3).prop_map(Value::from_iter);
     object(
         leaf.prop_recursive(2, 6, 2, move |inner| {
-            prop_oneof![vec(inner.clone(), 0..2).prop_map(Value::from), object(inner)]
+            prop_oneof![
+                vec(inner.clone(), 0..2).prop_map(Value::from),
+                object(inner)
+            ]
         })
         .boxed(),
     )
@@ -310,7 +389,10 @@ proptest! {
 fn skeleton(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(skeleton).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), skeleton(value))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| (key.clone(), skeleton(value)))
+            .collect(),
         Value::String(_) => json!(""),
         other => other.clone(),
     }

@@ -1,14 +1,18 @@
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Agent, Audience, FolderStore, Image, Limits, Part, Reply, Report, ToolCall, ToolResponse, Transcript};
+use tool_sdk::{
+    Agent, Audience, FolderStore, Image, Limits, Part, Reply, Report, ToolCall, ToolResponse,
+    Transcript,
+};
 
 use crate::interop::{QUIET_CHROMIUM, sandbox_flag};
 use crate::support::pictures::{RED, numbered, solid};
 use crate::support::process::succeed;
 use crate::support::{assert_has, assert_lacks, camera, fake, native, returning};
 
-const HOSTILE: &str = r#"</pre></title>"'><script>document.title = "owned"</script><img src=x onerror=alert(1)>"#;
+const HOSTILE: &str =
+    r#"</pre></title>"'><script>document.title = "owned"</script><img src=x onerror=alert(1)>"#;
 
 /// A run with a delegate, and an image or a text of every fate.
 async fn eventful() -> (Transcript, ScriptedModel) {
@@ -20,11 +24,15 @@ async fn eventful() -> (Transcript, ScriptedModel) {
         .image(Image::from_bytes(&numbered(5).data()[..40]).unwrap())
         .part(Part::new(numbered(6), Audience::Caller))
         .build();
-    let scout = Agent::builder(ScriptedModel::new().call("shot", json!({"n": 1})).say("Scouted."))
-        .name("scout")
-        .tool(camera())
-        .build()
-        .unwrap();
+    let scout = Agent::builder(
+        ScriptedModel::new()
+            .call("shot", json!({"n": 1}))
+            .say("Scouted."),
+    )
+    .name("scout")
+    .tool(camera())
+    .build()
+    .unwrap();
     let model = ScriptedModel::new()
         .with_capabilities(native().with_max_image_side(200))
         .call("scout", json!({"message": HOSTILE}))
@@ -35,9 +43,15 @@ async fn eventful() -> (Transcript, ScriptedModel) {
                 .with_call(ToolCall::new("b", "mixed", "")),
         )
         .say(HOSTILE);
-    let limits = Limits::default().with_max_images_in_view(2).with_max_text_bytes(300);
-    let agent =
-        Agent::builder(model.clone()).tool(scout).tool(returning("mixed", mixed)).limits(limits).build().unwrap();
+    let limits = Limits::default()
+        .with_max_images_in_view(2)
+        .with_max_text_bytes(300);
+    let agent = Agent::builder(model.clone())
+        .tool(scout)
+        .tool(returning("mixed", mixed))
+        .limits(limits)
+        .build()
+        .unwrap();
     let saved = json!(agent.run(HOSTILE).await.unwrap().transcript());
     (serde_json::from_value(saved).unwrap(), model)
 }
@@ -65,7 +79,9 @@ async fn a_saved_run_shows_each_images_fate_beside_the_very_pixels_that_were_sen
         .iter()
         .flat_map(|request| request.images())
         .for_each(|sent| assert_has(&page, sent.data().base64()));
-    ["<script", "<svg", "<img src=x"].iter().for_each(|markup| assert_lacks(&page, markup));
+    ["<script", "<svg", "<img src=x"]
+        .iter()
+        .for_each(|markup| assert_lacks(&page, markup));
 }
 
 #[tokio::test]
@@ -81,8 +97,17 @@ async fn evicted_images_come_from_the_store_or_are_explained() {
         .run("Go.")
         .await
         .unwrap();
-    assert_has(Report::new(run.transcript()).to_html().await, "give the report the run&#39;s store");
-    assert_has(Report::new(run.transcript()).with_assets(store).to_html().await, numbered(1).data().base64());
+    assert_has(
+        Report::new(run.transcript()).to_html().await,
+        "give the report the run&#39;s store",
+    );
+    assert_has(
+        Report::new(run.transcript())
+            .with_assets(store)
+            .to_html()
+            .await,
+        numbered(1).data().base64(),
+    );
 }
 
 #[tokio::test]
@@ -101,8 +126,20 @@ async fn chromium_shows_every_picture_in_light_and_dark_and_runs_and_fetches_not
         let page = &seen[scheme];
         // The one picture that does not load is the cut-off original.
         assert_eq!(
-            [&page["title"], &page["scripts"], &page["requests"], &page["broken"], &page["overflows"]],
-            [&json!("Agent run"), &json!(0), &json!(0), &json!(1), &json!(false)]
+            [
+                &page["title"],
+                &page["scripts"],
+                &page["requests"],
+                &page["broken"],
+                &page["overflows"]
+            ],
+            [
+                &json!("Agent run"),
+                &json!(0),
+                &json!(0),
+                &json!(1),
+                &json!(false)
+            ]
         );
         assert_eq!(page["images"], 12);
     }

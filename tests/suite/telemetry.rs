@@ -9,8 +9,12 @@ use crate::support::pictures::numbered;
 use crate::support::{assert_has, assert_lacks, camera};
 
 async fn run_with_drops() {
-    let model = (1..=15).fold(ScriptedModel::new(), |model, n| model.call("shot", json!({"n": n})));
-    let model = model.call("invented", json!({"data": numbered(1).data().base64()})).say("Done.");
+    let model = (1..=15).fold(ScriptedModel::new(), |model, n| {
+        model.call("shot", json!({"n": n}))
+    });
+    let model = model
+        .call("invented", json!({"data": numbered(1).data().base64()}))
+        .say("Done.");
     Agent::builder(model)
         .name("ada")
         .tool(camera())

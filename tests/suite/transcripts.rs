@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Agent, CallStatus, Capabilities, ErrorKind, FolderStore, Limits, Message, Task, Transcript};
+use tool_sdk::{
+    Agent, CallStatus, Capabilities, ErrorKind, FolderStore, Limits, Message, Task, Transcript,
+};
 
 use crate::support::pictures::{RED, pixels};
 use crate::support::{assert_has, results_in, root};
@@ -15,14 +17,22 @@ fn golden() -> Transcript {
 
 #[test]
 fn a_version_one_transcript_opens_whole() {
-    let stored: Value =
-        serde_json::from_slice(&std::fs::read(root().join("tests/golden/v1/transcript.json")).unwrap()).unwrap();
+    let stored: Value = serde_json::from_slice(
+        &std::fs::read(root().join("tests/golden/v1/transcript.json")).unwrap(),
+    )
+    .unwrap();
     assert_eq!(json!(golden()), stored);
     let results = results_in(&golden());
-    assert!(results.iter().any(|result| result.status() == CallStatus::InvalidArguments));
+    assert!(
+        results
+            .iter()
+            .any(|result| result.status() == CallStatus::InvalidArguments)
+    );
     assert!(
         results.iter().any(|result| result.delegated().is_some())
-            && results.iter().any(|result| result.response().structured().is_some())
+            && results
+                .iter()
+                .any(|result| result.response().structured().is_some())
     );
     assert!(matches!(&golden()[1], Message::Assistant(reply) if reply.reasoning() == "Hmm."));
 }
@@ -33,16 +43,28 @@ async fn a_version_one_asset_folder_gives_back_an_evicted_image() {
     for file in crate::support::process::files_in(&root().join("tests/golden/v1/assets")) {
         std::fs::copy(&file, copy.path().join(file.file_name().unwrap())).unwrap();
     }
-    let model = ScriptedModel::new().call("recall", json!({"id": "f5ea27b9a223abb021b32ec0c1ddb922"})).say("Done.");
-    let agent = Agent::builder(model.clone()).assets(FolderStore::open(copy.path()).unwrap()).build().unwrap();
-    agent.run(Task::new("Again.").with_transcript(&mut golden())).await.unwrap();
-    assert_eq!(pixels(model.requests()[1].images().last().unwrap())[(0, 0)].0, RED);
+    let model = ScriptedModel::new()
+        .call("recall", json!({"id": "f5ea27b9a223abb021b32ec0c1ddb922"}))
+        .say("Done.");
+    let agent = Agent::builder(model.clone())
+        .assets(FolderStore::open(copy.path()).unwrap())
+        .build()
+        .unwrap();
+    agent
+        .run(Task::new("Again.").with_transcript(&mut golden()))
+        .await
+        .unwrap();
+    assert_eq!(
+        pixels(model.requests()[1].images().last().unwrap())[(0, 0)].0,
+        RED
+    );
 }
 
 #[test]
 fn version_one_settings_keep_their_keys_and_meaning() {
     let read = |name: &str| -> Value {
-        serde_json::from_slice(&std::fs::read(root().join("tests/golden/v1").join(name)).unwrap()).unwrap()
+        serde_json::from_slice(&std::fs::read(root().join("tests/golden/v1").join(name)).unwrap())
+            .unwrap()
     };
     let expected = Limits::default()
         .with_max_source_bytes(1)
@@ -60,11 +82,18 @@ fn version_one_settings_keep_their_keys_and_meaning() {
         .with_max_concurrent_calls(13)
         .with_max_turns(14)
         .with_max_depth(15);
-    assert_eq!(serde_json::from_value::<Limits>(read("limits.json")).unwrap(), expected);
+    assert_eq!(
+        serde_json::from_value::<Limits>(read("limits.json")).unwrap(),
+        expected
+    );
 
     for stored in read("capabilities.json").as_array().unwrap() {
         let written = json!(serde_json::from_value::<Capabilities>(stored.clone()).unwrap());
-        stored.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&written[key], value));
+        stored
+            .as_object()
+            .unwrap()
+            .iter()
+            .for_each(|(key, value)| assert_eq!(&written[key], value));
     }
 }
 
@@ -72,11 +101,21 @@ fn version_one_settings_keep_their_keys_and_meaning() {
 fn a_newer_format_is_refused_clearly() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("transcript.json");
-    std::fs::write(&path, r#"{"messages": {"of": "another shape"}, "version": 2}"#).unwrap();
+    std::fs::write(
+        &path,
+        r#"{"messages": {"of": "another shape"}, "version": 2}"#,
+    )
+    .unwrap();
     std::fs::write(folder.path().join("tool-sdk-assets.version"), "2\n").unwrap();
-    for error in [Transcript::load(&path).unwrap_err(), FolderStore::open(folder.path()).unwrap_err()] {
+    for error in [
+        Transcript::load(&path).unwrap_err(),
+        FolderStore::open(folder.path()).unwrap_err(),
+    ] {
         assert_eq!(error.kind(), ErrorKind::Format);
-        assert_has(error, "format version 2, and this release reads version 1; upgrade");
+        assert_has(
+            error,
+            "format version 2, and this release reads version 1; upgrade",
+        );
     }
 }
 
@@ -84,16 +123,29 @@ fn a_newer_format_is_refused_clearly() {
 fn a_transcript_is_read_as_editors_save_it_and_damage_is_located() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("my run é.json");
-    std::fs::write(&path, format!("\u{feff}{:#}", json!(golden())).replace('\n', "\r\n")).unwrap();
+    std::fs::write(
+        &path,
+        format!("\u{feff}{:#}", json!(golden())).replace('\n', "\r\n"),
+    )
+    .unwrap();
     assert_eq!(Transcript::load(&path).unwrap(), golden());
-    std::fs::write(&path, json!(golden()).to_string().replacen("\"role\":\"assistant\"", "\"role\":\"robot\"", 1))
-        .unwrap();
+    std::fs::write(
+        &path,
+        json!(golden())
+            .to_string()
+            .replacen("\"role\":\"assistant\"", "\"role\":\"robot\"", 1),
+    )
+    .unwrap();
     assert_has(Transcript::load(&path).unwrap_err(), "messages[1]");
 }
 
 #[tokio::test]
 async fn saving_keeps_the_evicted_images_of_a_memory_store() {
-    let model = (1..=13).fold(ScriptedModel::new(), |model, n| model.call("shot", json!({"n": n}))).say("Done.");
+    let model = (1..=13)
+        .fold(ScriptedModel::new(), |model, n| {
+            model.call("shot", json!({"n": n}))
+        })
+        .say("Done.");
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("run.json");
     Agent::builder(model)
@@ -108,7 +160,9 @@ async fn saving_keeps_the_evicted_images_of_a_memory_store() {
         .unwrap();
 
     let first = crate::support::pictures::numbered(1);
-    let model = ScriptedModel::new().call("recall", json!({"id": first.data().id()})).say("Done.");
+    let model = ScriptedModel::new()
+        .call("recall", json!({"id": first.data().id()}))
+        .say("Done.");
     Agent::builder(model.clone())
         .build()
         .unwrap()

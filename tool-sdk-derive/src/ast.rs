@@ -4,7 +4,10 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, FnArg, Ident, Pat, PatType, Result, Signature, Type, parse_quote_spanned};
+use syn::{
+    Attribute, Error, Expr, FnArg, Ident, Pat, PatType, Result, Signature, Type,
+    parse_quote_spanned,
+};
 
 use crate::attr::Options;
 use crate::valid;
@@ -40,18 +43,27 @@ pub enum Passing {
 }
 
 impl<'a> ToolFn<'a> {
-    pub fn new(options: &'a Options, attributes: &'a [Attribute], signature: &'a Signature) -> Result<Self> {
+    pub fn new(
+        options: &'a Options,
+        attributes: &'a [Attribute],
+        signature: &'a Signature,
+    ) -> Result<Self> {
         valid::signature(signature)?;
         let tool = Self {
             options,
             signature,
-            name: options.name.as_ref().map_or_else(|| signature.ident.unraw().to_string(), syn::LitStr::value),
+            name: options
+                .name
+                .as_ref()
+                .map_or_else(|| signature.ident.unraw().to_string(), syn::LitStr::value),
             docs: attributes
                 .iter()
                 .filter(|attribute| attribute.path().is_ident("doc"))
                 .filter_map(|attribute| Some(&attribute.meta.require_name_value().ok()?.value))
                 .collect(),
-            inputs: typed_inputs(signature).map(Input::new).collect::<Result<_>>()?,
+            inputs: typed_inputs(signature)
+                .map(Input::new)
+                .collect::<Result<_>>()?,
         };
         valid::tool(&tool)?;
         Ok(tool)
@@ -69,7 +81,10 @@ impl Input {
     fn new(input: &PatType) -> Result<Self> {
         let declared = ungroup(&input.ty);
         if is_named(declared, "ToolContext") {
-            return Err(Error::new_spanned(declared, "the context is borrowed; write `&ToolContext`"));
+            return Err(Error::new_spanned(
+                declared,
+                "the context is borrowed; write `&ToolContext`",
+            ));
         }
         if referent(declared).is_some_and(|inner| is_named(inner, "ToolContext")) {
             return Ok(Self::Context);
@@ -82,18 +97,38 @@ impl Input {
         };
         let span = declared.span();
         let (owned, passing) = if let Some(inner) = referent(declared) {
-            (owned_form(inner).unwrap_or_else(|| inner.clone()), Passing::Borrow)
+            (
+                owned_form(inner).unwrap_or_else(|| inner.clone()),
+                Passing::Borrow,
+            )
         } else if let Some(inner) = option_argument(declared).and_then(referent) {
             match owned_form(inner) {
-                Some(owned) => (parse_quote_spanned!(span=> ::std::option::Option<#owned>), Passing::OptionAsDeref),
-                None => (parse_quote_spanned!(span=> ::std::option::Option<#inner>), Passing::OptionAsRef),
+                Some(owned) => (
+                    parse_quote_spanned!(span=> ::std::option::Option<#owned>),
+                    Passing::OptionAsDeref,
+                ),
+                None => (
+                    parse_quote_spanned!(span=> ::std::option::Option<#inner>),
+                    Passing::OptionAsRef,
+                ),
             }
         } else {
             (declared.clone(), Passing::Move)
         };
         valid::parameter_type(declared, &owned)?;
-        let attributes = input.attrs.iter().filter(|attribute| is_field_attribute(attribute)).cloned().collect();
-        Ok(Self::Parameter(Box::new(Parameter { ident: pattern.ident.clone(), attributes, owned, passing, span })))
+        let attributes = input
+            .attrs
+            .iter()
+            .filter(|attribute| is_field_attribute(attribute))
+            .cloned()
+            .collect();
+        Ok(Self::Parameter(Box::new(Parameter {
+            ident: pattern.ident.clone(),
+            attributes,
+            owned,
+            passing,
+            span,
+        })))
     }
 }
 
@@ -112,13 +147,19 @@ impl Parameter {
 pub fn strip_field_attributes(signature: &mut Signature) {
     for input in &mut signature.inputs {
         if let FnArg::Typed(input) = input {
-            input.attrs.retain(|attribute| !is_field_attribute(attribute));
+            input
+                .attrs
+                .retain(|attribute| !is_field_attribute(attribute));
         }
     }
 }
 
 pub fn cfg_attributes(attributes: &[Attribute]) -> TokenStream {
-    attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+    attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+        .map(ToTokens::to_token_stream)
+        .collect()
 }
 
 pub fn any_token(tokens: TokenStream, test: &dyn Fn(&TokenTree) -> bool) -> bool {
@@ -129,7 +170,10 @@ pub fn any_token(tokens: TokenStream, test: &dyn Fn(&TokenTree) -> bool) -> bool
 }
 
 pub fn mentions(tokens: &dyn ToTokens, word: &str) -> bool {
-    any_token(tokens.to_token_stream(), &|token| matches!(token, TokenTree::Ident(ident) if ident == word))
+    any_token(
+        tokens.to_token_stream(),
+        &|token| matches!(token, TokenTree::Ident(ident) if ident == word),
+    )
 }
 
 fn typed_inputs(signature: &Signature) -> impl Iterator<Item = &PatType> {
@@ -140,7 +184,9 @@ fn typed_inputs(signature: &Signature) -> impl Iterator<Item = &PatType> {
 }
 
 fn is_field_attribute(attribute: &Attribute) -> bool {
-    ["doc", "serde", "schemars"].iter().any(|name| attribute.path().is_ident(name))
+    ["doc", "serde", "schemars"]
+        .iter()
+        .any(|name| attribute.path().is_ident(name))
 }
 
 /// Types that come through `macro_rules!` arrive in invisible groups.
@@ -159,7 +205,11 @@ fn is_named(ty: &Type, name: &str) -> bool {
 fn referent(ty: &Type) -> Option<&Type> {
     match ungroup(ty) {
         Type::Reference(reference)
-            if reference.mutability.is_none() && reference.lifetime.as_ref().is_none_or(|l| l.ident != "static") =>
+            if reference.mutability.is_none()
+                && reference
+                    .lifetime
+                    .as_ref()
+                    .is_none_or(|l| l.ident != "static") =>
         {
             Some(ungroup(&reference.elem))
         }
@@ -169,8 +219,14 @@ fn referent(ty: &Type) -> Option<&Type> {
 
 fn option_argument(ty: &Type) -> Option<&Type> {
     let Type::Path(path) = ty else { return None };
-    let last = path.path.segments.last().filter(|last| last.ident == "Option")?;
-    let syn::PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+    let last = path
+        .path
+        .segments
+        .last()
+        .filter(|last| last.ident == "Option")?;
+    let syn::PathArguments::AngleBracketed(arguments) = &last.arguments else {
+        return None;
+    };
     match arguments.args.first()? {
         syn::GenericArgument::Type(inner) => Some(inner),
         _ => None,

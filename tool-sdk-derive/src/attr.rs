@@ -74,7 +74,9 @@ pub fn default_crate() -> Path {
 fn value<T: Parse>(meta: &ParseNestedMeta<'_>, example: &str) -> Result<T> {
     let message = format!("write this option as `{example}`");
     let input = meta.value().map_err(|_| meta.error(&message))?;
-    input.parse().map_err(|error| Error::new(error.span(), message))
+    input
+        .parse()
+        .map_err(|error| Error::new(error.span(), message))
 }
 
 fn millis(text: &LitStr) -> Result<u64> {

@@ -8,7 +8,13 @@ use syn::{Ident, Path, ReturnType};
 use crate::ast::{Input, Parameter, Passing, ToolFn, any_token, mentions};
 
 /// Options that take a field's own `Deserialize` or `JsonSchema` out of play.
-const CUSTOM_CODEC: [&str; 5] = ["with", "deserialize_with", "schema_with", "skip", "skip_deserializing"];
+const CUSTOM_CODEC: [&str; 5] = [
+    "with",
+    "deserialize_with",
+    "schema_with",
+    "skip",
+    "skip_deserializing",
+];
 
 pub struct Emitter<'a> {
     pub tool: &'a ToolFn<'a>,
@@ -40,17 +46,29 @@ impl Emitter<'_> {
     /// per parameter reports it. schemars heeds `bound` only on a generic struct, hence the constant.
     pub fn arguments_struct(&self) -> TokenStream {
         let Self { tool, krate } = self;
-        let fields =
-            tool.parameters().map(|Parameter { ident, attributes, owned, .. }| quote!(#(#attributes)* #ident: #owned));
-        let checked: Vec<&Parameter> =
-            tool.parameters().filter(|parameter| !parameter.has_option(&CUSTOM_CODEC)).collect();
-        let bounds =
-            checked.iter().map(|Parameter { owned, .. }| quote!(for<'__a> #owned: #krate::__private::Parameter));
+        let fields = tool.parameters().map(
+            |Parameter {
+                 ident,
+                 attributes,
+                 owned,
+                 ..
+             }| quote!(#(#attributes)* #ident: #owned),
+        );
+        let checked: Vec<&Parameter> = tool
+            .parameters()
+            .filter(|parameter| !parameter.has_option(&CUSTOM_CODEC))
+            .collect();
+        let bounds = checked
+            .iter()
+            .map(|Parameter { owned, .. }| quote!(for<'__a> #owned: #krate::__private::Parameter));
         let bounds = quote!(#(#bounds),*).to_string();
         let assertions = checked.iter().map(|Parameter { owned, span, .. }| {
             quote_spanned!(*span=> const _: () = #krate::__private::assert_parameter::<#owned>();)
         });
-        let (serde, schemars) = (private_path(krate, "serde"), private_path(krate, "schemars"));
+        let (serde, schemars) = (
+            private_path(krate, "serde"),
+            private_path(krate, "schemars"),
+        );
         quote! {
             #[derive(#krate::__private::serde::Deserialize, #krate::__private::schemars::JsonSchema)]
             #[serde(crate = #serde, bound = #bounds)]
@@ -65,7 +83,10 @@ impl Emitter<'_> {
     pub fn definition(&self) -> TokenStream {
         let Self { tool, krate } = self;
         let (name, options) = (&tool.name, tool.options);
-        let docs = options.description.as_ref().map_or_else(|| tool.docs.clone(), |description| vec![description]);
+        let docs = options
+            .description
+            .as_ref()
+            .map_or_else(|| tool.docs.clone(), |description| vec![description]);
         let title = options.title.iter();
         let timeout = options.timeout_millis.iter();
         let hints = options.hints.iter().map(|(hint, on)| {
@@ -93,7 +114,8 @@ impl Emitter<'_> {
     /// and for a method `this`, a `&Arc<Self>`.
     pub fn call(&self, function: &TokenStream) -> TokenStream {
         let Self { tool, krate } = self;
-        let [this, arguments, cx, parsed, output] = ["this", "arguments", "cx", "parsed", "output"].map(local);
+        let [this, arguments, cx, parsed, output] =
+            ["this", "arguments", "cx", "parsed", "output"].map(local);
         let has_receiver = tool.signature.receiver().is_some();
         let receiver = has_receiver.then(|| quote!(&**#this,));
         let inputs = tool.inputs.iter().map(|input| match input {
@@ -156,8 +178,10 @@ impl Emitter<'_> {
 
     /// Whether `ty` can be written outside the function's own signature.
     fn is_nameable(&self, ty: &syn::Type) -> bool {
-        let is_never =
-            any_token(ty.to_token_stream(), &|token| matches!(token, TokenTree::Punct(p) if p.as_char() == '!'));
+        let is_never = any_token(
+            ty.to_token_stream(),
+            &|token| matches!(token, TokenTree::Punct(p) if p.as_char() == '!'),
+        );
         let mut lifetimes = self.tool.signature.generics.lifetimes();
         !is_never
             && !mentions(ty, "impl")

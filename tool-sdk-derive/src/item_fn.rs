@@ -11,7 +11,8 @@ use crate::expand::{Emitter, local};
 
 pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     let generated = match Options::parse(options) {
-        Ok(options) => generate(&options, &function).unwrap_or_else(|error| fallback(error, &options, &function)),
+        Ok(options) => generate(&options, &function)
+            .unwrap_or_else(|error| fallback(error, &options, &function)),
         Err(error) => fallback(error, &Options::default(), &function),
     };
     ast::strip_field_attributes(&mut function.sig);
@@ -28,9 +29,19 @@ fn generate(options: &Options, function: &ItemFn) -> Result<TokenStream> {
     let tool = ToolFn::new(options, &function.attrs, &function.sig)?;
     let type_name = type_name(options, function)?;
     let krate = options.krate.clone().unwrap_or_else(attr::default_crate);
-    let emitter = Emitter { tool: &tool, krate: &krate };
+    let emitter = Emitter {
+        tool: &tool,
+        krate: &krate,
+    };
     let call = emitter.call(&function.sig.ident.to_token_stream());
-    Ok(tool_struct(function, &type_name, &krate, &emitter.arguments_struct(), &emitter.definition(), &call))
+    Ok(tool_struct(
+        function,
+        &type_name,
+        &krate,
+        &emitter.arguments_struct(),
+        &emitter.definition(),
+        &call,
+    ))
 }
 
 /// Reports `error` beside a stand-in for the struct, so that its uses add no errors of their own.
@@ -39,7 +50,14 @@ fn fallback(error: Error, options: &Options, function: &ItemFn) -> TokenStream {
     if let (None, Ok(type_name)) = (function.sig.receiver(), type_name(options, function)) {
         let krate = options.krate.clone().unwrap_or_else(attr::default_crate);
         let never = quote!(::std::unreachable!());
-        output.extend(tool_struct(function, &type_name, &krate, &TokenStream::new(), &never, &never));
+        output.extend(tool_struct(
+            function,
+            &type_name,
+            &krate,
+            &TokenStream::new(),
+            &never,
+            &never,
+        ));
     }
     output
 }
@@ -97,14 +115,22 @@ fn type_name(options: &Options, function: &ItemFn) -> Result<Ident> {
         Some(name) => (name.to_string(), name.span()),
         None => (pascal_case(&ident.unraw().to_string()), ident.span()),
     };
-    let advice =
-        format!("name it with `#[tool(type_name = {}Tool)]`", name.trim_start_matches(|c: char| !c.is_alphabetic()));
+    let advice = format!(
+        "name it with `#[tool(type_name = {}Tool)]`",
+        name.trim_start_matches(|c: char| !c.is_alphabetic())
+    );
     if *ident == name || names_unqualified(function.sig.to_token_stream(), &name) {
-        return Err(Error::new(span, format!("this tool's struct would be `{name}`, which is taken; {advice}")));
+        return Err(Error::new(
+            span,
+            format!("this tool's struct would be `{name}`, which is taken; {advice}"),
+        ));
     }
     match syn::parse_str::<Ident>(&name) {
         Ok(_) => Ok(Ident::new(&name, span)),
-        Err(_) => Err(Error::new(span, format!("this tool's struct cannot be called `{name}`; {advice}"))),
+        Err(_) => Err(Error::new(
+            span,
+            format!("this tool's struct cannot be called `{name}`; {advice}"),
+        )),
     }
 }
 
@@ -113,7 +139,11 @@ fn names_unqualified(tokens: TokenStream, name: &str) -> bool {
     let mut colons = 0;
     tokens.into_iter().any(|token| {
         let is_qualified = colons == 2;
-        colons = if matches!(&token, proc_macro2::TokenTree::Punct(p) if p.as_char() == ':') { colons + 1 } else { 0 };
+        colons = if matches!(&token, proc_macro2::TokenTree::Punct(p) if p.as_char() == ':') {
+            colons + 1
+        } else {
+            0
+        };
         match token {
             proc_macro2::TokenTree::Group(group) => names_unqualified(group.stream(), name),
             proc_macro2::TokenTree::Ident(ident) => !is_qualified && ident == name,
@@ -125,7 +155,12 @@ fn names_unqualified(tokens: TokenStream, name: &str) -> bool {
 fn pascal_case(snake: &str) -> String {
     let capitalise = |word: &str| {
         let mut letters = word.chars();
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+        letters
+            .next()
+            .into_iter()
+            .flat_map(char::to_uppercase)
+            .chain(letters)
+            .collect::<String>()
     };
     snake.split('_').map(capitalise).collect()
 }

@@ -17,15 +17,20 @@ struct Generated {
 
 pub fn expand(options: TokenStream, mut block: ItemImpl) -> TokenStream {
     let mut errors: Vec<Error> = Vec::new();
-    let krate = attr::crate_only(options, "an impl block takes only `crate`; put this option on a method's `#[tool]`")
-        .unwrap_or_else(|error| {
-            errors.push(error);
-            attr::default_crate()
-        });
+    let krate = attr::crate_only(
+        options,
+        "an impl block takes only `crate`; put this option on a method's `#[tool]`",
+    )
+    .unwrap_or_else(|error| {
+        errors.push(error);
+        attr::default_crate()
+    });
     let mut generated = Generated::default();
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
-        let Some(position) = method.attrs.iter().position(is_marker) else { continue };
+        let Some(position) = method.attrs.iter().position(is_marker) else {
+            continue;
+        };
         let marker = method.attrs.remove(position);
         errors.extend(generated.add(&marker, method, &krate).err());
         ast::strip_field_attributes(&mut method.sig);
@@ -51,7 +56,8 @@ pub fn expand(options: TokenStream, mut block: ItemImpl) -> TokenStream {
     let self_type = &block.self_ty;
     let mut generics = block.generics.clone();
     if !generics.params.is_empty() {
-        let shareable = syn::parse_quote!(Self: ::std::marker::Send + ::std::marker::Sync + 'static);
+        let shareable =
+            syn::parse_quote!(Self: ::std::marker::Send + ::std::marker::Sync + 'static);
         generics.make_where_clause().predicates.push(shareable);
     }
     let (impl_generics, _, where_clause) = generics.split_for_impl();
@@ -82,26 +88,39 @@ impl Generated {
             other => Options::parse(other.require_list()?.tokens.clone())?,
         };
         if let Some(type_name) = &options.type_name {
-            return Err(Error::new_spanned(type_name, "a method gets no struct of its own; remove `type_name`"));
+            return Err(Error::new_spanned(
+                type_name,
+                "a method gets no struct of its own; remove `type_name`",
+            ));
         }
         if let Some(path) = &options.krate {
-            return Err(Error::new_spanned(path, "`crate` goes on the impl block's `#[tool]`; move it there"));
+            return Err(Error::new_spanned(
+                path,
+                "`crate` goes on the impl block's `#[tool]`; move it there",
+            ));
         }
         let tool = ToolFn::new(&options, &method.attrs, &method.sig)?;
         let ident = &method.sig.ident;
         let cfg = ast::cfg_attributes(&method.attrs);
         if cfg.is_empty() && self.names.contains(&tool.name) {
-            let span = options.name.as_ref().map_or(ident.span(), syn::LitStr::span);
+            let span = options
+                .name
+                .as_ref()
+                .map_or(ident.span(), syn::LitStr::span);
             return Err(Error::new(
                 span,
-                format!("another method is already the tool `{}`; give one of them another `name`", tool.name),
+                format!(
+                    "another method is already the tool `{}`; give one of them another `name`",
+                    tool.name
+                ),
             ));
         }
 
         let emitter = Emitter { tool: &tool, krate };
         let (arguments_struct, definition) = (emitter.arguments_struct(), emitter.definition());
         let call = emitter.call(&quote!(Self::#ident));
-        let [tools, owner, this, arguments, cx] = ["tools", "owner", "this", "arguments", "cx"].map(local);
+        let [tools, owner, this, arguments, cx] =
+            ["tools", "owner", "this", "arguments", "cx"].map(local);
         self.registrations.extend(quote! {
             #cfg
             {
@@ -115,5 +134,9 @@ impl Generated {
 }
 
 fn is_marker(attribute: &Attribute) -> bool {
-    attribute.path().segments.last().is_some_and(|last| last.ident == "tool")
+    attribute
+        .path()
+        .segments
+        .last()
+        .is_some_and(|last| last.ident == "tool")
 }

@@ -29,17 +29,28 @@ pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
         }
     };
     let is_derived = |name: &str| {
-        attributes.iter().any(|attribute| attribute.path().is_ident("derive") && mentions(attribute, name))
+        attributes
+            .iter()
+            .any(|attribute| attribute.path().is_ident("derive") && mentions(attribute, name))
     };
     let derives = [
         ("Serialize", quote!(#krate::__private::serde::Serialize)),
         ("Deserialize", quote!(#krate::__private::serde::Deserialize)),
-        ("JsonSchema", quote!(#krate::__private::schemars::JsonSchema)),
+        (
+            "JsonSchema",
+            quote!(#krate::__private::schemars::JsonSchema),
+        ),
     ];
-    let missing = derives.iter().filter(|(name, _)| !is_derived(name)).map(|(_, path)| path);
+    let missing = derives
+        .iter()
+        .filter(|(name, _)| !is_derived(name))
+        .map(|(_, path)| path);
     let derive = quote!(#[derive(#(#missing),*)]);
     // Helper attributes must follow the derive that declares them, which may be the user's.
-    let (serde, schemars) = (private_path(&krate, "serde"), private_path(&krate, "schemars"));
+    let (serde, schemars) = (
+        private_path(&krate, "serde"),
+        private_path(&krate, "schemars"),
+    );
     attributes.push(syn::parse_quote!(#[serde(crate = #serde)]));
     attributes.push(syn::parse_quote!(#[schemars(crate = #schemars)]));
     quote!(#error #derive #item)

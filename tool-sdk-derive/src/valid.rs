@@ -9,20 +9,30 @@ use crate::ast::{ToolFn, any_token, mentions};
 const MAX_NAME_LENGTH: usize = 64;
 
 pub fn signature(signature: &Signature) -> Result<()> {
-    if let Some(generic) = signature.generics.params.iter().find(|p| !matches!(p, GenericParam::Lifetime(_))) {
+    if let Some(generic) = signature
+        .generics
+        .params
+        .iter()
+        .find(|p| !matches!(p, GenericParam::Lifetime(_)))
+    {
         return Err(Error::new_spanned(
             generic,
             "a tool has one schema, so it cannot be generic; use a concrete type, or an enum",
         ));
     }
     if let Safety::Unsafe(token) = &signature.safety {
-        return Err(Error::new_spanned(token, "a model cannot uphold a safety contract; wrap this in a safe function"));
+        return Err(Error::new_spanned(
+            token,
+            "a model cannot uphold a safety contract; wrap this in a safe function",
+        ));
     }
     match signature.receiver() {
-        Some(receiver) if !matches!(receiver.kind, ReceiverKind::Reference(_, _, None)) => Err(Error::new_spanned(
-            receiver,
-            "tools are shared and run concurrently; take `&self`, and keep what changes in a `Mutex`",
-        )),
+        Some(receiver) if !matches!(receiver.kind, ReceiverKind::Reference(_, _, None)) => {
+            Err(Error::new_spanned(
+                receiver,
+                "tools are shared and run concurrently; take `&self`, and keep what changes in a `Mutex`",
+            ))
+        }
         _ => Ok(()),
     }
 }
@@ -32,10 +42,15 @@ pub fn tool(tool: &ToolFn<'_>) -> Result<()> {
     let name = &tool.name;
     let is_legal = name.len() <= MAX_NAME_LENGTH
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     if !is_legal {
         return Err(Error::new(
-            tool.options.name.as_ref().map_or(ident.span(), syn::LitStr::span),
+            tool.options
+                .name
+                .as_ref()
+                .map_or(ident.span(), syn::LitStr::span),
             "providers refuse this name; write `name = \"...\"` with 1 to 64 ASCII letters, digits, `_` or `-`, starting with a letter or `_`",
         ));
     }

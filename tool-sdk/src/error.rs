@@ -136,7 +136,8 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        self.request_id().map_or(Ok(()), |id| write!(f, " (request {id})"))
+        self.request_id()
+            .map_or(Ok(()), |id| write!(f, " (request {id})"))
     }
 }
 
@@ -144,7 +145,10 @@ impl fmt::Display for Error {
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.0.kind)?;
-        self.0.source.as_ref().map_or(Ok(()), |source| write!(f, "; caused by: {source}"))
+        self.0
+            .source
+            .as_ref()
+            .map_or(Ok(()), |source| write!(f, "; caused by: {source}"))
     }
 }
 

@@ -74,8 +74,8 @@ pub use agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream,
 #[cfg(feature = "s3")]
 pub use assets::{S3Store, S3StoreBuilder};
 pub use content::{
-    Audience, Blob, Content, Image, IntoToolResponse, Json, MimeType, Part, Resource, ToolError, ToolResponse,
-    ToolResponseBuilder,
+    Audience, Blob, Content, Image, IntoToolResponse, Json, MimeType, Part, Resource, ToolError,
+    ToolResponse, ToolResponseBuilder,
 };
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "mcp")]
@@ -90,12 +90,14 @@ pub use {
     assets::{Asset, AssetStore, FolderStore, MemoryStore},
     content::{AssetId, Outcome},
     fit::SentImage,
-    message::{CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage},
+    message::{
+        CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
+    },
     model::{Capabilities, Delta, ImageCost, Model, ModelRequest, Placement},
     probe::{Probe, Sight, probe},
     runtime::{
-        CallInfo, Decision, Delivery, Destination, ForwardPolicy, Forwarded, Hook, Limits, RunInfo, Runtime,
-        RuntimeBuilder, ToolRuntime,
+        CallInfo, Decision, Delivery, Destination, ForwardPolicy, Forwarded, Hook, Limits, RunInfo,
+        Runtime, RuntimeBuilder, ToolRuntime,
     },
     tool::RunContext,
     wire::{StreamDecoder, ToolChoice, Wire, WireRequest},

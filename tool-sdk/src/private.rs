@@ -42,7 +42,10 @@ pub fn drop_values_that_are_not_send_before_each_await<'a>(
     Box::pin(future)
 }
 
-pub async fn run_blocking(cx: &ToolContext, call: impl FnOnce(&ToolContext) -> Called + Send + 'static) -> Called {
+pub async fn run_blocking(
+    cx: &ToolContext,
+    call: impl FnOnce(&ToolContext) -> Called + Send + 'static,
+) -> Called {
     let cx = cx.clone();
     #[cfg(feature = "runtime")]
     return crate::util::blocking(move || call(&cx)).await;
@@ -50,25 +53,38 @@ pub async fn run_blocking(cx: &ToolContext, call: impl FnOnce(&ToolContext) -> C
     return call(&cx);
 }
 
-pub fn definition(name: &str, docs: &[&str], parameters: Value, output: Option<Value>) -> ToolDefinition {
+pub fn definition(
+    name: &str,
+    docs: &[&str],
+    parameters: Value,
+    output: Option<Value>,
+) -> ToolDefinition {
     let mut parameters = schema::normalize(&parameters);
     if let Some(root) = parameters.as_object_mut() {
         root.entry("properties").or_insert(serde_json::json!({}));
     }
-    let has_parameters =
-        parameters.as_object().is_some_and(|root| root.len() > 2 || root["properties"] != serde_json::json!({}));
+    let has_parameters = parameters
+        .as_object()
+        .is_some_and(|root| root.len() > 2 || root["properties"] != serde_json::json!({}));
     if has_parameters {
         schema::close_objects(&mut parameters);
     }
     let definition = ToolDefinition::from_normal(name.to_owned(), unindent(docs), parameters);
-    output.into_iter().fold(definition, ToolDefinition::with_output_schema)
+    output
+        .into_iter()
+        .fold(definition, ToolDefinition::with_output_schema)
 }
 
 /// Joins doc comments without the indentation that they share, as rustdoc does.
 fn unindent(docs: &[&str]) -> String {
     let text = docs.join("\n");
     let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
-    let shared = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    let shared = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(indent)
+        .min()
+        .unwrap_or(0);
     text.lines()
         .map(|line| line[shared.min(indent(line))..].trim_end())
         .collect::<Vec<&str>>()
@@ -90,7 +106,11 @@ pub fn method<T: Send + Sync + 'static>(
     definition: ToolDefinition,
     call: MethodCall<T>,
 ) -> Arc<dyn Tool> {
-    Arc::new(Method { owner: owner.clone(), definition, call })
+    Arc::new(Method {
+        owner: owner.clone(),
+        definition,
+        call,
+    })
 }
 
 #[async_trait]
@@ -173,7 +193,10 @@ impl AsMessage {
 }
 
 fn schema_of<T: JsonSchema>(settings: SchemaSettings) -> Value {
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+    settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 pub mod probes {
@@ -226,10 +249,15 @@ pub mod probes {
 
         fn parse(&self, arguments: Value) -> Result<T, ToolError> {
             // Tracking the path allocates for every key, so it is done only to explain a failure.
-            T::deserialize(&arguments).or_else(|_| serde_path_to_error::deserialize(&arguments)).map_err(|error| {
-                format!("Invalid arguments. Correct this and call again:\n- {}", excerpt(&error.to_string(), 400))
+            T::deserialize(&arguments)
+                .or_else(|_| serde_path_to_error::deserialize(&arguments))
+                .map_err(|error| {
+                    format!(
+                        "Invalid arguments. Correct this and call again:\n- {}",
+                        excerpt(&error.to_string(), 400)
+                    )
                     .into()
-            })
+                })
         }
     }
 

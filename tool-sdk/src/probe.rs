@@ -61,7 +61,11 @@ pub async fn probe(model: &(impl Model + ?Sized)) -> Result<Probe, Error> {
     let configured = model.capabilities().placement();
     let mut trials = vec![Trial::run(model, configured).await?];
     if !trials[0].has_arrived() {
-        let other = if configured == Placement::AfterResults { Placement::InResult } else { Placement::AfterResults };
+        let other = if configured == Placement::AfterResults {
+            Placement::InResult
+        } else {
+            Placement::AfterResults
+        };
         trials.push(Trial::run(model, other).await?);
     }
     Ok(Probe { trials })
@@ -75,7 +79,10 @@ impl Probe {
 
     /// A placement with which images arrive, if any does.
     pub fn working_placement(&self) -> Option<Placement> {
-        self.trials.iter().find(|trial| trial.has_arrived()).map(|trial| trial.placement)
+        self.trials
+            .iter()
+            .find(|trial| trial.has_arrived())
+            .map(|trial| trial.placement)
     }
 }
 
@@ -89,30 +96,62 @@ impl Trial {
         let random = RandomState::new();
         colours.sort_by_key(|(name, _)| random.hash_one(name));
         let describe = |label: &str, reply: &Reply| {
-            format!("{label}: {:?}, {} prompt tokens", excerpt(reply.text().trim(), 80), reply.usage().input_tokens())
+            format!(
+                "{label}: {:?}, {} prompt tokens",
+                excerpt(reply.text().trim(), 80),
+                reply.usage().input_tokens()
+            )
         };
 
-        let control = model.complete(&request(model, placement, colours[0].1, false).await?).await?;
+        let control = model
+            .complete(&request(model, placement, colours[0].1, false).await?)
+            .await?;
         let baseline = control.usage().input_tokens();
-        let mut trial = Self { placement, sight: Sight::Seen, evidence: vec![describe("no image", &control)] };
+        let mut trial = Self {
+            placement,
+            sight: Sight::Seen,
+            evidence: vec![describe("no image", &control)],
+        };
         // Without token counts, only more pictures can rule out a lucky guess.
         for (name, rgb) in colours.into_iter().take(if baseline > 0 { 2 } else { 4 }) {
-            let reply = match model.complete(&request(model, placement, rgb, true).await?).await {
-                Err(error) if matches!(error.kind(), ErrorKind::ImageRejected | ErrorKind::InvalidRequest) => {
+            let reply = match model
+                .complete(&request(model, placement, rgb, true).await?)
+                .await
+            {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::ImageRejected | ErrorKind::InvalidRequest
+                    ) =>
+                {
                     trial.evidence.push(format!("{name}: {error}"));
-                    return Ok(Self { sight: Sight::Refused, ..trial });
+                    return Ok(Self {
+                        sight: Sight::Refused,
+                        ..trial
+                    });
                 }
                 other => other?,
             };
             trial.evidence.push(describe(name, &reply));
             let answer = reply.text().to_lowercase();
-            let is_named = |colour: &str| answer.split(|c: char| !c.is_alphabetic()).any(|word| word == colour);
-            let is_right = COLOURS.iter().all(|(colour, _)| is_named(colour) == (*colour == name));
+            let is_named = |colour: &str| {
+                answer
+                    .split(|c: char| !c.is_alphabetic())
+                    .any(|word| word == colour)
+            };
+            let is_right = COLOURS
+                .iter()
+                .all(|(colour, _)| is_named(colour) == (*colour == name));
             let has_grown = reply.usage().input_tokens() >= baseline + MIN_IMAGE_TOKENS;
             match (is_right, has_grown) {
                 (true, _) => {}
                 (false, true) => trial.sight = Sight::Misread,
-                (false, false) => return Ok(Self { sight: Sight::Dropped, ..trial }),
+                (false, false) => {
+                    return Ok(Self {
+                        sight: Sight::Dropped,
+                        ..trial
+                    });
+                }
             }
         }
         Ok(trial)
@@ -130,34 +169,55 @@ async fn request(
     let history: [Message; 4] = [
         Prompt::from("Take a picture.").into(),
         Reply::default().with_call(call.clone()).into(),
-        vec![ToolResult::new(&call, Ok(ToolResponse::builder().text("Done.").image(picture).build()))].into(),
+        vec![ToolResult::new(
+            &call,
+            Ok(ToolResponse::builder().text("Done.").image(picture).build()),
+        )]
+        .into(),
         Prompt::from("What color is the image?").into(),
     ];
-    let capabilities = model.capabilities().with_vision(true).with_placement(placement);
+    let capabilities = model
+        .capabilities()
+        .with_vision(true)
+        .with_placement(placement);
     let mut view = Runtime::builder()
         .build()?
-        .forward(&history, Destination::Model(&capabilities), &RunContext::default())
+        .forward(
+            &history,
+            Destination::Model(&capabilities),
+            &RunContext::default(),
+        )
         .await?;
     // The control keeps every word, so that the token counts differ by the picture alone.
     for message in view.messages_mut().iter_mut().filter(|_| !has_image) {
         match message {
             Message::User(prompt) => prompt.parts_mut().retain(|part| part.text().is_some()),
-            Message::Results(results) => results
-                .iter_mut()
-                .for_each(|result| result.response_mut().parts_mut().retain(|part| part.text().is_some())),
+            Message::Results(results) => results.iter_mut().for_each(|result| {
+                result
+                    .response_mut()
+                    .parts_mut()
+                    .retain(|part| part.text().is_some())
+            }),
             Message::Assistant(_) => {}
         }
     }
-    Ok(ModelRequest::new(view.messages()).with_tools(vec![ToolDefinition::new(
-        "snap",
-        "Takes a picture.",
-        json!({"type": "object"}),
-    )]))
+    Ok(
+        ModelRequest::new(view.messages()).with_tools(vec![ToolDefinition::new(
+            "snap",
+            "Takes a picture.",
+            json!({"type": "object"}),
+        )]),
+    )
 }
 
 impl fmt::Display for Probe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Trial { placement, sight, evidence } in &self.trials {
+        for Trial {
+            placement,
+            sight,
+            evidence,
+        } in &self.trials
+        {
             let verdict = match sight {
                 Sight::Seen => "the model saw the images",
                 Sight::Misread => "the images arrived, but the model misread them",
@@ -165,13 +225,18 @@ impl fmt::Display for Probe {
                 Sight::Refused => "the images were refused",
             };
             writeln!(f, "{placement:?}: {verdict}")?;
-            evidence.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+            evidence
+                .iter()
+                .try_for_each(|line| writeln!(f, "  {line}"))?;
         }
         match self.working_placement() {
             Some(placement) if placement == self.trials[0].placement => {
                 write!(f, "The configured placement delivers images.")
             }
-            Some(placement) => write!(f, "Configure this endpoint with `with_placement(Placement::{placement:?})`."),
+            Some(placement) => write!(
+                f,
+                "Configure this endpoint with `with_placement(Placement::{placement:?})`."
+            ),
             None => write!(
                 f,
                 "No placement delivers images. Configure `with_vision(false)`, so that the model is told what it misses."

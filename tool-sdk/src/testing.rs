@@ -56,13 +56,19 @@ impl Default for ScriptedModel {
 impl ScriptedModel {
     /// A model with an empty script, which has vision and takes images inside results.
     pub fn new() -> Self {
-        Self { capabilities: Capabilities::default().with_placement(Placement::InResult), state: Arc::default() }
+        Self {
+            capabilities: Capabilities::default().with_placement(Placement::InResult),
+            state: Arc::default(),
+        }
     }
 
     /// Stands in for a model with these capabilities, such as a [`Wire`](crate::Wire)'s.
     #[must_use]
     pub fn with_capabilities(self, capabilities: Capabilities) -> Self {
-        Self { capabilities, ..self }
+        Self {
+            capabilities,
+            ..self
+        }
     }
 
     /// Adds a turn that calls one tool.
@@ -72,7 +78,11 @@ impl ScriptedModel {
             let state = lock(&self.state);
             state.script.len() + state.requests.len() + 1
         };
-        self.reply(Reply::default().with_call(ToolCall::new(format!("call_{turn}"), tool, arguments.to_string())))
+        self.reply(Reply::default().with_call(ToolCall::new(
+            format!("call_{turn}"),
+            tool,
+            arguments.to_string(),
+        )))
     }
 
     /// Adds a turn that answers with text.
@@ -115,8 +125,12 @@ impl Model for ScriptedModel {
         let mut state = lock(&self.state);
         state.requests.push(request.clone());
         let turn = state.requests.len();
-        let ended =
-            || Err(Error::new(ErrorKind::Other, format!("the script has no turn {turn}; add one with `.say(...)`")));
+        let ended = || {
+            Err(Error::new(
+                ErrorKind::Other,
+                format!("the script has no turn {turn}; add one with `.say(...)`"),
+            ))
+        };
         state.script.pop_front().unwrap_or_else(ended)
     }
 }
@@ -128,15 +142,24 @@ impl Model for ScriptedModel {
 /// [`Runtime`] and use [`gather`](ToolRuntime::gather).
 pub async fn call(tool: impl Tool + 'static, arguments: Value) -> Result<ToolResult, Error> {
     let call = ToolCall::new("call_1", tool.definition().name(), arguments.to_string());
-    let mut results =
-        Runtime::builder().tool(tool).build()?.gather(std::slice::from_ref(&call), &RunContext::default()).await;
-    let mut result = results.pop().unwrap_or_else(|| ToolResult::interrupted(&call));
+    let mut results = Runtime::builder()
+        .tool(tool)
+        .build()?
+        .gather(std::slice::from_ref(&call), &RunContext::default())
+        .await;
+    let mut result = results
+        .pop()
+        .unwrap_or_else(|| ToolResult::interrupted(&call));
     // A run would find the damage when it forwards the result, which a test of one tool never does.
     for part in result.parts_in_place() {
         if let Some(image) = part.image()
             && let Err(cause) = fit::verify(&image).await
         {
-            *part.content_mut() = format!("[An image ({}) would not be delivered: {cause}.]", image.summary()).into();
+            *part.content_mut() = format!(
+                "[An image ({}) would not be delivered: {cause}.]",
+                image.summary()
+            )
+            .into();
         }
     }
     Ok(result)

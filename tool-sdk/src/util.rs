@@ -19,7 +19,8 @@ impl fmt::Display for Size {
 /// Replaces each long run of base64 with its length. Servers and parsers like to quote their input.
 pub(crate) fn without_payloads(text: &str) -> Cow<'_, str> {
     const SHORTEST_PAYLOAD: usize = 200;
-    let is_other = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=' | '-' | '_'));
+    let is_other =
+        |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=' | '-' | '_'));
     // Rules, hex digests and paths use the same alphabet, but not all of it.
     let is_payload = |run: &str| {
         run.len() >= SHORTEST_PAYLOAD
@@ -53,20 +54,27 @@ pub(crate) fn excerpt(text: &str, max_chars: usize) -> String {
 /// The last character boundary at or before `index`.
 #[cfg(feature = "runtime")]
 pub(crate) fn floor_boundary(text: &str, index: usize) -> usize {
-    (0..=index.min(text.len())).rev().find(|at| text.is_char_boundary(*at)).unwrap_or(0)
+    (0..=index.min(text.len()))
+        .rev()
+        .find(|at| text.is_char_boundary(*at))
+        .unwrap_or(0)
 }
 
 /// Locks `mutex` even after a panic elsewhere: what we guard is valid between any two statements.
 #[cfg(feature = "runtime")]
 pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// An error with its causes, which is where HTTP clients keep the useful part.
 #[cfg(any(feature = "providers", feature = "mcp"))]
 pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+    for cause in
+        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
+    {
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }
@@ -76,22 +84,42 @@ pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
 
 /// The candidate that `wanted` is most likely a misspelling of.
 #[cfg(feature = "runtime")]
-pub(crate) fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let wanted = excerpt(wanted, 128).to_lowercase();
     let scored = candidates.into_iter().map(|candidate| {
         let lower = candidate.to_lowercase();
-        let is_part = wanted.len().min(lower.len()) >= 3 && (wanted.contains(&lower) || lower.contains(&wanted));
-        (strsim::normalized_damerau_levenshtein(&wanted, &lower).max(if is_part { 0.6 } else { 0.0 }), candidate)
+        let is_part = wanted.len().min(lower.len()) >= 3
+            && (wanted.contains(&lower) || lower.contains(&wanted));
+        (
+            strsim::normalized_damerau_levenshtein(&wanted, &lower).max(if is_part {
+                0.6
+            } else {
+                0.0
+            }),
+            candidate,
+        )
     });
-    scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+    scored
+        .filter(|(score, _)| *score >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
 }
 
 /// Runs `work` off the async threads, or in place where there is no tokio runtime.
 #[cfg(feature = "runtime")]
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let Ok(runtime) = tokio::runtime::Handle::try_current() else { return work() };
+    let Ok(runtime) = tokio::runtime::Handle::try_current() else {
+        return work();
+    };
     let span = tracing::Span::current();
-    match runtime.spawn_blocking(move || span.in_scope(work)).await.map_err(tokio::task::JoinError::try_into_panic) {
+    match runtime
+        .spawn_blocking(move || span.in_scope(work))
+        .await
+        .map_err(tokio::task::JoinError::try_into_panic)
+    {
         Ok(output) => output,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // The runtime is shutting down, and will drop this future too.
@@ -138,7 +166,10 @@ pub(crate) fn write_atomically(
     path: &std::path::Path,
     write: impl FnOnce(&mut dyn std::io::Write) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(".".as_ref());
     let mut writer = std::io::BufWriter::new(tempfile::NamedTempFile::new_in(folder)?);
     write(&mut writer)?;
     let file = writer.into_inner()?;

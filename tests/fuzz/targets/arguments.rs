@@ -29,20 +29,27 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
 
 fn repaired(text: &str) -> Option<String> {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        let echo =
-            tool_fn(ToolDefinition::new("echo", "Echoes.", SCHEMA.clone()), async |arguments, _| arguments.to_string());
+        let echo = tool_fn(
+            ToolDefinition::new("echo", "Echoes.", SCHEMA.clone()),
+            async |arguments, _| arguments.to_string(),
+        );
         Runtime::builder().tool(echo).build().unwrap()
     });
-    let result =
-        support::block_on(RUNTIME.gather(&[ToolCall::new("c", "echo", text)], &RunContext::default())).remove(0);
+    let result = support::block_on(
+        RUNTIME.gather(&[ToolCall::new("c", "echo", text)], &RunContext::default()),
+    )
+    .remove(0);
     (!result.is_error()).then(|| result.response().text())
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    static VALIDATOR: LazyLock<jsonschema::Validator> = LazyLock::new(|| jsonschema::validator_for(&SCHEMA).unwrap());
-    if let Some((accepted, value)) =
-        repaired(text).and_then(|accepted| serde_json::from_str(&accepted).ok().map(|value| (accepted, value)))
-    {
+    static VALIDATOR: LazyLock<jsonschema::Validator> =
+        LazyLock::new(|| jsonschema::validator_for(&SCHEMA).unwrap());
+    if let Some((accepted, value)) = repaired(text).and_then(|accepted| {
+        serde_json::from_str(&accepted)
+            .ok()
+            .map(|value| (accepted, value))
+    }) {
         assert!(VALIDATOR.is_valid(&value));
         assert_eq!(repaired(&accepted), Some(accepted));
     }

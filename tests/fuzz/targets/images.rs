@@ -3,14 +3,24 @@
 
 mod support;
 
-use tool_sdk::{Capabilities, Content, Destination, Limits, MimeType, Prompt, RunContext, Runtime, ToolRuntime};
+use tool_sdk::{
+    Capabilities, Content, Destination, Limits, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let runtime = Runtime::builder()
-        .limits(Limits::default().with_max_source_pixels(20_000).with_max_image_side(64))
+        .limits(
+            Limits::default()
+                .with_max_source_pixels(20_000)
+                .with_max_image_side(64),
+        )
         .build()
         .unwrap();
-    let history = [Prompt::from(Content::Image { data: bytes.into(), mime_type: MimeType::PNG }).into()];
+    let history = [Prompt::from(Content::Image {
+        data: bytes.into(),
+        mime_type: MimeType::PNG,
+    })
+    .into()];
     let view = support::block_on(runtime.forward(
         &history,
         Destination::Model(&Capabilities::default()),

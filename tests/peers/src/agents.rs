@@ -23,7 +23,9 @@ fn file(n: usize) -> &'static Vec<u8> {
     FILES[n].get_or_init(|| {
         let mut pixels = vec![0; 577 * 577 * 3];
         fastrand::Rng::with_seed(n as u64).fill(&mut pixels);
-        Image::from_rgb(577, 577, &pixels).map(|image| image.data().to_vec()).unwrap_or_default()
+        Image::from_rgb(577, 577, &pixels)
+            .map(|image| image.data().to_vec())
+            .unwrap_or_default()
     })
 }
 
@@ -51,7 +53,11 @@ async fn our_text(n: usize) -> String {
 #[rig::rig_tool(name = "snap")]
 async fn rig_image(n: usize) -> Result<ToolOutput, ToolExecutionError> {
     let copy = std::hint::black_box(file(n).clone());
-    Ok(ToolOutput::one(ToolResultContent::image_base64(BASE64_STANDARD.encode(copy), Some(ImageMediaType::PNG), None)))
+    Ok(ToolOutput::one(ToolResultContent::image_base64(
+        BASE64_STANDARD.encode(copy),
+        Some(ImageMediaType::PNG),
+        None,
+    )))
 }
 
 /// Describes the page.
@@ -61,13 +67,22 @@ async fn rig_text(n: usize) -> Result<String, ToolExecutionError> {
 }
 
 fn our_agent(url: &str, tool: impl Tool + 'static, limits: Limits) -> Outcome<Agent> {
-    let model = Provider::builder(Wire::new(&format!("anthropic/{MODEL}"))?).base_url(url).api_key("not-a-key");
-    Ok(Agent::builder(model.build()?).tool(tool).limits(limits.with_max_turns(1000)).build()?)
+    let model = Provider::builder(Wire::new(&format!("anthropic/{MODEL}"))?)
+        .base_url(url)
+        .api_key("not-a-key");
+    Ok(Agent::builder(model.build()?)
+        .tool(tool)
+        .limits(limits.with_max_turns(1000))
+        .build()?)
 }
 
 fn rigs_builder(url: &str) -> rig::AgentBuilder {
-    let client = AnthropicConfig::new("not-a-key").with_base_url(url).client();
-    rig::AgentBuilder::new(client.completion(MODEL)).max_tokens(1024).default_max_turns(1000)
+    let client = AnthropicConfig::new("not-a-key")
+        .with_base_url(url)
+        .client();
+    rig::AgentBuilder::new(client.completion(MODEL))
+        .max_tokens(1024)
+        .default_max_turns(1000)
 }
 
 fn unbudgeted() -> Limits {
@@ -87,9 +102,18 @@ pub async fn run_alone(side: &str, turns: usize, url: &str) -> Outcome {
     make_files(turns);
     let mut cpu = Least::NONE;
     let answer = match side {
-        "rig" => cpu.of(theirs(&rigs_builder(url).tool(RigImage).build())).await?,
-        "unbudgeted" => cpu.of(ours(&our_agent(url, OurImage, unbudgeted())?, turns)).await?,
-        _ => cpu.of(ours(&our_agent(url, OurImage, Limits::default())?, turns)).await?,
+        "rig" => {
+            cpu.of(theirs(&rigs_builder(url).tool(RigImage).build()))
+                .await?
+        }
+        "unbudgeted" => {
+            cpu.of(ours(&our_agent(url, OurImage, unbudgeted())?, turns))
+                .await?
+        }
+        _ => {
+            cpu.of(ours(&our_agent(url, OurImage, Limits::default())?, turns))
+                .await?
+        }
     };
     println!("{} {answer}", cpu.0);
     Ok(())
@@ -97,9 +121,13 @@ pub async fn run_alone(side: &str, turns: usize, url: &str) -> Outcome {
 
 /// What earlier runs left in the allocator changes the cost of large buffers by up to 2x, so each run gets a new process.
 fn in_new_process(least: &mut Least, side: &str, turns: usize, url: &str) -> Outcome<String> {
-    let output = Command::new(std::env::current_exe()?).args(["--alone", side, &turns.to_string(), url]).output()?;
+    let output = Command::new(std::env::current_exe()?)
+        .args(["--alone", side, &turns.to_string(), url])
+        .output()?;
     let printed = String::from_utf8(output.stdout)?;
-    let (cpu, answer) = printed.split_once(' ').ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    let (cpu, answer) = printed
+        .split_once(' ')
+        .ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
     least.0 = least.0.min(cpu.parse()?);
     Ok(answer.to_owned())
 }
@@ -117,15 +145,36 @@ pub async fn compare(table: &mut Table) -> Outcome {
     make_files(20);
     let our_heap = heap(ours(&our_agent(url, OurImage, unbudgeted())?, 20)).await?;
     let their_heap = heap(theirs(&rigs_builder(url).tool(RigImage).build())).await?;
-    table.lower("20 image turns: CPU", "ms", cpu[0].0, ("rig", cpu[1].0), Goal::AtLeast(8.0));
-    table.lower("20 image turns: allocated", "MB", our_heap.0, ("rig", their_heap.0), Goal::AtLeast(40.0));
-    table.lower("20 image turns: peak heap", "MB", our_heap.1, ("rig", their_heap.1), Goal::AtLeast(3.0));
+    table.lower(
+        "20 image turns: CPU",
+        "ms",
+        cpu[0].0,
+        ("rig", cpu[1].0),
+        Goal::AtLeast(8.0),
+    );
+    table.lower(
+        "20 image turns: allocated",
+        "MB",
+        our_heap.0,
+        ("rig", their_heap.0),
+        Goal::AtLeast(40.0),
+    );
+    table.lower(
+        "20 image turns: peak heap",
+        "MB",
+        our_heap.1,
+        ("rig", their_heap.1),
+        Goal::AtLeast(3.0),
+    );
 
     let mut cpu = [Least::NONE; 2];
     for _ in 0..5 {
         for (least, turns) in cpu.iter_mut().zip([200, 20]) {
             let answer = in_new_process(least, "defaults", turns, url)?;
-            same_work(answer.split(' ').next(), Some(&(turns * (turns + 1) / 2).to_string()))?;
+            same_work(
+                answer.split(' ').next(),
+                Some(&(turns * (turns + 1) / 2).to_string()),
+            )?;
         }
     }
     table.multiple(
@@ -136,11 +185,23 @@ pub async fn compare(table: &mut Table) -> Outcome {
         Goal::AtMost(1.5),
     );
 
-    let (agent, peer, mut cpu) =
-        (our_agent(url, OurText, Limits::default())?, rigs_builder(url).tool(RigText).build(), [Least::NONE; 2]);
+    let (agent, peer, mut cpu) = (
+        our_agent(url, OurText, Limits::default())?,
+        rigs_builder(url).tool(RigText).build(),
+        [Least::NONE; 2],
+    );
     for _ in 0..100 {
-        same_work(cpu[0].of(ours(&agent, 20)).await?, cpu[1].of(theirs(&peer)).await?)?;
+        same_work(
+            cpu[0].of(ours(&agent, 20)).await?,
+            cpu[1].of(theirs(&peer)).await?,
+        )?;
     }
-    table.lower("20 text turns: CPU", "ms", cpu[0].0, ("rig", cpu[1].0), Goal::AtLeast(4.0));
+    table.lower(
+        "20 text turns: CPU",
+        "ms",
+        cpu[0].0,
+        ("rig", cpu[1].0),
+        Goal::AtLeast(4.0),
+    );
     Ok(())
 }

@@ -50,8 +50,13 @@ fn build(name: &str, dependency: &str, source: &str) -> Outcome<(f64, f64)> {
             Err(String::from_utf8_lossy(&output.stderr).into())
         }
     };
-    let tree = shell("cargo fetch -q; cargo clean -q; cargo tree --edges normal,build --prefix none")?;
-    let crates: BTreeSet<Vec<&str>> = tree.lines().skip(1).map(|line| line.split(' ').take(2).collect()).collect();
+    let tree =
+        shell("cargo fetch -q; cargo clean -q; cargo tree --edges normal,build --prefix none")?;
+    let crates: BTreeSet<Vec<&str>> = tree
+        .lines()
+        .skip(1)
+        .map(|line| line.split(' ').take(2).collect())
+        .collect();
     // The last line of `times` is the children's user and system time, as in `0m12.3s 0m1.2s`.
     let times = shell("cargo build -q --offline; times")?;
     let seconds = |time: &str| {
@@ -59,14 +64,23 @@ fn build(name: &str, dependency: &str, source: &str) -> Outcome<(f64, f64)> {
             .split_once('m')
             .and_then(|(m, s)| Some(m.parse::<f64>().ok()? * 60.0 + s.parse::<f64>().ok()?))
     };
-    let cpu: Option<f64> = times.lines().last().and_then(|line| line.split_whitespace().map(seconds).sum());
-    Ok((crates.len() as f64, cpu.ok_or("cannot read the build's time")?))
+    let cpu: Option<f64> = times
+        .lines()
+        .last()
+        .and_then(|line| line.split_whitespace().map(seconds).sum());
+    Ok((
+        crates.len() as f64,
+        cpu.ok_or("cannot read the build's time")?,
+    ))
 }
 
 pub fn compare(table: &mut Table) -> Outcome {
     let ours = build(
         "with-tool-sdk",
-        &format!("tool-sdk = {{ path = '{}/../../tool-sdk' }}", env!("CARGO_MANIFEST_DIR")),
+        &format!(
+            "tool-sdk = {{ path = '{}/../../tool-sdk' }}",
+            env!("CARGO_MANIFEST_DIR")
+        ),
         OURS,
     )?;
     let rmcp = build(
@@ -81,6 +95,12 @@ pub fn compare(table: &mut Table) -> Outcome {
         (ours.0, " crates"),
         Goal::AtMost(25.0),
     );
-    table.lower("Cold debug build: CPU", "s", ours.1, ("rmcp", rmcp.1), Goal::AtLeast(2.0));
+    table.lower(
+        "Cold debug build: CPU",
+        "s",
+        ours.1,
+        ("rmcp", rmcp.1),
+        Goal::AtLeast(2.0),
+    );
     Ok(())
 }

@@ -57,31 +57,67 @@ async fn repeat<T>(mut call: impl AsyncFnMut() -> Outcome<T>) -> Outcome<T> {
 }
 
 pub async fn compare(table: &mut Table) -> Outcome {
-    let (runtime, cx) = (Runtime::builder().tool(OurAdd).build()?, RunContext::default());
+    let (runtime, cx) = (
+        Runtime::builder().tool(OurAdd).build()?,
+        RunContext::default(),
+    );
     let (tools, mut context) = (ToolSet::from_tools(vec![RigAdd]), ToolContext::default());
     let (transport, _other_end) = tokio::io::duplex(64);
-    let (router, service) = (Calculator::tool_router(), serve_directly(Calculator, transport, None));
+    let (router, service) = (
+        Calculator::tool_router(),
+        serve_directly(Calculator, transport, None),
+    );
     let request = RequestContext::new(RequestId::Number(1), service.peer().clone());
 
     let mut cpu = [Least::NONE; 3];
     for _ in 0..300 {
         let ours = cpu[0]
-            .of(repeat(async || Ok(runtime.gather(&[ToolCall::new("call_1", "add", black_box(ARGUMENTS))], &cx).await)))
+            .of(repeat(async || {
+                Ok(runtime
+                    .gather(&[ToolCall::new("call_1", "add", black_box(ARGUMENTS))], &cx)
+                    .await)
+            }))
             .await?;
-        let rig =
-            cpu[1].of(repeat(async || Ok(tools.execute("add", black_box(ARGUMENTS), &mut context).await))).await?;
+        let rig = cpu[1]
+            .of(repeat(async || {
+                Ok(tools
+                    .execute("add", black_box(ARGUMENTS), &mut context)
+                    .await)
+            }))
+            .await?;
         let route = async || {
-            let call = CallToolRequestParams::new("add").with_arguments(serde_json::from_str(black_box(ARGUMENTS))?);
-            Ok(router.call(ToolCallContext::new(&Calculator, call, request.clone())).await?)
+            let call = CallToolRequestParams::new("add")
+                .with_arguments(serde_json::from_str(black_box(ARGUMENTS))?);
+            Ok(router
+                .call(ToolCallContext::new(&Calculator, call, request.clone()))
+                .await?)
         };
         let CallToolResponse::Complete(rmcp) = cpu[2].of(repeat(route)).await? else {
             return Err("rmcp gave no result".into());
         };
-        let rmcp = rmcp.content[0].as_text().map(|content| content.text.clone()).unwrap_or_default();
-        same_work([ours[0].response().text(), rig.output().render(), rmcp], ["42"; 3].map(String::from))?;
+        let rmcp = rmcp.content[0]
+            .as_text()
+            .map(|content| content.text.clone())
+            .unwrap_or_default();
+        same_work(
+            [ours[0].response().text(), rig.output().render(), rmcp],
+            ["42"; 3].map(String::from),
+        )?;
     }
     let [ours, rig, rmcp] = cpu.map(|least| least.0 * 1e6 / f64::from(CALLS));
-    table.lower("One call of add", "ns", ours, ("rig", rig), Goal::AtLeast(2.0));
-    table.multiple("One call of add", "ns", ours, ("rmcp's router", rmcp), Goal::None);
+    table.lower(
+        "One call of add",
+        "ns",
+        ours,
+        ("rig", rig),
+        Goal::AtLeast(2.0),
+    );
+    table.multiple(
+        "One call of add",
+        "ns",
+        ours,
+        ("rmcp's router", rmcp),
+        Goal::None,
+    );
     Ok(())
 }

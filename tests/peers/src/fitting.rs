@@ -8,7 +8,9 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::imageops::FilterType;
 use image::{DynamicImage, Rgb, RgbImage};
-use tool_sdk::{Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime};
+use tool_sdk::{
+    Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+};
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
 
@@ -27,8 +29,9 @@ const RUNS_PER_ROUND: usize = 3;
 /// Panels of text in a made-up script with smoothed edges.
 fn screenshot() -> RgbImage {
     let mut random = fastrand::Rng::with_seed(1);
-    let glyphs: Vec<u64> =
-        (0..60).map(|_| random.u64(..) & random.u64(..) | 0x0101_0101_0101 << random.u8(0..5)).collect();
+    let glyphs: Vec<u64> = (0..60)
+        .map(|_| random.u64(..) & random.u64(..) | 0x0101_0101_0101 << random.u8(0..5))
+        .collect();
     let text: Vec<usize> = (0..9973).map(|_| random.usize(..72)).collect();
     let sharp = RgbImage::from_fn(3840, 2160, |x, y| {
         let (column, row) = (x / 16, y / 40);
@@ -41,8 +44,9 @@ fn screenshot() -> RgbImage {
         let glyph = glyphs
             .get(text[(row * 251 + column) as usize % text.len()])
             .filter(|_| row % 7 != 6 && column % 80 < 30 + text[row as usize] as u32 / 2);
-        let is_ink =
-            x % 16 < 12 && y % 40 < 21 && glyph.is_some_and(|bits| bits >> (y % 40 / 3 * 8 + x % 16 / 2) & 1 == 1);
+        let is_ink = x % 16 < 12
+            && y % 40 < 21
+            && glyph.is_some_and(|bits| bits >> (y % 40 / 3 * 8 + x % 16 / 2) & 1 == 1);
         Rgb(if is_ink { ink } else { paper })
     });
     image::imageops::filter3x3(&sharp, &[0.0, 0.1, 0.0, 0.1, 0.6, 0.1, 0.0, 0.1, 0.0])
@@ -53,7 +57,9 @@ fn photograph() -> RgbImage {
     let mut random = fastrand::Rng::with_seed(2);
     let mut pixels = RgbImage::from_fn(8, 6, |_, _| Rgb([(); 3].map(|()| random.u8(40..215))));
     for (width, grain) in [(32, 30), (125, 20), (500, 14), (2000, 8), (4000, 3)] {
-        pixels = DynamicImage::from(pixels).resize_exact(width, width * 3 / 4, FilterType::Triangle).into_rgb8();
+        pixels = DynamicImage::from(pixels)
+            .resize_exact(width, width * 3 / 4, FilterType::Triangle)
+            .into_rgb8();
         for pixel in pixels.pixels_mut() {
             let shift = random.i8(-grain..=grain);
             pixel.0 = pixel.0.map(|channel| channel.saturating_add_signed(shift));
@@ -74,8 +80,16 @@ fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
 
 async fn ours(file: &[u8], model: &Capabilities) -> Outcome<Image> {
     let history = [Prompt::from(Image::from_bytes(file)?).into()];
-    let view = Runtime::builder().build()?.forward(&history, Destination::Model(model), &RunContext::default()).await?;
-    Ok(view.deliveries()[0].sent().first().ok_or("nothing was sent")?.image().clone())
+    let view = Runtime::builder()
+        .build()?
+        .forward(&history, Destination::Model(model), &RunContext::default())
+        .await?;
+    Ok(view.deliveries()[0]
+        .sent()
+        .first()
+        .ok_or("nothing was sent")?
+        .image()
+        .clone())
 }
 
 fn reference(file: &[u8]) -> Outcome<DynamicImage> {
@@ -87,7 +101,14 @@ fn sharp(file: &[u8], format: &MimeType, chroma: &str) -> Outcome<(f64, Image)> 
     let folder = scratch("sharp")?;
     if !folder.join("node_modules/sharp").exists() {
         let installed = Command::new("npm")
-            .args(["install", "--silent", "--ignore-scripts", "--prefix", ".", SHARP])
+            .args([
+                "install",
+                "--silent",
+                "--ignore-scripts",
+                "--prefix",
+                ".",
+                SHARP,
+            ])
             .current_dir(&folder)
             .status();
         installed
@@ -111,7 +132,11 @@ fn sharp(file: &[u8], format: &MimeType, chroma: &str) -> Outcome<(f64, Image)> 
 fn psnr(ours: &RgbImage, reference: &DynamicImage) -> Outcome<f64> {
     let reference = reference.to_rgb8();
     same_work(ours.dimensions(), reference.dimensions())?;
-    let error: f64 = ours.iter().zip(reference.iter()).map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum();
+    let error: f64 = ours
+        .iter()
+        .zip(reference.iter())
+        .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
+        .sum();
     Ok(10.0 * (255.0 * 255.0 * ours.len() as f64 / error).log10())
 }
 
@@ -121,7 +146,10 @@ fn before_encoding(photograph: &[u8], fitted: &Image) -> Outcome<RgbImage> {
     let options = DecoderOptions::default().jpeg_set_scale(JpegScale::Half);
     let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(photograph), options);
     let halved = decoder.decode()?;
-    let (from, (width, height)) = decoder.output_dimensions().zip(fitted.dimensions()).ok_or("a size is missing")?;
+    let (from, (width, height)) = decoder
+        .output_dimensions()
+        .zip(fitted.dimensions())
+        .ok_or("a size is missing")?;
     let mut pixels = RgbImage::new(width, height);
     fast_image_resize::Resizer::new().resize_typed(
         &TypedImageRef::<U8x3>::from_buffer(from.0.try_into()?, from.1.try_into()?, &halved)?,
@@ -131,22 +159,49 @@ fn before_encoding(photograph: &[u8], fitted: &Image) -> Outcome<RgbImage> {
     let mut encoded = Vec::new();
     let mut encoder = jpeg_encoder::Encoder::new(&mut encoded, QUALITY);
     encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
-    encoder.encode(&pixels, width.try_into()?, height.try_into()?, jpeg_encoder::ColorType::Rgb)?;
+    encoder.encode(
+        &pixels,
+        width.try_into()?,
+        height.try_into()?,
+        jpeg_encoder::ColorType::Rgb,
+    )?;
     same_work(fitted.data(), &encoded.into())?;
     Ok(pixels)
 }
 
 pub async fn compare(table: &mut Table) -> Outcome {
     let model = Capabilities::default().with_max_image_side(SIDE);
-    let (screenshot, photograph) =
-        (encode(&screenshot().into(), &MimeType::PNG)?, encode(&photograph().into(), &MimeType::JPEG)?);
+    let (screenshot, photograph) = (
+        encode(&screenshot().into(), &MimeType::PNG)?,
+        encode(&photograph().into(), &MimeType::JPEG)?,
+    );
     // A screenshot stays lossless. Its fallback for a tight limit on bytes has the same targets.
     let lossless = ours(&screenshot, &model).await?;
-    let tight = model.clone().with_max_image_bytes(lossless.data().len() - 1);
+    let tight = model
+        .clone()
+        .with_max_image_bytes(lossless.data().len() - 1);
     let cases = [
-        ("Screenshot to PNG", &screenshot, &model, "", [4.0, 1.5].map(Goal::AtLeast)),
-        ("Screenshot forced to JPEG", &screenshot, &tight, "4:4:4", [4.0, 1.5].map(Goal::AtLeast)),
-        ("Photograph to JPEG", &photograph, &model, "4:2:0", [3.5, 1.0].map(Goal::AtLeast)),
+        (
+            "Screenshot to PNG",
+            &screenshot,
+            &model,
+            "",
+            [4.0, 1.5].map(Goal::AtLeast),
+        ),
+        (
+            "Screenshot forced to JPEG",
+            &screenshot,
+            &tight,
+            "4:4:4",
+            [4.0, 1.5].map(Goal::AtLeast),
+        ),
+        (
+            "Photograph to JPEG",
+            &photograph,
+            &model,
+            "4:2:0",
+            [3.5, 1.0].map(Goal::AtLeast),
+        ),
     ];
     for (name, file, model, chroma, [against_image, against_sharp]) in cases {
         let (fitted, mut cpu) = (ours(file, model).await?, [Least::NONE; 3]);
@@ -156,25 +211,60 @@ pub async fn compare(table: &mut Table) -> Outcome {
         for _ in 0..ROUNDS {
             for _ in 0..RUNS_PER_ROUND {
                 cpu[0].of(ours(file, model)).await?;
-                let theirs = cpu[1].of(async { encode(&reference(file)?, fitted.mime_type()) }).await?;
+                let theirs = cpu[1]
+                    .of(async { encode(&reference(file)?, fitted.mime_type()) })
+                    .await?;
                 same_work(shape(&fitted), shape(&Image::from_bytes(theirs)?))?;
             }
             let (sharps_cpu, sharps) = sharp(file, fitted.mime_type(), chroma)?;
             same_work(shape(&fitted), shape(&sharps))?;
             (cpu[2].0, sharps_bytes) = (cpu[2].0.min(sharps_cpu), sharps.data().len());
         }
-        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("image", cpu[1].0), against_image);
-        table.lower(&format!("{name}: CPU"), "ms", cpu[0].0, ("sharp", cpu[2].0), against_sharp);
-        let [size, sharps_size] = [fitted.data().len(), sharps_bytes].map(|bytes| bytes as f64 / 1e3);
-        table.multiple(&format!("{name}: file"), "KB", size, ("sharp", sharps_size), Goal::AtMost(1.2));
+        table.lower(
+            &format!("{name}: CPU"),
+            "ms",
+            cpu[0].0,
+            ("image", cpu[1].0),
+            against_image,
+        );
+        table.lower(
+            &format!("{name}: CPU"),
+            "ms",
+            cpu[0].0,
+            ("sharp", cpu[2].0),
+            against_sharp,
+        );
+        let [size, sharps_size] =
+            [fitted.data().len(), sharps_bytes].map(|bytes| bytes as f64 / 1e3);
+        table.multiple(
+            &format!("{name}: file"),
+            "KB",
+            size,
+            ("sharp", sharps_size),
+            Goal::AtMost(1.2),
+        );
     }
 
     let unencoded = [
-        ("Screenshot: PSNR", image::load_from_memory(lossless.data())?.into_rgb8(), &screenshot),
-        ("Photograph: PSNR", before_encoding(&photograph, &ours(&photograph, &model).await?)?, &photograph),
+        (
+            "Screenshot: PSNR",
+            image::load_from_memory(lossless.data())?.into_rgb8(),
+            &screenshot,
+        ),
+        (
+            "Photograph: PSNR",
+            before_encoding(&photograph, &ours(&photograph, &model).await?)?,
+            &photograph,
+        ),
     ];
     for (name, pixels, file) in unencoded {
-        table.row(name, "", "image's Lanczos3", (psnr(&pixels, &reference(file)?)?, " dB"), Goal::AtLeast(40.0));
+        table.row(
+            name,
+            "",
+            "image's Lanczos3",
+            (psnr(&pixels, &reference(file)?)?, " dB"),
+            Goal::AtLeast(40.0),
+        );
     }
     Ok(())
 }

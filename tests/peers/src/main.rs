@@ -20,7 +20,9 @@ use table::Table;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 fn scratch(name: &str) -> Outcome<PathBuf> {
-    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/scratch").join(name);
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .join("target/scratch")
+        .join(name);
     std::fs::create_dir_all(&folder)?;
     Ok(folder)
 }
@@ -34,12 +36,18 @@ async fn main() -> Outcome<ExitCode> {
             "--mock" => return mock::serve().map(|()| ExitCode::SUCCESS),
             "--alone" => {
                 let [side, turns, url] = [(); 3].map(|()| arguments.next().unwrap_or_default());
-                return agents::run_alone(&side, turns.parse()?, &url).await.map(|()| ExitCode::SUCCESS);
+                return agents::run_alone(&side, turns.parse()?, &url)
+                    .await
+                    .map(|()| ExitCode::SUCCESS);
             }
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
             "agents" | "dispatch" | "fitting" | "build" | "scaling" => parts.push(argument),
-            other => return Err(format!("unknown argument `{other}`; see the top of src/main.rs").into()),
+            other => {
+                return Err(
+                    format!("unknown argument `{other}`; see the top of src/main.rs").into(),
+                );
+            }
         }
     }
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
@@ -65,5 +73,9 @@ async fn main() -> Outcome<ExitCode> {
     }
     let (met, targets) = table.score();
     println!("\n{met} of {targets} targets met");
-    Ok(if is_check && met < targets { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if is_check && met < targets {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }

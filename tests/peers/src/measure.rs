@@ -50,11 +50,18 @@ unsafe impl GlobalAlloc for Counting {
 
 /// The megabytes that `work` allocates in all, and holds at its peak.
 pub async fn heap<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<(f64, f64)> {
-    [&ALLOCATED, &LIVE, &PEAK].iter().for_each(|counter| counter.store(0, Relaxed));
+    [&ALLOCATED, &LIVE, &PEAK]
+        .iter()
+        .for_each(|counter| counter.store(0, Relaxed));
     IS_COUNTING.store(true, Relaxed);
     let outcome = work.await;
     IS_COUNTING.store(false, Relaxed);
-    outcome.map(|_| (ALLOCATED.load(Relaxed) as f64 / 1e6, PEAK.load(Relaxed) as f64 / 1e6))
+    outcome.map(|_| {
+        (
+            ALLOCATED.load(Relaxed) as f64 / 1e6,
+            PEAK.load(Relaxed) as f64 / 1e6,
+        )
+    })
 }
 
 /// The least CPU time of several runs, in milliseconds, over all threads and the kernel.
@@ -73,5 +80,9 @@ impl Least {
 }
 
 pub fn same_work<T: PartialEq + std::fmt::Debug>(ours: T, theirs: T) -> Outcome {
-    if ours == theirs { Ok(()) } else { Err(format!("the work differs: {ours:?} against {theirs:?}").into()) }
+    if ours == theirs {
+        Ok(())
+    } else {
+        Err(format!("the work differs: {ours:?} against {theirs:?}").into())
+    }
 }

@@ -26,7 +26,10 @@ impl Mock {
             .spawn()?;
         let mut url = String::new();
         BufReader::new(process.stdout.as_mut().ok_or("no pipe")?).read_line(&mut url)?;
-        Ok(Self { url: url.trim().to_owned(), process })
+        Ok(Self {
+            url: url.trim().to_owned(),
+            process,
+        })
     }
 }
 
@@ -56,9 +59,18 @@ fn answer_all(stream: TcpStream) -> Outcome {
     stream.set_nodelay(true)?;
     let (mut stream, mut body) = (BufReader::new(stream), Vec::new());
     loop {
-        let head: Vec<String> =
-            stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+        let head: Vec<String> = stream
+            .by_ref()
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        let length = head.iter().find_map(|line| {
+            line.to_lowercase()
+                .strip_prefix("content-length: ")?
+                .parse()
+                .ok()
+        });
         body.resize(length.ok_or("the connection is closed")?, 0);
         stream.read_exact(&mut body)?;
         let reply = reply(&body).ok_or("the prompt names no number of turns")?;
@@ -71,14 +83,23 @@ fn answer_all(stream: TcpStream) -> Outcome {
 }
 
 fn reply(body: &[u8]) -> Option<String> {
-    let until = |start: usize, end: u8| Some(&body[start..start + memchr::memchr(end, &body[start..])?]);
-    let turns: usize = std::str::from_utf8(until(memmem::find(body, b"turns=")? + 6, b';')?).ok()?.parse().ok()?;
+    let until =
+        |start: usize, end: u8| Some(&body[start..start + memchr::memchr(end, &body[start..])?]);
+    let turns: usize = std::str::from_utf8(until(memmem::find(body, b"turns=")? + 6, b';')?)
+        .ok()?
+        .parse()
+        .ok()?;
     let results = memmem::find_iter(body, b"\"tool_use_id\"").count();
-    let images: Vec<usize> =
-        memmem::find_iter(body, b"\"iVBOR").filter_map(|at| Some(until(at + 1, b'"')?.len())).collect();
+    let images: Vec<usize> = memmem::find_iter(body, b"\"iVBOR")
+        .filter_map(|at| Some(until(at + 1, b'"')?.len()))
+        .collect();
     let mut received = RECEIVED.lock().ok()?;
     let before = if results == 0 { [0; 3] } else { *received };
-    *received = [before[0] + results, before[1] + images.len(), before[2] + images.iter().sum::<usize>()];
+    *received = [
+        before[0] + results,
+        before[1] + images.len(),
+        before[2] + images.iter().sum::<usize>(),
+    ];
 
     let (content, stop) = if results < turns {
         (

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use tool_sdk::{
-    Agent, Capabilities, Destination, Image, Message, ModelRequest, Prompt, Provider, Reply, RunContext, Runtime,
-    ToolCall, ToolDefinition, ToolRuntime, Wire, tool_fn,
+    Agent, Capabilities, Destination, Image, Message, ModelRequest, Prompt, Provider, Reply,
+    RunContext, Runtime, ToolCall, ToolDefinition, ToolRuntime, Wire, tool_fn,
 };
 
 use crate::Outcome;
@@ -12,13 +12,24 @@ use crate::measure::{Least, same_work};
 use crate::mock::Mock;
 use crate::table::{Goal, Table};
 
-async fn tenfold(table: &mut Table, what: &str, small: usize, work: impl AsyncFn(usize) -> Outcome) -> Outcome {
+async fn tenfold(
+    table: &mut Table,
+    what: &str,
+    small: usize,
+    work: impl AsyncFn(usize) -> Outcome,
+) -> Outcome {
     let mut cpu = [Least::NONE; 2];
     for _ in 0..15 {
         cpu[0].of(work(small * 10)).await?;
         cpu[1].of(work(small)).await?;
     }
-    table.multiple(&format!("{} {what}: CPU", small * 10), "ms", cpu[0].0, ("a tenth of it", cpu[1].0), Goal::None);
+    table.multiple(
+        &format!("{} {what}: CPU", small * 10),
+        "ms",
+        cpu[0].0,
+        ("a tenth of it", cpu[1].0),
+        Goal::None,
+    );
     Ok(())
 }
 
@@ -26,10 +37,21 @@ async fn tenfold(table: &mut Table, what: &str, small: usize, work: impl AsyncFn
 async fn turn(runtime: &Runtime, calls: Vec<ToolCall>) -> Outcome {
     let cx = RunContext::default();
     let results = runtime.gather(&calls, &cx).await;
-    same_work(results.iter().filter(|result| !result.is_error()).count(), calls.len())?;
-    let history: [Message; 3] =
-        [Prompt::from("Go.").into(), calls.into_iter().fold(Reply::default(), Reply::with_call).into(), results.into()];
-    let view = runtime.forward(&history, Destination::Model(&Capabilities::default()), &cx).await?;
+    same_work(
+        results.iter().filter(|result| !result.is_error()).count(),
+        calls.len(),
+    )?;
+    let history: [Message; 3] = [
+        Prompt::from("Go.").into(),
+        calls
+            .into_iter()
+            .fold(Reply::default(), Reply::with_call)
+            .into(),
+        results.into(),
+    ];
+    let view = runtime
+        .forward(&history, Destination::Model(&Capabilities::default()), &cx)
+        .await?;
     let request = ModelRequest::new(view.messages()).with_tools(runtime.definitions(&cx).await?);
     std::hint::black_box(Wire::new("anthropic/x")?.encode(&request)?.content_length());
     Ok(())
@@ -37,18 +59,30 @@ async fn turn(runtime: &Runtime, calls: Vec<ToolCall>) -> Outcome {
 
 pub async fn compare(table: &mut Table) -> Outcome {
     let definition = |name: &str| {
-        ToolDefinition::new(name, "A tool.", json!({"type": "object", "properties": {"text": {"type": "string"}}}))
+        ToolDefinition::new(
+            name,
+            "A tool.",
+            json!({"type": "object", "properties": {"text": {"type": "string"}}}),
+        )
     };
-    let echo =
-        |name: &str| tool_fn(definition(name), async |arguments, _| arguments["text"].as_str().map(str::to_owned));
+    let echo = |name: &str| {
+        tool_fn(definition(name), async |arguments, _| {
+            arguments["text"].as_str().map(str::to_owned)
+        })
+    };
     let add = |n: usize| ToolCall::new(format!("call_{n}"), "add", r#"{"a": 1, "b": 2}"#);
     let runtime = Runtime::builder().tool(OurAdd).tool(echo("echo")).build()?;
 
-    tenfold(table, "calls in a turn", 500, async |calls| turn(&runtime, (0..calls).map(add).collect()).await).await?;
+    tenfold(table, "calls in a turn", 500, async |calls| {
+        turn(&runtime, (0..calls).map(add).collect()).await
+    })
+    .await?;
     let many_tools = async |tools| {
         turn(
             &(0..tools)
-                .fold(Runtime::builder().tool(OurAdd), |builder, n| builder.tool(echo(&format!("t{n}"))))
+                .fold(Runtime::builder().tool(OurAdd), |builder, n| {
+                    builder.tool(echo(&format!("t{n}")))
+                })
                 .build()?,
             vec![add(0)],
         )
@@ -58,7 +92,11 @@ pub async fn compare(table: &mut Table) -> Outcome {
     let long_text = async |kilobytes: usize| {
         turn(
             &runtime,
-            vec![ToolCall::new("c", "echo", format!(r#"{{"text": "{}"}}"#, "word ".repeat(kilobytes * 200)))],
+            vec![ToolCall::new(
+                "c",
+                "echo",
+                format!(r#"{{"text": "{}"}}"#, "word ".repeat(kilobytes * 200)),
+            )],
         )
         .await
     };
@@ -71,14 +109,25 @@ pub async fn compare(table: &mut Table) -> Outcome {
     });
     let runtime = Runtime::builder().tool(images).build()?;
     tenfold(table, "images in a result", 10, async |n| {
-        turn(&runtime, vec![ToolCall::new("c", "images", json!({"n": n}).to_string())]).await
+        turn(
+            &runtime,
+            vec![ToolCall::new("c", "images", json!({"n": n}).to_string())],
+        )
+        .await
     })
     .await?;
 
     let mock = Mock::start()?;
-    let agent =
-        Agent::builder(Provider::builder(Wire::new("anthropic/x")?).base_url(&mock.url).api_key("not-a-key").build()?)
-            .tool(echo("snap"))
-            .build()?;
-    tenfold(table, "turns", 5, async |turns| Ok(agent.run(format!("turns={};", turns - 1)).await.map(drop)?)).await
+    let agent = Agent::builder(
+        Provider::builder(Wire::new("anthropic/x")?)
+            .base_url(&mock.url)
+            .api_key("not-a-key")
+            .build()?,
+    )
+    .tool(echo("snap"))
+    .build()?;
+    tenfold(table, "turns", 5, async |turns| {
+        Ok(agent.run(format!("turns={};", turns - 1)).await.map(drop)?)
+    })
+    .await
 }

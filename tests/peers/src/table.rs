@@ -35,9 +35,17 @@ impl Table {
     }
 
     /// A cost of ours against a peer's. The result is how many times lower ours is.
-    pub fn lower(&mut self, work: &str, unit: &str, ours: f64, (peer, theirs): (&str, f64), goal: Goal) {
+    pub fn lower(
+        &mut self,
+        work: &str,
+        unit: &str,
+        ours: f64,
+        (peer, theirs): (&str, f64),
+        goal: Goal,
+    ) {
         if let Goal::AtLeast(target) = goal {
-            self.bars.push((format!("{work}, against {peer}"), theirs / ours, target));
+            self.bars
+                .push((format!("{work}, against {peer}"), theirs / ours, target));
         }
         self.row(
             work,
@@ -49,7 +57,14 @@ impl Table {
     }
 
     /// The result is ours as a multiple of the other figure.
-    pub fn multiple(&mut self, work: &str, unit: &str, ours: f64, (other, theirs): (&str, f64), goal: Goal) {
+    pub fn multiple(
+        &mut self,
+        work: &str,
+        unit: &str,
+        ours: f64,
+        (other, theirs): (&str, f64),
+        goal: Goal,
+    ) {
         self.row(
             work,
             &format!("{} {unit}", round(ours)),
@@ -59,21 +74,35 @@ impl Table {
         );
     }
 
-    pub fn row(&mut self, work: &str, ours: &str, other: &str, (result, unit): (f64, &str), goal: Goal) {
+    pub fn row(
+        &mut self,
+        work: &str,
+        ours: &str,
+        other: &str,
+        (result, unit): (f64, &str),
+        goal: Goal,
+    ) {
         let verdict = match goal {
             Goal::AtLeast(target) => Some((result >= target, format!("at least {target}"))),
             Goal::AtMost(target) => Some((result <= target, format!("at most {target}"))),
             Goal::None => None,
         };
-        self.verdicts.extend(verdict.as_ref().map(|(is_met, _)| *is_met));
+        self.verdicts
+            .extend(verdict.as_ref().map(|(is_met, _)| *is_met));
         let target = verdict
             .map(|(is_met, target)| format!("{target}: {}", if is_met { "met" } else { "MISSED" }))
             .unwrap_or_default();
-        println!("| {work} | {ours} | {other} | {}{unit} | {target} |", round(result));
+        println!(
+            "| {work} | {ours} | {other} | {}{unit} | {target} |",
+            round(result)
+        );
     }
 
     pub fn score(&self) -> (usize, usize) {
-        (self.verdicts.iter().filter(|is_met| **is_met).count(), self.verdicts.len())
+        (
+            self.verdicts.iter().filter(|is_met| **is_met).count(),
+            self.verdicts.len(),
+        )
     }
 
     pub fn chart(&self) -> String {

@@ -6,15 +6,15 @@ use serde_json::json;
 use tokio::process::Command;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Asset, AssetStore, CallStatus, Delivery, ErrorKind, Image, Limits, MemoryStore, Outcome, RunContext,
-    Runtime, ToolCall, ToolRuntime, Transcript, tool_fn,
+    Agent, Asset, AssetStore, CallStatus, Delivery, ErrorKind, Image, Limits, MemoryStore, Outcome,
+    RunContext, Runtime, ToolCall, ToolRuntime, Transcript, tool_fn,
 };
 
 use crate::support::pictures::{RED, claiming, numbered, solid};
 use crate::support::process::{example_path, run, succeed};
 use crate::support::{
-    assert_has, call, call_text, camera, conversation, definition, images_in, native, results_in, returning, stock,
-    view,
+    assert_has, call, call_text, camera, conversation, definition, images_in, native, results_in,
+    returning, stock, view,
 };
 
 mod network;
@@ -28,23 +28,39 @@ fn padded(bytes: usize) -> Vec<u8> {
 
 async fn delivery(runtime: &Runtime, file: impl AsRef<[u8]>) -> Delivery {
     let image = Image::from_bytes(file.as_ref()).unwrap();
-    view(runtime, &conversation([image]), native().with_max_image_side(9000).with_max_image_bytes(9_000_000))
-        .await
-        .deliveries()[0]
+    view(
+        runtime,
+        &conversation([image]),
+        native()
+            .with_max_image_side(9000)
+            .with_max_image_bytes(9_000_000),
+    )
+    .await
+    .deliveries()[0]
         .clone()
 }
 
 #[tokio::test]
 async fn arguments_are_refused_past_32_mebibytes_and_from_128_levels() {
-    let runtime = Runtime::builder().tool(returning("take", "Taken.")).build().unwrap();
+    let runtime = Runtime::builder()
+        .tool(returning("take", "Taken."))
+        .build()
+        .unwrap();
     let sized = |bytes: usize| format!("{{}}{}", " ".repeat(bytes - 2));
     let nested = |levels: usize| format!("{}1{}", "{\"a\":".repeat(levels), "}".repeat(levels));
     for (within, past, cause) in [
-        (sized(32 << 20), sized((32 << 20) + 1), "the limit is 33.6 MB"),
+        (
+            sized(32 << 20),
+            sized((32 << 20) + 1),
+            "the limit is 33.6 MB",
+        ),
         (nested(127), nested(128), "128 levels"),
         (nested(1), nested(1_000_000), "128 levels"),
     ] {
-        assert_eq!(call_text(&runtime, "take", &within).await.status(), CallStatus::Ok);
+        assert_eq!(
+            call_text(&runtime, "take", &within).await.status(),
+            CallStatus::Ok
+        );
         assert_has(call_text(&runtime, "take", &past).await.response(), cause);
     }
 }
@@ -52,12 +68,23 @@ async fn arguments_are_refused_past_32_mebibytes_and_from_128_levels() {
 #[tokio::test]
 async fn an_image_is_refused_past_128_mebibytes_or_200_megapixels() {
     let take = async |bytes: Vec<u8>| {
-        let runtime = Runtime::builder().tool(returning("snap", Image::from_bytes(bytes).unwrap())).build().unwrap();
+        let runtime = Runtime::builder()
+            .tool(returning("snap", Image::from_bytes(bytes).unwrap()))
+            .build()
+            .unwrap();
         call_text(&runtime, "snap", "{}").await.response().clone()
     };
     for (within, past, cause) in [
-        (padded(128 << 20), padded((128 << 20) + 1), "the limit is 134.2 MB"),
-        (claiming(20_000, 10_000), claiming(20_000, 10_001), "200 megapixels"),
+        (
+            padded(128 << 20),
+            padded((128 << 20) + 1),
+            "the limit is 134.2 MB",
+        ),
+        (
+            claiming(20_000, 10_000),
+            claiming(20_000, 10_001),
+            "200 megapixels",
+        ),
     ] {
         assert_eq!(take(within).await.images().len(), 1);
         assert_has(take(past).await.text(), cause);
@@ -66,7 +93,12 @@ async fn an_image_is_refused_past_128_mebibytes_or_200_megapixels() {
 
 #[tokio::test]
 async fn text_is_cut_past_100_kilobytes() {
-    let cuts = async |bytes| view(&stock(), &conversation(["a".repeat(bytes)]), native()).await.deliveries().len();
+    let cuts = async |bytes| {
+        view(&stock(), &conversation(["a".repeat(bytes)]), native())
+            .await
+            .deliveries()
+            .len()
+    };
     assert_eq!((cuts(100_000).await, cuts(100_001).await), (0, 1));
 }
 
@@ -77,15 +109,27 @@ async fn a_call_is_stopped_past_120_seconds() {
             tokio::time::sleep(Duration::from_millis(arguments["ms"].as_u64().unwrap()))
         })
     };
-    assert_eq!(call(nap(), json!({"ms": 119_990})).await.status(), CallStatus::Ok);
-    assert_eq!(call(nap(), json!({"ms": 120_010})).await.status(), CallStatus::TimedOut);
+    assert_eq!(
+        call(nap(), json!({"ms": 119_990})).await.status(),
+        CallStatus::Ok
+    );
+    assert_eq!(
+        call(nap(), json!({"ms": 120_010})).await.status(),
+        CallStatus::TimedOut
+    );
 }
 
 #[tokio::test]
 async fn an_image_is_fitted_past_2000_pixels_or_3750_kilobytes() {
     let wide = |width| solid(width, 4, RED).data().to_vec();
-    for (within, past) in [(wide(2000), wide(2001)), (padded(3_750_000), padded(3_750_001))] {
-        assert_eq!(delivery(&stock(), within).await.outcome(), Outcome::Unchanged);
+    for (within, past) in [
+        (wide(2000), wide(2001)),
+        (padded(3_750_000), padded(3_750_001)),
+    ] {
+        assert_eq!(
+            delivery(&stock(), within).await.outcome(),
+            Outcome::Unchanged
+        );
         assert_eq!(delivery(&stock(), past).await.outcome(), Outcome::Fitted);
     }
 }
@@ -102,18 +146,32 @@ async fn a_long_image_is_scaled_down_rather_than_cut_into_a_ninth_tile() {
 
 #[tokio::test]
 async fn an_svg_becomes_a_note_past_200_levels_or_its_time() {
-    let svg = |body: String| format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">{body}</svg>"#);
+    let svg = |body: String| {
+        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">{body}</svg>"#)
+    };
     let nested = |groups: usize| svg(format!("{}{}", "<g>".repeat(groups), "</g>".repeat(groups)));
-    assert_eq!(delivery(&stock(), nested(199)).await.outcome(), Outcome::Fitted);
+    assert_eq!(
+        delivery(&stock(), nested(199)).await.outcome(),
+        Outcome::Fitted
+    );
     assert_has(delivery(&stock(), nested(201)).await, "200 levels");
 
     let blurred = svg(
         r#"<filter id="f"><feGaussianBlur stdDeviation="1"/></filter><rect width="9" height="9" filter="url(#f)"/>"#
             .into(),
     );
-    let hasty = Runtime::builder().limits(Limits::default().with_svg_timeout(Duration::from_nanos(1))).build().unwrap();
-    assert_has(delivery(&hasty, &blurred).await, "drawing it takes over 1ns");
-    assert_eq!(delivery(&stock(), &blurred).await.outcome(), Outcome::Fitted);
+    let hasty = Runtime::builder()
+        .limits(Limits::default().with_svg_timeout(Duration::from_nanos(1)))
+        .build()
+        .unwrap();
+    assert_has(
+        delivery(&hasty, &blurred).await,
+        "drawing it takes over 1ns",
+    );
+    assert_eq!(
+        delivery(&stock(), &blurred).await.outcome(),
+        Outcome::Fitted
+    );
 }
 
 #[tokio::test]
@@ -122,58 +180,103 @@ async fn no_svg_is_drawn_while_four_are_past_their_time() {
     if std::env::var_os("IS_ALONE").is_none() {
         let name = "limits::no_svg_is_drawn_while_four_are_past_their_time";
         let mut alone = Command::new(std::env::current_exe().unwrap());
-        return assert_has(succeed(alone.args(["--exact", name]).env("IS_ALONE", "1")).await.stdout, "1 passed");
+        return assert_has(
+            succeed(alone.args(["--exact", name]).env("IS_ALONE", "1"))
+                .await
+                .stdout,
+            "1 passed",
+        );
     }
-    let svg =
-        |body: &str| format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="2000" height="2000">{body}</svg>"#);
-    let hasty = Runtime::builder().limits(Limits::default().with_svg_timeout(Duration::from_nanos(1))).build().unwrap();
+    let svg = |body: &str| {
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="2000" height="2000">{body}</svg>"#
+        )
+    };
+    let hasty = Runtime::builder()
+        .limits(Limits::default().with_svg_timeout(Duration::from_nanos(1)))
+        .build()
+        .unwrap();
     for seed in 0..4 {
-        let noise = format!(r#"<feTurbulence seed="{seed}" baseFrequency=".1" numOctaves="20"/>"#).repeat(1000);
-        let endless = format!(r#"<filter id="f">{noise}</filter><rect width="2000" height="2000" filter="url(#f)"/>"#);
-        assert_has(delivery(&hasty, svg(&endless)).await, "drawing it takes over 1ns");
+        let noise = format!(r#"<feTurbulence seed="{seed}" baseFrequency=".1" numOctaves="20"/>"#)
+            .repeat(1000);
+        let endless = format!(
+            r#"<filter id="f">{noise}</filter><rect width="2000" height="2000" filter="url(#f)"/>"#
+        );
+        assert_has(
+            delivery(&hasty, svg(&endless)).await,
+            "drawing it takes over 1ns",
+        );
     }
     assert_has(delivery(&stock(), svg("")).await, "still busy with SVGs");
 }
 
 #[tokio::test]
 async fn the_thirteenth_image_leaves_four_in_view() {
-    let in_view = async |count| images_in(&view(&stock(), &conversation((1..=count).map(numbered)), native()).await);
+    let in_view = async |count| {
+        images_in(&view(&stock(), &conversation((1..=count).map(numbered)), native()).await)
+    };
     assert_eq!(in_view(12).await.len(), 12);
     assert_eq!(in_view(13).await, [10, 11, 12, 13].map(numbered));
 }
 
 /// An agent that takes `shots` turns with the camera, and one more to answer.
 fn photographer(shots: u32) -> Agent {
-    let model = (1..=shots).fold(ScriptedModel::new(), |model, n| model.call("shot", json!({"n": n}))).say("Done.");
+    let model = (1..=shots)
+        .fold(ScriptedModel::new(), |model, n| {
+            model.call("shot", json!({"n": n}))
+        })
+        .say("Done.");
     Agent::builder(model).tool(camera()).build().unwrap()
 }
 
 #[tokio::test]
 async fn the_ninth_image_takes_the_oldest_from_the_caller() {
-    assert_eq!(photographer(8).run("Go.").await.unwrap().images(), [1, 2, 3, 4, 5, 6, 7, 8].map(numbered));
-    assert_eq!(photographer(9).run("Go.").await.unwrap().images(), [2, 3, 4, 5, 6, 7, 8, 9].map(numbered));
+    assert_eq!(
+        photographer(8).run("Go.").await.unwrap().images(),
+        [1, 2, 3, 4, 5, 6, 7, 8].map(numbered)
+    );
+    assert_eq!(
+        photographer(9).run("Go.").await.unwrap().images(),
+        [2, 3, 4, 5, 6, 7, 8, 9].map(numbered)
+    );
 }
 
 #[tokio::test]
 async fn a_run_is_stopped_past_50_turns() {
     assert_eq!(photographer(49).run("Go.").await.unwrap().text(), "Done.");
     let failed = photographer(50).run("Go.").await.unwrap_err();
-    assert_eq!((failed.kind(), failed.run().images().last()), (ErrorKind::TurnLimit, Some(&numbered(50))));
+    assert_eq!(
+        (failed.kind(), failed.run().images().last()),
+        (ErrorKind::TurnLimit, Some(&numbered(50)))
+    );
     assert_has(failed, "raise `max_turns`");
 }
 
 /// An agent with `levels` of agents below it. The last one takes a picture.
 fn chain(levels: usize, limits: &Limits) -> Agent {
     let calling = |tool: &str, arguments| {
-        Agent::builder(ScriptedModel::new().call(tool, arguments).say("Done.")).limits(limits.clone())
+        Agent::builder(ScriptedModel::new().call(tool, arguments).say("Done."))
+            .limits(limits.clone())
     };
-    let last = calling("shot", json!({"n": 1})).tool(camera()).build().unwrap();
-    (0..levels).fold(last, |below, _| calling("agent", json!({"message": "Go."})).tool(below).build().unwrap())
+    let last = calling("shot", json!({"n": 1}))
+        .tool(camera())
+        .build()
+        .unwrap();
+    (0..levels).fold(last, |below, _| {
+        calling("agent", json!({"message": "Go."}))
+            .tool(below)
+            .build()
+            .unwrap()
+    })
 }
 
 fn deepest(transcript: &Transcript) -> (usize, String) {
     let result = results_in(transcript).remove(0);
-    match result.delegated().filter(|below| below.len() > 1).map(deepest) {
+    match result
+        .delegated()
+        .filter(|below| below.len() > 1)
+        .map(deepest)
+    {
         Some((levels, text)) => (levels + 1, text),
         None => (0, result.response().text()),
     }
@@ -181,28 +284,61 @@ fn deepest(transcript: &Transcript) -> (usize, String) {
 
 #[tokio::test]
 async fn delegation_is_refused_past_8_levels() {
-    assert_eq!(chain(8, &Limits::default()).run("Go.").await.unwrap().images(), [numbered(1)]);
-    let (levels, refusal) = deepest(chain(9, &Limits::default()).run("Go.").await.unwrap().transcript());
+    assert_eq!(
+        chain(8, &Limits::default())
+            .run("Go.")
+            .await
+            .unwrap()
+            .images(),
+        [numbered(1)]
+    );
+    let (levels, refusal) = deepest(
+        chain(9, &Limits::default())
+            .run("Go.")
+            .await
+            .unwrap()
+            .transcript(),
+    );
     assert_eq!(levels, 8);
     assert_has(refusal, "raise `max_depth`");
 }
 
 #[tokio::test]
 async fn the_deepest_delegation_that_can_be_allowed_is_saved_and_loaded_whole() {
-    let run = chain(24, &Limits::default().with_max_depth(24)).run("Go.").await.unwrap();
-    let loaded: Transcript = serde_json::from_str(&serde_json::to_string(run.transcript()).unwrap()).unwrap();
+    let run = chain(24, &Limits::default().with_max_depth(24))
+        .run("Go.")
+        .await
+        .unwrap();
+    let loaded: Transcript =
+        serde_json::from_str(&serde_json::to_string(run.transcript()).unwrap()).unwrap();
     assert_eq!((deepest(&loaded).0, run.images()), (24, vec![numbered(1)]));
-    assert_has(Runtime::builder().limits(Limits::default().with_max_depth(25)).build().unwrap_err(), "24 or less");
+    assert_has(
+        Runtime::builder()
+            .limits(Limits::default().with_max_depth(25))
+            .build()
+            .unwrap_err(),
+        "24 or less",
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_seventeenth_call_waits() {
-    let nap = tool_fn(definition("nap"), |_, _| tokio::time::sleep(Duration::from_secs(1)));
+    let nap = tool_fn(definition("nap"), |_, _| {
+        tokio::time::sleep(Duration::from_secs(1))
+    });
     let runtime = Runtime::builder().tool(nap).build().unwrap();
     for (count, rounds) in [(16, 1), (17, 2)] {
-        let calls: Vec<_> = (0..count).map(|n| ToolCall::new(n.to_string(), "nap", "{}")).collect();
+        let calls: Vec<_> = (0..count)
+            .map(|n| ToolCall::new(n.to_string(), "nap", "{}"))
+            .collect();
         let on_the_paused_clock = tokio::time::Instant::now();
-        assert!(runtime.gather(&calls, &RunContext::default()).await.iter().all(|result| !result.is_error()));
+        assert!(
+            runtime
+                .gather(&calls, &RunContext::default())
+                .await
+                .iter()
+                .all(|result| !result.is_error())
+        );
         assert_eq!(on_the_paused_clock.elapsed().as_secs(), rounds);
     }
 }
@@ -211,8 +347,14 @@ async fn the_seventeenth_call_waits() {
 async fn the_oldest_asset_leaves_memory_past_256_mebibytes() {
     let (store, oldest) = (MemoryStore::default(), Asset::new("a"));
     store.put(&oldest).await.unwrap();
-    store.put(&Asset::new(vec![0; (256 << 20) - 1])).await.unwrap();
-    assert_eq!(store.get(oldest.id()).await.unwrap().as_ref(), Some(&oldest));
+    store
+        .put(&Asset::new(vec![0; (256 << 20) - 1]))
+        .await
+        .unwrap();
+    assert_eq!(
+        store.get(oldest.id()).await.unwrap().as_ref(),
+        Some(&oldest)
+    );
     store.put(&Asset::new("b")).await.unwrap();
     assert_eq!(store.get(oldest.id()).await.unwrap(), None);
 }
@@ -222,21 +364,38 @@ async fn the_oldest_asset_leaves_memory_past_256_mebibytes() {
 #[ignore = "repeats the other tests of the limits, each in a process of its own"]
 async fn each_limit_holds_under_a_cap_on_memory_and_cpu() {
     let suite = std::env::current_exe().unwrap();
-    let listed = succeed(Command::new(&suite).args(["limits::", "--skip", "under_a_cap", "--list"])).await.stdout;
-    let names: Vec<_> = listed.lines().filter_map(|line| line.strip_suffix(": test")).collect();
+    let listed =
+        succeed(Command::new(&suite).args(["limits::", "--skip", "under_a_cap", "--list"]))
+            .await
+            .stdout;
+    let names: Vec<_> = listed
+        .lines()
+        .filter_map(|line| line.strip_suffix(": test"))
+        .collect();
     assert!(!names.is_empty());
     for name in names {
         let mut capped = Command::new("sh");
-        capped.args(["-c", "ulimit -d 1500000; ulimit -t 60; exec \"$@\"", "sh"]).arg(&suite);
-        assert_has(succeed(capped.args(["--exact", name, "--include-ignored"])).await.stdout, "1 passed");
+        capped
+            .args(["-c", "ulimit -d 1500000; ulimit -t 60; exec \"$@\"", "sh"])
+            .arg(&suite);
+        assert_has(
+            succeed(capped.args(["--exact", name, "--include-ignored"]))
+                .await
+                .stdout,
+            "1 passed",
+        );
     }
 }
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn small_files_that_declare_huge_pictures_are_handled_under_a_cap_on_memory_and_cpu() {
-    let svg = |body: &str| format!(r#"<svg xmlns="http://www.w3.org/2000/svg" {body}</svg>"#).into_bytes();
-    let gif = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\xff\xff\xff\xff\0\x02\x02D\x01\0;".to_vec();
+    let svg = |body: &str| {
+        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" {body}</svg>"#).into_bytes()
+    };
+    let gif =
+        b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\xff\xff\xff\xff\0\x02\x02D\x01\0;"
+            .to_vec();
     let files = [
         (claiming(2_000_000_000, 2_000_000_000), "200 megapixels"),
         (claiming(14_000, 14_000), "cut off"),
@@ -258,7 +417,14 @@ async fn small_files_that_declare_huge_pictures_are_handled_under_a_cap_on_memor
             "fitted",
         ),
         (svg(r#"width="1e30" height="1e30">"#), "What was done"),
-        (svg(&format!(r#"width="9" height="9">{}{}"#, "<g>".repeat(100_000), "</g>".repeat(100_000))), "not shown"),
+        (
+            svg(&format!(
+                r#"width="9" height="9">{}{}"#,
+                "<g>".repeat(100_000),
+                "</g>".repeat(100_000)
+            )),
+            "not shown",
+        ),
     ];
     let folder = tempfile::tempdir().unwrap();
     for (bytes, expected) in files {
@@ -269,7 +435,14 @@ async fn small_files_that_declare_huge_pictures_are_handled_under_a_cap_on_memor
             .arg(example_path("toolbox"))
             .current_dir(&folder)
             .env("TOKIO_WORKER_THREADS", "2");
-        let output = run(capped.args(["preview", "read_image", r#"{"path": "bomb"}"#, "--model", "anthropic/x"])).await;
+        let output = run(capped.args([
+            "preview",
+            "read_image",
+            r#"{"path": "bomb"}"#,
+            "--model",
+            "anthropic/x",
+        ]))
+        .await;
         assert_eq!(output.code, Some(0), "{expected}: {}", output.stderr);
         assert_has(output.stdout, expected);
     }

@@ -1,14 +1,20 @@
 //! The limits on what crosses a connection.
 
 use serde_json::json;
-use tool_sdk::{Error, ErrorKind, McpClient, Model, ModelRequest, Prompt, ProviderBuilder, Reply, Runtime, Wire};
+use tool_sdk::{
+    Error, ErrorKind, McpClient, Model, ModelRequest, Prompt, ProviderBuilder, Reply, Runtime, Wire,
+};
 
 use crate::mcp::{Raw, foreign_sending, listen, server, status, through};
 use crate::support::server::{Answer, Ending, Server};
 use crate::support::{assert_has, call_text, eventually, fake, returning};
 
 async fn ask(provider: ProviderBuilder) -> Result<Reply, Error> {
-    provider.max_retries(0).build()?.complete(&ModelRequest::new(&[Prompt::from("Hi.").into()])).await
+    provider
+        .max_retries(0)
+        .build()?
+        .complete(&ModelRequest::new(&[Prompt::from("Hi.").into()]))
+        .await
 }
 
 fn provider(server: &Server) -> ProviderBuilder {
@@ -23,7 +29,10 @@ async fn a_reply_is_refused_past_64_mebibytes() {
         ask(provider(&Server::scripted([answer]).await)).await
     };
     assert_eq!(of_size(64 << 20).await.unwrap().text(), "Hello.");
-    assert_has(of_size((64 << 20) + 1).await.unwrap_err(), "raise `max_reply_bytes`");
+    assert_has(
+        of_size((64 << 20) + 1).await.unwrap_err(),
+        "raise `max_reply_bytes`",
+    );
 }
 
 #[tokio::test]
@@ -48,8 +57,13 @@ async fn connecting_is_given_up_after_ten_seconds() {
     tokio::time::pause();
     let on_the_paused_clock = tokio::time::Instant::now();
     let provider = tool_sdk::Provider::builder(Wire::new("anthropic/x").unwrap()).api_key("");
-    let error = ask(provider.base_url(format!("http://{address}"))).await.unwrap_err();
-    assert_eq!((error.kind(), on_the_paused_clock.elapsed().as_secs()), (ErrorKind::Timeout, 10));
+    let error = ask(provider.base_url(format!("http://{address}")))
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (error.kind(), on_the_paused_clock.elapsed().as_secs()),
+        (ErrorKind::Timeout, 10)
+    );
     assert_has(error, "check the base URL");
 }
 
@@ -64,9 +78,15 @@ async fn a_request_to_our_mcp_server_is_refused_past_33_mebibytes() {
 
 #[tokio::test]
 async fn a_request_past_the_limit_is_refused_on_stdio_too_and_the_session_goes_on() {
-    let mut client = Raw::open(server(Runtime::builder()).with_max_request_bytes(1000), "2025-11-25").await;
+    let mut client = Raw::open(
+        server(Runtime::builder()).with_max_request_bytes(1000),
+        "2025-11-25",
+    )
+    .await;
     for (padding, is_refused) in [(1000, true), (900, false)] {
-        let answer = client.ask("tools/list", json!({"_meta": {"pad": "x".repeat(padding)}})).await;
+        let answer = client
+            .ask("tools/list", json!({"_meta": {"pad": "x".repeat(padding)}}))
+            .await;
         assert_eq!(answer["error"].is_object(), is_refused, "{answer}");
     }
 }
@@ -76,9 +96,19 @@ async fn a_result_of_our_mcp_server_is_trimmed_past_15_mebibytes() {
     const ENVELOPE: usize = 100;
     let received = async |bytes: usize| {
         let tools = Runtime::builder().tool(returning("long", "a".repeat(bytes)));
-        call_text(&through(McpClient::url(listen(server(tools)).await)).await, "long", "{}").await.response().text()
+        call_text(
+            &through(McpClient::url(listen(server(tools)).await)).await,
+            "long",
+            "{}",
+        )
+        .await
+        .response()
+        .text()
     };
-    assert_eq!(received((15 << 20) - ENVELOPE).await.len(), (15 << 20) - ENVELOPE);
+    assert_eq!(
+        received((15 << 20) - ENVELOPE).await.len(),
+        (15 << 20) - ENVELOPE
+    );
     assert_has(received(15 << 20).await, "left out, to fit an MCP message");
 }
 
@@ -86,18 +116,34 @@ async fn a_result_of_our_mcp_server_is_trimmed_past_15_mebibytes() {
 #[ignore = "moves 600 MB through unoptimised parsers"]
 async fn a_result_from_an_mcp_server_is_refused_past_192_mebibytes() {
     let of_size = async |bytes: usize, is_streamed: bool| {
-        let upstream = foreign_sending(json!({"content": [{"type": "text", "text": "Read."}]}), move |message| {
-            let padded = format!("{message}{}", " ".repeat(bytes - message.to_string().len()));
-            if is_streamed {
-                Answer::new(200, "text/event-stream", format!("data: {padded}\n\n"))
-            } else {
-                Answer::new(200, "application/json", padded)
-            }
-        })
+        let upstream = foreign_sending(
+            json!({"content": [{"type": "text", "text": "Read."}]}),
+            move |message| {
+                let padded = format!("{message}{}", " ".repeat(bytes - message.to_string().len()));
+                if is_streamed {
+                    Answer::new(200, "text/event-stream", format!("data: {padded}\n\n"))
+                } else {
+                    Answer::new(200, "application/json", padded)
+                }
+            },
+        )
         .await;
-        call_text(&through(McpClient::url(&upstream.url)).await, "docs_create", "{}").await.response().text()
+        call_text(
+            &through(McpClient::url(&upstream.url)).await,
+            "docs_create",
+            "{}",
+        )
+        .await
+        .response()
+        .text()
     };
     assert_eq!(of_size(192 << 20, false).await, "Read.");
-    assert_has(of_size((192 << 20) + 1, false).await, "over the limit of 201.3 MB");
-    assert_has(of_size((192 << 20) + 1, true).await, "streamed result over 201.3 MB");
+    assert_has(
+        of_size((192 << 20) + 1, false).await,
+        "over the limit of 201.3 MB",
+    );
+    assert_has(
+        of_size((192 << 20) + 1, true).await,
+        "streamed result over 201.3 MB",
+    );
 }

@@ -23,27 +23,53 @@ pub struct Turn {
 }
 
 pub fn say(text: &str) -> Turn {
-    Turn { text: text.to_owned(), ..Turn::default() }
+    Turn {
+        text: text.to_owned(),
+        ..Turn::default()
+    }
 }
 
 pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Turn {
-    Turn { calls: calls.into_iter().map(|(name, arguments)| (name.to_owned(), arguments)).collect(), ..Turn::default() }
+    Turn {
+        calls: calls
+            .into_iter()
+            .map(|(name, arguments)| (name.to_owned(), arguments))
+            .collect(),
+        ..Turn::default()
+    }
 }
 
 /// Plays `turns` in whichever API it is asked in.
 pub async fn model(turns: impl IntoIterator<Item = Turn>) -> Server {
     let mut turns = turns.into_iter().collect::<Vec<_>>().into_iter();
-    Server::start(move |request| answer(request, &turns.next().unwrap_or_else(|| say("The script has ended.")))).await
+    Server::start(move |request| {
+        answer(
+            request,
+            &turns.next().unwrap_or_else(|| say("The script has ended.")),
+        )
+    })
+    .await
 }
 
 pub fn answer(request: &Request, turn: &Turn) -> Answer {
     let body = &request.body;
-    let length = ["messages", "input", "contents"].iter().find_map(|key| body[key].as_array()).unwrap().len();
-    respond(&request.path, body["stream"] == true || request.path.contains("alt=sse"), length, turn)
+    let length = ["messages", "input", "contents"]
+        .iter()
+        .find_map(|key| body[key].as_array())
+        .unwrap()
+        .len();
+    respond(
+        &request.path,
+        body["stream"] == true || request.path.contains("alt=sse"),
+        length,
+        turn,
+    )
 }
 
 pub fn respond(path: &str, is_streamed: bool, serial: usize, turn: &Turn) -> Answer {
-    let ids: Vec<String> = (0..turn.calls.len()).map(|n| format!("id_{serial}_{n}")).collect();
+    let ids: Vec<String> = (0..turn.calls.len())
+        .map(|n| format!("id_{serial}_{n}"))
+        .collect();
     let api = match path {
         _ if path.ends_with("/messages") => anthropic,
         _ if path.ends_with("/responses") => responses,
@@ -59,11 +85,18 @@ pub fn respond(path: &str, is_streamed: bool, serial: usize, turn: &Turn) -> Ans
         (_, Some(word)) => format!("data: {word}\n\n"),
         _ => format!("data: {event}\n\n"),
     };
-    Answer::new(200, "text/event-stream", events.iter().map(event).collect::<String>())
+    Answer::new(
+        200,
+        "text/event-stream",
+        events.iter().map(event).collect::<String>(),
+    )
 }
 
 fn halves(text: &str) -> [&str; 2] {
-    let middle = text.char_indices().nth(text.chars().count() / 2).map_or(0, |(at, _)| at);
+    let middle = text
+        .char_indices()
+        .nth(text.chars().count() / 2)
+        .map_or(0, |(at, _)| at);
     [&text[..middle], &text[middle..]]
 }
 
@@ -81,24 +114,39 @@ fn anthropic(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
         ));
     }
     if !turn.text.is_empty() {
-        let deltas = halves(&turn.text).map(|text| json!({"type": "text_delta", "text": text})).into();
-        blocks.push((json!({"type": "text", "text": turn.text}), json!({"type": "text", "text": ""}), deltas));
+        let deltas = halves(&turn.text)
+            .map(|text| json!({"type": "text_delta", "text": text}))
+            .into();
+        blocks.push((
+            json!({"type": "text", "text": turn.text}),
+            json!({"type": "text", "text": ""}),
+            deltas,
+        ));
     }
     for (id, (name, input)) in ids.iter().zip(&turn.calls) {
-        let deltas =
-            halves(&input.to_string()).map(|json| json!({"type": "input_json_delta", "partial_json": json})).into();
-        let block = |input: &Value| json!({"type": "tool_use", "id": id, "name": name, "input": input});
+        let deltas = halves(&input.to_string())
+            .map(|json| json!({"type": "input_json_delta", "partial_json": json}))
+            .into();
+        let block =
+            |input: &Value| json!({"type": "tool_use", "id": id, "name": name, "input": input});
         blocks.push((block(input), block(&json!({})), deltas));
     }
-    let stop = if ids.is_empty() { "end_turn" } else { "tool_use" };
+    let stop = if ids.is_empty() {
+        "end_turn"
+    } else {
+        "tool_use"
+    };
     let mut events = vec![
         json!({"type": "message_start", "message": {"usage": {"input_tokens": 4, "cache_read_input_tokens": 6}}}),
         json!({"type": "ping"}),
     ];
     for (index, (_, start, deltas)) in blocks.iter().enumerate() {
         events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
-        events
-            .extend(deltas.iter().map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})));
+        events.extend(
+            deltas.iter().map(
+                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta}),
+            ),
+        );
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
     events.extend([
@@ -128,28 +176,38 @@ fn responses(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
         output.push(json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": arguments.to_string()}));
     }
     let whole = json!({"status": "completed", "error": null, "output": output, "usage": {"input_tokens": 10, "output_tokens": 5}});
-    let mut events: Vec<_> =
-        halves(&turn.text).map(|text| json!({"type": "response.output_text.delta", "delta": text})).into();
-    events.extend(output.iter().map(|item| json!({"type": "response.output_item.done", "item": item})));
+    let mut events: Vec<_> = halves(&turn.text)
+        .map(|text| json!({"type": "response.output_text.delta", "delta": text}))
+        .into();
+    events.extend(
+        output
+            .iter()
+            .map(|item| json!({"type": "response.output_item.done", "item": item})),
+    );
     events.push(json!({"type": "response.completed", "response": whole}));
     (whole, events)
 }
 
 fn chat(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
     let chunk = |delta: Value| json!({"choices": [{"delta": delta}]});
-    let mut events: Vec<_> = halves(&turn.text).map(|text| chunk(json!({"content": text}))).into();
+    let mut events: Vec<_> = halves(&turn.text)
+        .map(|text| chunk(json!({"content": text})))
+        .into();
     let mut calls = Vec::new();
     for (index, (id, (name, arguments))) in ids.iter().zip(&turn.calls).enumerate() {
         let arguments = arguments.to_string();
         calls.push(json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}));
-        events.push(chunk(json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name}}]})));
-        events.extend(
-            halves(&arguments)
-                .map(|part| chunk(json!({"tool_calls": [{"index": index, "function": {"arguments": part}}]}))),
-        );
+        events.push(chunk(
+            json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name}}]}),
+        ));
+        events.extend(halves(&arguments).map(|part| {
+            chunk(json!({"tool_calls": [{"index": index, "function": {"arguments": part}}]}))
+        }));
     }
-    let (stop, usage) =
-        (if ids.is_empty() { "stop" } else { "tool_calls" }, json!({"prompt_tokens": 10, "completion_tokens": 5}));
+    let (stop, usage) = (
+        if ids.is_empty() { "stop" } else { "tool_calls" },
+        json!({"prompt_tokens": 10, "completion_tokens": 5}),
+    );
     events.extend([
         json!({"choices": [{"delta": {}, "finish_reason": stop}]}),
         json!({"choices": [], "usage": usage}),
@@ -162,13 +220,19 @@ fn chat(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
 }
 
 fn gemini(turn: &Turn, _: &[String]) -> (Value, Vec<Value>) {
-    let mut parts: Vec<_> =
-        halves(&turn.text).iter().filter(|text| !text.is_empty()).map(|text| json!({"text": text})).collect();
+    let mut parts: Vec<_> = halves(&turn.text)
+        .iter()
+        .filter(|text| !text.is_empty())
+        .map(|text| json!({"text": text}))
+        .collect();
     for (index, (name, arguments)) in turn.calls.iter().enumerate() {
         parts.push(json!({"functionCall": {"name": name, "args": arguments}, "thoughtSignature": turn.signature.as_ref().filter(|_| index == 0)}));
     }
     let last = |parts: &[Value]| json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}], "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5}});
-    let mut events: Vec<_> = parts.iter().map(|part| json!({"candidates": [{"content": {"parts": [part]}}]})).collect();
+    let mut events: Vec<_> = parts
+        .iter()
+        .map(|part| json!({"candidates": [{"content": {"parts": [part]}}]}))
+        .collect();
     events.push(last(&[json!({"text": ""})]));
     (last(&parts), events)
 }
@@ -180,7 +244,9 @@ pub fn images(body: &Value) -> Vec<Image> {
         Value::Object(fields) => fields
             .iter()
             .flat_map(|(key, value)| match (key.as_str(), value.as_str()) {
-                ("data" | "url" | "image_url", Some(text)) => vec![Image::from_base64(text).unwrap()],
+                ("data" | "url" | "image_url", Some(text)) => {
+                    vec![Image::from_base64(text).unwrap()]
+                }
                 _ => images(value),
             })
             .collect(),

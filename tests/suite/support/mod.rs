@@ -8,16 +8,24 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use tool_sdk::{
-    Capabilities, Destination, Forwarded, Message, ModelRequest, Placement, Prompt, Reply, RunContext, Runtime, Tool,
-    ToolCall, ToolDefinition, ToolError, ToolResponse, ToolResult, ToolRuntime, Transcript, Wire, tool_fn,
+    Capabilities, Destination, Forwarded, Message, ModelRequest, Placement, Prompt, Reply,
+    RunContext, Runtime, Tool, ToolCall, ToolDefinition, ToolError, ToolResponse, ToolResult,
+    ToolRuntime, Transcript, Wire, tool_fn,
 };
 
 pub fn root() -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
+    PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .to_owned()
 }
 
 pub fn shared(path: &str) -> PathBuf {
-    root().join("../shared").join(path).canonicalize().expect("the shared test material is beside the checkout")
+    root()
+        .join("../shared")
+        .join(path)
+        .canonicalize()
+        .expect("the shared test material is beside the checkout")
 }
 
 pub fn definition(name: &str) -> ToolDefinition {
@@ -27,19 +35,26 @@ pub fn definition(name: &str) -> ToolDefinition {
 /// A tool that always returns `response`.
 pub fn returning(name: &str, response: impl Into<ToolResponse>) -> impl Tool + 'static {
     let response = response.into();
-    tool_fn(definition(name), move |_, _| std::future::ready(response.clone()))
+    tool_fn(definition(name), move |_, _| {
+        std::future::ready(response.clone())
+    })
 }
 
 /// `shot(n)` returns picture number `n`.
 pub fn camera() -> impl Tool + 'static {
-    tool_fn(
-        definition("shot"),
-        |arguments, _| async move { pictures::numbered(arguments["n"].as_u64().unwrap() as u32) },
-    )
+    tool_fn(definition("shot"), |arguments, _| async move {
+        pictures::numbered(arguments["n"].as_u64().unwrap() as u32)
+    })
 }
 
 pub async fn call_text(runtime: &Runtime, name: &str, arguments: &str) -> ToolResult {
-    runtime.gather(&[ToolCall::new("c1", name, arguments)], &RunContext::default()).await.remove(0)
+    runtime
+        .gather(
+            &[ToolCall::new("c1", name, arguments)],
+            &RunContext::default(),
+        )
+        .await
+        .remove(0)
 }
 
 pub async fn call(tool: impl Tool + 'static, arguments: Value) -> ToolResult {
@@ -48,17 +63,30 @@ pub async fn call(tool: impl Tool + 'static, arguments: Value) -> ToolResult {
 
 /// Appends a turn of parallel calls with these outcomes.
 pub fn push_turn(transcript: &mut Transcript, outcomes: Vec<Result<ToolResponse, ToolError>>) {
-    let calls: Vec<_> =
-        (0..outcomes.len()).map(|n| ToolCall::new(format!("c{}_{n}", transcript.len()), "snap", "{}")).collect();
-    transcript.push(calls.iter().cloned().fold(Reply::default(), Reply::with_call));
-    transcript
-        .push(calls.iter().zip(outcomes).map(|(call, outcome)| ToolResult::new(call, outcome)).collect::<Vec<_>>());
+    let calls: Vec<_> = (0..outcomes.len())
+        .map(|n| ToolCall::new(format!("c{}_{n}", transcript.len()), "snap", "{}"))
+        .collect();
+    transcript.push(
+        calls
+            .iter()
+            .cloned()
+            .fold(Reply::default(), Reply::with_call),
+    );
+    transcript.push(
+        calls
+            .iter()
+            .zip(outcomes)
+            .map(|(call, outcome)| ToolResult::new(call, outcome))
+            .collect::<Vec<_>>(),
+    );
 }
 
 /// A prompt, then one turn for each response.
 pub fn conversation<R: Into<ToolResponse>>(responses: impl IntoIterator<Item = R>) -> Transcript {
     let mut transcript = Transcript::from_iter([Prompt::from("Go.")]);
-    responses.into_iter().for_each(|response| push_turn(&mut transcript, vec![Ok(response.into())]));
+    responses
+        .into_iter()
+        .for_each(|response| push_turn(&mut transcript, vec![Ok(response.into())]));
     transcript
 }
 
@@ -70,8 +98,19 @@ pub fn stock() -> Runtime {
     Runtime::builder().build().unwrap()
 }
 
-pub async fn view(runtime: &Runtime, messages: &[Message], model: impl Borrow<Capabilities>) -> Forwarded {
-    runtime.forward(messages, Destination::Model(model.borrow()), &RunContext::default()).await.unwrap()
+pub async fn view(
+    runtime: &Runtime,
+    messages: &[Message],
+    model: impl Borrow<Capabilities>,
+) -> Forwarded {
+    runtime
+        .forward(
+            messages,
+            Destination::Model(model.borrow()),
+            &RunContext::default(),
+        )
+        .await
+        .unwrap()
 }
 
 pub fn images_in(view: &Forwarded) -> Vec<tool_sdk::Image> {
@@ -81,8 +120,18 @@ pub fn images_in(view: &Forwarded) -> Vec<tool_sdk::Image> {
 /// All the text of prompts and results, exactly as it is.
 pub fn text_in(messages: &[Message]) -> String {
     let texts = messages.iter().flat_map(|message| match message {
-        Message::User(prompt) => vec![prompt.parts().iter().cloned().collect::<ToolResponse>().text()],
-        Message::Results(results) => results.iter().map(|result| result.response().text()).collect(),
+        Message::User(prompt) => vec![
+            prompt
+                .parts()
+                .iter()
+                .cloned()
+                .collect::<ToolResponse>()
+                .text(),
+        ],
+        Message::Results(results) => results
+            .iter()
+            .map(|result| result.response().text())
+            .collect(),
         _ => Vec::new(),
     });
     texts.collect::<Vec<_>>().join("\n")
@@ -91,7 +140,13 @@ pub fn text_in(messages: &[Message]) -> String {
 pub fn results_in(messages: &[Message]) -> Vec<ToolResult> {
     messages
         .iter()
-        .flat_map(|message| if let Message::Results(results) = message { results.clone() } else { Vec::new() })
+        .flat_map(|message| {
+            if let Message::Results(results) = message {
+                results.clone()
+            } else {
+                Vec::new()
+            }
+        })
         .collect()
 }
 
@@ -102,13 +157,20 @@ pub fn encode(wire: &Wire, request: &ModelRequest) -> Value {
 /// The body that `wire` would send next for `messages`.
 pub async fn body_for(wire: &Wire, messages: &[Message]) -> Value {
     let view = view(&stock(), messages, wire.capabilities()).await;
-    encode(wire, &ModelRequest::new(view.messages()).with_tools(vec![definition("snap")]))
+    encode(
+        wire,
+        &ModelRequest::new(view.messages()).with_tools(vec![definition("snap")]),
+    )
 }
 
 #[track_caller]
 pub fn assert_has(text: impl ToString, wanted: &str) {
     let text = text.to_string();
-    assert!(text.contains(wanted), "expected {wanted:?} in:\n{}", text.chars().take(3000).collect::<String>());
+    assert!(
+        text.contains(wanted),
+        "expected {wanted:?} in:\n{}",
+        text.chars().take(3000).collect::<String>()
+    );
 }
 
 #[track_caller]

@@ -31,7 +31,9 @@ pub fn noise(width: u32, height: u32, seed: u64) -> Image {
 
 /// Red on the left, blue on the right.
 pub fn halves(width: u32, height: u32) -> RgbImage {
-    RgbImage::from_fn(width, height, |x, _| Rgb(if x < width / 2 { RED } else { BLUE }))
+    RgbImage::from_fn(width, height, |x, _| {
+        Rgb(if x < width / 2 { RED } else { BLUE })
+    })
 }
 
 pub fn encoded(pixels: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
@@ -45,7 +47,11 @@ pub fn pixels(image: &Image) -> RgbImage {
 }
 
 pub fn is_near(pixel: &Rgb<u8>, colour: [u8; 3]) -> bool {
-    pixel.0.iter().zip(colour).all(|(got, wanted)| got.abs_diff(wanted) < 40)
+    pixel
+        .0
+        .iter()
+        .zip(colour)
+        .all(|(got, wanted)| got.abs_diff(wanted) < 40)
 }
 
 /// A BMP of 54 bytes that claims to be this large.

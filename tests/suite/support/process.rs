@@ -16,12 +16,26 @@ const NOWHERE: &str = "http://127.0.0.1:1";
 static EXAMPLES: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut build = std::process::Command::new(env!("CARGO"));
     // What cargo sets for this test would make it rebuild the crates whose build scripts read it.
-    let own = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") || name == "OUT_DIR";
-    std::env::vars().filter(|(name, _)| own(name)).for_each(|(name, _)| _ = build.env_remove(name));
+    let own = |name: &str| {
+        name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") || name == "OUT_DIR"
+    };
+    std::env::vars()
+        .filter(|(name, _)| own(name))
+        .for_each(|(name, _)| _ = build.env_remove(name));
     assert!(
-        build.args(["build", "--quiet", "--workspace", "--examples"]).current_dir(root()).status().unwrap().success()
+        build
+            .args(["build", "--quiet", "--workspace", "--examples"])
+            .current_dir(root())
+            .status()
+            .unwrap()
+            .success()
     );
-    std::env::current_exe().unwrap().ancestors().nth(3).unwrap().join("debug/examples")
+    std::env::current_exe()
+        .unwrap()
+        .ancestors()
+        .nth(3)
+        .unwrap()
+        .join("debug/examples")
 });
 
 pub fn example_path(name: &str) -> PathBuf {
@@ -33,7 +47,12 @@ pub fn example(name: &str) -> Command {
 }
 
 pub fn with_models_at(mut command: Command, url: &str) -> Command {
-    for variable in ["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST"] {
+    for variable in [
+        "ANTHROPIC_BASE_URL",
+        "OPENAI_BASE_URL",
+        "GOOGLE_GEMINI_BASE_URL",
+        "OLLAMA_HOST",
+    ] {
         command.env(variable, url);
     }
     for variable in [
@@ -53,7 +72,9 @@ pub fn with_models_at(mut command: Command, url: &str) -> Command {
 
 pub fn python(script: &str) -> Command {
     let mut command = Command::new("python3");
-    command.arg(root().join("tests").join(script)).kill_on_drop(true);
+    command
+        .arg(root().join("tests").join(script))
+        .kill_on_drop(true);
     command
 }
 
@@ -66,8 +87,13 @@ pub struct Output {
 
 impl From<std::process::Output> for Output {
     fn from(output: std::process::Output) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { code: output.status.code(), stdout, stderr }
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            code: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -75,7 +101,9 @@ pub async fn run(command: &mut Command) -> Output {
     command
         .output()
         .await
-        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}; `source .ci/install` provides it"))
+        .unwrap_or_else(|error| {
+            panic!("cannot run {command:?}: {error}; `source .ci/install` provides it")
+        })
         .into()
 }
 
@@ -87,7 +115,11 @@ pub async fn succeed(command: &mut Command) -> Output {
 
 /// Starts a server on a free port, and returns the URL that it announces.
 pub async fn serve(command: &mut Command) -> (Child, String) {
-    let mut child = command.args(["--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .args(["--http", "0"])
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
     let mut said = String::new();
     while let Some(line) = lines.next_line().await.unwrap() {
@@ -102,7 +134,11 @@ pub async fn serve(command: &mut Command) -> (Child, String) {
 }
 
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 pub async fn signal(name: &str, pid: u32) {
@@ -111,12 +147,22 @@ pub async fn signal(name: &str, pid: u32) {
 
 /// Whether the process is running, rather than gone or waiting to be reaped.
 pub fn is_running(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|letter| *letter != b'Z')
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|letter| *letter != b'Z')
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let mut files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<_> = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
     files
 }
@@ -132,7 +178,16 @@ pub async fn check(model: &str, bodies: &[Value]) {
     };
     let folder = tempfile::tempdir().unwrap();
     for (index, body) in bodies.iter().enumerate() {
-        std::fs::write(folder.path().join(format!("{index:04}.json")), body.to_string()).unwrap();
+        std::fs::write(
+            folder.path().join(format!("{index:04}.json")),
+            body.to_string(),
+        )
+        .unwrap();
     }
-    succeed(python("wire/check_request.py").arg(provider).args(files_in(folder.path()))).await;
+    succeed(
+        python("wire/check_request.py")
+            .arg(provider)
+            .args(files_in(folder.path())),
+    )
+    .await;
 }

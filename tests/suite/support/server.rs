@@ -33,8 +33,14 @@ pub struct Answer {
 
 impl Answer {
     pub fn new(status: u16, content_type: &str, body: impl ToString) -> Self {
-        let head = format!("HTTP/1.1 {status} Status\r\ncontent-type: {content_type}\r\nconnection: close\r\n");
-        Self { head, body: body.to_string(), ending: Ending::Close }
+        let head = format!(
+            "HTTP/1.1 {status} Status\r\ncontent-type: {content_type}\r\nconnection: close\r\n"
+        );
+        Self {
+            head,
+            body: body.to_string(),
+            ending: Ending::Close,
+        }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
@@ -42,7 +48,11 @@ impl Answer {
     }
 
     pub fn nothing(ending: Ending) -> Self {
-        Self { head: String::new(), body: String::new(), ending }
+        Self {
+            head: String::new(),
+            body: String::new(),
+            ending,
+        }
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -67,7 +77,10 @@ impl Server {
     pub async fn start(answer: impl FnMut(&Request) -> Answer + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (requests, answer) = (Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new(answer)));
+        let (requests, answer) = (
+            Arc::new(Mutex::new(Vec::new())),
+            Arc::new(Mutex::new(answer)),
+        );
         let record = requests.clone();
         let task = tokio::spawn(async move {
             let mut connections = tokio::task::JoinSet::new();
@@ -80,14 +93,20 @@ impl Server {
                 }));
             }
         });
-        Self { url, requests, task }
+        Self {
+            url,
+            requests,
+            task,
+        }
     }
 
     /// Gives these answers in order.
     pub async fn scripted(answers: impl IntoIterator<Item = Answer>) -> Self {
         let mut answers: VecDeque<_> = answers.into_iter().collect();
         Self::start(move |_| {
-            answers.pop_front().unwrap_or_else(|| Answer::new(418, "text/plain", "the script has ended"))
+            answers
+                .pop_front()
+                .unwrap_or_else(|| Answer::new(418, "text/plain", "the script has ended"))
         })
         .await
     }
@@ -97,11 +116,16 @@ impl Server {
     }
 
     pub fn bodies(&self) -> Vec<Value> {
-        self.requests().into_iter().map(|request| request.body).collect()
+        self.requests()
+            .into_iter()
+            .map(|request| request.body)
+            .collect()
     }
 
     pub fn builder(&self, wire: Wire) -> ProviderBuilder {
-        Provider::builder(wire).base_url(&self.url).api_key("secret-key-123")
+        Provider::builder(wire)
+            .base_url(&self.url)
+            .api_key("secret-key-123")
     }
 
     pub fn provider(&self, model: &str) -> Provider {
@@ -126,18 +150,35 @@ async fn serve(stream: TcpStream, answer: impl FnOnce(Request) -> Answer) -> std
         }
         lines.push(line);
     }
-    let Some(path) = lines.first().and_then(|line| line.split(' ').nth(1)).map(str::to_owned) else { return Ok(()) };
+    let Some(path) = lines
+        .first()
+        .and_then(|line| line.split(' ').nth(1))
+        .map(str::to_owned)
+    else {
+        return Ok(());
+    };
     let headers: HashMap<_, _> = lines
         .iter()
         .filter_map(|line| line.split_once(": "))
         .map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
         .collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap())
+    ];
     stream.read_exact(&mut body).await?;
 
-    let answer = answer(Request { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() });
+    let answer = answer(Request {
+        path,
+        headers,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+    });
     if !answer.head.is_empty() {
-        stream.write_all(format!("{}\r\n{}", answer.head, answer.body).as_bytes()).await?;
+        stream
+            .write_all(format!("{}\r\n{}", answer.head, answer.body).as_bytes())
+            .await?;
     }
     match answer.ending {
         Ending::Close => stream.shutdown().await,

@@ -41,27 +41,42 @@ impl AgentBuilder {
 
     /// Sets the name: `agent` by default. Another agent calls this one by it.
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
+        Self {
+            name: name.into(),
+            ..self
+        }
     }
 
     /// Says what the agent is good for, to a model that may delegate to it.
     pub fn description(self, description: impl Into<String>) -> Self {
-        Self { description: Some(description.into()), ..self }
+        Self {
+            description: Some(description.into()),
+            ..self
+        }
     }
 
     /// Sets the system prompt.
     pub fn instructions(self, instructions: impl Into<String>) -> Self {
-        Self { instructions: instructions.into(), ..self }
+        Self {
+            instructions: instructions.into(),
+            ..self
+        }
     }
 
     /// Adds a tool, or another agent to delegate to.
     pub fn tool(self, tool: impl Tool + 'static) -> Self {
-        Self { runtime: self.runtime.tool(tool), ..self }
+        Self {
+            runtime: self.runtime.tool(tool),
+            ..self
+        }
     }
 
     /// Adds the tools of a `#[tool] impl` or an MCP server.
     pub fn tools(self, toolbox: impl Toolbox + 'static) -> Self {
-        Self { runtime: self.runtime.tools(toolbox), ..self }
+        Self {
+            runtime: self.runtime.tools(toolbox),
+            ..self
+        }
     }
 
     /// Adds a hook for every run of this agent, after those already added. It does not see inside
@@ -69,43 +84,82 @@ impl AgentBuilder {
     pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
         let hook: Arc<dyn Hook> = Arc::new(hook);
         self.hooks.0.push(hook.clone());
-        Self { runtime: self.runtime.hook(hook), ..self }
+        Self {
+            runtime: self.runtime.hook(hook),
+            ..self
+        }
     }
 
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {
-        Self { runtime: self.runtime.limits(limits.clone()), limits, ..self }
+        Self {
+            runtime: self.runtime.limits(limits.clone()),
+            limits,
+            ..self
+        }
     }
 
     /// Replaces the default policy, which lets every image through.
     pub fn policy(self, policy: ForwardPolicy) -> Self {
-        Self { runtime: self.runtime.policy(policy), ..self }
+        Self {
+            runtime: self.runtime.policy(policy),
+            ..self
+        }
     }
 
     /// Replaces the default store, which is 256 MiB of memory.
     pub fn assets(self, store: impl AssetStore + 'static) -> Self {
-        Self { runtime: self.runtime.assets(store), ..self }
+        Self {
+            runtime: self.runtime.assets(store),
+            ..self
+        }
     }
 
     /// Whether the model gets the `recall` tool, which brings back evicted images and cut text. On by default.
     pub fn recall(self, is_on: bool) -> Self {
-        Self { runtime: self.runtime.recall(is_on), ..self }
+        Self {
+            runtime: self.runtime.recall(is_on),
+            ..self
+        }
     }
 
     /// Puts a runtime of your own between the loop and the stock one that this builder makes.
     ///
     /// The stock runtime holds the tools, the policy and the hooks around calls, so a runtime that
     /// does not pass calls on to it goes without them.
-    pub fn runtime<R: ToolRuntime + 'static>(self, wrap: impl FnOnce(Runtime) -> R + Send + 'static) -> Self {
-        Self { wrap: Box::new(|stock| Box::new(wrap(stock))), ..self }
+    pub fn runtime<R: ToolRuntime + 'static>(
+        self,
+        wrap: impl FnOnce(Runtime) -> R + Send + 'static,
+    ) -> Self {
+        Self {
+            wrap: Box::new(|stock| Box::new(wrap(stock))),
+            ..self
+        }
     }
 
     /// Finishes the agent. Fails as [`RuntimeBuilder::build`] does, or if the model cannot take a tool.
     pub fn build(self) -> Result<Agent, Error> {
-        let Self { model, name, description, instructions, runtime, wrap, hooks, limits } = self;
+        let Self {
+            model,
+            name,
+            description,
+            instructions,
+            runtime,
+            wrap,
+            hooks,
+            limits,
+        } = self;
         let stock = runtime.build()?;
         model.check_tools(&stock.known_definitions())?;
-        Ok(Agent(Arc::new(Inner { name, description, instructions, model, runtime: wrap(stock), hooks, limits })))
+        Ok(Agent(Arc::new(Inner {
+            name,
+            description,
+            instructions,
+            model,
+            runtime: wrap(stock),
+            hooks,
+            limits,
+        })))
     }
 }
 

@@ -21,8 +21,17 @@ impl Tool for Agent {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
-        let mut prompt = Prompt::from(arguments["message"].as_str().ok_or("`message` is missing")?);
-        for (index, image) in arguments["images"].as_array().into_iter().flatten().enumerate() {
+        let mut prompt = Prompt::from(
+            arguments["message"]
+                .as_str()
+                .ok_or("`message` is missing")?,
+        );
+        for (index, image) in arguments["images"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+        {
             let image = Image::from_base64(image["data"].as_str().unwrap_or_default());
             prompt = prompt.with(image.map_err(|error| format!("images[{index}]: {error}"))?);
         }
@@ -51,8 +60,12 @@ fn left_behind(run: &Run) -> Option<String> {
         .collect();
     let reasons: BTreeSet<&str> = lost.iter().map(|delivery| delivery.reason()).collect();
     let reasons = excerpt(&Vec::from_iter(reasons).join("; "), 500);
-    (!lost.is_empty())
-        .then(|| format!("[Of this agent's images, {} did not come with its answer: {reasons}.]", lost.len()))
+    (!lost.is_empty()).then(|| {
+        format!(
+            "[Of this agent's images, {} did not come with its answer: {reasons}.]",
+            lost.len()
+        )
+    })
 }
 
 impl Agent {
@@ -69,11 +82,17 @@ impl Agent {
             },
         });
         let agent = self.clone();
-        let send_message = tool_fn(self.describe("send_message", Some(images)), move |arguments, cx| {
-            let agent = agent.clone();
-            async move { agent.call(arguments, &cx).await }
-        });
-        Runtime::builder().tool(send_message).limits(self.0.limits.clone()).build()
+        let send_message = tool_fn(
+            self.describe("send_message", Some(images)),
+            move |arguments, cx| {
+                let agent = agent.clone();
+                async move { agent.call(arguments, &cx).await }
+            },
+        );
+        Runtime::builder()
+            .tool(send_message)
+            .limits(self.0.limits.clone())
+            .build()
     }
 
     fn describe(&self, name: &str, images: Option<Value>) -> ToolDefinition {
@@ -86,7 +105,11 @@ impl Agent {
         if let Some(images) = images {
             parameters["properties"]["images"] = images;
         }
-        let description = self.0.description.clone().unwrap_or_else(|| format!("Asks the agent `{}`.", self.name()));
+        let description = self
+            .0
+            .description
+            .clone()
+            .unwrap_or_else(|| format!("Asks the agent `{}`.", self.name()));
         // The agent's own limits bound it.
         ToolDefinition::new(name, description, parameters).with_timeout(Duration::MAX)
     }

@@ -103,7 +103,11 @@ pub(super) struct Events {
 
 impl Events {
     /// Sends this run's events to `listener`, or else up to the streamed run above it, if any.
-    pub(super) fn attach(cx: RunContext, listener: Option<Listener>, agent: &str) -> (RunContext, Option<Self>) {
+    pub(super) fn attach(
+        cx: RunContext,
+        listener: Option<Listener>,
+        agent: &str,
+    ) -> (RunContext, Option<Self>) {
         let above = cx.get::<Self>().cloned();
         let relay = above.clone().map(|above| -> Listener {
             let (agent, call_id) = (agent.to_owned(), cx.parent_call().to_owned());
@@ -119,11 +123,20 @@ impl Events {
                 }))
             })
         });
-        let Some(send) = listener.or(relay) else { return (cx, None) };
-        let host_progress =
-            above.map(|above| above.host_progress).or(cx.get().cloned()).unwrap_or(ProgressSink(Arc::new(|_| {})));
-        let events = Self { send: send.clone(), host_progress: host_progress.clone() };
-        let cx = cx.with_value(host_progress).with_progress(move |progress| send(Event::Progress(progress.clone())));
+        let Some(send) = listener.or(relay) else {
+            return (cx, None);
+        };
+        let host_progress = above
+            .map(|above| above.host_progress)
+            .or(cx.get().cloned())
+            .unwrap_or(ProgressSink(Arc::new(|_| {})));
+        let events = Self {
+            send: send.clone(),
+            host_progress: host_progress.clone(),
+        };
+        let cx = cx
+            .with_value(host_progress)
+            .with_progress(move |progress| send(Event::Progress(progress.clone())));
         (cx.with_value(events.clone()), Some(events))
     }
 }

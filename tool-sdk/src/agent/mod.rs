@@ -66,6 +66,9 @@ impl Agent {
 
 impl fmt::Debug for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Agent").field("name", &self.name()).field("model", &self.0.model.name()).finish_non_exhaustive()
+        f.debug_struct("Agent")
+            .field("name", &self.name())
+            .field("model", &self.0.model.name())
+            .finish_non_exhaustive()
     }
 }

@@ -22,7 +22,12 @@ pub(super) struct Fields {
 impl Run {
     /// The model's final answer.
     pub fn text(&self) -> String {
-        self.response().parts().iter().filter(|part| part.audience() == Audience::Both).filter_map(Part::text).collect()
+        self.response()
+            .parts()
+            .iter()
+            .filter(|part| part.audience() == Audience::Both)
+            .filter_map(Part::text)
+            .collect()
     }
 
     /// The newest images that the run's tools returned, byte for byte and oldest first.
@@ -47,10 +52,13 @@ impl Run {
 
     /// Why the model last stopped. [`StopReason::Length`] means that the answer is incomplete.
     pub fn stop_reason(&self) -> Option<StopReason> {
-        self.transcript()
-            .iter()
-            .rev()
-            .find_map(|message| if let Message::Assistant(reply) = message { Some(reply.stop_reason()) } else { None })
+        self.transcript().iter().rev().find_map(|message| {
+            if let Message::Assistant(reply) = message {
+                Some(reply.stop_reason())
+            } else {
+                None
+            }
+        })
     }
 
     /// What the model had of each image and long text in the last request, and why.
@@ -66,7 +74,10 @@ impl Run {
 
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Run").field("response", self.response()).field("usage", &self.usage()).finish_non_exhaustive()
+        f.debug_struct("Run")
+            .field("response", self.response())
+            .field("usage", &self.usage())
+            .finish_non_exhaustive()
     }
 }
 

@@ -33,7 +33,9 @@ impl<'a> RunStream<'a> {
         let listener = Arc::new(move |event| drop(sender.send(event)));
         Self {
             events,
-            state: State::Running(Box::pin(async move { turns::drive(&agent.0, task, Some(listener)).await })),
+            state: State::Running(Box::pin(async move {
+                turns::drive(&agent.0, task, Some(listener)).await
+            })),
         }
     }
 
@@ -57,7 +59,9 @@ impl Stream for RunStream<'_> {
         }
         events.poll_recv(cx).map(|event| match (event, state) {
             (Some(event), _) => Some(Ok(event)),
-            (None, State::Ended(outcome)) => outcome.take().map(|outcome| outcome.map(Event::Finished)),
+            (None, State::Ended(outcome)) => {
+                outcome.take().map(|outcome| outcome.map(Event::Finished))
+            }
             (None, State::Running(_)) => None,
         })
     }

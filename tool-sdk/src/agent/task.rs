@@ -15,24 +15,38 @@ pub struct Task<'a> {
 impl<'a> Task<'a> {
     /// A task that starts a new conversation.
     pub fn new(prompt: impl Into<Prompt>) -> Self {
-        Self { prompt: Some(prompt.into()), transcript: None, context: None }
+        Self {
+            prompt: Some(prompt.into()),
+            transcript: None,
+            context: None,
+        }
     }
 
     /// Picks up where a failed or cancelled run stopped, with no new prompt. No tool is run again,
     /// and a transcript that ends in an answer gives that answer.
     pub fn resume(transcript: &'a mut Transcript) -> Self {
-        Self { prompt: None, transcript: Some(transcript), context: None }
+        Self {
+            prompt: None,
+            transcript: Some(transcript),
+            context: None,
+        }
     }
 
     /// Continues `transcript`, which grows as the run goes. Even if the run's future is dropped,
     /// it is left with every call answered.
     pub fn with_transcript(self, transcript: &'a mut Transcript) -> Self {
-        Self { transcript: Some(transcript), ..self }
+        Self {
+            transcript: Some(transcript),
+            ..self
+        }
     }
 
     /// Gives the run values, hooks and a way to cancel it. Any number of runs may share one context.
     pub fn with_context(self, context: &RunContext) -> Self {
-        Self { context: Some(context.clone()), ..self }
+        Self {
+            context: Some(context.clone()),
+            ..self
+        }
     }
 }
 

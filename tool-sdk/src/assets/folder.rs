@@ -51,12 +51,16 @@ impl FolderStore {
 #[async_trait]
 impl AssetStore for FolderStore {
     async fn put(&self, asset: &Asset) -> Result<(), Error> {
-        let (path, data) = (self.folder.join(asset.id().to_string()), asset.data().clone());
+        let (path, data) = (
+            self.folder.join(asset.id().to_string()),
+            asset.data().clone(),
+        );
         blocking(move || {
             if fs::metadata(&path).is_ok_and(|file| file.len() == data.len() as u64) {
                 return Ok(());
             }
-            write_atomically(&path, |file| file.write_all(&data)).map_err(|error| failed("write", &path, &error))
+            write_atomically(&path, |file| file.write_all(&data))
+                .map_err(|error| failed("write", &path, &error))
         })
         .await
     }
@@ -73,5 +77,11 @@ impl AssetStore for FolderStore {
 }
 
 fn failed(action: &str, path: &Path, error: &io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("the asset store cannot {action} {}: {error}", path.display()))
+    Error::new(
+        ErrorKind::Io,
+        format!(
+            "the asset store cannot {action} {}: {error}",
+            path.display()
+        ),
+    )
 }

@@ -28,7 +28,10 @@ struct Shelf {
 impl MemoryStore {
     /// A store that holds up to `capacity` bytes.
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, shelf: Mutex::default() }
+        Self {
+            capacity,
+            shelf: Mutex::default(),
+        }
     }
 }
 
@@ -53,9 +56,14 @@ impl AssetStore for MemoryStore {
         let shelf = &mut *lock(&self.shelf);
         shelf.clock += 1;
         // Transcripts point weakly at the copy that came first, so that is the one to keep.
-        let earlier = shelf.ages.insert(asset.id(), shelf.clock).and_then(|age| shelf.by_age.remove(&age));
+        let earlier = shelf
+            .ages
+            .insert(asset.id(), shelf.clock)
+            .and_then(|age| shelf.by_age.remove(&age));
         shelf.bytes += if earlier.is_some() { 0 } else { size };
-        shelf.by_age.insert(shelf.clock, earlier.unwrap_or_else(|| asset.clone()));
+        shelf
+            .by_age
+            .insert(shelf.clock, earlier.unwrap_or_else(|| asset.clone()));
         while shelf.bytes > self.capacity
             && let Some((_, oldest)) = shelf.by_age.pop_first()
         {
@@ -68,12 +76,21 @@ impl AssetStore for MemoryStore {
     async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
         let shelf = lock(&self.shelf);
         // A new `Asset`, so that what its user derives from the bytes does not stay in here.
-        Ok(shelf.ages.get(&id).and_then(|age| shelf.by_age.get(age)).map(|asset| Asset::new(asset.data().clone())))
+        Ok(shelf
+            .ages
+            .get(&id)
+            .and_then(|age| shelf.by_age.get(age))
+            .map(|asset| Asset::new(asset.data().clone())))
     }
 }
 
 impl fmt::Debug for MemoryStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "MemoryStore({} of {})", Size(lock(&self.shelf).bytes), Size(self.capacity))
+        write!(
+            f,
+            "MemoryStore({} of {})",
+            Size(lock(&self.shelf).bytes),
+            Size(self.capacity)
+        )
     }
 }

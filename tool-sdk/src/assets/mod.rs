@@ -47,7 +47,9 @@ impl Asset {
                 format!("asset {id} does not match its id; restore it from a backup, or delete it"),
             )
         };
-        Some(Self::new(bytes)).filter(|asset| asset.id() == id).ok_or_else(damaged)
+        Some(Self::new(bytes))
+            .filter(|asset| asset.id() == id)
+            .ok_or_else(damaged)
     }
 }
 

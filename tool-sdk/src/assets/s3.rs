@@ -30,9 +30,15 @@ impl S3Store {
     /// Starts a store in `bucket`, which must exist.
     pub fn builder(bucket: impl Into<String>) -> S3StoreBuilder {
         // A run waits for the store, so a dead one has to fail soon.
-        let retry = RetryConfig { max_retries: 3, retry_timeout: Duration::from_secs(20), ..RetryConfig::default() };
+        let retry = RetryConfig {
+            max_retries: 3,
+            retry_timeout: Duration::from_secs(20),
+            ..RetryConfig::default()
+        };
         S3StoreBuilder {
-            client: AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry),
+            client: AmazonS3Builder::from_env()
+                .with_bucket_name(bucket)
+                .with_retry(retry),
             prefix: String::new(),
         }
     }
@@ -45,32 +51,54 @@ impl S3Store {
 impl S3StoreBuilder {
     /// Puts the objects under this key prefix.
     pub fn prefix(self, prefix: impl Into<String>) -> Self {
-        Self { prefix: prefix.into(), ..self }
+        Self {
+            prefix: prefix.into(),
+            ..self
+        }
     }
 
     /// Uses a compatible server at this URL.
     pub fn endpoint(self, url: impl Into<String>) -> Self {
         let url: String = url.into();
-        Self { client: self.client.with_allow_http(url.starts_with("http://")).with_endpoint(url), ..self }
+        Self {
+            client: self
+                .client
+                .with_allow_http(url.starts_with("http://"))
+                .with_endpoint(url),
+            ..self
+        }
     }
 
     /// Sets the region.
     pub fn region(self, region: impl Into<String>) -> Self {
-        Self { client: self.client.with_region(region), ..self }
+        Self {
+            client: self.client.with_region(region),
+            ..self
+        }
     }
 
     /// Sets the access key.
     pub fn credentials(self, key_id: impl Into<String>, secret: impl Into<String>) -> Self {
-        Self { client: self.client.with_access_key_id(key_id).with_secret_access_key(secret), ..self }
+        Self {
+            client: self
+                .client
+                .with_access_key_id(key_id)
+                .with_secret_access_key(secret),
+            ..self
+        }
     }
 
     /// Finishes the store, without contacting the server.
     pub fn build(self) -> Result<S3Store, Error> {
-        let client =
-            self.client.build().map_err(|error| Error::config(format!("cannot set up the S3 store: {error}")))?;
+        let client = self
+            .client
+            .build()
+            .map_err(|error| Error::config(format!("cannot set up the S3 store: {error}")))?;
         // `Path::from` would percent-encode it, and the keys would not be the documented ones.
         let prefix = Path::parse(&self.prefix).map_err(|error| {
-            Error::config(format!("cannot use the S3 prefix: {error}; give one such as `team/assets`"))
+            Error::config(format!(
+                "cannot use the S3 prefix: {error}; give one such as `team/assets`"
+            ))
         })?;
         Ok(S3Store { client, prefix })
     }
@@ -91,7 +119,10 @@ impl AssetStore for S3Store {
             Err(object_store::Error::NotFound { .. }) => return Ok(None),
             other => other.map_err(|error| failed("read", &error))?,
         };
-        let bytes = object.bytes().await.map_err(|error| failed("read", &error))?;
+        let bytes = object
+            .bytes()
+            .await
+            .map_err(|error| failed("read", &error))?;
         blocking(move || Asset::verified(id, bytes.into()).map(Some)).await
     }
 }
@@ -100,7 +131,9 @@ fn failed(action: &str, error: &object_store::Error) -> Error {
     let cause = excerpt(&error.to_string(), 600);
     Error::new(
         ErrorKind::Io,
-        format!("the S3 store cannot {action} an asset; check the bucket, endpoint and credentials: {cause}"),
+        format!(
+            "the S3 store cannot {action} an asset; check the bucket, endpoint and credentials: {cause}"
+        ),
     )
 }
 
@@ -112,6 +145,8 @@ impl fmt::Debug for S3Store {
 
 impl fmt::Debug for S3StoreBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("S3StoreBuilder").field("prefix", &self.prefix).finish_non_exhaustive()
+        f.debug_struct("S3StoreBuilder")
+            .field("prefix", &self.prefix)
+            .finish_non_exhaustive()
     }
 }

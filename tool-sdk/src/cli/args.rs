@@ -103,12 +103,18 @@ pub(super) struct Serve {
 
 pub(super) fn program() -> String {
     let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    path.file_stem().map_or_else(|| "tools".to_owned(), |name| name.to_string_lossy().into_owned())
+    path.file_stem().map_or_else(
+        || "tools".to_owned(),
+        |name| name.to_string_lossy().into_owned(),
+    )
 }
 
 /// Exits with clap's own message on `--help` or a mistake.
 pub(super) fn parse() -> Command {
-    let matches = Command::command().name(program()).after_help(EXAMPLES.replace("PROGRAM", &program())).get_matches();
+    let matches = Command::command()
+        .name(program())
+        .after_help(EXAMPLES.replace("PROGRAM", &program()))
+        .get_matches();
     Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
@@ -123,7 +129,10 @@ impl Invocation {
             let failed = |cause: &dyn std::fmt::Display| {
                 Error::new(
                     ErrorKind::Io,
-                    format!("cannot read the arguments from {}: {cause}", path.unwrap_or("standard input")),
+                    format!(
+                        "cannot read the arguments from {}: {cause}",
+                        path.unwrap_or("standard input")
+                    ),
                 )
             };
             let source: Box<dyn Read> = match path {
@@ -131,8 +140,13 @@ impl Invocation {
                 None => Box::new(std::io::stdin()),
             };
             let mut bytes = Vec::new();
-            source.take(MAX_INPUT_BYTES).read_to_end(&mut bytes).map_err(|error| failed(&error))?;
-            decode_text(&bytes).map(Into::into).map_err(|cause| failed(&cause))
+            source
+                .take(MAX_INPUT_BYTES)
+                .read_to_end(&mut bytes)
+                .map_err(|error| failed(&error))?;
+            decode_text(&bytes)
+                .map(Into::into)
+                .map_err(|cause| failed(&cause))
         })
         .await
     }
@@ -141,10 +155,12 @@ impl Invocation {
 impl ModelChoice {
     pub(super) fn wire(&self) -> Result<Wire, Error> {
         Ok(Wire::new(&self.model)?.map_capabilities(|known| {
-            let placement = self.placement.map_or(known.placement(), |choice| match choice {
-                PlacementChoice::InResult => Placement::InResult,
-                PlacementChoice::AfterResults => Placement::AfterResults,
-            });
+            let placement = self
+                .placement
+                .map_or(known.placement(), |choice| match choice {
+                    PlacementChoice::InResult => Placement::InResult,
+                    PlacementChoice::AfterResults => Placement::AfterResults,
+                });
             let has_vision = known.vision() && !self.no_vision;
             known.with_placement(placement).with_vision(has_vision)
         }))

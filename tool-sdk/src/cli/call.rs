@@ -16,13 +16,19 @@ pub(super) async fn invoke(
 ) -> Result<(ToolCall, ToolResult), Error> {
     let call = ToolCall::new("call_1", &invocation.name, invocation.arguments().await?);
     terminal::progress(&format!("calling {call}"));
-    let result =
-        runtime.gather(std::slice::from_ref(&call), cx).await.pop().unwrap_or_else(|| ToolResult::interrupted(&call));
+    let result = runtime
+        .gather(std::slice::from_ref(&call), cx)
+        .await
+        .pop()
+        .unwrap_or_else(|| ToolResult::interrupted(&call));
     // The author at the keyboard is the host, and wants the causes that a model would not get.
-    if let Some(error) = result.error().filter(|_| matches!(result.status(), CallStatus::Failed | CallStatus::Panicked))
+    if let Some(error) = result
+        .error()
+        .filter(|_| matches!(result.status(), CallStatus::Failed | CallStatus::Panicked))
     {
         let source: &dyn std::error::Error = error.source();
-        let causes = std::iter::successors(Some(source), |cause| cause.source()).map(ToString::to_string);
+        let causes =
+            std::iter::successors(Some(source), |cause| cause.source()).map(ToString::to_string);
         for cause in causes.filter(|cause| *cause != error.to_string()) {
             terminal::report(&format!("cause: {}", crate::util::excerpt(&cause, 2000)));
         }
@@ -38,13 +44,18 @@ pub(super) async fn call(
 ) -> Result<u8, Error> {
     // Before the call, so that a bad folder does not cost its result.
     if let Some(folder) = out {
-        std::fs::create_dir_all(folder)
-            .map_err(|error| Error::config(format!("cannot create {}: {error}", folder.display())))?;
+        std::fs::create_dir_all(folder).map_err(|error| {
+            Error::config(format!("cannot create {}: {error}", folder.display()))
+        })?;
     }
     let (call, result) = invoke(runtime, invocation, cx).await?;
     let code = if result.is_error() { FAILED } else { 0 };
     let results = [Message::Results(vec![result])];
-    let text = runtime.forward(&results, Destination::Observer, cx).await?.response().text();
+    let text = runtime
+        .forward(&results, Destination::Observer, cx)
+        .await?
+        .response()
+        .text();
     if code == FAILED {
         terminal::report(&format!("error: {text}"));
     } else if !text.is_empty() {
@@ -54,9 +65,16 @@ pub(super) async fn call(
     let Some(folder) = out else { return Ok(code) };
     let for_caller = runtime.forward(&results, Destination::Caller, cx).await?;
     for image in for_caller.response().images() {
-        terminal::report(&format!("saved {}", image.save_in(folder, &legal_name(call.name()))?.display()));
+        terminal::report(&format!(
+            "saved {}",
+            image.save_in(folder, &legal_name(call.name()))?.display()
+        ));
     }
-    for dropped in for_caller.deliveries().iter().filter(|delivery| delivery.is_dropped()) {
+    for dropped in for_caller
+        .deliveries()
+        .iter()
+        .filter(|delivery| delivery.is_dropped())
+    {
         terminal::report(&format!("not saved: {dropped}"));
     }
     Ok(code)

@@ -8,10 +8,23 @@ use crate::runtime::ToolRuntime;
 use crate::schema::is_required;
 use crate::tool::RunContext;
 
-const CONSTRAINTS: [&str; 9] =
-    ["default", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "format"];
+const CONSTRAINTS: [&str; 9] = [
+    "default",
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "pattern",
+    "format",
+];
 
-pub(super) async fn list(runtime: &impl ToolRuntime, as_json: bool, cx: &RunContext) -> Result<u8, Error> {
+pub(super) async fn list(
+    runtime: &impl ToolRuntime,
+    as_json: bool,
+    cx: &RunContext,
+) -> Result<u8, Error> {
     let definitions = runtime.definitions(cx).await?;
     if as_json {
         return terminal::print(&format!("{:#}", json!(definitions))).map(|()| 0);
@@ -26,28 +39,55 @@ pub(super) async fn list(runtime: &impl ToolRuntime, as_json: bool, cx: &RunCont
 }
 
 fn describe_fields(schema: &Value, indent: usize, lines: &mut Vec<String>) {
-    let Some(object) = schema.as_object() else { return };
-    let mut fields: Vec<(&String, &Value)> = schema["properties"].as_object().into_iter().flatten().collect();
+    let Some(object) = schema.as_object() else {
+        return;
+    };
+    let mut fields: Vec<(&String, &Value)> = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .collect();
     fields.sort_by_key(|(name, _)| !is_required(object, name));
     for (name, field) in fields {
         let mut facts = vec![type_name(field)];
         facts.extend((!is_required(object, name)).then(|| "optional".to_owned()));
-        facts.extend(CONSTRAINTS.iter().filter_map(|keyword| Some(format!("{keyword} {}", field.get(keyword)?))));
+        facts.extend(
+            CONSTRAINTS
+                .iter()
+                .filter_map(|keyword| Some(format!("{keyword} {}", field.get(keyword)?))),
+        );
         lines.push(indented(&format!("{name}: {}", facts.join(", ")), indent));
-        lines.extend(field["description"].as_str().map(|description| indented(description, indent + 4)));
+        lines.extend(
+            field["description"]
+                .as_str()
+                .map(|description| indented(description, indent + 4)),
+        );
         describe_fields(field.get("items").unwrap_or(field), indent + 4, lines);
     }
 }
 
 fn type_name(schema: &Value) -> String {
-    let either =
-        |options: &[Value], name: fn(&Value) -> String| options.iter().map(name).collect::<Vec<String>>().join(" | ");
+    let either = |options: &[Value], name: fn(&Value) -> String| {
+        options
+            .iter()
+            .map(name)
+            .collect::<Vec<String>>()
+            .join(" | ")
+    };
     match (&schema["enum"], &schema["anyOf"], &schema["type"]) {
         (Value::Array(values), ..) => either(values, Value::to_string),
         (_, Value::Array(branches), _) => either(branches, type_name),
-        (.., Value::Array(names)) => either(names, |name| name.as_str().unwrap_or_default().to_owned()),
-        (.., Value::String(name)) if name == "array" => format!("array of {}", type_name(&schema["items"])),
+        (.., Value::Array(names)) => {
+            either(names, |name| name.as_str().unwrap_or_default().to_owned())
+        }
+        (.., Value::String(name)) if name == "array" => {
+            format!("array of {}", type_name(&schema["items"]))
+        }
         (.., Value::String(name)) => name.clone(),
-        _ => schema["$ref"].as_str().and_then(|reference| reference.rsplit('/').next()).unwrap_or("any").to_owned(),
+        _ => schema["$ref"]
+            .as_str()
+            .and_then(|reference| reference.rsplit('/').next())
+            .unwrap_or("any")
+            .to_owned(),
     }
 }

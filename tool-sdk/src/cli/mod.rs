@@ -54,7 +54,11 @@ pub fn main<R: ToolRuntime + 'static>(setup: impl Future<Output = Result<R, Erro
             }
             .await
         });
-        tokio.shutdown_timeout(if matches!(outcome, Ok(INTERRUPTED)) { WIND_DOWN } else { Duration::from_millis(100) });
+        tokio.shutdown_timeout(if matches!(outcome, Ok(INTERRUPTED)) {
+            WIND_DOWN
+        } else {
+            Duration::from_millis(100)
+        });
         outcome
     });
     ExitCode::from(outcome.unwrap_or_else(|error| {
@@ -69,27 +73,40 @@ fn start_tokio() -> Result<tokio::runtime::Runtime, Error> {
             "`cli::main` starts tokio itself; call it from a plain `fn main`, without `#[tokio::main]`",
         ));
     }
-    tokio::runtime::Runtime::new().map_err(|error| Error::new(ErrorKind::Io, format!("cannot start tokio: {error}")))
+    tokio::runtime::Runtime::new()
+        .map_err(|error| Error::new(ErrorKind::Io, format!("cannot start tokio: {error}")))
 }
 
 async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8, Error> {
-    let cx = RunContext::default().with_progress(|progress| terminal::progress(&progress.to_string()));
+    let cx =
+        RunContext::default().with_progress(|progress| terminal::progress(&progress.to_string()));
     // The HTTP server watches for signals itself, to let its calls finish.
     let watches_signals = matches!(command, Command::Serve(Serve { http: Some(_), .. }));
     let work = async {
         match command {
             Command::List { json } => list::list(&runtime, json, &cx).await,
-            Command::Call { invocation, out } => call::call(&runtime, &invocation, out.as_deref(), &cx).await,
-            Command::Preview { invocation, model, json } => {
-                preview::preview(&runtime, &invocation, model.wire()?, json, &cx).await
+            Command::Call { invocation, out } => {
+                call::call(&runtime, &invocation, out.as_deref(), &cx).await
             }
+            Command::Preview {
+                invocation,
+                model,
+                json,
+            } => preview::preview(&runtime, &invocation, model.wire()?, json, &cx).await,
             Command::Probe { model, base_url } => {
                 let builder = Provider::builder(model.wire()?);
-                let provider = base_url.into_iter().fold(builder, |builder, url| builder.base_url(url)).build()?;
+                let provider = base_url
+                    .into_iter()
+                    .fold(builder, |builder, url| builder.base_url(url))
+                    .build()?;
                 terminal::progress(&format!("probing {}", provider.name()));
                 let found = probe(&provider).await?;
                 terminal::print(&found.to_string())?;
-                Ok(if matches!(found.sight(), Sight::Seen | Sight::Misread) { 0 } else { FAILED })
+                Ok(if matches!(found.sight(), Sight::Seen | Sight::Misread) {
+                    0
+                } else {
+                    FAILED
+                })
             }
             Command::Serve(options) => serve(runtime, options).await,
         }
@@ -108,10 +125,18 @@ async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8
 
 async fn serve(runtime: impl ToolRuntime + 'static, options: Serve) -> Result<u8, Error> {
     let server = McpServer::new(runtime).with_name(args::program());
-    let Some(address) = options.http else { return server.serve_stdio().await.map(|()| 0) };
-    let server = options.allow_host.into_iter().fold(server, McpServer::with_allowed_host);
-    let listener =
-        std::env::var(TOKEN_VARIABLE).into_iter().fold(server, McpServer::with_bearer_token).bind(&address).await?;
+    let Some(address) = options.http else {
+        return server.serve_stdio().await.map(|()| 0);
+    };
+    let server = options
+        .allow_host
+        .into_iter()
+        .fold(server, McpServer::with_allowed_host);
+    let listener = std::env::var(TOKEN_VARIABLE)
+        .into_iter()
+        .fold(server, McpServer::with_bearer_token)
+        .bind(&address)
+        .await?;
     terminal::report(&format!("serving MCP at {}", listener.url()));
     listener.serve().await.map(|()| 0)
 }

@@ -28,8 +28,11 @@ pub(super) async fn preview(
         Reply::default().with_call(call).into(),
         vec![result].into(),
     ];
-    let view = runtime.forward(&history, Destination::Model(&wire.capabilities()), cx).await?;
-    let request = wire.encode(&ModelRequest::new(view.messages()).with_tools(runtime.definitions(cx).await?))?;
+    let view = runtime
+        .forward(&history, Destination::Model(&wire.capabilities()), cx)
+        .await?;
+    let request = wire
+        .encode(&ModelRequest::new(view.messages()).with_tools(runtime.definitions(cx).await?))?;
     if as_json {
         return terminal::print(&String::from_utf8_lossy(&request.to_vec())).map(|()| code);
     }
@@ -37,20 +40,41 @@ pub(super) async fn preview(
     for message in view.messages().iter().skip(2) {
         let (place, parts): (&str, Vec<Part>) = match message {
             Message::Results(results) => {
-                let place = if code == FAILED { "In the tool result, as an error" } else { "In the tool result" };
-                (place, results.iter().flat_map(|result| result.response().parts().to_vec()).collect())
+                let place = if code == FAILED {
+                    "In the tool result, as an error"
+                } else {
+                    "In the tool result"
+                };
+                (
+                    place,
+                    results
+                        .iter()
+                        .flat_map(|result| result.response().parts().to_vec())
+                        .collect(),
+                )
             }
-            Message::Assistant(reply) => ("In an assistant turn between them", vec![reply.text().into()]),
-            Message::User(prompt) => ("In a user message after the results", prompt.parts().to_vec()),
+            Message::Assistant(reply) => (
+                "In an assistant turn between them",
+                vec![reply.text().into()],
+            ),
+            Message::User(prompt) => (
+                "In a user message after the results",
+                prompt.parts().to_vec(),
+            ),
         };
         terminal::heading(place)?;
         parts.iter().try_for_each(|part| {
-            terminal::print(&indented(&excerpt(&part.content().to_string(), SHOWN_CHARACTERS), 2))
+            terminal::print(&indented(
+                &excerpt(&part.content().to_string(), SHOWN_CHARACTERS),
+                2,
+            ))
         })?;
     }
     if !view.deliveries().is_empty() {
         terminal::heading("What was done")?;
-        view.deliveries().iter().try_for_each(|delivery| terminal::print(&format!("  {delivery}")))?;
+        view.deliveries()
+            .iter()
+            .try_for_each(|delivery| terminal::print(&format!("  {delivery}")))?;
     }
     let tokens: u32 = view.deliveries().iter().map(Delivery::tokens).sum();
     terminal::heading("The request")?;

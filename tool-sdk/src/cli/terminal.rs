@@ -30,16 +30,22 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
 
 /// A heading, in bold on a terminal unless `NO_COLOR` is set.
 pub(super) fn heading(text: &str) -> Result<(), Error> {
-    let is_styled = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    if is_styled { write_line(&format!("\x1b[1m{}\x1b[0m", tame(text))) } else { print(text) }
+    let is_styled = io::stdout().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    if is_styled {
+        write_line(&format!("\x1b[1m{}\x1b[0m", tame(text)))
+    } else {
+        print(text)
+    }
 }
 
 fn write_line(text: &str) -> Result<(), Error> {
     match writeln!(io::stdout(), "{text}") {
         // A reader such as `head` may stop early.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(ErrorKind::Io, format!("cannot write the output: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
+            ErrorKind::Io,
+            format!("cannot write the output: {error}"),
+        )),
         _ => Ok(()),
     }
 }
@@ -57,5 +63,8 @@ pub(super) fn progress(text: &str) {
 }
 
 pub(super) fn indented(text: &str, spaces: usize) -> String {
-    text.lines().map(|line| format!("{:spaces$}{line}", "").trim_end().to_owned()).collect::<Vec<String>>().join("\n")
+    text.lines()
+        .map(|line| format!("{:spaces$}{line}", "").trim_end().to_owned())
+        .collect::<Vec<String>>()
+        .join("\n")
 }

@@ -41,24 +41,37 @@ impl Blob {
     /// Decodes base64: standard or URL-safe, padded or not, wrapped in lines or in a `data:` URL.
     pub fn from_base64(text: &str) -> Result<Self, Error> {
         let invalid = |cause: &str| {
-            Error::new(ErrorKind::InvalidContent, format!("{cause}; pass base64, or a `data:TYPE;base64,` URL"))
+            Error::new(
+                ErrorKind::InvalidContent,
+                format!("{cause}; pass base64, or a `data:TYPE;base64,` URL"),
+            )
         };
         let mut text = text.trim_start_matches('\u{feff}').trim();
-        while text.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:")) {
+        while text
+            .get(..5)
+            .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
+        {
             text = match text.split_once(',') {
-                Some((header, payload)) if header.to_ascii_lowercase().ends_with(";base64") => payload,
+                Some((header, payload)) if header.to_ascii_lowercase().ends_with(";base64") => {
+                    payload
+                }
                 _ => return Err(invalid("this data URL is not base64")),
             };
         }
         let decoded = engine().decode(text).or_else(|_| {
-            let standard = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map(|byte| match byte {
-                b'-' => b'+',
-                b'_' => b'/',
-                other => other,
-            });
+            let standard = text
+                .bytes()
+                .filter(|byte| !byte.is_ascii_whitespace())
+                .map(|byte| match byte {
+                    b'-' => b'+',
+                    b'_' => b'/',
+                    other => other,
+                });
             engine().decode(standard.collect::<Vec<u8>>())
         });
-        decoded.map(Self::from).map_err(|error| invalid(&format!("the text is not base64 ({error})")))
+        decoded
+            .map(Self::from)
+            .map_err(|error| invalid(&format!("the text is not base64 ({error})")))
     }
 
     /// The bytes as standard base64, encoded on first use and shared by all clones.
@@ -73,10 +86,17 @@ impl Blob {
 }
 
 fn engine() -> impl Engine {
-    let config = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
-    #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
+    let config =
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    #[cfg(any(
+        target_arch = "x86_64",
+        all(target_arch = "aarch64", target_feature = "neon")
+    ))]
     return base64::engine::Simd::standard(config);
-    #[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon"))))]
+    #[cfg(not(any(
+        target_arch = "x86_64",
+        all(target_arch = "aarch64", target_feature = "neon")
+    )))]
     return base64::engine::GeneralPurpose::new(&base64::alphabet::STANDARD, config);
 }
 

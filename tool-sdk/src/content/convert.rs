@@ -28,7 +28,11 @@ pub struct Json<T>(pub T);
 impl<T: Serialize> IntoToolResponse for Json<T> {
     fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
         let response = serialized(&self.0)?;
-        let value = response.parts().first().and_then(Part::text).and_then(|text| serde_json::from_str(text).ok());
+        let value = response
+            .parts()
+            .first()
+            .and_then(Part::text)
+            .and_then(|text| serde_json::from_str(text).ok());
         Ok(response.with_structured(value))
     }
 }
@@ -85,10 +89,15 @@ responses! {
 /// As JSON, a file would be thousands of numbers. Other formats' signatures are too like a real list, such as ICO's 0, 0, 1, 0.
 fn image_or_numbers(bytes: Blob) -> Result<ToolResponse, ToolError> {
     let is_unmistakable = |image: &Image| {
-        matches!(image.mime_type().as_str(), "image/png" | "image/jpeg" | "image/gif" | "image/webp")
-            && image.dimensions().is_some()
+        matches!(
+            image.mime_type().as_str(),
+            "image/png" | "image/jpeg" | "image/gif" | "image/webp"
+        ) && image.dimensions().is_some()
     };
-    match Image::from_bytes(bytes.clone()).ok().filter(is_unmistakable) {
+    match Image::from_bytes(bytes.clone())
+        .ok()
+        .filter(is_unmistakable)
+    {
         Some(image) => Ok(image.into()),
         None => serialized(&&bytes[..]),
     }
@@ -120,7 +129,9 @@ pub(crate) fn serialized<T: Serialize>(value: &T) -> Result<ToolResponse, ToolEr
     let text = serde_json::to_string(value)
         .map_err(|error| format!("the tool's result cannot be written as JSON: {error}"))?;
     let mut response = ToolResponse::from(text);
-    response.parts_mut().append(&mut LIFTED.take().unwrap_or_default());
+    response
+        .parts_mut()
+        .append(&mut LIFTED.take().unwrap_or_default());
     Ok(response)
 }
 

@@ -33,9 +33,14 @@ impl Image {
     /// Takes the bytes of an image file. Fails if they are not one, saying what they look like.
     pub fn from_bytes(bytes: impl Into<Blob>) -> Result<Self, Error> {
         let data = bytes.into();
-        let mime_type = sniff(&data).map_err(|cause| Error::new(ErrorKind::InvalidContent, cause))?;
+        let mime_type =
+            sniff(&data).map_err(|cause| Error::new(ErrorKind::InvalidContent, cause))?;
         let dimensions = dimensions(&data, &mime_type);
-        Ok(Self { data, mime_type, dimensions })
+        Ok(Self {
+            data,
+            mime_type,
+            dimensions,
+        })
     }
 
     /// Takes base64 in any spelling that [`Blob::from_base64`] reads.
@@ -47,10 +52,20 @@ impl Image {
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let failed = |kind, cause: &dyn fmt::Display| {
-            Error::new(kind, format!("cannot read {}: {cause}", crate::util::excerpt(&path.to_string_lossy(), 300)))
+            Error::new(
+                kind,
+                format!(
+                    "cannot read {}: {cause}",
+                    crate::util::excerpt(&path.to_string_lossy(), 300)
+                ),
+            )
         };
         // A device or a pipe may never end.
-        if !path.metadata().map_err(|error| failed(ErrorKind::Io, &error))?.is_file() {
+        if !path
+            .metadata()
+            .map_err(|error| failed(ErrorKind::Io, &error))?
+            .is_file()
+        {
             return Err(failed(ErrorKind::Io, &"it is not a regular file"));
         }
         let bytes = fs::read(path).map_err(|error| failed(ErrorKind::Io, &error))?;
@@ -70,7 +85,12 @@ impl Image {
     }
 
     #[cfg(feature = "pixels")]
-    fn from_pixels(width: u32, height: u32, colour: png::ColorType, pixels: &[u8]) -> Result<Self, Error> {
+    fn from_pixels(
+        width: u32,
+        height: u32,
+        colour: png::ColorType,
+        pixels: &[u8],
+    ) -> Result<Self, Error> {
         let invalid = |cause| Error::new(ErrorKind::InvalidContent, cause);
         let expected = u128::from(width) * u128::from(height) * colour.samples() as u128;
         if expected != pixels.len() as u128 {
@@ -83,10 +103,13 @@ impl Image {
         let mut encoder = png::Encoder::new(&mut bytes, width, height);
         encoder.set_color(colour);
         encoder.set_compression(png::Compression::Fast);
-        let written = encoder
-            .write_header()
-            .and_then(|mut writer| writer.write_image_data(pixels).and_then(|()| writer.finish()));
-        written.map_err(|error| invalid(format!("cannot encode {width}x{height} pixels: {error}")))?;
+        let written = encoder.write_header().and_then(|mut writer| {
+            writer
+                .write_image_data(pixels)
+                .and_then(|()| writer.finish())
+        });
+        written
+            .map_err(|error| invalid(format!("cannot encode {width}x{height} pixels: {error}")))?;
         Self::from_bytes(bytes)
     }
 
@@ -95,7 +118,10 @@ impl Image {
     pub fn save_in(&self, folder: impl AsRef<Path>, stem: &str) -> Result<PathBuf, Error> {
         let folder = folder.as_ref();
         let failed = |error: io::Error| {
-            Error::new(ErrorKind::Io, format!("cannot save an image in {}: {error}", folder.display()))
+            Error::new(
+                ErrorKind::Io,
+                format!("cannot save an image in {}: {error}", folder.display()),
+            )
         };
         fs::create_dir_all(folder).map_err(failed)?;
         let stem = stem.replace(['/', '\\', ':'], "_");
@@ -104,7 +130,12 @@ impl Image {
             let path = folder.join(format!("{stem}-{number}.{}", self.mime_type.extension()));
             match fs::File::create_new(&path) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-                file => return file.and_then(|mut file| file.write_all(&self.data)).map(|()| path).map_err(failed),
+                file => {
+                    return file
+                        .and_then(|mut file| file.write_all(&self.data))
+                        .map(|()| path)
+                        .map_err(failed);
+                }
             }
         }
     }
@@ -127,7 +158,11 @@ impl Image {
     /// Type, dimensions and size in a few words.
     pub(crate) fn summary(&self) -> String {
         match self.dimensions {
-            Some((width, height)) => format!("{}, {width}x{height}, {}", self.mime_type, Size(self.data.len())),
+            Some((width, height)) => format!(
+                "{}, {width}x{height}, {}",
+                self.mime_type,
+                Size(self.data.len())
+            ),
             None => format!("{}, {}", self.mime_type, Size(self.data.len())),
         }
     }
@@ -154,21 +189,35 @@ fn sniff_text(bytes: &[u8]) -> Result<MimeType, String> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(8192)]).to_ascii_lowercase();
     let head = head.trim_start_matches('\u{feff}').trim_start();
     let svg = head.find("<svg").filter(|_| head.starts_with('<'));
-    let html = ["<!doctype html", "<html", "<body"].iter().filter_map(|tag| head.find(tag)).min();
+    let html = ["<!doctype html", "<html", "<body"]
+        .iter()
+        .filter_map(|tag| head.find(tag))
+        .min();
     if svg.is_some_and(|svg| html.is_none_or(|html| svg < html)) {
         return Ok(MimeType::SVG);
     }
     let cause = match head {
-        _ if bytes.is_empty() => "the image is empty (0 bytes); check that it was written before it was read",
+        _ if bytes.is_empty() => {
+            "the image is empty (0 bytes); check that it was written before it was read"
+        }
         _ if html.is_some() => {
             "the data is an HTML page, not an image; the download probably got an error or login page"
         }
-        _ if head.starts_with("%pdf") => "the data is a PDF, not an image; render a page of it to PNG first",
-        _ if head.starts_with('{') => "the data is JSON, not an image; the source probably answered with an error",
-        _ if ["ivbor", "/9j/", "r0lgod", "uklgr", "data:"].iter().any(|start| head.starts_with(start)) => {
+        _ if head.starts_with("%pdf") => {
+            "the data is a PDF, not an image; render a page of it to PNG first"
+        }
+        _ if head.starts_with('{') => {
+            "the data is JSON, not an image; the source probably answered with an error"
+        }
+        _ if ["ivbor", "/9j/", "r0lgod", "uklgr", "data:"]
+            .iter()
+            .any(|start| head.starts_with(start)) =>
+        {
             "the data is base64 text, not an image; decode it first, as `Image::from_base64` does"
         }
-        _ => "the data is not an image, or is cut off in its header; use PNG, JPEG, GIF, WebP, BMP, TIFF, ICO or SVG",
+        _ => {
+            "the data is not an image, or is cut off in its header; use PNG, JPEG, GIF, WebP, BMP, TIFF, ICO or SVG"
+        }
     };
     Err(cause.to_owned())
 }
@@ -177,9 +226,10 @@ fn dimensions(bytes: &[u8], mime_type: &MimeType) -> Option<(u32, u32)> {
     if *mime_type == "image/bmp" {
         // imagesize misreads the 16-bit sizes of the oldest header, and the negative height of top-down rows.
         return match *bytes.get(14..26)? {
-            [12, _, _, _, w0, w1, h0, h1, ..] => {
-                Some((u16::from_le_bytes([w0, w1]).into(), u16::from_le_bytes([h0, h1]).into()))
-            }
+            [12, _, _, _, w0, w1, h0, h1, ..] => Some((
+                u16::from_le_bytes([w0, w1]).into(),
+                u16::from_le_bytes([h0, h1]).into(),
+            )),
             [_, _, _, _, w0, w1, w2, w3, h0, h1, h2, h3] => Some((
                 i32::from_le_bytes([w0, w1, w2, w3]).unsigned_abs(),
                 i32::from_le_bytes([h0, h1, h2, h3]).unsigned_abs(),
@@ -188,7 +238,10 @@ fn dimensions(bytes: &[u8], mime_type: &MimeType) -> Option<(u32, u32)> {
         };
     }
     // Walking the boxes of formats that we cannot decode would be risk for no use.
-    if matches!(mime_type.as_str(), "image/avif" | "image/heic" | "image/svg+xml") {
+    if matches!(
+        mime_type.as_str(),
+        "image/avif" | "image/heic" | "image/svg+xml"
+    ) {
         return None;
     }
     let size = imagesize::blob_size(bytes).ok()?;
@@ -203,12 +256,20 @@ impl TryFrom<image::DynamicImage> for Image {
     fn try_from(pixels: image::DynamicImage) -> Result<Self, Error> {
         use image::DynamicImage::{ImageRgb32F, ImageRgba32F};
         // PNG has no floating-point samples.
-        let pixels =
-            if matches!(pixels, ImageRgb32F(_) | ImageRgba32F(_)) { pixels.into_rgba16().into() } else { pixels };
+        let pixels = if matches!(pixels, ImageRgb32F(_) | ImageRgba32F(_)) {
+            pixels.into_rgba16().into()
+        } else {
+            pixels
+        };
         let mut bytes = Vec::new();
-        pixels.write_with_encoder(image::codecs::png::PngEncoder::new(&mut bytes)).map_err(|error| {
-            Error::new(ErrorKind::InvalidContent, format!("cannot encode the image as PNG: {error}"))
-        })?;
+        pixels
+            .write_with_encoder(image::codecs::png::PngEncoder::new(&mut bytes))
+            .map_err(|error| {
+                Error::new(
+                    ErrorKind::InvalidContent,
+                    format!("cannot encode the image as PNG: {error}"),
+                )
+            })?;
         Self::from_bytes(bytes)
     }
 }

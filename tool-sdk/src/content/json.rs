@@ -23,7 +23,12 @@ struct Block {
     data: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blob: Option<String>,
-    #[serde(alias = "mime_type", alias = "mediaType", alias = "media_type", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        alias = "mime_type",
+        alias = "mediaType",
+        alias = "media_type",
+        skip_serializing_if = "Option::is_none"
+    )]
     mime_type: Option<MimeType>,
     #[serde(skip_serializing_if = "Option::is_none")]
     resource: Option<Box<Block>>,
@@ -45,15 +50,42 @@ impl Block {
             ..Self::default()
         };
         let (kind, block) = match content {
-            Content::Text(text) => ("text", Self { text: Some(text.clone()), ..Self::default() }),
+            Content::Text(text) => (
+                "text",
+                Self {
+                    text: Some(text.clone()),
+                    ..Self::default()
+                },
+            ),
             Content::Image { data, mime_type } => ("image", media(data, mime_type)),
             Content::Audio { data, mime_type } => ("audio", media(data, mime_type)),
             Content::Resource(resource) => {
-                let Fields { uri, name, description, mime_type, text, data } = (*resource.0).clone();
+                let Fields {
+                    uri,
+                    name,
+                    description,
+                    mime_type,
+                    text,
+                    data,
+                } = (*resource.0).clone();
                 let blob = data.as_ref().map(Blob::encode_base64);
-                let block = Self { uri: Some(uri), name, description, mime_type, text, blob, ..Self::default() };
+                let block = Self {
+                    uri: Some(uri),
+                    name,
+                    description,
+                    mime_type,
+                    text,
+                    blob,
+                    ..Self::default()
+                };
                 if block.text.is_some() || block.blob.is_some() {
-                    ("resource", Self { resource: Some(Box::new(block)), ..Self::default() })
+                    (
+                        "resource",
+                        Self {
+                            resource: Some(Box::new(block)),
+                            ..Self::default()
+                        },
+                    )
                 } else {
                     ("resource_link", block)
                 }
@@ -64,17 +96,28 @@ impl Block {
             Audience::Model => Some("assistant"),
             Audience::Caller => Some("user"),
         };
-        let annotations = role.map(|role| Annotations { audience: Some(vec![role.to_owned()]) });
-        Self { kind: kind.to_owned(), annotations, ..block }
+        let annotations = role.map(|role| Annotations {
+            audience: Some(vec![role.to_owned()]),
+        });
+        Self {
+            kind: kind.to_owned(),
+            annotations,
+            ..block
+        }
     }
 
     fn into_part(mut self) -> Result<Part, String> {
-        let roles = self.annotations.take().and_then(|annotations| annotations.audience).unwrap_or_default();
-        let audience = match ["assistant", "user"].map(|role| roles.iter().any(|named| named == role)) {
-            [true, false] => Audience::Model,
-            [false, true] => Audience::Caller,
-            _ => Audience::Both,
-        };
+        let roles = self
+            .annotations
+            .take()
+            .and_then(|annotations| annotations.audience)
+            .unwrap_or_default();
+        let audience =
+            match ["assistant", "user"].map(|role| roles.iter().any(|named| named == role)) {
+                [true, false] => Audience::Model,
+                [false, true] => Audience::Caller,
+                _ => Audience::Both,
+            };
         let kind = crate::util::excerpt(&self.kind, 40);
         let missing = |field: &str| format!("content of type `{kind}` needs `{field}`");
         let decode = |text: &str| Blob::from_base64(text).map_err(|error| error.to_string());
@@ -83,7 +126,10 @@ impl Block {
             "image" => {
                 let data = decode(&self.data.ok_or_else(|| missing("data"))?)?;
                 let sniffed = || Some(Image::from_bytes(data.clone()).ok()?.mime_type().clone());
-                let mime_type = self.mime_type.or_else(sniffed).ok_or_else(|| missing("mimeType"))?;
+                let mime_type = self
+                    .mime_type
+                    .or_else(sniffed)
+                    .ok_or_else(|| missing("mimeType"))?;
                 Content::Image { data, mime_type }
             }
             "audio" => Content::Audio {
@@ -91,10 +137,27 @@ impl Block {
                 mime_type: self.mime_type.ok_or_else(|| missing("mimeType"))?,
             },
             "resource" | "resource_link" => {
-                let Self { uri, name, description, mime_type, text, blob, .. } =
-                    self.resource.take().map_or(self, |inner| *inner);
-                let (uri, data) = (uri.ok_or_else(|| missing("uri"))?, blob.as_deref().map(decode).transpose()?);
-                Content::Resource(Resource(Box::new(Fields { uri, name, description, mime_type, text, data })))
+                let Self {
+                    uri,
+                    name,
+                    description,
+                    mime_type,
+                    text,
+                    blob,
+                    ..
+                } = self.resource.take().map_or(self, |inner| *inner);
+                let (uri, data) = (
+                    uri.ok_or_else(|| missing("uri"))?,
+                    blob.as_deref().map(decode).transpose()?,
+                );
+                Content::Resource(Resource(Box::new(Fields {
+                    uri,
+                    name,
+                    description,
+                    mime_type,
+                    text,
+                    data,
+                })))
             }
             _ => {
                 return Err(format!(
@@ -106,7 +169,11 @@ impl Block {
     }
 }
 
-fn write<S: Serializer>(content: &Content, audience: Audience, serializer: S) -> Result<S::Ok, S::Error> {
+fn write<S: Serializer>(
+    content: &Content,
+    audience: Audience,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match convert::lift(content, audience) {
         Some(placeholder) => serializer.serialize_str(&placeholder),
         None => Block::new(content, audience).serialize(serializer),
@@ -127,7 +194,9 @@ impl Serialize for Part {
 
 impl<'de> Deserialize<'de> for Part {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Block::deserialize(deserializer)?.into_part().map_err(D::Error::custom)
+        Block::deserialize(deserializer)?
+            .into_part()
+            .map_err(D::Error::custom)
     }
 }
 

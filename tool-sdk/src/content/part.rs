@@ -92,8 +92,12 @@ impl Part {
         match &self.content {
             Content::Image { data, .. } => Some(data),
             Content::Resource(resource) => {
-                let is_labelled = resource.mime_type().is_some_and(|label| label.as_str().starts_with("image/"));
-                resource.data().filter(|data| is_labelled || Image::from_bytes((*data).clone()).is_ok())
+                let is_labelled = resource
+                    .mime_type()
+                    .is_some_and(|label| label.as_str().starts_with("image/"));
+                resource
+                    .data()
+                    .filter(|data| is_labelled || Image::from_bytes((*data).clone()).is_ok())
             }
             _ => None,
         }
@@ -145,7 +149,10 @@ impl From<&String> for Content {
 
 impl From<Image> for Content {
     fn from(image: Image) -> Self {
-        Self::Image { data: image.data().clone(), mime_type: image.mime_type().clone() }
+        Self::Image {
+            data: image.data().clone(),
+            mime_type: image.mime_type().clone(),
+        }
     }
 }
 
@@ -163,7 +170,9 @@ impl fmt::Display for Content {
                 Ok(image) => write!(f, "{image}"),
                 Err(_) => write!(f, "[image: {mime_type}, unreadable, {}]", Size(data.len())),
             },
-            Self::Audio { data, mime_type } => write!(f, "[audio: {mime_type}, {}]", Size(data.len())),
+            Self::Audio { data, mime_type } => {
+                write!(f, "[audio: {mime_type}, {}]", Size(data.len()))
+            }
             Self::Resource(resource) => write!(f, "{resource}"),
         }
     }

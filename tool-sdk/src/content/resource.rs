@@ -24,17 +24,29 @@ pub(super) struct Fields {
 impl Resource {
     /// A document that comes with its text.
     pub fn from_text(uri: impl Into<String>, text: impl Into<String>) -> Self {
-        Self(Box::new(Fields { uri: uri.into(), text: Some(text.into()), ..Fields::default() }))
+        Self(Box::new(Fields {
+            uri: uri.into(),
+            text: Some(text.into()),
+            ..Fields::default()
+        }))
     }
 
     /// A document that comes with its bytes.
     pub fn from_bytes(uri: impl Into<String>, data: impl Into<Blob>) -> Self {
-        Self(Box::new(Fields { uri: uri.into(), data: Some(data.into()), ..Fields::default() }))
+        Self(Box::new(Fields {
+            uri: uri.into(),
+            data: Some(data.into()),
+            ..Fields::default()
+        }))
     }
 
     /// A pointer to a document that the caller may fetch.
     pub fn link(uri: impl Into<String>, name: impl Into<String>) -> Self {
-        Self(Box::new(Fields { uri: uri.into(), name: Some(name.into()), ..Fields::default() }))
+        Self(Box::new(Fields {
+            uri: uri.into(),
+            name: Some(name.into()),
+            ..Fields::default()
+        }))
     }
 
     /// Sets the media type.
@@ -77,9 +89,21 @@ impl Resource {
 
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let size = self.text().map(str::len).or(self.data().map(|data| data.len()));
-        write!(f, "[{}: {}", if size.is_some() { "resource" } else { "link" }, excerpt(self.uri(), 2000))?;
-        let labels = [self.name(), self.description(), self.mime_type().map(MimeType::as_str)];
+        let size = self
+            .text()
+            .map(str::len)
+            .or(self.data().map(|data| data.len()));
+        write!(
+            f,
+            "[{}: {}",
+            if size.is_some() { "resource" } else { "link" },
+            excerpt(self.uri(), 2000)
+        )?;
+        let labels = [
+            self.name(),
+            self.description(),
+            self.mime_type().map(MimeType::as_str),
+        ];
         for label in labels.into_iter().flatten() {
             write!(f, ", {}", excerpt(label, 500))?;
         }

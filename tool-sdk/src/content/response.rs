@@ -29,7 +29,11 @@ use crate::util::without_payloads;
 pub struct ToolResponse {
     #[serde(rename = "content")]
     parts: Vec<Part>,
-    #[serde(rename = "structuredContent", default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        rename = "structuredContent",
+        default,
+        skip_serializing_if = "Option::is_none"
+    )]
     structured: Option<Value>,
 }
 
@@ -59,7 +63,11 @@ impl ToolResponse {
 
     /// The text parts, joined by line breaks.
     pub fn text(&self) -> String {
-        self.parts.iter().filter_map(Part::text).collect::<Vec<&str>>().join("\n")
+        self.parts
+            .iter()
+            .filter_map(Part::text)
+            .collect::<Vec<&str>>()
+            .join("\n")
     }
 
     /// The parts that are images.
@@ -76,7 +84,9 @@ impl ToolResponse {
     /// A structured value stands in for text only where there is none, as it usually repeats it,
     /// and so would also give away text that is for the caller only.
     pub(crate) fn structured_as_text(&self) -> Option<String> {
-        let value = self.structured().filter(|value| value.as_object().is_none_or(|fields| !fields.is_empty()))?;
+        let value = self
+            .structured()
+            .filter(|value| value.as_object().is_none_or(|fields| !fields.is_empty()))?;
         let texts = self.parts.iter();
         #[cfg(feature = "runtime")]
         let texts = texts.filter(|part| !part.is_or_was_image());
@@ -124,20 +134,31 @@ impl ToolResponseBuilder {
 
 impl<P: Into<Part>> FromIterator<P> for ToolResponse {
     fn from_iter<I: IntoIterator<Item = P>>(parts: I) -> Self {
-        Self { parts: parts.into_iter().map(Into::into).collect(), structured: None }
+        Self {
+            parts: parts.into_iter().map(Into::into).collect(),
+            structured: None,
+        }
     }
 }
 
 impl<P: Into<Part>> From<P> for ToolResponse {
     fn from(part: P) -> Self {
-        Self { parts: vec![part.into()], structured: None }
+        Self {
+            parts: vec![part.into()],
+            structured: None,
+        }
     }
 }
 
 impl fmt::Display for ToolResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, part) in self.parts.iter().enumerate() {
-            write!(f, "{}{}", if index == 0 { "" } else { "\n" }, part.content())?;
+            write!(
+                f,
+                "{}{}",
+                if index == 0 { "" } else { "\n" },
+                part.content()
+            )?;
         }
         Ok(())
     }

@@ -64,19 +64,32 @@ impl ToolError {
     /// What the model gets: the message, then the attached content.
     pub fn to_response(&self) -> ToolResponse {
         let message = Some(self.to_string()).filter(|message| !message.trim().is_empty());
-        message.map(Into::into).into_iter().chain(self.0.response.parts().iter().cloned()).collect()
+        message
+            .map(Into::into)
+            .into_iter()
+            .chain(self.0.response.parts().iter().cloned())
+            .collect()
     }
 }
 
 impl<E: Into<Source>> From<E> for ToolError {
     fn from(error: E) -> Self {
-        Self(Box::new(Inner { source: error.into(), mask: None, response: ToolResponse::default(), is_fatal: false }))
+        Self(Box::new(Inner {
+            source: error.into(),
+            mask: None,
+            response: ToolResponse::default(),
+            is_fatal: false,
+        }))
     }
 }
 
 impl fmt::Display for ToolError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let message = self.0.mask.clone().unwrap_or_else(|| self.0.source.to_string());
+        let message = self
+            .0
+            .mask
+            .clone()
+            .unwrap_or_else(|| self.0.source.to_string());
         f.write_str(&without_payloads(&message))
     }
 }
@@ -84,7 +97,8 @@ impl fmt::Display for ToolError {
 impl fmt::Debug for ToolError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let top: &dyn std::error::Error = &*self.0.source;
-        let causes = std::iter::successors(Some(top), |error| error.source()).map(ToString::to_string);
+        let causes =
+            std::iter::successors(Some(top), |error| error.source()).map(ToString::to_string);
         let chain: Vec<String> = self.0.mask.iter().cloned().chain(causes).collect();
         write!(f, "ToolError({:?})", without_payloads(&chain.join(": ")))
     }

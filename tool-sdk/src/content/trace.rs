@@ -19,7 +19,10 @@ pub struct AssetId(u128);
 impl AssetId {
     pub(super) fn of(bytes: &[u8]) -> Self {
         let mut digest = [0; 16];
-        blake3::Hasher::new().update(bytes).finalize_xof().fill(&mut digest);
+        blake3::Hasher::new()
+            .update(bytes)
+            .finalize_xof()
+            .fill(&mut digest);
         Self(u128::from_be_bytes(digest))
     }
 }
@@ -29,10 +32,17 @@ impl FromStr for AssetId {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let is_hex = text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        u128::from_str_radix(text, 16).ok().filter(|_| is_hex).map(Self).ok_or_else(|| {
-            let text = crate::util::excerpt(text, 60);
-            Error::new(ErrorKind::InvalidContent, format!("{text:?} is not an asset id; an id is 32 hex digits"))
-        })
+        u128::from_str_radix(text, 16)
+            .ok()
+            .filter(|_| is_hex)
+            .map(Self)
+            .ok_or_else(|| {
+                let text = crate::util::excerpt(text, 60);
+                Error::new(
+                    ErrorKind::InvalidContent,
+                    format!("{text:?} is not an asset id; an id is 32 hex digits"),
+                )
+            })
     }
 }
 
@@ -200,7 +210,10 @@ pub(crate) struct Stored {
 
 impl Stored {
     pub(crate) fn data(&self) -> Option<Blob> {
-        self.loaded.as_ref().map(Blob::bare).or_else(|| self.weak.upgrade())
+        self.loaded
+            .as_ref()
+            .map(Blob::bare)
+            .or_else(|| self.weak.upgrade())
     }
 }
 
@@ -216,14 +229,20 @@ impl Part {
     /// Whether the part is an image, or stands where one was.
     pub(crate) fn is_or_was_image(&self) -> bool {
         self.image_data().is_some()
-            || self.trace.as_ref().is_some_and(|trace| trace.stored.is_some() || trace.refused.is_some())
+            || self
+                .trace
+                .as_ref()
+                .is_some_and(|trace| trace.stored.is_some() || trace.refused.is_some())
     }
 
     /// Lets go of the image's bytes, leaving what is needed to find them in a store.
     pub(crate) fn release(&mut self) {
         let Some(image) = self.image() else { return };
         let stored = Stored::of(&image);
-        *self.content_mut() = Content::Text(format!("[image: {}, stored as {}]", stored.summary, stored.id));
+        *self.content_mut() = Content::Text(format!(
+            "[image: {}, stored as {}]",
+            stored.summary, stored.id
+        ));
         self.trace_mut().stored = Some(stored);
     }
 }

@@ -49,7 +49,10 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
         #[cfg(feature = "svg")]
         return super::svg::draw(image.data().clone(), *target);
         #[cfg(not(feature = "svg"))]
-        return Err("SVG is drawn only with tool-sdk's `svg` feature; turn it on, or return a PNG".to_owned());
+        return Err(
+            "SVG is drawn only with tool-sdk's `svg` feature; turn it on, or return a PNG"
+                .to_owned(),
+        );
     }
     let unsupported = || format!("{mime_type} cannot be decoded here; convert it to PNG or JPEG");
     let format = ImageFormat::from_mime_type(mime_type.as_str())
@@ -57,7 +60,9 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
         .ok_or_else(unsupported)?;
     let failed = |error: ImageError| {
         let advice = match error {
-            ImageError::Unsupported(_) => "this kind of file cannot be decoded here; convert it to PNG or JPEG",
+            ImageError::Unsupported(_) => {
+                "this kind of file cannot be decoded here; convert it to PNG or JPEG"
+            }
             ImageError::Limits(_) => "decoding it would take too much memory; make it smaller",
             _ => "the file is damaged or cut off",
         };
@@ -65,10 +70,21 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
     };
 
     let mut limits = image::Limits::default();
-    limits.max_alloc = Some(target.source_pixels.saturating_mul(MAX_BYTES_PER_PIXEL).saturating_add(WORKING_BYTES));
+    limits.max_alloc = Some(
+        target
+            .source_pixels
+            .saturating_mul(MAX_BYTES_PER_PIXEL)
+            .saturating_add(WORKING_BYTES),
+    );
     let directory = Directory::of(image.data()).filter(|_| format == ImageFormat::Tiff);
-    let (relabelled, palette) = directory.as_ref().and_then(Directory::without_palette).unzip();
-    let mut reader = ImageReader::with_format(Cursor::new(relabelled.as_deref().unwrap_or(image.data())), format);
+    let (relabelled, palette) = directory
+        .as_ref()
+        .and_then(Directory::without_palette)
+        .unzip();
+    let mut reader = ImageReader::with_format(
+        Cursor::new(relabelled.as_deref().unwrap_or(image.data())),
+        format,
+    );
     reader.limits(limits.clone());
     let mut decoder = reader.into_decoder().map_err(failed)?;
     // A container's header may understate what it holds.
@@ -86,7 +102,9 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
         .ok()
         .flatten()
         .and_then(|exif| Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0")?));
-    let orientation = prefixed.or_else(|| decoder.orientation().ok()).unwrap_or(Orientation::NoTransforms);
+    let orientation = prefixed
+        .or_else(|| decoder.orientation().ok())
+        .unwrap_or(Orientation::NoTransforms);
     let size = decoder.dimensions();
     let smaller = (detail == Detail::ForTarget && format == ImageFormat::Jpeg)
         .then(|| reduced::decode(image.data(), size, layout::plan(size, target).size));
@@ -106,5 +124,11 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
     pixels.apply_orientation(orientation);
     let original = (pixels.width() * reduction, pixels.height() * reduction);
     let was_turned = orientation != Orientation::NoTransforms;
-    Ok(Decoded { pixels, reduction, original, was_turned, remarks: Vec::new() })
+    Ok(Decoded {
+        pixels,
+        reduction,
+        original,
+        was_turned,
+        remarks: Vec::new(),
+    })
 }

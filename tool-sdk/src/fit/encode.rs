@@ -25,17 +25,29 @@ impl Style {
         }
         // An odd step keeps the samples from lining up in a few columns.
         let samples = (1..rgb.len()).step_by((rgb.len() / 10_000) | 1);
-        let (count, flat) = (samples.len(), samples.filter(|at| rgb[*at] == rgb[*at - 1]).count());
+        let (count, flat) = (
+            samples.len(),
+            samples.filter(|at| rgb[*at] == rgb[*at - 1]).count(),
+        );
         // Compression flattens a photograph's sky too, so a lossy source needs more evidence.
-        if flat * 100 >= count * if was_lossy { 70 } else { 30 } { Self::Artwork } else { Self::Photograph }
+        if flat * 100 >= count * if was_lossy { 70 } else { 30 } {
+            Self::Artwork
+        } else {
+            Self::Photograph
+        }
     }
 }
 
 /// `None` if the pixels have to be shrunk to fit.
-pub(super) fn encode(pixels: &RgbImage, style: Style, max_bytes: usize) -> Result<Option<Image>, String> {
+pub(super) fn encode(
+    pixels: &RgbImage,
+    style: Style,
+    max_bytes: usize,
+) -> Result<Option<Image>, String> {
     let failed = |error: &dyn std::error::Error| format!("it cannot be encoded: {error}");
     if style == Style::Artwork {
-        let png = Image::from_rgb(pixels.width(), pixels.height(), pixels).map_err(|error| failed(&error))?;
+        let png = Image::from_rgb(pixels.width(), pixels.height(), pixels)
+            .map_err(|error| failed(&error))?;
         if png.data().len() <= max_bytes {
             return Ok(Some(png));
         }
@@ -51,10 +63,17 @@ pub(super) fn encode(pixels: &RgbImage, style: Style, max_bytes: usize) -> Resul
             SamplingFactor::R_4_2_0
         });
         encoder
-            .encode(pixels, side(pixels.width())?, side(pixels.height())?, ColorType::Rgb)
+            .encode(
+                pixels,
+                side(pixels.width())?,
+                side(pixels.height())?,
+                ColorType::Rgb,
+            )
             .map_err(|error| failed(&error))?;
         if bytes.len() <= max_bytes {
-            return Image::from_bytes(bytes).map(Some).map_err(|error| failed(&error));
+            return Image::from_bytes(bytes)
+                .map(Some)
+                .map_err(|error| failed(&error));
         }
     }
     Ok(None)

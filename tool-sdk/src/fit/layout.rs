@@ -13,7 +13,12 @@ const LARGEST_SIDE: u32 = 65_535;
 
 impl Region {
     pub(super) fn whole((width, height): (u32, u32)) -> Self {
-        Self { x: 0, y: 0, width, height }
+        Self {
+            x: 0,
+            y: 0,
+            width,
+            height,
+        }
     }
 
     pub(super) fn within(self, (width, height): (u32, u32)) -> Option<Self> {
@@ -32,9 +37,16 @@ impl Region {
             let first = map(start).min(to.saturating_sub(1));
             (first, map(start + length).saturating_sub(first).max(1))
         };
-        let ((x, width), (y, height)) =
-            (span(self.x, self.width, from.0, to.0), span(self.y, self.height, from.1, to.1));
-        Self { x, y, width, height }
+        let ((x, width), (y, height)) = (
+            span(self.x, self.width, from.0, to.0),
+            span(self.y, self.height, from.1, to.1),
+        );
+        Self {
+            x,
+            y,
+            width,
+            height,
+        }
     }
 }
 
@@ -55,31 +67,55 @@ pub(super) fn allows(target: &Target, (width, height): (u32, u32)) -> bool {
 
 pub(super) fn plan((width, height): (u32, u32), target: &Target) -> Layout {
     let (long, short) = (width.max(height), width.min(height));
-    let oriented = |length: u32, breadth: u32| if height >= width { (breadth, length) } else { (length, breadth) };
-    let breadth_at = |length: u32| ((f64::from(short) * f64::from(length) / f64::from(long)).round() as u32).max(1);
+    let oriented = |length: u32, breadth: u32| {
+        if height >= width {
+            (breadth, length)
+        } else {
+            (length, breadth)
+        }
+    };
+    let breadth_at = |length: u32| {
+        ((f64::from(short) * f64::from(length) / f64::from(long)).round() as u32).max(1)
+    };
     let fitting = largest(long, |length| allows(target, (length, breadth_at(length))));
 
-    let is_smeared =
-        f64::from(long) >= f64::from(short) * TILING_ASPECT && f64::from(fitting) < f64::from(long) * READABLE_SCALE;
+    let is_smeared = f64::from(long) >= f64::from(short) * TILING_ASPECT
+        && f64::from(fitting) < f64::from(long) * READABLE_SCALE;
     let mut length = long;
     while is_smeared && target.tiles > 1 && length > fitting {
         let breadth = breadth_at(length);
         let longest = largest(length, |tile| allows(target, (tile, breadth)));
         let overlap = OVERLAP.min(longest / 8);
         let count = (length - overlap).div_ceil(longest - overlap);
-        if allows(target, (longest, breadth)) && longest >= breadth / 2 && count as usize <= target.tiles {
+        if allows(target, (longest, breadth))
+            && longest >= breadth / 2
+            && count as usize <= target.tiles
+        {
             let tile = (length - overlap).div_ceil(count) + overlap;
             let region = |index: u32| {
-                let ((x, y), (width, height)) =
-                    (oriented((index * (tile - overlap)).min(length - tile), 0), oriented(tile, breadth));
-                Region { x, y, width, height }
+                let ((x, y), (width, height)) = (
+                    oriented((index * (tile - overlap)).min(length - tile), 0),
+                    oriented(tile, breadth),
+                );
+                Region {
+                    x,
+                    y,
+                    width,
+                    height,
+                }
             };
-            return Layout { size: oriented(length, breadth), tiles: (0..count).map(region).collect() };
+            return Layout {
+                size: oriented(length, breadth),
+                tiles: (0..count).map(region).collect(),
+            };
         }
         length -= length.div_ceil(200);
     }
     let size = oriented(fitting, breadth_at(fitting));
-    Layout { size, tiles: vec![Region::whole(size)] }
+    Layout {
+        size,
+        tiles: vec![Region::whole(size)],
+    }
 }
 
 /// The largest number from 1 to `most` that passes a test which smaller numbers pass too; else 1.
@@ -87,7 +123,11 @@ fn largest(most: u32, passes: impl Fn(u32) -> bool) -> u32 {
     let (mut low, mut high) = (1, most);
     while low < high {
         let middle = low + (high - low).div_ceil(2);
-        if passes(middle) { low = middle } else { high = middle - 1 }
+        if passes(middle) {
+            low = middle
+        } else {
+            high = middle - 1
+        }
     }
     low
 }

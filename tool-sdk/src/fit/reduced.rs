@@ -22,8 +22,10 @@ pub(super) fn decode(jpeg: &[u8], size: (u32, u32), wanted: (u32, u32)) -> Optio
         .map(|(scale, _)| (scale, scale.denominator() as u32))
         // A rounded size would stretch the picture.
         .find(|(_, factor)| size.0.is_multiple_of(*factor) && size.1.is_multiple_of(*factor))?;
-    let options =
-        DecoderOptions::default().set_max_width(size.0 as usize).set_max_height(size.1 as usize).jpeg_set_scale(scale);
+    let options = DecoderOptions::default()
+        .set_max_width(size.0 as usize)
+        .set_max_height(size.1 as usize)
+        .jpeg_set_scale(scale);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(jpeg), options);
     decoder.decode_headers().ok()?;
     if decoder.input_colorspace() != Some(ColorSpace::YCbCr) {

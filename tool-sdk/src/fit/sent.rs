@@ -31,15 +31,25 @@ impl SentImage {
 
     /// Maps a point in the sent image to the same point in the upright original.
     pub fn to_original(&self, x: f64, y: f64) -> (f64, f64) {
-        let point =
-            locate((x, y), self.image.dimensions().unwrap_or((self.region.width, self.region.height)), self.region);
-        self.zoom.map_or(point, |(source, size)| locate(point, size, source.region))
+        let point = locate(
+            (x, y),
+            self.image
+                .dimensions()
+                .unwrap_or((self.region.width, self.region.height)),
+            self.region,
+        );
+        self.zoom
+            .map_or(point, |(source, size)| locate(point, size, source.region))
     }
 }
 
 /// Where a point of a picture lies, given that the picture shows `region`.
 fn locate((x, y): (f64, f64), size: (u32, u32), region: Region) -> (f64, f64) {
-    let along =
-        |at: f64, size: u32, start: u32, length: u32| f64::from(start) + at * f64::from(length) / f64::from(size);
-    (along(x, size.0, region.x, region.width), along(y, size.1, region.y, region.height))
+    let along = |at: f64, size: u32, start: u32, length: u32| {
+        f64::from(start) + at * f64::from(length) / f64::from(size)
+    };
+    (
+        along(x, size.0, region.x, region.width),
+        along(y, size.1, region.y, region.height),
+    )
 }

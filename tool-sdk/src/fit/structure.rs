@@ -23,10 +23,15 @@ pub(super) struct Structure {
 
 pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
     let bytes: &[u8] = image.data();
-    if image.dimensions().is_some_and(|(width, height)| width == 0 || height == 0) {
+    if image
+        .dimensions()
+        .is_some_and(|(width, height)| width == 0 || height == 0)
+    {
         return Err("it has no pixels: its width or height is 0".to_owned());
     }
-    let pixels = image.dimensions().map_or(0, |(width, height)| u64::from(width) * u64::from(height));
+    let pixels = image
+        .dimensions()
+        .map_or(0, |(width, height)| u64::from(width) * u64::from(height));
     let inspected = match image.mime_type().as_str() {
         "image/png" => png(bytes),
         "image/jpeg" if pixels > bytes.len() as u64 * BEST_JPEG_RATIO => Err(CUT_OFF),
@@ -44,7 +49,8 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
 }
 
 fn is_upright(exif: &[u8]) -> bool {
-    Orientation::from_exif_chunk(exif).is_none_or(|orientation| orientation == Orientation::NoTransforms)
+    Orientation::from_exif_chunk(exif)
+        .is_none_or(|orientation| orientation == Orientation::NoTransforms)
 }
 
 fn array<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
@@ -53,13 +59,19 @@ fn array<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
 
 fn png(bytes: &[u8]) -> Result<Structure, &'static str> {
     const DAMAGED: &str = "the PNG is damaged: its header or its pixel data is missing or invalid";
-    let mut structure = Structure { is_plain: true, ..Structure::default() };
-    let mut rest =
-        bytes.strip_prefix(b"\x89PNG\r\n\x1a\n").ok_or("the PNG is damaged; it may have been copied as text")?;
+    let mut structure = Structure {
+        is_plain: true,
+        ..Structure::default()
+    };
+    let mut rest = bytes
+        .strip_prefix(b"\x89PNG\r\n\x1a\n")
+        .ok_or("the PNG is damaged; it may have been copied as text")?;
     let (mut raw_bytes, mut compressed_bytes, mut lacks_palette) = (None, 0, false);
     loop {
         let length = u32::from_be_bytes(array(rest, 0).ok_or(CUT_OFF)?) as usize;
-        let (chunk, after) = rest[4..].split_at_checked(length.saturating_add(4)).ok_or(CUT_OFF)?;
+        let (chunk, after) = rest[4..]
+            .split_at_checked(length.saturating_add(4))
+            .ok_or(CUT_OFF)?;
         let (checksum, after) = after.split_first_chunk().ok_or(CUT_OFF)?;
         let (kind, data) = chunk.split_at(4);
         if crc32fast::hash(chunk) != u32::from_be_bytes(*checksum) {
@@ -69,7 +81,9 @@ fn png(bytes: &[u8]) -> Result<Structure, &'static str> {
             structure.is_plain = false;
         }
         match (kind, data) {
-            (b"IHDR", &[w0, w1, w2, w3, h0, h1, h2, h3, depth, colour, 0, 0, 0 | 1]) if raw_bytes.is_none() => {
+            (b"IHDR", &[w0, w1, w2, w3, h0, h1, h2, h3, depth, colour, 0, 0, 0 | 1])
+                if raw_bytes.is_none() =>
+            {
                 let channels: u64 = match (colour, depth) {
                     (0, 1 | 2 | 4 | 8 | 16) | (3, 1 | 2 | 4 | 8) => 1,
                     (4, 8 | 16) => 2,
@@ -77,8 +91,8 @@ fn png(bytes: &[u8]) -> Result<Structure, &'static str> {
                     (6, 8 | 16) => 4,
                     _ => return Err(DAMAGED),
                 };
-                let pixels =
-                    u64::from(u32::from_be_bytes([w0, w1, w2, w3])) * u64::from(u32::from_be_bytes([h0, h1, h2, h3]));
+                let pixels = u64::from(u32::from_be_bytes([w0, w1, w2, w3]))
+                    * u64::from(u32::from_be_bytes([h0, h1, h2, h3]));
                 raw_bytes = Some(pixels.saturating_mul(channels * u64::from(depth)) / 8);
                 structure.is_plain &= depth <= 8;
                 structure.may_be_transparent = matches!(colour, 4 | 6);
@@ -94,8 +108,13 @@ fn png(bytes: &[u8]) -> Result<Structure, &'static str> {
                 structure.has_more_frames = array(data, 0).map(u32::from_be_bytes) > Some(1);
             }
             (b"IEND", _) => {
-                let has_pixels = compressed_bytes > 0 && raw_bytes <= Some(compressed_bytes * BEST_DEFLATE_RATIO);
-                return if has_pixels && !lacks_palette { Ok(structure) } else { Err(DAMAGED) };
+                let has_pixels = compressed_bytes > 0
+                    && raw_bytes <= Some(compressed_bytes * BEST_DEFLATE_RATIO);
+                return if has_pixels && !lacks_palette {
+                    Ok(structure)
+                } else {
+                    Err(DAMAGED)
+                };
             }
             _ => {}
         }
@@ -108,11 +127,19 @@ fn jpeg(bytes: &[u8]) -> Result<Structure, &'static str> {
     let mut at = 2;
     loop {
         // Inside a scan, 0xFF is followed by 0 or a restart marker, so this skips scans too.
-        at += bytes.get(at..).and_then(|rest| memchr::memchr(0xFF, rest)).ok_or(CUT_OFF)? + 1;
+        at += bytes
+            .get(at..)
+            .and_then(|rest| memchr::memchr(0xFF, rest))
+            .ok_or(CUT_OFF)?
+            + 1;
         let marker = *bytes.get(at).ok_or(CUT_OFF)?;
         match marker {
             0xD9 if has_scan => {
-                return Ok(Structure { is_plain: has_plain_frame && upright, is_lossy: true, ..Structure::default() });
+                return Ok(Structure {
+                    is_plain: has_plain_frame && upright,
+                    is_lossy: true,
+                    ..Structure::default()
+                });
             }
             0xD9 => return Err("the JPEG is damaged: it holds no pixel data"),
             0x00 | 0x01 | 0xD0..=0xD8 | 0xFF => continue,
@@ -133,7 +160,13 @@ fn jpeg(bytes: &[u8]) -> Result<Structure, &'static str> {
 }
 
 fn gif(bytes: &[u8]) -> Option<Structure> {
-    let palette = |flags: u8| if flags & 0x80 == 0 { 0 } else { 6 << (flags & 7) };
+    let palette = |flags: u8| {
+        if flags & 0x80 == 0 {
+            0
+        } else {
+            6 << (flags & 7)
+        }
+    };
     let mut at = 13 + palette(*bytes.get(10)?);
     let mut frames = 0;
     loop {
@@ -144,7 +177,12 @@ fn gif(bytes: &[u8]) -> Option<Structure> {
                 at += 11 + palette(*bytes.get(at + 9)?);
             }
             // Many writers leave out the trailer, and no decoder minds.
-            _ => return (frames > 0).then(|| Structure { has_more_frames: frames > 1, ..Structure::default() }),
+            _ => {
+                return (frames > 0).then(|| Structure {
+                    has_more_frames: frames > 1,
+                    ..Structure::default()
+                });
+            }
         }
         while let length @ 1.. = *bytes.get(at)? {
             at += 1 + usize::from(length);
@@ -157,18 +195,29 @@ fn webp(bytes: &[u8]) -> Option<Structure> {
     let declared = u32::from_le_bytes(array(bytes, 4)?) as usize;
     let mut rest = bytes.get(12..declared.checked_add(8)?)?;
     let (mut frames, mut is_lossy) = (0, false);
-    while let (Some(kind), Some(length)) = (array::<4>(rest, 0), array(rest, 4).map(u32::from_le_bytes)) {
+    while let (Some(kind), Some(length)) =
+        (array::<4>(rest, 0), array(rest, 4).map(u32::from_le_bytes))
+    {
         frames += usize::from(&kind == b"ANMF");
         is_lossy |= &kind == b"VP8 ";
-        rest = rest.get((length as usize).saturating_add(8 + length as usize % 2)..).unwrap_or_default();
+        rest = rest
+            .get((length as usize).saturating_add(8 + length as usize % 2)..)
+            .unwrap_or_default();
     }
-    Some(Structure { has_more_frames: frames > 1, is_lossy, ..Structure::default() })
+    Some(Structure {
+        has_more_frames: frames > 1,
+        is_lossy,
+        ..Structure::default()
+    })
 }
 
 fn bmp(bytes: &[u8], pixels: u64) -> Option<Structure> {
     let is_oldest_header = bytes.get(14) == Some(&12);
     let is_run_length_coded = !is_oldest_header && !matches!(bytes.get(30)?, 0 | 3);
     let bits = u16::from_le_bytes(array(bytes, if is_oldest_header { 24 } else { 28 })?);
-    let held = bytes.len().checked_sub(u32::from_le_bytes(array(bytes, 10)?) as usize)?;
-    (is_run_length_coded || pixels.checked_mul(bits.into())? / 8 <= held as u64).then(Structure::default)
+    let held = bytes
+        .len()
+        .checked_sub(u32::from_le_bytes(array(bytes, 10)?) as usize)?;
+    (is_run_length_coded || pixels.checked_mul(bits.into())? / 8 <= held as u64)
+        .then(Structure::default)
 }

@@ -6,7 +6,9 @@ use std::thread::{self, JoinHandle};
 
 use image::RgbaImage;
 use resvg::tiny_skia::{Pixmap, Transform};
-use resvg::usvg::{self, FontdbResolver, Group, ImageHrefResolver, Node, Options, Resolvers, Tree, fontdb};
+use resvg::usvg::{
+    self, FontdbResolver, Group, ImageHrefResolver, Node, Options, Resolvers, Tree, fontdb,
+};
 
 use super::decode::{Decoded, check_pixels};
 use crate::content::{Blob, Image, Target};
@@ -26,14 +28,37 @@ static FONTS: LazyLock<(FontdbResolver, bool)> = LazyLock::new(|| {
     let mut fonts = fontdb::Database::new();
     fonts.load_system_fonts();
     // The generic families default to fonts of Windows, and text with no font is silently left out.
-    let families: Vec<String> = fonts.faces().filter_map(|face| Some(face.families.first()?.0.clone())).collect();
+    let families: Vec<String> = fonts
+        .faces()
+        .filter_map(|face| Some(face.families.first()?.0.clone()))
+        .collect();
     let pick = |wanted: &[&str]| {
-        let preferred = wanted.iter().find_map(|wanted| families.iter().find(|family| family == wanted));
-        preferred.or(families.iter().min()).cloned().unwrap_or_default()
+        let preferred = wanted
+            .iter()
+            .find_map(|wanted| families.iter().find(|family| family == wanted));
+        preferred
+            .or(families.iter().min())
+            .cloned()
+            .unwrap_or_default()
     };
-    fonts.set_serif_family(pick(&["Times New Roman", "Liberation Serif", "DejaVu Serif", "Noto Serif"]));
-    fonts.set_sans_serif_family(pick(&["Arial", "Liberation Sans", "DejaVu Sans", "Noto Sans"]));
-    fonts.set_monospace_family(pick(&["Courier New", "Liberation Mono", "DejaVu Sans Mono", "Noto Sans Mono"]));
+    fonts.set_serif_family(pick(&[
+        "Times New Roman",
+        "Liberation Serif",
+        "DejaVu Serif",
+        "Noto Serif",
+    ]));
+    fonts.set_sans_serif_family(pick(&[
+        "Arial",
+        "Liberation Sans",
+        "DejaVu Sans",
+        "Noto Sans",
+    ]));
+    fonts.set_monospace_family(pick(&[
+        "Courier New",
+        "Liberation Mono",
+        "DejaVu Sans Mono",
+        "Noto Sans Mono",
+    ]));
     (FontdbResolver::new(move || fonts), !families.is_empty())
 });
 
@@ -41,7 +66,9 @@ static FONTS: LazyLock<(FontdbResolver, bool)> = LazyLock::new(|| {
 /// cannot be caught. So it gets a thread of its own, which is left to finish if it takes too long.
 pub(super) fn draw(svg: Blob, target: Target) -> Result<Decoded, String> {
     if is_overrun() {
-        return Err("the host is still busy with SVGs that took too long to draw; return a PNG".to_owned());
+        return Err(
+            "the host is still busy with SVGs that took too long to draw; return a PNG".to_owned(),
+        );
     }
     let (sender, drawn) = mpsc::channel();
     let failed = || "the SVG could not be drawn".to_owned();
@@ -70,10 +97,13 @@ fn is_overrun() -> bool {
 
 /// How many canvases drawing `group` holds at once.
 fn layers(group: &Group) -> usize {
-    let inner = group
-        .children()
-        .iter()
-        .filter_map(|node| if let Node::Group(inner) = node { Some(layers(inner)) } else { None });
+    let inner = group.children().iter().filter_map(|node| {
+        if let Node::Group(inner) = node {
+            Some(layers(inner))
+        } else {
+            None
+        }
+    });
     usize::from(group.should_isolate()) + inner.max().unwrap_or(0)
 }
 
@@ -88,7 +118,9 @@ fn draw_here(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
     let image_href = ImageHrefResolver {
         resolve_string: Box::new(|_, _, _| leave_out()),
         resolve_data: Box::new(|mime_type, data, options, resolvers| {
-            let size = Image::from_bytes(data.as_slice()).ok().and_then(|image| image.dimensions());
+            let size = Image::from_bytes(data.as_slice())
+                .ok()
+                .and_then(|image| image.dimensions());
             match size.map(|size| check_pixels(size, target.source_pixels)) {
                 Some(Ok(())) => embedded(mime_type, data, options, resolvers),
                 _ => leave_out(),
@@ -97,15 +129,25 @@ fn draw_here(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
     };
     let tree = Tree::from_data(
         bytes,
-        &Options { max_depth: MAX_DEPTH, ..Options::default() },
-        &Resolvers { image_href, font: fonts },
+        &Options {
+            max_depth: MAX_DEPTH,
+            ..Options::default()
+        },
+        &Resolvers {
+            image_href,
+            font: fonts,
+        },
     )
     .map_err(|error: usvg::Error| {
-        format!("the SVG is damaged, cut off or over {MAX_DEPTH} levels deep ({})", excerpt(&error.to_string(), 200))
+        format!(
+            "the SVG is damaged, cut off or over {MAX_DEPTH} levels deep ({})",
+            excerpt(&error.to_string(), 200)
+        )
     })?;
 
     let (width, height) = (tree.size().width(), tree.size().height());
-    let largest_canvas = MAX_CANVAS_PIXELS.min(target.source_pixels as f32) / layers(tree.root()).max(1) as f32;
+    let largest_canvas =
+        MAX_CANVAS_PIXELS.min(target.source_pixels as f32) / layers(tree.root()).max(1) as f32;
     let scale = (SMALLEST_SIDE / width.max(height))
         .max(1.0)
         .min((largest_canvas / width / height).sqrt())
@@ -113,20 +155,33 @@ fn draw_here(bytes: &[u8], target: &Target) -> Result<Decoded, String> {
     let pixels = |length: f32| (length.round() as u32).max(1);
     let size = (pixels(width * scale), pixels(height * scale));
     let mut canvas = Pixmap::new(size.0, size.1).ok_or("the SVG has no usable size")?;
-    resvg::render(&tree, Transform::from_scale(size.0 as f32 / width, size.1 as f32 / height), &mut canvas.as_mut());
+    resvg::render(
+        &tree,
+        Transform::from_scale(size.0 as f32 / width, size.1 as f32 / height),
+        &mut canvas.as_mut(),
+    );
 
     let remarks = [
-        (has_left_out.into_inner(), "pictures that it links to, or embeds in a form that we don't draw, are left out"),
+        (
+            has_left_out.into_inner(),
+            "pictures that it links to, or embeds in a form that we don't draw, are left out",
+        ),
         (
             !has_fonts && memchr::memmem::find(bytes, b"<text").is_some(),
             "its text is missing, because the host has no fonts",
         ),
     ];
     Ok(Decoded {
-        pixels: RgbaImage::from_raw(size.0, size.1, canvas.take_demultiplied()).unwrap_or_default().into(),
+        pixels: RgbaImage::from_raw(size.0, size.1, canvas.take_demultiplied())
+            .unwrap_or_default()
+            .into(),
         reduction: 1,
         original: (pixels(width), pixels(height)),
         was_turned: false,
-        remarks: remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark.to_owned()).collect(),
+        remarks: remarks
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, remark)| remark.to_owned())
+            .collect(),
     })
 }

@@ -56,18 +56,30 @@ pub struct McpClientBuilder {
 impl McpClient {
     /// A server to start as a program with its arguments, and talk to over stdio.
     pub fn command(command: impl IntoIterator<Item = impl Into<OsString>>) -> McpClientBuilder {
-        McpClientBuilder::new(Address { command: command.into_iter().map(Into::into).collect(), ..Address::default() })
+        McpClientBuilder::new(Address {
+            command: command.into_iter().map(Into::into).collect(),
+            ..Address::default()
+        })
     }
 
     /// A server to reach over streamable HTTP.
     pub fn url(url: impl Into<String>) -> McpClientBuilder {
-        McpClientBuilder::new(Address { url: Some(url.into()), ..Address::default() })
+        McpClientBuilder::new(Address {
+            url: Some(url.into()),
+            ..Address::default()
+        })
     }
 
     /// Ends the session and, once calls under way are done, waits for the server's process to go.
     /// A later call starts it again.
     pub async fn close(&self) {
-        let ended = self.0.connection.lock().await.take().and_then(|connection| connection.ended());
+        let ended = self
+            .0
+            .connection
+            .lock()
+            .await
+            .take()
+            .and_then(|connection| connection.ended());
         if let Some(ended) = ended {
             ended.cancelled().await;
         }
@@ -76,12 +88,19 @@ impl McpClient {
 
 impl McpClientBuilder {
     fn new(address: Address) -> Self {
-        Self { address, prefix: String::new(), connect_timeout: Duration::from_secs(60) }
+        Self {
+            address,
+            prefix: String::new(),
+            connect_timeout: Duration::from_secs(60),
+        }
     }
 
     /// Puts `prefix` before each tool's name, to tell apart two servers that have the same tools.
     pub fn prefix(self, prefix: impl Into<String>) -> Self {
-        Self { prefix: prefix.into(), ..self }
+        Self {
+            prefix: prefix.into(),
+            ..self
+        }
     }
 
     /// For a URL, adds a header to each request.
@@ -111,14 +130,21 @@ impl McpClientBuilder {
 
     /// Sets how long the server may take to start, and to list its tools: 60 seconds by default.
     pub fn connect_timeout(self, connect_timeout: Duration) -> Self {
-        Self { connect_timeout, ..self }
+        Self {
+            connect_timeout,
+            ..self
+        }
     }
 
     /// Starts or reaches the server, and lists its tools.
     pub async fn connect(self) -> Result<McpClient, Error> {
         let catalogue = Mutex::new(Catalogue::new(&self.prefix));
-        let inner =
-            Inner { name: self.address.name(), settings: self, connection: tokio::sync::Mutex::default(), catalogue };
+        let inner = Inner {
+            name: self.address.name(),
+            settings: self,
+            connection: tokio::sync::Mutex::default(),
+            catalogue,
+        };
         inner.connected().await?;
         Ok(McpClient(Arc::new(inner)))
     }
@@ -132,36 +158,57 @@ impl Inner {
         }
         *current = None;
         let timeout = self.settings.connect_timeout;
-        let connection = Box::pin(Connection::open(&self.settings.address, &self.name, timeout)).await?;
+        let connection = Box::pin(Connection::open(
+            &self.settings.address,
+            &self.name,
+            timeout,
+        ))
+        .await?;
         self.list(&connection, timeout).await?;
         Ok(current.insert(Arc::new(connection)).clone())
     }
 
     async fn list(&self, connection: &Connection, timeout: Duration) -> Result<(), Error> {
         let failed = |kind, cause: &str| {
-            Error::new(kind, format!("the MCP server `{}` did not list its tools: {cause}", self.name))
+            Error::new(
+                kind,
+                format!(
+                    "the MCP server `{}` did not list its tools: {cause}",
+                    self.name
+                ),
+            )
         };
         let listed = tokio::time::timeout(timeout, connection.list())
             .await
             .map_err(|_| failed(ErrorKind::Timeout, "it took too long"))?;
-        let tools = listed
-            .map_err(|error| failed(ErrorKind::Connection, &self.settings.address.without_url(&with_causes(&error))))?;
+        let tools = listed.map_err(|error| {
+            failed(
+                ErrorKind::Connection,
+                &self.settings.address.without_url(&with_causes(&error)),
+            )
+        })?;
         lock(&self.catalogue).update(tools);
         Ok(())
     }
 
-    async fn call(&self, tool: &str, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+    async fn call(
+        &self,
+        tool: &str,
+        arguments: Value,
+        cx: &ToolContext,
+    ) -> Result<ToolResponse, ToolError> {
         let name = &self.name;
-        let connection = self
-            .connected()
-            .await
-            .map_err(|error| ToolError::from(error).masked(format!("The MCP server `{name}` cannot be reached.")))?;
+        let connection = self.connected().await.map_err(|error| {
+            ToolError::from(error).masked(format!("The MCP server `{name}` cannot be reached."))
+        })?;
         let error = match connection.call(tool, arguments, cx).await {
             Ok(result) => return remote::response(result),
             Err(ServiceError::McpError(refusal)) => {
-                return Err(
-                    format!("The MCP server `{name}` refused the call: {}", excerpt(&refusal.message, 2000)).into()
-                );
+                return Err(format!(
+                    "The MCP server `{name}` refused the call: {}",
+                    excerpt(&refusal.message, 2000)
+                )
+                .into());
             }
             Err(error) => error,
         };
@@ -169,10 +216,20 @@ impl Inner {
             return Err(format!("The MCP server `{name}` ran the call, but {cause}").into());
         }
         let cause = self.settings.address.without_url(&with_causes(&error));
-        if !matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_)) && connection.is_alive() {
-            return Err(format!("The MCP server `{name}` gave an answer that cannot be used: {cause}").into());
+        if !matches!(
+            error,
+            ServiceError::TransportClosed | ServiceError::TransportSend(_)
+        ) && connection.is_alive()
+        {
+            return Err(format!(
+                "The MCP server `{name}` gave an answer that cannot be used: {cause}"
+            )
+            .into());
         }
-        self.connection.lock().await.take_if(|current| Arc::ptr_eq(current, &connection));
+        self.connection
+            .lock()
+            .await
+            .take_if(|current| Arc::ptr_eq(current, &connection));
         // rmcp ends a stream that passes the limit without saying why.
         let size_hint = match (&error, &self.settings.address.url) {
             (ServiceError::TransportClosed, Some(_)) => {
@@ -194,14 +251,23 @@ impl Inner {
 impl Toolbox for McpClient {
     fn tools(self: Arc<Self>) -> Vec<Arc<dyn Tool>> {
         let tool = |(name, definition): &(String, ToolDefinition)| -> Arc<dyn Tool> {
-            Arc::new(RemoteTool { client: self.0.clone(), name: name.clone(), definition: definition.clone() })
+            Arc::new(RemoteTool {
+                client: self.0.clone(),
+                name: name.clone(),
+                definition: definition.clone(),
+            })
         };
         lock(&self.0.catalogue).tools.iter().map(tool).collect()
     }
 
     async fn revision(&self) -> u64 {
         // While a restart holds the lock, it is fetching the list itself.
-        let connection = self.0.connection.try_lock().ok().and_then(|current| current.clone());
+        let connection = self
+            .0
+            .connection
+            .try_lock()
+            .ok()
+            .and_then(|current| current.clone());
         if let Some(connection) =
             connection.filter(|connection| connection.is_alive() && connection.may_have_new_tools())
             && let Err(error) = self.0.list(&connection, REFRESH_TIMEOUT).await
@@ -239,6 +305,8 @@ impl fmt::Debug for McpClient {
 
 impl fmt::Debug for McpClientBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("McpClientBuilder").field(&self.address.name()).finish()
+        f.debug_tuple("McpClientBuilder")
+            .field(&self.address.name())
+            .finish()
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -41,9 +41,17 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let definitions = self.runtime.definitions(&self.context.fork()).await.map_err(internal)?;
-        let tools = definitions.iter().map(|definition| convert(outgoing::declaration(definition)));
-        Ok(ListToolsResult::with_all_items(tools.collect::<Result<_, _>>()?))
+        let definitions = self
+            .runtime
+            .definitions(&self.context.fork())
+            .await
+            .map_err(internal)?;
+        let tools = definitions
+            .iter()
+            .map(|definition| convert(outgoing::declaration(definition)));
+        Ok(ListToolsResult::with_all_items(
+            tools.collect::<Result<_, _>>()?,
+        ))
     }
 
     async fn call_tool(
@@ -52,7 +60,10 @@ impl ServerHandler for Handler {
         peer: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (sender, reports) = mpsc::channel(PROGRESS_BACKLOG);
-        let cx = self.context.fork().with_progress(move |progress| drop(sender.try_send(progress.clone())));
+        let cx = self
+            .context
+            .fork()
+            .with_progress(move |progress| drop(sender.try_send(progress.clone())));
         let definitions = self.runtime.definitions(&cx).await.map_err(internal)?;
         let call = ToolCall::new(
             peer.id.to_string(),
@@ -71,8 +82,11 @@ impl ServerHandler for Handler {
             .await
             .map_err(internal)?;
         telemetry::count_drops(&self.name, "mcp", &forwarded);
-        let definition = definitions.iter().find(|definition| definition.name() == call.name());
-        let mut result: CallToolResult = convert(outgoing::result(forwarded.response(), is_error, definition).await)?;
+        let definition = definitions
+            .iter()
+            .find(|definition| definition.name() == call.name());
+        let mut result: CallToolResult =
+            convert(outgoing::result(forwarded.response(), is_error, definition).await)?;
         result.result_type = CallToolResult::success(Vec::new()).result_type;
         Ok(result.into())
     }
@@ -90,7 +104,10 @@ impl Handler {
         let finished = tokio_util::sync::CancellationToken::new();
         let work = async {
             let _finished = finished.clone().drop_guard();
-            self.runtime.gather(std::slice::from_ref(call), cx).await.pop()
+            self.runtime
+                .gather(std::slice::from_ref(call), cx)
+                .await
+                .pop()
         };
         let relay = async {
             let mut last = f64::NEG_INFINITY;
@@ -102,15 +119,23 @@ impl Handler {
                     () = finished.cancelled() => return,
                 };
                 // MCP wants the number to grow, which it need not do across an agent's several tools.
-                let (Some(token), true) = (peer.meta.get_progress_token(), progress.done() > last) else { continue };
+                let (Some(token), true) = (peer.meta.get_progress_token(), progress.done() > last)
+                else {
+                    continue;
+                };
                 last = progress.done();
                 let report = json!({"progressToken": token, "progress": last, "total": progress.total(), "message": progress.message()});
                 if let Ok(report) = convert::<ProgressNotificationParam>(report) {
-                    let _ = peer.ct.run_until_cancelled(peer.peer.notify_progress(report)).await;
+                    let _ = peer
+                        .ct
+                        .run_until_cancelled(peer.peer.notify_progress(report))
+                        .await;
                 }
             }
         };
-        tokio::join!(work, relay).0.unwrap_or_else(|| ToolResult::interrupted(call))
+        tokio::join!(work, relay)
+            .0
+            .unwrap_or_else(|| ToolResult::interrupted(call))
     }
 }
 

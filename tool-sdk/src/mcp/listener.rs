@@ -41,8 +41,10 @@ pub(super) struct HttpSettings {
 
 impl Default for HttpSettings {
     fn default() -> Self {
-        let origins =
-            LOOPBACK.iter().flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*"))).collect();
+        let origins = LOOPBACK
+            .iter()
+            .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")))
+            .collect();
         Self {
             token: None,
             hosts: LOOPBACK.map(str::to_owned).into(),
@@ -63,14 +65,28 @@ pub struct McpListener {
 }
 
 impl McpListener {
-    pub(super) async fn bind(mut handler: Handler, mut settings: HttpSettings, address: &str) -> Result<Self, Error> {
-        if settings.token.as_ref().is_some_and(|token| token.trim().is_empty()) {
-            return Err(Error::config("the bearer token is empty; give a long random one"));
+    pub(super) async fn bind(
+        mut handler: Handler,
+        mut settings: HttpSettings,
+        address: &str,
+    ) -> Result<Self, Error> {
+        if settings
+            .token
+            .as_ref()
+            .is_some_and(|token| token.trim().is_empty())
+        {
+            return Err(Error::config(
+                "the bearer token is empty; give a long random one",
+            ));
         }
         let port_only = address.trim_start_matches(':').parse::<u16>();
-        let wanted = port_only.map_or_else(|_| address.to_owned(), |port| format!("127.0.0.1:{port}"));
+        let wanted =
+            port_only.map_or_else(|_| address.to_owned(), |port| format!("127.0.0.1:{port}"));
         let failed = |error: std::io::Error| {
-            Error::new(ErrorKind::Io, format!("cannot listen on {wanted}: {error}; give a free PORT or HOST:PORT"))
+            Error::new(
+                ErrorKind::Io,
+                format!("cannot listen on {wanted}: {error}; give a free PORT or HOST:PORT"),
+            )
         };
         let listener = TcpListener::bind(&wanted).await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
@@ -86,14 +102,24 @@ impl McpListener {
             .with_allowed_hosts(settings.hosts.clone())
             .with_allowed_origins(settings.origins.clone())
             .with_max_request_body_bytes(settings.max_request_bytes);
-        let service =
-            StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
+        let service = StreamableHttpService::new(
+            move || Ok(handler.clone()),
+            Arc::new(NeverSessionManager::default()),
+            config,
+        );
         let settings = Arc::new(settings);
         let router = Router::new()
             .route_service(PATH, service)
             .fallback(async || (StatusCode::NOT_FOUND, format!("MCP is served at {PATH}\n")))
-            .layer(middleware::from_fn(move |request, next| front_door(settings.clone(), request, next)));
-        Ok(Self { listener, address, router, context })
+            .layer(middleware::from_fn(move |request, next| {
+                front_door(settings.clone(), request, next)
+            }));
+        Ok(Self {
+            listener,
+            address,
+            router,
+            context,
+        })
     }
 
     /// The address that it listens on.
@@ -121,8 +147,11 @@ impl McpListener {
         let stop = CancellationToken::new();
         let _stop_calls = self.context.cancellation().clone().drop_guard();
         // Progress and a result are small writes, which must not wait for each other's acknowledgement.
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(listener, self.router).with_graceful_shutdown(stop.clone().cancelled_owned());
+        let listener = self
+            .listener
+            .tap_io(|stream| drop(stream.set_nodelay(true)));
+        let serving = axum::serve(listener, self.router)
+            .with_graceful_shutdown(stop.clone().cancelled_owned());
         let _stop_connections = stop.clone().drop_guard();
         let deadline = async {
             shutdown.await;
@@ -140,9 +169,17 @@ impl McpListener {
 
 async fn front_door(settings: Arc<HttpSettings>, request: Request, next: Next) -> Response {
     if let Some(token) = &settings.token {
-        let given = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let given = request
+            .headers()
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
         let is_right = |(scheme, given): (&str, &str)| {
-            scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.trim().as_bytes()).into()
+            scheme.eq_ignore_ascii_case("bearer")
+                && given
+                    .trim()
+                    .as_bytes()
+                    .ct_eq(token.trim().as_bytes())
+                    .into()
         };
         if !given.is_some_and(is_right) {
             return (
@@ -153,7 +190,11 @@ async fn front_door(settings: Arc<HttpSettings>, request: Request, next: Next) -
                 .into_response();
         }
     }
-    match settings.routes.iter().find(|(path, _)| request.method() == Method::GET && path == request.uri().path()) {
+    match settings
+        .routes
+        .iter()
+        .find(|(path, _)| request.method() == Method::GET && path == request.uri().path())
+    {
         Some((_, render)) => render().into_response(),
         None => next.run(request).await,
     }
@@ -163,7 +204,10 @@ async fn front_door(settings: Arc<HttpSettings>, request: Request, next: Next) -
 pub(crate) async fn termination() {
     let terminated = async {
         #[cfg(unix)]
-        return tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await;
+        return tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+            .ok()?
+            .recv()
+            .await;
         #[cfg(not(unix))]
         return None::<()>;
     };

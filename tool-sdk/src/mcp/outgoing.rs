@@ -19,8 +19,14 @@ fn needs_wrapper(schema: &Value) -> bool {
 
 pub(super) fn declaration(definition: &ToolDefinition) -> Value {
     let mut declaration = json!(definition);
-    if let Some(mut schema) = definition.output_schema().filter(|schema| needs_wrapper(schema)).cloned() {
-        let definitions = schema.as_object_mut().and_then(|schema| schema.remove("$defs"));
+    if let Some(mut schema) = definition
+        .output_schema()
+        .filter(|schema| needs_wrapper(schema))
+        .cloned()
+    {
+        let definitions = schema
+            .as_object_mut()
+            .and_then(|schema| schema.remove("$defs"));
         declaration["outputSchema"] =
             json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
         if let Some(definitions) = definitions {
@@ -30,38 +36,69 @@ pub(super) fn declaration(definition: &ToolDefinition) -> Value {
     declaration
 }
 
-pub(super) async fn result(response: &ToolResponse, mut is_error: bool, definition: Option<&ToolDefinition>) -> Value {
+pub(super) async fn result(
+    response: &ToolResponse,
+    mut is_error: bool,
+    definition: Option<&ToolDefinition>,
+) -> Value {
     let mut parts = response.parts().to_vec();
-    let schema = definition.and_then(ToolDefinition::output_schema).filter(|_| !is_error);
+    let schema = definition
+        .and_then(ToolDefinition::output_schema)
+        .filter(|_| !is_error);
     // A hook that edits the text discards the value, but a client holds us to the schema.
-    let from_text = || parts.iter().filter_map(Part::text).find_map(|text| serde_json::from_str(text).ok());
-    let mut structured = response.structured().cloned().or_else(|| schema.and_then(|_| from_text()));
-    if let (Some(value), true) = (&structured, parts.iter().all(|part| part.text().is_none()) && !parts.is_empty())
-        && *value != json!({})
+    let from_text = || {
+        parts
+            .iter()
+            .filter_map(Part::text)
+            .find_map(|text| serde_json::from_str(text).ok())
+    };
+    let mut structured = response
+        .structured()
+        .cloned()
+        .or_else(|| schema.and_then(|_| from_text()));
+    if let (Some(value), true) = (
+        &structured,
+        parts.iter().all(|part| part.text().is_none()) && !parts.is_empty(),
+    ) && *value != json!({})
     {
         parts.insert(0, without_payloads(&value.to_string()).into_owned().into());
     }
 
     // Given structured content, some clients discard the rest, and with it the images.
     let has_images = parts.iter().any(|part| part.image_data().is_some());
-    let structured_bytes = structured.as_ref().map_or(0, |value| value.to_string().len());
-    structured =
-        structured.filter(|_| !has_images && structured_bytes <= MAX_CONTENT_BYTES - MAX_PARTS * PART_OVERHEAD * 4);
-    let room = MAX_CONTENT_BYTES - if structured.is_some() { structured_bytes } else { 0 };
+    let structured_bytes = structured
+        .as_ref()
+        .map_or(0, |value| value.to_string().len());
+    structured = structured.filter(|_| {
+        !has_images && structured_bytes <= MAX_CONTENT_BYTES - MAX_PARTS * PART_OVERHEAD * 4
+    });
+    let room = MAX_CONTENT_BYTES
+        - if structured.is_some() {
+            structured_bytes
+        } else {
+            0
+        };
     let weights: Vec<usize> = parts.iter().map(weight).collect();
     if weights.iter().sum::<usize>() > room {
         parts = shrink(parts, weights, room).await;
     }
     if schema.is_some() && structured.is_none() {
         is_error = true;
-        parts.push("[The result could not be sent as the structured content that this tool promises.]".into());
+        parts.push(
+            "[The result could not be sent as the structured content that this tool promises.]"
+                .into(),
+        );
     }
 
     let mut result = json!({"isError": is_error});
     result["content"] = json!(parts);
     if let Some(value) = structured {
         let is_wrapped = schema.map_or(!value.is_object(), needs_wrapper);
-        result["structuredContent"] = if is_wrapped { Value::from_iter([("result", value)]) } else { value };
+        result["structuredContent"] = if is_wrapped {
+            Value::from_iter([("result", value)])
+        } else {
+            value
+        };
     }
     result
 }
@@ -69,7 +106,9 @@ pub(super) async fn result(response: &ToolResponse, mut is_error: bool, definiti
 /// The length of a part as JSON.
 fn weight(part: &Part) -> usize {
     match part.content() {
-        Content::Image { data, .. } | Content::Audio { data, .. } => data.len().div_ceil(3) * 4 + PART_OVERHEAD,
+        Content::Image { data, .. } | Content::Audio { data, .. } => {
+            data.len().div_ceil(3) * 4 + PART_OVERHEAD
+        }
         _ => serde_json::to_string(part).map_or(0, |json| json.len() + 1),
     }
 }
@@ -96,11 +135,18 @@ async fn shrink(mut parts: Vec<Part>, mut weights: Vec<usize>, mut room: usize) 
         if weight <= share {
             shrunk.push(part);
         } else {
-            shrunk
-                .extend(shrink_part(&part, share).await.into_iter().map(|content| Part::new(content, part.audience())));
+            shrunk.extend(
+                shrink_part(&part, share)
+                    .await
+                    .into_iter()
+                    .map(|content| Part::new(content, part.audience())),
+            );
         }
     }
-    shrunk.extend((surplus > 0).then(|| format!("[{surplus} more parts are left out, to fit an MCP message.]").into()));
+    shrunk
+        .extend((surplus > 0).then(|| {
+            format!("[{surplus} more parts are left out, to fit an MCP message.]").into()
+        }));
     shrunk
 }
 
@@ -113,8 +159,12 @@ async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
             end = floor_boundary(text, end * 3 / 4);
         }
         return vec![
-            format!("{}\n[The last {} are left out, to fit an MCP message.]", &text[..end], Size(text.len() - end))
-                .into(),
+            format!(
+                "{}\n[The last {} are left out, to fit an MCP message.]",
+                &text[..end],
+                Size(text.len() - end)
+            )
+            .into(),
         ];
     }
     if let Some(image) = part.image() {
@@ -129,12 +179,26 @@ async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
             source_pixels: 200_000_000,
             svg_timeout: Target::default_svg_timeout(),
         };
-        if let Some((smaller, _)) = fit::fit(&image, target).await.ok().and_then(|fitted| fitted.pieces(&image).pop()) {
+        if let Some((smaller, _)) = fit::fit(&image, target)
+            .await
+            .ok()
+            .and_then(|fitted| fitted.pieces(&image).pop())
+        {
             return vec![
-                format!("[The next image is reduced from {}, to fit an MCP message.]", image.summary()).into(),
+                format!(
+                    "[The next image is reduced from {}, to fit an MCP message.]",
+                    image.summary()
+                )
+                .into(),
                 smaller.into(),
             ];
         }
     }
-    vec![format!("{} It is left out, as it is too large for an MCP message.", part.content()).into()]
+    vec![
+        format!(
+            "{} It is left out, as it is too large for an MCP message.",
+            part.content()
+        )
+        .into(),
+    ]
 }

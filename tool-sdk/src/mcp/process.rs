@@ -35,7 +35,10 @@ impl Drop for Group {
 
 impl Process {
     pub(super) fn spawn(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut command = CommandWrap::from(command);
         // A launcher such as `npx` makes the real server a grandchild.
         #[cfg(unix)]
@@ -43,20 +46,41 @@ impl Process {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let mut group = Group(command.wrap(KillOnDrop).spawn()?);
-        let (Some(stdout), Some(stdin), Some(pipe)) =
-            (group.0.stdout().take(), group.0.stdin().take(), group.0.stderr().take())
-        else {
+        let (Some(stdout), Some(stdin), Some(pipe)) = (
+            group.0.stdout().take(),
+            group.0.stdin().take(),
+            group.0.stderr().take(),
+        ) else {
             return Err(io::Error::other("its pipes could not be opened"));
         };
-        let (stop, ended, stderr) = (CancellationToken::new(), CancellationToken::new(), Arc::default());
-        tokio::spawn(supervise(group, stop.clone(), ended.clone().drop_guard(), drain(pipe, Arc::clone(&stderr))));
-        Ok((Self { ended, stderr, _stop: stop.drop_guard() }, stdout, stdin))
+        let (stop, ended, stderr) = (
+            CancellationToken::new(),
+            CancellationToken::new(),
+            Arc::default(),
+        );
+        tokio::spawn(supervise(
+            group,
+            stop.clone(),
+            ended.clone().drop_guard(),
+            drain(pipe, Arc::clone(&stderr)),
+        ));
+        Ok((
+            Self {
+                ended,
+                stderr,
+                _stop: stop.drop_guard(),
+            },
+            stdout,
+            stdin,
+        ))
     }
 
     /// The end of what it wrote to standard error, which usually says why it stopped.
     pub(super) async fn last_words(&self) -> String {
         let _ = tokio::time::timeout(Duration::from_millis(200), self.ended.cancelled()).await;
-        String::from_utf8_lossy(lock(&self.stderr).make_contiguous()).trim().to_owned()
+        String::from_utf8_lossy(lock(&self.stderr).make_contiguous())
+            .trim()
+            .to_owned()
     }
 }
 
@@ -67,7 +91,11 @@ async fn supervise(
     draining: impl Future<Output = ()> + Send + 'static,
 ) {
     let mut draining = tokio::spawn(draining);
-    if stop.run_until_cancelled(group.0.inner_mut().wait()).await.is_none() {
+    if stop
+        .run_until_cancelled(group.0.inner_mut().wait())
+        .await
+        .is_none()
+    {
         #[cfg(unix)]
         let _ = group.0.signal(15);
         let _ = tokio::time::timeout(GRACE, group.0.inner_mut().wait()).await;
@@ -75,7 +103,10 @@ async fn supervise(
     let _ = group.0.start_kill();
     let _ = group.0.inner_mut().wait().await;
     // A process that left the group may hold the pipe open.
-    if tokio::time::timeout(Duration::from_millis(100), &mut draining).await.is_err() {
+    if tokio::time::timeout(Duration::from_millis(100), &mut draining)
+        .await
+        .is_err()
+    {
         draining.abort();
     }
 }

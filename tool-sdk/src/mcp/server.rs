@@ -50,7 +50,10 @@ impl McpServer {
             instructions: None,
             context: RunContext::default(),
         };
-        Self { handler, http: HttpSettings::default() }
+        Self {
+            handler,
+            http: HttpSettings::default(),
+        }
     }
 
     /// Sets the name that clients show.
@@ -127,12 +130,20 @@ impl McpServer {
         let context = self.handler.context.fork();
         self.handler.context = context.clone();
         let _stop_calls = context.cancellation().clone().drop_guard();
-        let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(self.http.max_request_bytes);
+        let transport = AsyncRwTransport::new_server(input, output)
+            .with_max_line_length(self.http.max_request_bytes);
         let failed = |error: &(dyn std::error::Error + 'static)| {
-            Error::new(ErrorKind::Connection, format!("the MCP session failed: {}", with_causes(error)))
+            Error::new(
+                ErrorKind::Connection,
+                format!("the MCP session failed: {}", with_causes(error)),
+            )
         };
         match self.handler.serve(transport).await {
-            Ok(session) => session.waiting().await.map(drop).map_err(|error| failed(&error)),
+            Ok(session) => session
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),
         }
@@ -147,6 +158,8 @@ impl McpServer {
 
 impl fmt::Debug for McpServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpServer").field("name", &self.handler.name).finish_non_exhaustive()
+        f.debug_struct("McpServer")
+            .field("name", &self.handler.name)
+            .finish_non_exhaustive()
     }
 }

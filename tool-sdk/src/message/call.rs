@@ -23,7 +23,11 @@ struct Fields {
 impl ToolCall {
     /// A call. `arguments` should be a JSON object, but may be anything: the runtime repairs it or
     /// answers with what is wrong.
-    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<String>) -> Self {
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        arguments: impl Into<String>,
+    ) -> Self {
         Self(Arc::new(Fields {
             id: id.into(),
             name: name.into(),
@@ -66,8 +70,10 @@ impl ToolCall {
 
     /// The arguments as providers take them back: a JSON object, empty if they were anything else.
     pub(crate) fn replayable_arguments(&self) -> &str {
-        let is_object =
-            self.0.is_object.get_or_init(|| serde_json::from_str::<Map<String, Value>>(self.arguments()).is_ok());
+        let is_object = self
+            .0
+            .is_object
+            .get_or_init(|| serde_json::from_str::<Map<String, Value>>(self.arguments()).is_ok());
         if *is_object { self.arguments() } else { "{}" }
     }
 }
@@ -75,14 +81,24 @@ impl ToolCall {
 impl PartialEq for ToolCall {
     fn eq(&self, other: &Self) -> bool {
         (self.id(), self.name(), self.arguments(), self.is_cut_off())
-            == (other.id(), other.name(), other.arguments(), other.is_cut_off())
+            == (
+                other.id(),
+                other.name(),
+                other.arguments(),
+                other.is_cut_off(),
+            )
     }
 }
 
 /// `name(arguments)`, shortened and without payloads.
 impl fmt::Display for ToolCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}({})", excerpt(self.name(), 100), excerpt(self.arguments(), 500))
+        write!(
+            f,
+            "{}({})",
+            excerpt(self.name(), 100),
+            excerpt(self.arguments(), 500)
+        )
     }
 }
 

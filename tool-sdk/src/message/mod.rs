@@ -54,12 +54,25 @@ pub(crate) fn parts(messages: &[Message]) -> impl Iterator<Item = Located<'_>> {
             Message::Results(results) => (None, results),
         };
         let groups = prompt.map(|prompt| (None, prompt.parts())).into_iter();
-        let groups = groups.chain(results.iter().map(|result| (Some(result), result.response().parts())));
-        groups.enumerate().flat_map(move |(index, (result, parts))| {
-            let locate =
-                move |(at, part)| Located { position: Position { message, result: index, part: at }, result, part };
-            parts.iter().enumerate().map(locate)
-        })
+        let groups = groups.chain(
+            results
+                .iter()
+                .map(|result| (Some(result), result.response().parts())),
+        );
+        groups
+            .enumerate()
+            .flat_map(move |(index, (result, parts))| {
+                let locate = move |(at, part)| Located {
+                    position: Position {
+                        message,
+                        result: index,
+                        part: at,
+                    },
+                    result,
+                    part,
+                };
+                parts.iter().enumerate().map(locate)
+            })
     })
 }
 

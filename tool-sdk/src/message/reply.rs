@@ -115,14 +115,26 @@ impl Reply {
     /// The answer, without reasoning.
     pub fn text(&self) -> String {
         self.pieces()
-            .filter_map(|piece| if let Piece::Text(text) = piece { Some(text.as_str()) } else { None })
+            .filter_map(|piece| {
+                if let Piece::Text(text) = piece {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
     /// The reasoning, or the summary of it that the provider gives out.
     pub fn reasoning(&self) -> String {
         self.pieces()
-            .filter_map(|piece| if let Piece::Reasoning(text) = piece { Some(text.as_str()) } else { None })
+            .filter_map(|piece| {
+                if let Piece::Reasoning(text) = piece {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
@@ -133,11 +145,13 @@ impl Reply {
 
     /// Why the model stopped.
     pub fn stop_reason(&self) -> StopReason {
-        self.0.stop_reason.unwrap_or(if self.each_call().next().is_some() {
-            StopReason::ToolCalls
-        } else {
-            StopReason::Finished
-        })
+        self.0
+            .stop_reason
+            .unwrap_or(if self.each_call().next().is_some() {
+                StopReason::ToolCalls
+            } else {
+                StopReason::Finished
+            })
     }
 
     /// Why the model stopped, in the provider's own word.
@@ -173,12 +187,24 @@ impl Reply {
     }
 
     pub(crate) fn each_call(&self) -> impl Iterator<Item = &ToolCall> {
-        self.pieces().filter_map(|piece| if let Piece::Call(call) = piece { Some(call) } else { None })
+        self.pieces().filter_map(|piece| {
+            if let Piece::Call(call) = piece {
+                Some(call)
+            } else {
+                None
+            }
+        })
     }
 
     pub(crate) fn calls_mut(&mut self) -> impl Iterator<Item = &mut ToolCall> {
         let items = Arc::make_mut(&mut self.0).items.iter_mut();
-        items.filter_map(|item| if let Piece::Call(call) = &mut item.piece { Some(call) } else { None })
+        items.filter_map(|item| {
+            if let Piece::Call(call) = &mut item.piece {
+                Some(call)
+            } else {
+                None
+            }
+        })
     }
 
     /// Whether there is neither a call nor any text.
@@ -195,7 +221,10 @@ impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = self.text();
         let mut reply = f.debug_struct("Reply");
-        reply.field("text", &crate::util::without_payloads(&text)).field("calls", &self.calls()).finish_non_exhaustive()
+        reply
+            .field("text", &crate::util::without_payloads(&text))
+            .field("calls", &self.calls())
+            .finish_non_exhaustive()
     }
 }
 
@@ -211,13 +240,20 @@ pub struct Usage {
 impl Usage {
     /// Counts of tokens read and written.
     pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens, cached_input_tokens: 0 }
+        Self {
+            input_tokens,
+            output_tokens,
+            cached_input_tokens: 0,
+        }
     }
 
     /// Sets how many of the input tokens came from the provider's cache.
     #[must_use]
     pub fn with_cached_input_tokens(self, cached_input_tokens: u64) -> Self {
-        Self { cached_input_tokens, ..self }
+        Self {
+            cached_input_tokens,
+            ..self
+        }
     }
 
     /// All tokens read, cached or not.
@@ -240,6 +276,8 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cached_input_tokens = self.cached_input_tokens.saturating_add(other.cached_input_tokens);
+        self.cached_input_tokens = self
+            .cached_input_tokens
+            .saturating_add(other.cached_input_tokens);
     }
 }

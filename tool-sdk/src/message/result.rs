@@ -99,7 +99,8 @@ impl ToolResult {
         Self::failure(
             call,
             CallStatus::Cancelled,
-            "The call was cancelled before it finished. It may or may not have taken effect.".into(),
+            "The call was cancelled before it finished. It may or may not have taken effect."
+                .into(),
         )
     }
 
@@ -186,14 +187,24 @@ impl ToolResult {
 impl PartialEq for ToolResult {
     fn eq(&self, other: &Self) -> bool {
         (self.call_id(), self.name(), self.status(), self.response())
-            == (other.call_id(), other.name(), other.status(), other.response())
+            == (
+                other.call_id(),
+                other.name(),
+                other.status(),
+                other.response(),
+            )
     }
 }
 
 impl fmt::Debug for ToolResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut result = f.debug_struct("ToolResult");
-        result.field("call_id", &self.call_id()).field("name", &self.name()).field("status", &self.status());
-        result.field("response", self.response()).finish_non_exhaustive()
+        result
+            .field("call_id", &self.call_id())
+            .field("name", &self.name())
+            .field("status", &self.status());
+        result
+            .field("response", self.response())
+            .finish_non_exhaustive()
     }
 }

@@ -8,7 +8,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{CallStatus, Item, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage};
+use super::{
+    CallStatus, Item, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
+};
 use crate::content::{AssetId, Blob, Part, ToolResponse, Trace};
 
 const VERSION: u64 = 1;
@@ -108,7 +110,9 @@ impl Serialize for Base64 {
 
 impl<'de> Deserialize<'de> for Base64 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Blob::from_base64(&String::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
+        Blob::from_base64(&String::deserialize(deserializer)?)
+            .map(Self)
+            .map_err(D::Error::custom)
     }
 }
 
@@ -122,10 +126,15 @@ fn save_parts(parts: &[Part]) -> Vec<SavedPart> {
 }
 
 fn load_parts<T: FromIterator<Part>>(parts: Vec<SavedPart>) -> T {
-    let load = |SavedPart { mut part, mut trace, stored_data }| {
-        if let (Some(stored), Some(Base64(data))) =
-            (trace.as_mut().and_then(|trace| trace.stored.as_mut()), stored_data)
-        {
+    let load = |SavedPart {
+                    mut part,
+                    mut trace,
+                    stored_data,
+                }| {
+        if let (Some(stored), Some(Base64(data))) = (
+            trace.as_mut().and_then(|trace| trace.stored.as_mut()),
+            stored_data,
+        ) {
             stored.weak = data.downgrade();
             stored.loaded = Some(data);
         }
@@ -141,11 +150,20 @@ impl From<&Item> for SavedItem {
             Piece::Text(text) => SavedPiece::Text { text },
             Piece::Reasoning(text) => SavedPiece::Reasoning { text },
             Piece::Call(call) => {
-                let [id, name, arguments] = [call.id(), call.name(), call.arguments()].map(str::to_owned);
-                SavedPiece::Call { id, name, arguments, cut_off: call.is_cut_off() }
+                let [id, name, arguments] =
+                    [call.id(), call.name(), call.arguments()].map(str::to_owned);
+                SavedPiece::Call {
+                    id,
+                    name,
+                    arguments,
+                    cut_off: call.is_cut_off(),
+                }
             }
         };
-        Self { piece, state: item.state.clone() }
+        Self {
+            piece,
+            state: item.state.clone(),
+        }
     }
 }
 
@@ -154,7 +172,12 @@ impl From<SavedPiece> for Piece {
         match piece {
             SavedPiece::Text { text } => Self::Text(text),
             SavedPiece::Reasoning { text } => Self::Reasoning(text),
-            SavedPiece::Call { id, name, arguments, cut_off } => {
+            SavedPiece::Call {
+                id,
+                name,
+                arguments,
+                cut_off,
+            } => {
                 let call = ToolCall::new(id, name, arguments);
                 Self::Call(if cut_off { call.cut_off() } else { call })
             }
@@ -172,16 +195,24 @@ impl From<&ToolResult> for SavedResult {
             structured: result.response().structured().map(Value::to_string),
             micros: result.duration().as_micros().try_into().unwrap_or(u64::MAX),
             assets: result.assets().to_vec(),
-            delegated: result.delegated().map(|transcript| transcript.iter().map(Into::into).collect()),
+            delegated: result
+                .delegated()
+                .map(|transcript| transcript.iter().map(Into::into).collect()),
         }
     }
 }
 
 impl From<SavedResult> for ToolResult {
     fn from(saved: SavedResult) -> Self {
-        let structured = saved.structured.and_then(|text| serde_json::from_str(&text).ok());
+        let structured = saved
+            .structured
+            .and_then(|text| serde_json::from_str(&text).ok());
         let response = load_parts::<ToolResponse>(saved.content).with_structured(structured);
-        let mut result = Self::with_status(&ToolCall::new(saved.call_id, saved.name, ""), saved.status, response);
+        let mut result = Self::with_status(
+            &ToolCall::new(saved.call_id, saved.name, ""),
+            saved.status,
+            response,
+        );
         let fields = Arc::make_mut(&mut result.0);
         fields.duration = Duration::from_micros(saved.micros);
         fields.assets = saved.assets;
@@ -193,7 +224,9 @@ impl From<SavedResult> for ToolResult {
 impl From<&Message> for SavedMessage {
     fn from(message: &Message) -> Self {
         match message {
-            Message::User(prompt) => Self::User { content: save_parts(prompt.parts()) },
+            Message::User(prompt) => Self::User {
+                content: save_parts(prompt.parts()),
+            },
             Message::Assistant(reply) => Self::Assistant {
                 content: reply.items().iter().map(Into::into).collect(),
                 model: reply.model().to_owned(),
@@ -202,7 +235,9 @@ impl From<&Message> for SavedMessage {
                 usage: reply.usage(),
                 state: reply.state().cloned(),
             },
-            Message::Results(results) => Self::Tool { results: results.iter().map(Into::into).collect() },
+            Message::Results(results) => Self::Tool {
+                results: results.iter().map(Into::into).collect(),
+            },
         }
     }
 }
@@ -211,25 +246,41 @@ impl From<SavedMessage> for Message {
     fn from(saved: SavedMessage) -> Self {
         match saved {
             SavedMessage::User { content } => Self::User(load_parts(content)),
-            SavedMessage::Assistant { content, model, stop_reason, provider_stop_reason, usage, state } => {
+            SavedMessage::Assistant {
+                content,
+                model,
+                stop_reason,
+                provider_stop_reason,
+                usage,
+                state,
+            } => {
                 let reply = Reply::default()
                     .with_model(model)
                     .with_usage(usage)
                     .with_provider_stop_reason(provider_stop_reason);
-                let reply =
-                    content.into_iter().fold(reply, |reply, item| reply.with_item(item.piece.into(), item.state));
+                let reply = content.into_iter().fold(reply, |reply, item| {
+                    reply.with_item(item.piece.into(), item.state)
+                });
                 let reply = stop_reason.into_iter().fold(reply, Reply::with_stop_reason);
                 Self::Assistant(state.into_iter().fold(reply, Reply::with_state))
             }
-            SavedMessage::Tool { results } => Self::Results(results.into_iter().map(Into::into).collect()),
+            SavedMessage::Tool { results } => {
+                Self::Results(results.into_iter().map(Into::into).collect())
+            }
         }
     }
 }
 
 impl Serialize for Transcript {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Envelope { version: VERSION, messages: self.iter().map(SavedMessage::from).collect::<Vec<SavedMessage>>() }
-            .serialize(serializer)
+        Envelope {
+            version: VERSION,
+            messages: self
+                .iter()
+                .map(SavedMessage::from)
+                .collect::<Vec<SavedMessage>>(),
+        }
+        .serialize(serializer)
     }
 }
 
@@ -242,9 +293,12 @@ impl<'de> Deserialize<'de> for Transcript {
                 "the transcript has format version {version}, and this release reads version {VERSION}; upgrade tool-sdk"
             )));
         }
-        let messages: Vec<SavedMessage> =
-            serde_path_to_error::deserialize(messages.ok_or_else(|| D::Error::missing_field("messages"))?)
-                .map_err(|error| D::Error::custom(crate::util::excerpt(&format!("messages{error}"), 400)))?;
+        let messages: Vec<SavedMessage> = serde_path_to_error::deserialize(
+            messages.ok_or_else(|| D::Error::missing_field("messages"))?,
+        )
+        .map_err(|error| {
+            D::Error::custom(crate::util::excerpt(&format!("messages{error}"), 400))
+        })?;
         Ok(Self::from_iter(messages))
     }
 }

@@ -37,7 +37,10 @@ impl Transcript {
         let path = path.as_ref();
         let written = write_atomically(path, |file| Ok(serde_json::to_writer(file, self)?));
         written.map_err(|error| {
-            Error::new(ErrorKind::Io, format!("cannot save the transcript to {}: {error}", path.display()))
+            Error::new(
+                ErrorKind::Io,
+                format!("cannot save the transcript to {}: {error}", path.display()),
+            )
         })
     }
 
@@ -45,28 +48,44 @@ impl Transcript {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let failed = |kind, cause: String| {
-            Error::new(kind, format!("cannot load the transcript {}: {}", path.display(), excerpt(&cause, 400)))
+            Error::new(
+                kind,
+                format!(
+                    "cannot load the transcript {}: {}",
+                    path.display(),
+                    excerpt(&cause, 400)
+                ),
+            )
         };
-        let bytes = std::fs::read(path).map_err(|error| failed(ErrorKind::Io, error.to_string()))?;
-        let text = crate::util::decode_text(&bytes).map_err(|cause| failed(ErrorKind::Format, cause.to_owned()))?;
+        let bytes =
+            std::fs::read(path).map_err(|error| failed(ErrorKind::Io, error.to_string()))?;
+        let text = crate::util::decode_text(&bytes)
+            .map_err(|cause| failed(ErrorKind::Format, cause.to_owned()))?;
         serde_json::from_str(&text).map_err(|error| failed(ErrorKind::Format, error.to_string()))
     }
 
     pub(crate) fn at(&self, position: Position) -> Option<Located<'_>> {
         let (result, parts) = match self.get(position.message)? {
             Message::User(prompt) => (None, prompt.parts()),
-            Message::Results(results) => {
-                results.get(position.result).map(|result| (Some(result), result.response().parts()))?
-            }
+            Message::Results(results) => results
+                .get(position.result)
+                .map(|result| (Some(result), result.response().parts()))?,
             Message::Assistant(_) => return None,
         };
-        Some(Located { position, result, part: parts.get(position.part)? })
+        Some(Located {
+            position,
+            result,
+            part: parts.get(position.part)?,
+        })
     }
 
     pub(crate) fn part_mut(&mut self, position: Position) -> Option<&mut Part> {
         match self.0.get_mut(position.message)? {
             Message::User(prompt) => prompt.parts_mut().get_mut(position.part),
-            Message::Results(results) => results.get_mut(position.result)?.parts_in_place().get_mut(position.part),
+            Message::Results(results) => results
+                .get_mut(position.result)?
+                .parts_in_place()
+                .get_mut(position.part),
             Message::Assistant(_) => None,
         }
     }
@@ -92,13 +111,17 @@ impl Transcript {
                 .and_then(|trace| trace.rejected.as_ref())
                 .is_some_and(|rejection| rejection.model != model)
         };
-        self.change_parts(is_stale, |part| (part.trace_mut().rejected, part.trace_mut().seen) = (None, None));
+        self.change_parts(is_stale, |part| {
+            (part.trace_mut().rejected, part.trace_mut().seen) = (None, None)
+        });
     }
 
     /// Looks first, since changing a shared message copies it.
     fn change_parts(&mut self, is_wanted: impl Fn(&Part) -> bool, change: impl Fn(&mut Part)) {
-        let positions: Vec<Position> =
-            super::parts(self).filter(|at| is_wanted(at.part)).map(|at| at.position).collect();
+        let positions: Vec<Position> = super::parts(self)
+            .filter(|at| is_wanted(at.part))
+            .map(|at| at.position)
+            .collect();
         for position in positions {
             self.part_mut(position).into_iter().for_each(&change);
         }

@@ -71,10 +71,16 @@ pub enum ImageCost {
 
 impl ImageCost {
     pub(crate) fn tokens(self, (width, height): (u32, u32)) -> u32 {
-        let squares = |side: u32| width.div_ceil(side.max(1)).saturating_mul(height.div_ceil(side.max(1)));
+        let squares = |side: u32| {
+            width
+                .div_ceil(side.max(1))
+                .saturating_mul(height.div_ceil(side.max(1)))
+        };
         match self {
             Self::Patches(side) => squares(side),
-            Self::Tiles { side, base, each } => squares(side).saturating_mul(each).saturating_add(base),
+            Self::Tiles { side, base, each } => {
+                squares(side).saturating_mul(each).saturating_add(base)
+            }
             Self::Flat(tokens) => tokens,
         }
     }

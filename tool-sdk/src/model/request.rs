@@ -36,13 +36,23 @@ impl ModelRequest {
     /// A request for the next turn. `messages` is the model's view: what
     /// [`Forwarded::messages`](crate::Forwarded::messages) gives, not the transcript itself.
     pub fn new(messages: &[Message]) -> Self {
-        Self { instructions: None, tools: Vec::new(), messages: messages.into(), listener: None }
+        Self {
+            instructions: None,
+            tools: Vec::new(),
+            messages: messages.into(),
+            listener: None,
+        }
     }
 
     /// Sets the system prompt.
     #[must_use]
     pub fn with_instructions(self, instructions: impl AsRef<str>) -> Self {
-        Self { instructions: Some(instructions.as_ref()).filter(|text| !text.trim().is_empty()).map(Arc::from), ..self }
+        Self {
+            instructions: Some(instructions.as_ref())
+                .filter(|text| !text.trim().is_empty())
+                .map(Arc::from),
+            ..self
+        }
     }
 
     /// Sets the tools that the model may call.
@@ -55,7 +65,10 @@ impl ModelRequest {
     #[must_use]
     pub fn with_stream(self, listener: impl Fn(Delta<'_>) + Send + Sync + 'static) -> Self {
         Self {
-            listener: Some(Arc::new(Listener { hear: Box::new(listener), has_heard: AtomicBool::new(false) })),
+            listener: Some(Arc::new(Listener {
+                hear: Box::new(listener),
+                has_heard: AtomicBool::new(false),
+            })),
             ..self
         }
     }
@@ -77,7 +90,9 @@ impl ModelRequest {
 
     /// Every image in the request, in order.
     pub fn images(&self) -> Vec<Image> {
-        message::parts(&self.messages).filter_map(|at| at.part.image()).collect()
+        message::parts(&self.messages)
+            .filter_map(|at| at.part.image())
+            .collect()
     }
 
     /// Whether someone is listening for the reply as it is written.
@@ -97,7 +112,9 @@ impl ModelRequest {
     /// Whether trying again would repeat something that the listener has heard.
     #[cfg(any(feature = "agent", feature = "providers"))]
     pub(crate) fn has_emitted(&self) -> bool {
-        self.listener.as_ref().is_some_and(|listener| listener.has_heard.load(Ordering::Relaxed))
+        self.listener
+            .as_ref()
+            .is_some_and(|listener| listener.has_heard.load(Ordering::Relaxed))
     }
 }
 

@@ -33,18 +33,30 @@ impl ProviderBuilder {
             idle_timeout: Duration::from_secs(600),
             max_reply_bytes: 64 << 20,
         };
-        Self { wire, base_url: None, api_key: None, headers: Vec::new(), patience }
+        Self {
+            wire,
+            base_url: None,
+            api_key: None,
+            headers: Vec::new(),
+            patience,
+        }
     }
 
     /// Sets the server, as its official SDK takes it: OpenAI's includes `/v1`, the others' do not.
     /// A server other than the provider's own needs no key.
     pub fn base_url(self, url: impl Into<String>) -> Self {
-        Self { base_url: Some(url.into()), ..self }
+        Self {
+            base_url: Some(url.into()),
+            ..self
+        }
     }
 
     /// Sets the key. With an empty one none is sent, not even the one in the environment.
     pub fn api_key(self, key: impl Into<String>) -> Self {
-        Self { api_key: Some(key.into()), ..self }
+        Self {
+            api_key: Some(key.into()),
+            ..self
+        }
     }
 
     /// Adds a header to each request, replacing ours of that name.
@@ -80,22 +92,36 @@ impl ProviderBuilder {
     /// Finishes the provider, without contacting the server.
     pub fn build(self) -> Result<Provider, Error> {
         let endpoint = &self.wire.api.endpoint;
-        let origin = if self.base_url.is_some() { "the base URL" } else { endpoint.url_variable };
+        let origin = if self.base_url.is_some() {
+            "the base URL"
+        } else {
+            endpoint.url_variable
+        };
         let given_url = self.base_url.or_else(|| variable(endpoint.url_variable));
-        let base_url =
-            given_url.map_or_else(|| endpoint.default_url.to_owned(), |url| (endpoint.complete_url)(url.trim()));
+        let base_url = given_url.map_or_else(
+            || endpoint.default_url.to_owned(),
+            |url| (endpoint.complete_url)(url.trim()),
+        );
         let is_official = base_url.trim_end_matches('/') == endpoint.default_url;
         let base_url = http::parse_url(&base_url, origin)?;
 
         let is_key_header = |name: &str| {
             name.eq_ignore_ascii_case("authorization")
-                || endpoint.keys.iter().any(|(_, header)| name.eq_ignore_ascii_case(header))
+                || endpoint
+                    .keys
+                    .iter()
+                    .any(|(_, header)| name.eq_ignore_ascii_case(header))
         };
         let has_own_header = self.headers.iter().any(|(name, _)| is_key_header(name));
         let key = match (self.api_key, endpoint.keys.first()) {
-            (Some(key), Some((_, header))) => Some((*header, key.trim().to_owned())).filter(|(_, key)| !key.is_empty()),
+            (Some(key), Some((_, header))) => {
+                Some((*header, key.trim().to_owned())).filter(|(_, key)| !key.is_empty())
+            }
             _ if has_own_header => None,
-            _ => endpoint.keys.iter().find_map(|(name, header)| Some((*header, variable(name)?))),
+            _ => endpoint
+                .keys
+                .iter()
+                .find_map(|(name, header)| Some((*header, variable(name)?))),
         };
         let has_key = key.is_some() || has_own_header;
         let version = endpoint.version_variable.and_then(variable);
@@ -103,19 +129,37 @@ impl ProviderBuilder {
             let names: Vec<&str> = endpoint.keys.iter().map(|(name, _)| *name).collect();
             return Err(Error::new(
                 ErrorKind::Auth,
-                format!("{} needs an API key; set {}", self.wire.name(), names.join(" or ")),
+                format!(
+                    "{} needs an API key; set {}",
+                    self.wire.name(),
+                    names.join(" or ")
+                ),
             ));
         }
 
         let mut secrets: Vec<String> = key.iter().map(|(_, key)| key.clone()).collect();
-        secrets.extend(self.headers.iter().filter_map(|(_, value)| Some(value.rsplit(' ').next()?.to_owned())));
+        secrets.extend(
+            self.headers
+                .iter()
+                .filter_map(|(_, value)| Some(value.rsplit(' ').next()?.to_owned())),
+        );
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         let key = key.map(|(header, key)| {
-            (header.to_owned(), if header == "authorization" { format!("Bearer {key}") } else { key })
+            (
+                header.to_owned(),
+                if header == "authorization" {
+                    format!("Bearer {key}")
+                } else {
+                    key
+                },
+            )
         });
-        let from_environment =
-            endpoint.header_variables.iter().filter_map(|(name, header)| Some(((*header).to_owned(), variable(name)?)));
-        let headers: HeaderMap = http::parse_headers(key.into_iter().chain(from_environment).chain(self.headers))?;
+        let from_environment = endpoint
+            .header_variables
+            .iter()
+            .filter_map(|(name, header)| Some(((*header).to_owned(), variable(name)?)));
+        let headers: HeaderMap =
+            http::parse_headers(key.into_iter().chain(from_environment).chain(self.headers))?;
 
         let client = http::client(&base_url, self.patience.connect_timeout)?;
         Ok(Provider(Arc::new(Inner {
@@ -133,7 +177,10 @@ impl ProviderBuilder {
 
 /// Trimmed, as a `.env` file saved on Windows leaves a carriage return.
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 impl fmt::Debug for ProviderBuilder {

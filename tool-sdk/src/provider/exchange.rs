@@ -34,15 +34,21 @@ impl Inner {
         *advice = Advice::read(response.headers());
         let status = response.status();
         // An error, or a server that ignores `stream`, answers with one whole body.
-        let content_type =
-            response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let content_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default();
         if request.is_streamed()
             && status.is_success()
             && !content_type.contains("json")
             && !content_type.contains("html")
         {
             let mut decoder = self.wire.decode_stream(request);
-            self.read(response, |chunk| decoder.push(chunk).map(|()| decoder.is_complete())).await?;
+            self.read(response, |chunk| {
+                decoder.push(chunk).map(|()| decoder.is_complete())
+            })
+            .await?;
             return decoder.finish();
         }
         let mut body = Vec::new();
@@ -55,14 +61,25 @@ impl Inner {
     }
 
     fn url(&self, outgoing: &WireRequest) -> Url {
-        let (path, query) =
-            outgoing.path().split_once('?').map_or((outgoing.path(), None), |(path, query)| (path, Some(query)));
-        let path = self.version.as_ref().map_or_else(|| path.to_owned(), |version| path.replacen("v1", version, 1));
+        let (path, query) = outgoing
+            .path()
+            .split_once('?')
+            .map_or((outgoing.path(), None), |(path, query)| (path, Some(query)));
+        let path = self.version.as_ref().map_or_else(
+            || path.to_owned(),
+            |version| path.replacen("v1", version, 1),
+        );
         let mut url = self.base_url.clone();
-        url.set_path(&format!("{}{path}", self.base_url.path().trim_end_matches('/')));
+        url.set_path(&format!(
+            "{}{path}",
+            self.base_url.path().trim_end_matches('/')
+        ));
         if let Some(query) = query {
             url.set_query(Some(
-                &self.base_url.query().map_or_else(|| query.to_owned(), |own| format!("{own}&{query}")),
+                &self
+                    .base_url
+                    .query()
+                    .map_or_else(|| query.to_owned(), |own| format!("{own}&{query}")),
             ));
         }
         url
@@ -71,27 +88,48 @@ impl Inner {
     async fn send(&self, outgoing: &WireRequest) -> Result<Response, Error> {
         let mut url = self.url(outgoing);
         for _ in 0..=MAX_REDIRECTS {
-            let mut chunks: Vec<Bytes> = outgoing.chunks().into_iter().map(Bytes::from_owner).collect();
+            let mut chunks: Vec<Bytes> = outgoing
+                .chunks()
+                .into_iter()
+                .map(Bytes::from_owner)
+                .collect();
             let body = match chunks.as_mut_slice() {
                 [only] => Body::from(std::mem::take(only)),
-                _ => Body::wrap_stream(futures_util::stream::iter(chunks.into_iter().map(Ok::<Bytes, Infallible>))),
+                _ => Body::wrap_stream(futures_util::stream::iter(
+                    chunks.into_iter().map(Ok::<Bytes, Infallible>),
+                )),
             };
-            let post = outgoing.headers().fold(self.client.post(url), |post, (name, value)| post.header(name, value));
-            let post = post.headers(self.headers.clone()).header(CONTENT_LENGTH, outgoing.content_length()).body(body);
+            let post = outgoing
+                .headers()
+                .fold(self.client.post(url), |post, (name, value)| {
+                    post.header(name, value)
+                });
+            let post = post
+                .headers(self.headers.clone())
+                .header(CONTENT_LENGTH, outgoing.content_length())
+                .body(body);
             let response = self.patiently(post.send()).await?;
             if !response.status().is_redirection() {
                 return Ok(response);
             }
-            let target =
-                response.headers().get(LOCATION).and_then(|location| response.url().join(location.to_str().ok()?).ok());
-            let keeps_body =
-                matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+            let target = response
+                .headers()
+                .get(LOCATION)
+                .and_then(|location| response.url().join(location.to_str().ok()?).ok());
+            let keeps_body = matches!(
+                response.status(),
+                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+            );
             match target {
-                Some(target) if keeps_body && target.origin() == self.base_url.origin() => url = target,
+                Some(target) if keeps_body && target.origin() == self.base_url.origin() => {
+                    url = target
+                }
                 target => {
                     let target = target.map_or_else(
                         || "nowhere".to_owned(),
-                        |target| format!("{}{}", target.origin().ascii_serialization(), target.path()),
+                        |target| {
+                            format!("{}{}", target.origin().ascii_serialization(), target.path())
+                        },
                     );
                     return Err(Error::config(format!(
                         "{} redirects to {target}, which was not followed; if you trust it, make it the base URL",
@@ -100,7 +138,10 @@ impl Inner {
                 }
             }
         }
-        Err(Error::config(format!("{} keeps redirecting; check the base URL", self.origin())))
+        Err(Error::config(format!(
+            "{} keeps redirecting; check the base URL",
+            self.origin()
+        )))
     }
 
     /// `take` says whether the reply is complete. After that, nothing that the connection does can fail it.
@@ -113,7 +154,11 @@ impl Inner {
         let mut is_complete = false;
         loop {
             let next = if is_complete {
-                tokio::time::timeout(LAST_BYTES, response.chunk()).await.ok().and_then(Result::ok).flatten()
+                tokio::time::timeout(LAST_BYTES, response.chunk())
+                    .await
+                    .ok()
+                    .and_then(Result::ok)
+                    .flatten()
             } else {
                 self.patiently(response.chunk()).await?
             };
@@ -129,20 +174,36 @@ impl Inner {
         }
     }
 
-    async fn patiently<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Error> {
+    async fn patiently<T>(
+        &self,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, Error> {
         let idle = self.patience.idle_timeout;
         match tokio::time::timeout(idle, step).await {
             Ok(Ok(output)) => Ok(output),
             Ok(Err(error)) => {
-                let kind = if error.is_timeout() { ErrorKind::Timeout } else { ErrorKind::Connection };
-                let advice =
-                    if error.is_connect() { "check the base URL, and that the server is running" } else { "try again" };
+                let kind = if error.is_timeout() {
+                    ErrorKind::Timeout
+                } else {
+                    ErrorKind::Connection
+                };
+                let advice = if error.is_connect() {
+                    "check the base URL, and that the server is running"
+                } else {
+                    "try again"
+                };
                 let (origin, cause) = (self.origin(), with_causes(&error.without_url()));
-                Err(Error::new(kind, format!("the connection to {origin} failed ({cause}); {advice}")))
+                Err(Error::new(
+                    kind,
+                    format!("the connection to {origin} failed ({cause}); {advice}"),
+                ))
             }
             Err(_) => Err(Error::new(
                 ErrorKind::Timeout,
-                format!("{} was silent for {idle:?}; try again, or raise `idle_timeout`", self.origin()),
+                format!(
+                    "{} was silent for {idle:?}; try again, or raise `idle_timeout`",
+                    self.origin()
+                ),
             )),
         }
     }

@@ -69,14 +69,19 @@ impl Provider {
 
     fn polish(&self, error: Error) -> Error {
         let error = match self.0.wire.api.endpoint.keys.first() {
-            Some((variable, _)) if error.kind() == ErrorKind::Auth && !self.0.has_key => Error::new(
-                ErrorKind::Auth,
-                format!("{error} No key was sent; set {variable}."),
-            )
-            .with_http(error.status(), None, None),
+            Some((variable, _)) if error.kind() == ErrorKind::Auth && !self.0.has_key => {
+                Error::new(
+                    ErrorKind::Auth,
+                    format!("{error} No key was sent; set {variable}."),
+                )
+                .with_http(error.status(), None, None)
+            }
             _ => error,
         };
-        self.0.secrets.iter().fold(error, |error, secret| error.without_secret(secret))
+        self.0
+            .secrets
+            .iter()
+            .fold(error, |error, secret| error.without_secret(secret))
     }
 }
 
@@ -105,7 +110,9 @@ impl Model for Provider {
             };
             // A listener cannot take back what it has heard.
             let may_retry = retries < self.0.patience.max_retries && !request.has_emitted();
-            let Some(wait) = advice.wait(&error, retries).filter(|_| may_retry) else { return Err(error) };
+            let Some(wait) = advice.wait(&error, retries).filter(|_| may_retry) else {
+                return Err(error);
+            };
             tracing::warn!(%error, ?wait, "retrying the request");
             tokio::time::sleep(wait).await;
             retries += 1;
@@ -115,6 +122,9 @@ impl Model for Provider {
 
 impl fmt::Debug for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Provider").field("name", &self.name()).field("origin", &self.0.origin()).finish_non_exhaustive()
+        f.debug_struct("Provider")
+            .field("name", &self.name())
+            .field("origin", &self.0.origin())
+            .finish_non_exhaustive()
     }
 }

@@ -35,8 +35,12 @@ impl Advice {
         };
         Self {
             should_retry: header("x-should-retry").and_then(|value| value.parse().ok()),
-            retry_after: number("retry-after-ms", 1000.0).or_else(|| number("retry-after", 1.0)).or_else(date),
-            request_id: header("request-id").or_else(|| header("x-request-id")).map(str::to_owned),
+            retry_after: number("retry-after-ms", 1000.0)
+                .or_else(|| number("retry-after", 1.0))
+                .or_else(date),
+            request_id: header("request-id")
+                .or_else(|| header("x-request-id"))
+                .map(str::to_owned),
         }
     }
 
@@ -48,10 +52,16 @@ impl Advice {
     pub(super) fn wait(&self, error: &Error, retries: u32) -> Option<Duration> {
         let may_pass = matches!(
             error.kind(),
-            ErrorKind::RateLimit | ErrorKind::Overloaded | ErrorKind::Connection | ErrorKind::Timeout
+            ErrorKind::RateLimit
+                | ErrorKind::Overloaded
+                | ErrorKind::Connection
+                | ErrorKind::Timeout
         );
         let backoff = || {
-            FIRST_WAIT.saturating_mul(1 << retries.min(16)).min(LONGEST_BACKOFF).mul_f64(1.0 - fastrand::f64() / 4.0)
+            FIRST_WAIT
+                .saturating_mul(1 << retries.min(16))
+                .min(LONGEST_BACKOFF)
+                .mul_f64(1.0 - fastrand::f64() / 4.0)
         };
         let wait = error.retry_after().unwrap_or_else(backoff);
         (self.should_retry.unwrap_or(may_pass) && wait <= LONGEST_WAIT).then_some(wait)

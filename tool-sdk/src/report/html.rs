@@ -12,7 +12,12 @@ impl Html {
     }
 
     /// `text`, escaped, between two pieces of markup.
-    pub(super) fn wrap(&mut self, before: &'static str, text: &str, after: &'static str) -> &mut Self {
+    pub(super) fn wrap(
+        &mut self,
+        before: &'static str,
+        text: &str,
+        after: &'static str,
+    ) -> &mut Self {
         self.markup(before);
         for character in text.chars() {
             match character {
@@ -29,12 +34,24 @@ impl Html {
     }
 
     pub(super) fn badge(&mut self, text: &str, is_warning: bool) -> &mut Self {
-        self.wrap(if is_warning { "<span class=\"badge warning\">" } else { "<span class=\"badge\">" }, text, "</span>")
+        self.wrap(
+            if is_warning {
+                "<span class=\"badge warning\">"
+            } else {
+                "<span class=\"badge\">"
+            },
+            text,
+            "</span>",
+        )
     }
 
     /// Inside `<img>`, a browser runs no script of an SVG and loads nothing for it.
     pub(super) fn image(&mut self, image: &Image) -> &mut Self {
-        self.wrap("<img alt=\"", &image.summary(), "\"").wrap(" src=\"data:", image.mime_type().as_str(), ";base64,");
+        self.wrap("<img alt=\"", &image.summary(), "\"").wrap(
+            " src=\"data:",
+            image.mime_type().as_str(),
+            ";base64,",
+        );
         self.0.push_str(&image.data().encode_base64());
         self.markup("\">")
     }

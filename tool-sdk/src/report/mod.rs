@@ -13,7 +13,9 @@ use serde_json::Value;
 use crate::assets::{AssetStore, MemoryStore};
 use crate::content::{Audience, Content, Part};
 use crate::error::{Error, ErrorKind};
-use crate::message::{self, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage};
+use crate::message::{
+    self, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
+};
 use crate::util::{blocking, without_payloads, write_atomically};
 use html::Html;
 
@@ -43,17 +45,27 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// A report of a run's transcript, or of one that was loaded.
     pub fn new(transcript: &'a Transcript) -> Self {
-        Self { transcript, title: "Agent run".to_owned(), store: Arc::new(MemoryStore::new(0)) }
+        Self {
+            transcript,
+            title: "Agent run".to_owned(),
+            store: Arc::new(MemoryStore::new(0)),
+        }
     }
 
     /// Sets the heading.
     pub fn with_title(self, title: impl Into<String>) -> Self {
-        Self { title: title.into(), ..self }
+        Self {
+            title: title.into(),
+            ..self
+        }
     }
 
     /// Says where to find evicted images, if the run kept them in a folder or in S3.
     pub fn with_assets(self, store: impl AssetStore + 'static) -> Self {
-        Self { store: Arc::new(store), ..self }
+        Self {
+            store: Arc::new(store),
+            ..self
+        }
     }
 
     /// The page.
@@ -66,7 +78,8 @@ impl<'a> Report<'a> {
             include_str!("style.css"),
             "</style>"
         ));
-        page.wrap("<title>", &self.title, "</title></head>\n<body><main>").wrap("<h1>", &self.title, "</h1>");
+        page.wrap("<title>", &self.title, "</title></head>\n<body><main>")
+            .wrap("<h1>", &self.title, "</h1>");
         page.wrap("<p class=\"quiet\">", &totals(self.transcript), "</p>\n");
         self.conversation(self.transcript, &mut page).await;
         page.markup("</main></body></html>\n");
@@ -77,15 +90,23 @@ impl<'a> Report<'a> {
     pub async fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let (path, page) = (path.as_ref().to_owned(), self.to_html().await);
         let failed = |path: &Path, error| {
-            Error::new(ErrorKind::Io, format!("cannot write the report to {}: {error}", path.display()))
+            Error::new(
+                ErrorKind::Io,
+                format!("cannot write the report to {}: {error}", path.display()),
+            )
         };
         blocking(move || {
-            write_atomically(&path, |file| file.write_all(page.as_bytes())).map_err(|error| failed(&path, error))
+            write_atomically(&path, |file| file.write_all(page.as_bytes()))
+                .map_err(|error| failed(&path, error))
         })
         .await
     }
 
-    fn conversation<'b>(&'b self, messages: &'b [Message], page: &'b mut Html) -> BoxFuture<'b, ()> {
+    fn conversation<'b>(
+        &'b self,
+        messages: &'b [Message],
+        page: &'b mut Html,
+    ) -> BoxFuture<'b, ()> {
         Box::pin(async move {
             let (mut turn, mut calls) = (0, Vec::new());
             for message in messages {
@@ -102,8 +123,10 @@ impl<'a> Report<'a> {
                     }
                     Message::Results(results) => {
                         for result in results {
-                            let call =
-                                calls.iter().position(|call| call.id() == result.call_id()).map(|at| calls.remove(at));
+                            let call = calls
+                                .iter()
+                                .position(|call| call.id() == result.call_id())
+                                .map(|at| calls.remove(at));
                             self.result(call.as_ref(), result, page).await;
                         }
                     }
@@ -113,14 +136,21 @@ impl<'a> Report<'a> {
     }
 
     async fn result(&self, call: Option<&ToolCall>, result: &ToolResult, page: &mut Html) {
-        page.markup("<section class=\"call\"><h2>").wrap("<code>", result.name(), "</code> ");
-        page.badge(&result.status().as_str().replace('_', " "), result.is_error());
+        page.markup("<section class=\"call\"><h2>")
+            .wrap("<code>", result.name(), "</code> ");
+        page.badge(
+            &result.status().as_str().replace('_', " "),
+            result.is_error(),
+        );
         page.wrap(
             " <span class=\"quiet\">",
             &format!("{:.1?} · {}", result.duration(), result.call_id()),
             "</span></h2>",
         );
-        if let Some(arguments) = call.map(ToolCall::arguments).filter(|arguments| *arguments != "{}") {
+        if let Some(arguments) = call
+            .map(ToolCall::arguments)
+            .filter(|arguments| *arguments != "{}")
+        {
             let indented = serde_json::from_str::<Value>(arguments)
                 .ok()
                 .filter(|_| arguments.len() > 100)
@@ -132,7 +162,11 @@ impl<'a> Report<'a> {
             );
         }
         if let Some(delegated) = result.delegated() {
-            page.wrap("<details open class=\"delegated\"><summary>Delegated run: ", &totals(delegated), "</summary>");
+            page.wrap(
+                "<details open class=\"delegated\"><summary>Delegated run: ",
+                &totals(delegated),
+                "</summary>",
+            );
             self.conversation(delegated, page).await;
             page.markup("</details>");
         }
@@ -152,7 +186,11 @@ impl<'a> Report<'a> {
                 continue;
             }
             if let Some(seen) = part.trace.as_ref().and_then(|trace| trace.seen.as_ref()) {
-                page.markup("<p>").badge(seen.outcome.as_str(), true).wrap(" For the model, ", &seen.reason, ".</p>");
+                page.markup("<p>").badge(seen.outcome.as_str(), true).wrap(
+                    " For the model, ",
+                    &seen.reason,
+                    ".</p>",
+                );
             }
             page.wrap("<pre>", &part.content().to_string(), "</pre>");
             if let Content::Resource(resource) = part.content()
@@ -165,31 +203,50 @@ impl<'a> Report<'a> {
 }
 
 fn write_reply(reply: &Reply, turn: usize, page: &mut Html) {
-    let facts = [Some(reply.model().to_owned()).filter(|model| !model.is_empty()), tokens(reply.usage())];
+    let facts = [
+        Some(reply.model().to_owned()).filter(|model| !model.is_empty()),
+        tokens(reply.usage()),
+    ];
     page.wrap("<section class=\"model\"><h2>Turn ", &turn.to_string(), " ");
     if reply.stop_reason() == StopReason::Length {
         page.badge("cut off by the token limit", true);
     }
     page.wrap(
         " <span class=\"quiet\">",
-        &facts.into_iter().flatten().collect::<Vec<String>>().join(" · "),
+        &facts
+            .into_iter()
+            .flatten()
+            .collect::<Vec<String>>()
+            .join(" · "),
         "</span></h2>",
     );
     for item in reply.items() {
         match &item.piece {
             Piece::Text(text) | Piece::Reasoning(text) if text.trim().is_empty() => continue,
             Piece::Text(text) => page.wrap("<pre>", &without_payloads(text), "</pre>"),
-            Piece::Reasoning(text) => {
-                page.wrap("<details><summary>Reasoning</summary><pre>", &without_payloads(text), "</pre></details>")
-            }
-            Piece::Call(call) => page.wrap("<p class=\"quiet\">Calls <code>", call.name(), "</code></p>"),
+            Piece::Reasoning(text) => page.wrap(
+                "<details><summary>Reasoning</summary><pre>",
+                &without_payloads(text),
+                "</pre></details>",
+            ),
+            Piece::Call(call) => page.wrap(
+                "<p class=\"quiet\">Calls <code>",
+                call.name(),
+                "</code></p>",
+            ),
         };
     }
     page.markup("</section>\n");
 }
 
 fn tokens(usage: Usage) -> Option<String> {
-    (usage != Usage::default()).then(|| format!("{} tokens in, {} out", usage.input_tokens(), usage.output_tokens()))
+    (usage != Usage::default()).then(|| {
+        format!(
+            "{} tokens in, {} out",
+            usage.input_tokens(),
+            usage.output_tokens()
+        )
+    })
 }
 
 fn totals(messages: &[Message]) -> String {
@@ -200,14 +257,22 @@ fn totals(messages: &[Message]) -> String {
             usage += reply.usage();
         }
     }
-    let images = message::parts(messages).filter(|at| at.part.is_or_was_image()).count();
+    let images = message::parts(messages)
+        .filter(|at| at.part.is_or_was_image())
+        .count();
     let counts = [(turns, "turn"), (calls, "call"), (images, "image")]
         .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
-    counts.into_iter().chain(tokens(usage)).collect::<Vec<String>>().join(" · ")
+    counts
+        .into_iter()
+        .chain(tokens(usage))
+        .collect::<Vec<String>>()
+        .join(" · ")
 }
 
 impl fmt::Debug for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Report").field("title", &self.title).finish_non_exhaustive()
+        f.debug_struct("Report")
+            .field("title", &self.title)
+            .finish_non_exhaustive()
     }
 }

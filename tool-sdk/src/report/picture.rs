@@ -9,23 +9,33 @@ pub(super) async fn write(part: &Part, store: &dyn AssetStore, page: &mut Html) 
     let trace = part.trace.as_deref().cloned().unwrap_or_default();
     let data = match (part.image_data(), &trace.stored) {
         (Some(data), _) => Ok(data.clone()),
-        (None, Some(stored)) => stored
-            .load(store)
-            .await
-            .map_err(|cause| format!("{}: {cause}; give the report the run's store", stored.summary)),
+        (None, Some(stored)) => stored.load(store).await.map_err(|cause| {
+            format!(
+                "{}: {cause}; give the report the run's store",
+                stored.summary
+            )
+        }),
         (None, None) => Err(trace.refused.clone().unwrap_or_default()),
     };
     let original = data.and_then(|data| Image::from_bytes(data).map_err(|error| error.to_string()));
 
     page.markup("<div class=\"pair\"><figure><figcaption><b>Original</b> ");
     match &original {
-        Ok(image) if matches!(image.mime_type().as_str(), "image/tiff" | "image/heic") => {
-            page.wrap("", &image.summary(), "</figcaption><p class=\"absent\">Browsers do not show this format.</p>")
-        }
-        Ok(image) => {
-            page.wrap("", &image.summary(), "</figcaption><div class=\"frame\">").image(image).markup("</div>")
-        }
-        Err(cause) => page.wrap("</figcaption><p class=\"absent\">Not available: ", cause, ".</p>"),
+        Ok(image) if matches!(image.mime_type().as_str(), "image/tiff" | "image/heic") => page
+            .wrap(
+                "",
+                &image.summary(),
+                "</figcaption><p class=\"absent\">Browsers do not show this format.</p>",
+            ),
+        Ok(image) => page
+            .wrap("", &image.summary(), "</figcaption><div class=\"frame\">")
+            .image(image)
+            .markup("</div>"),
+        Err(cause) => page.wrap(
+            "</figcaption><p class=\"absent\">Not available: ",
+            cause,
+            ".</p>",
+        ),
     };
     page.markup("</figure><figure><figcaption><b>The model got</b> ");
     write_sent(&trace, original.ok(), page).await;
@@ -37,17 +47,36 @@ async fn write_sent(trace: &Trace, original: Option<Image>, page: &mut Html) {
         page.markup("</figcaption><p class=\"absent\">Nothing on record: no request followed this image.</p>");
         return;
     };
-    let was_sent = matches!(seen.outcome, Outcome::Unchanged | Outcome::Fitted | Outcome::Tiled);
-    page.badge(seen.outcome.as_str(), !was_sent && seen.outcome != Outcome::Repeated);
+    let was_sent = matches!(
+        seen.outcome,
+        Outcome::Unchanged | Outcome::Fitted | Outcome::Tiled
+    );
+    page.badge(
+        seen.outcome.as_str(),
+        !was_sent && seen.outcome != Outcome::Repeated,
+    );
     if !was_sent {
-        page.wrap("</figcaption><p class=\"absent\">A note instead, because ", &seen.reason, ".</p>");
+        page.wrap(
+            "</figcaption><p class=\"absent\">A note instead, because ",
+            &seen.reason,
+            ".</p>",
+        );
         return;
     }
     if trace.evicted {
-        page.markup(" ").badge("evicted later, to keep within the budget", true);
+        page.markup(" ")
+            .badge("evicted later, to keep within the budget", true);
     }
-    let how = if seen.reason.is_empty() { "byte for byte" } else { &seen.reason };
-    page.wrap(" ", &format!("{how}; about {} tokens", seen.tokens), "</figcaption><div class=\"frame\">");
+    let how = if seen.reason.is_empty() {
+        "byte for byte"
+    } else {
+        &seen.reason
+    };
+    page.wrap(
+        " ",
+        &format!("{how}; about {} tokens", seen.tokens),
+        "</figcaption><div class=\"frame\">",
+    );
     // Fitting is deterministic, so the recorded target gives the pixels that were sent.
     if let Some((original, target)) = original.zip(seen.target)
         && let Ok(fitted) = fit::fit(&original, target).await

@@ -32,14 +32,26 @@ pub(super) async fn gather(
     run: &RunContext,
 ) -> Vec<ToolResult> {
     let answer = |index: usize| {
-        Call { settings, tools, call: &calls[index], entry: tools.find(calls[index].name()), run }.answer()
+        Call {
+            settings,
+            tools,
+            call: &calls[index],
+            entry: tools.find(calls[index].name()),
+            run,
+        }
+        .answer()
     };
     if calls.len() == 1 {
         return vec![answer(0).await];
     }
-    let numbered = stream::iter(0..calls.len()).map(|index| answer(index).map(move |result| (index, result)));
-    let mut results: Vec<(usize, ToolResult)> =
-        Box::pin(numbered.buffer_unordered(settings.limits.max_concurrent_calls()).collect()).await;
+    let numbered =
+        stream::iter(0..calls.len()).map(|index| answer(index).map(move |result| (index, result)));
+    let mut results: Vec<(usize, ToolResult)> = Box::pin(
+        numbered
+            .buffer_unordered(settings.limits.max_concurrent_calls())
+            .collect(),
+    )
+    .await;
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }
@@ -66,7 +78,9 @@ impl Drop for CancelOnDrop<'_> {
 
 impl Call<'_> {
     async fn answer(self) -> ToolResult {
-        let name = self.entry.map_or("unknown", |entry| entry.definition.name());
+        let name = self
+            .entry
+            .map_or("unknown", |entry| entry.definition.name());
         let span = tracing::info_span!(
             "execute_tool",
             otel.name = %format_args!("execute_tool {name}"),
@@ -79,11 +93,21 @@ impl Call<'_> {
         let cx = ToolContext::new(self.call, self.run, &self.settings.store);
         let mut arguments = Value::Null;
         // Each future is pinned where it is made: passed by value, it would be copied at every level.
-        let mut result = self.guarded(&cx, pin!(self.attempt(&mut arguments, &cx).fuse()), &span).await;
-        let CallRecord { assets, delegated, .. } = std::mem::take(&mut *cx.record());
+        let mut result = self
+            .guarded(&cx, pin!(self.attempt(&mut arguments, &cx).fuse()), &span)
+            .await;
+        let CallRecord {
+            assets, delegated, ..
+        } = std::mem::take(&mut *cx.record());
         result.finish(self.call, started.elapsed(), assets, delegated);
         if self.has_hooks() {
-            result = self.guarded(&cx, Box::pin(self.review(result, &arguments).fuse()).as_mut(), &span).await;
+            result = self
+                .guarded(
+                    &cx,
+                    Box::pin(self.review(result, &arguments).fuse()).as_mut(),
+                    &span,
+                )
+                .await;
         }
 
         match self.entry {
@@ -113,10 +137,13 @@ impl Call<'_> {
         let result = poll_fn(|waker| {
             let _entered = span.enter();
             match catch_unwind(AssertUnwindSafe(|| work.poll_unpin(waker))) {
-                Ok(Poll::Pending) => cancelled.get_or_insert_with(|| Box::pin(self.cancelled(cx))).poll_unpin(waker),
+                Ok(Poll::Pending) => cancelled
+                    .get_or_insert_with(|| Box::pin(self.cancelled(cx)))
+                    .poll_unpin(waker),
                 Ok(ready) => ready,
                 Err(panic) => {
-                    let error = ToolError::from(panic_text(&*panic)).masked("The tool failed with an internal error.");
+                    let error = ToolError::from(panic_text(&*panic))
+                        .masked("The tool failed with an internal error.");
                     tracing::error!(?error, "a tool or hook panicked");
                     Poll::Ready(ToolResult::failure(self.call, CallStatus::Panicked, error))
                 }
@@ -143,23 +170,35 @@ impl Call<'_> {
     fn invalid(self, problems: &str) -> ToolResult {
         self.refuse(
             CallStatus::InvalidArguments,
-            format!("Invalid arguments for `{}`. {problems}", excerpt(self.call.name(), 100)),
+            format!(
+                "Invalid arguments for `{}`. {problems}",
+                excerpt(self.call.name(), 100)
+            ),
         )
     }
 
     /// Leaves in `kept` the arguments that the hooks are to see afterwards.
     async fn attempt(self, kept: &mut Value, cx: &ToolContext) -> ToolResult {
         if self.run.is_cancelled() {
-            return self.refuse(CallStatus::Cancelled, "The call was cancelled before it started.".to_owned());
+            return self.refuse(
+                CallStatus::Cancelled,
+                "The call was cancelled before it started.".to_owned(),
+            );
         }
         if self.call.is_cut_off() {
             return self
                 .invalid("The call was cut off before its end, so it was not run. Send it again, shorter if you can.");
         }
         let Some(entry) = self.entry else {
-            return self.refuse(CallStatus::UnknownTool, self.tools.explain_unknown(self.call.name()));
+            return self.refuse(
+                CallStatus::UnknownTool,
+                self.tools.explain_unknown(self.call.name()),
+            );
         };
-        let mut arguments = match entry.checker.read(self.call.arguments(), self.settings.limits.max_argument_bytes()) {
+        let mut arguments = match entry.checker.read(
+            self.call.arguments(),
+            self.settings.limits.max_argument_bytes(),
+        ) {
             Ok(arguments) => arguments,
             Err(problems) => return self.invalid(&problems),
         };
@@ -171,7 +210,10 @@ impl Call<'_> {
             arguments = kept.clone();
         }
 
-        let timeout = entry.definition.timeout().unwrap_or(self.settings.limits.call_timeout());
+        let timeout = entry
+            .definition
+            .timeout()
+            .unwrap_or(self.settings.limits.call_timeout());
         let mut abandoned = CancelOnDrop(Some(cx));
         let returned = tokio::select! {
             biased;
@@ -188,33 +230,58 @@ impl Call<'_> {
 
     async fn ask_hooks(self, entry: &Entry, arguments: &mut Value) -> Option<ToolResult> {
         for hook in self.settings.hooks.and_those_of(self.run) {
-            match hook.before_call(&CallInfo::new(self.call, Some(&entry.definition), arguments, self.run)).await {
+            match hook
+                .before_call(&CallInfo::new(
+                    self.call,
+                    Some(&entry.definition),
+                    arguments,
+                    self.run,
+                ))
+                .await
+            {
                 Decision::Allow => {}
                 Decision::Deny(reason) => {
-                    return Some(self.refuse(CallStatus::Denied, format!("The call was denied. {reason}")));
+                    return Some(
+                        self.refuse(CallStatus::Denied, format!("The call was denied. {reason}")),
+                    );
                 }
                 Decision::Change(changed) => match entry.checker.check(changed) {
                     Ok(changed) => *arguments = changed,
                     Err(problems) => {
-                        return Some(self.invalid(&format!("A hook of the host changed them. {problems}")));
+                        return Some(
+                            self.invalid(&format!("A hook of the host changed them. {problems}")),
+                        );
                     }
                 },
             }
         }
         // An approval may arrive together with the cancellation.
-        self.run
-            .is_cancelled()
-            .then(|| self.refuse(CallStatus::Cancelled, "The call was cancelled before it started.".to_owned()))
+        self.run.is_cancelled().then(|| {
+            self.refuse(
+                CallStatus::Cancelled,
+                "The call was cancelled before it started.".to_owned(),
+            )
+        })
     }
 
     async fn review(self, mut result: ToolResult, arguments: &Value) -> ToolResult {
         let original = result.clone();
-        let info = CallInfo::new(self.call, self.entry.map(|entry| &entry.definition), arguments, self.run);
+        let info = CallInfo::new(
+            self.call,
+            self.entry.map(|entry| &entry.definition),
+            arguments,
+            self.run,
+        );
         for hook in self.settings.hooks.and_those_of(self.run) {
             hook.after_call(&info, &mut result).await;
         }
         // Whatever a hook put in its place still has to answer this call.
-        result.finish(self.call, original.duration(), original.assets().to_vec(), result.delegated().cloned());
+        result.finish(
+            self.call,
+            original.duration(),
+            original.assets().to_vec(),
+            result.delegated().cloned(),
+        );
         result
     }
 }
@@ -225,6 +292,12 @@ async fn sleep_lazily(duration: Duration) {
 }
 
 fn panic_text(panic: &(dyn Any + Send)) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    format!("panicked: {}", text.unwrap_or("with a value that is not text"))
+    let text = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied());
+    format!(
+        "panicked: {}",
+        text.unwrap_or("with a value that is not text")
+    )
 }

@@ -105,7 +105,12 @@ impl<'a> CallInfo<'a> {
         arguments: &'a Value,
         context: &'a RunContext,
     ) -> Self {
-        Self { call, definition, arguments, context }
+        Self {
+            call,
+            definition,
+            arguments,
+            context,
+        }
     }
 
     /// The call as the model made it.
@@ -146,8 +151,18 @@ pub struct RunInfo<'a> {
 
 impl<'a> RunInfo<'a> {
     /// Describes a run, for testing a hook or running it from a loop of your own.
-    pub fn new(agent: &'a str, messages: &'a [Message], error: Option<&'a Error>, context: &'a RunContext) -> Self {
-        Self { agent, messages, error, context }
+    pub fn new(
+        agent: &'a str,
+        messages: &'a [Message],
+        error: Option<&'a Error>,
+        context: &'a RunContext,
+    ) -> Self {
+        Self {
+            agent,
+            messages,
+            error,
+            context,
+        }
     }
 
     /// The agent's name.
@@ -180,7 +195,9 @@ impl Hooks {
         &'a self,
         cx: &'a RunContext,
     ) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Clone + Send {
-        self.0.iter().chain(cx.get::<Self>().map_or(&[][..], |hooks| &hooks.0))
+        self.0
+            .iter()
+            .chain(cx.get::<Self>().map_or(&[][..], |hooks| &hooks.0))
     }
 }
 

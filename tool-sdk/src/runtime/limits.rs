@@ -88,9 +88,9 @@ impl Limits {
             ("max_turns", self.max_turns == 0),
         ];
         match zeros.into_iter().find(|(_, is_zero)| *is_zero) {
-            Some((name, _)) => {
-                Err(Error::config(format!("the limit `{name}` is 0, so nothing could work; set it above zero")))
-            }
+            Some((name, _)) => Err(Error::config(format!(
+                "the limit `{name}` is 0, so nothing could work; set it above zero"
+            ))),
             None => Ok(()),
         }
     }
@@ -107,7 +107,10 @@ impl Limits {
             patch,
             patches,
             // Base64 adds a third, and the text needs room too.
-            bytes: self.max_image_bytes.min(model.max_image_bytes()).min(model.max_request_bytes() / 2),
+            bytes: self
+                .max_image_bytes
+                .min(model.max_image_bytes())
+                .min(model.max_request_bytes() / 2),
             total_bytes: model.max_request_bytes() / 2,
             tiles: self.max_tiles.min(model.max_images()),
             source_pixels: self.max_source_pixels,

@@ -44,7 +44,12 @@ pub trait ToolRuntime: Send + Sync {
     ///
     /// For the model, pass the whole conversation before each request: budgets hold over all of it,
     /// and the same history always gives the same view.
-    async fn forward(&self, messages: &[Message], to: Destination<'_>, cx: &RunContext) -> Result<Forwarded, Error>;
+    async fn forward(
+        &self,
+        messages: &[Message],
+        to: Destination<'_>,
+        cx: &RunContext,
+    ) -> Result<Forwarded, Error>;
 }
 
 /// Who forwarded content is for.

@@ -31,32 +31,48 @@ impl ForwardPolicy {
     /// Withholds images of any other type from both the model and the caller. They are never decoded.
     #[must_use]
     pub fn with_media_types(self, types: impl IntoIterator<Item = impl Into<MimeType>>) -> Self {
-        Self { media_types: Some(types.into_iter().map(Into::into).collect()), ..self }
+        Self {
+            media_types: Some(types.into_iter().map(Into::into).collect()),
+            ..self
+        }
     }
 
     /// Lets the caller have only the images for which `filter` is true.
     #[must_use]
-    pub fn with_caller_filter(self, filter: impl Fn(&Image, &ToolResult) -> bool + Send + Sync + 'static) -> Self {
-        Self { caller_filter: Some(Arc::new(filter)), ..self }
+    pub fn with_caller_filter(
+        self,
+        filter: impl Fn(&Image, &ToolResult) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            caller_filter: Some(Arc::new(filter)),
+            ..self
+        }
     }
 
     pub(super) fn check_type(&self, mime_type: &MimeType) -> Result<(), String> {
         match &self.media_types {
             Some(allowed) if !allowed.contains(mime_type) => {
                 let allowed: Vec<&str> = allowed.iter().map(MimeType::as_str).collect();
-                Err(format!("{mime_type} is not among the allowed types ({})", allowed.join(", ")))
+                Err(format!(
+                    "{mime_type} is not among the allowed types ({})",
+                    allowed.join(", ")
+                ))
             }
             _ => Ok(()),
         }
     }
 
     pub(super) fn lets_caller_see(&self, image: &Image, result: &ToolResult) -> bool {
-        self.caller_filter.as_ref().is_none_or(|filter| filter(image, result))
+        self.caller_filter
+            .as_ref()
+            .is_none_or(|filter| filter(image, result))
     }
 }
 
 impl fmt::Debug for ForwardPolicy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ForwardPolicy").field("media_types", &self.media_types).finish_non_exhaustive()
+        f.debug_struct("ForwardPolicy")
+            .field("media_types", &self.media_types)
+            .finish_non_exhaustive()
     }
 }

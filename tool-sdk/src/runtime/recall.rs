@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use super::stock::Settings;
 use super::{ForwardPolicy, Limits};
 use crate::assets::AssetStore;
-use crate::content::{AssetId, Audience, Blob, Content, Image, Part, Region, RegionOf, ToolError, ToolResponse};
+use crate::content::{
+    AssetId, Audience, Blob, Content, Image, Part, Region, RegionOf, ToolError, ToolResponse,
+};
 use crate::fit;
 use crate::model::Capabilities;
 use crate::tool::{Tool, ToolContext, ToolDefinition};
@@ -35,42 +37,68 @@ struct Arguments {
 
 impl Recall {
     pub(super) fn new(settings: &Settings) -> Self {
-        Self { store: settings.store.clone(), limits: settings.limits.clone(), policy: settings.policy.clone() }
+        Self {
+            store: settings.store.clone(),
+            limits: settings.limits.clone(),
+            policy: settings.policy.clone(),
+        }
     }
 
     async fn load(&self, id: AssetId, cx: &ToolContext) -> Result<Blob, ToolError> {
         // Whether the store has it must not show, or ids would leak between conversations.
-        let known = cx
-            .run()
-            .known(id)
-            .ok_or_else(|| format!("Nothing in this conversation has the id {id}. Copy the id from a note."))?;
+        let known = cx.run().known(id).ok_or_else(|| {
+            format!("Nothing in this conversation has the id {id}. Copy the id from a note.")
+        })?;
         if let Some(data) = known.upgrade() {
             return Ok(data);
         }
-        let stored = self
-            .store
-            .get(id)
-            .await
-            .map_err(|error| ToolError::from(error).masked(format!("Asset {id} cannot be read from the store.")))?;
-        let gone = || format!("Asset {id} is no longer kept. Call the tool that made it again.").into();
+        let stored = self.store.get(id).await.map_err(|error| {
+            ToolError::from(error).masked(format!("Asset {id} cannot be read from the store."))
+        })?;
+        let gone =
+            || format!("Asset {id} is no longer kept. Call the tool that made it again.").into();
         stored.map(|asset| asset.data().clone()).ok_or_else(gone)
     }
 
-    async fn image(&self, id: AssetId, image: Image, region: Option<Region>) -> Result<ToolResponse, ToolError> {
-        let Some(region) = region else { return Ok(for_model(image).into()) };
+    async fn image(
+        &self,
+        id: AssetId,
+        image: Image,
+        region: Option<Region>,
+    ) -> Result<ToolResponse, ToolError> {
+        let Some(region) = region else {
+            return Ok(for_model(image).into());
+        };
         let failed = |cause: &str| format!("That region of {id} cannot be shown: {cause}.");
-        self.policy.check_type(image.mime_type()).map_err(|cause| failed(&cause))?;
-        fit::admit(&image, self.limits.max_source_bytes(), self.limits.max_source_pixels())
+        self.policy
+            .check_type(image.mime_type())
             .map_err(|cause| failed(&cause))?;
+        fit::admit(
+            &image,
+            self.limits.max_source_bytes(),
+            self.limits.max_source_pixels(),
+        )
+        .map_err(|cause| failed(&cause))?;
         let target = self.limits.target(&Capabilities::default());
-        let (cropped, region) = fit::crop(&image, region, target).await.map_err(|cause| failed(&cause))?;
+        let (cropped, region) = fit::crop(&image, region, target)
+            .await
+            .map_err(|cause| failed(&cause))?;
         let mut picture = for_model(cropped);
         picture.trace_mut().region_of = Some(RegionOf { id, region });
-        let heading = format!("The region of {id} whose top left corner is at x={}, y={}:", region.x, region.y);
+        let heading = format!(
+            "The region of {id} whose top left corner is at x={}, y={}:",
+            region.x, region.y
+        );
         Ok([for_model(heading), picture].into_iter().collect())
     }
 
-    fn text(&self, id: AssetId, text: &str, offset: usize, length: Option<usize>) -> Result<ToolResponse, ToolError> {
+    fn text(
+        &self,
+        id: AssetId,
+        text: &str,
+        offset: usize,
+        length: Option<usize>,
+    ) -> Result<ToolResponse, ToolError> {
         let total = text.len();
         if offset > 0 && offset >= total {
             return Err(format!("Asset {id} has {total} bytes. Give an offset below that.").into());
@@ -78,15 +106,23 @@ impl Recall {
         let most = self.limits.max_text_bytes().saturating_sub(HEADING_BYTES);
         let start = floor_boundary(text, offset);
         // Four bytes hold any one character, so a range is never empty.
-        let end = floor_boundary(text, start.saturating_add(length.unwrap_or(most).min(most).max(4)));
-        Ok(for_model(format!("Bytes {start} to {end} of {total}:\n{}", &text[start..end])).into())
+        let end = floor_boundary(
+            text,
+            start.saturating_add(length.unwrap_or(most).min(most).max(4)),
+        );
+        Ok(for_model(format!(
+            "Bytes {start} to {end} of {total}:\n{}",
+            &text[start..end]
+        ))
+        .into())
     }
 }
 
 #[async_trait]
 impl Tool for Recall {
     fn definition(&self) -> ToolDefinition {
-        let pixels = |minimum: u32| json!({"type": "integer", "minimum": minimum, "maximum": u32::MAX});
+        let pixels =
+            |minimum: u32| json!({"type": "integer", "minimum": minimum, "maximum": u32::MAX});
         let parameters = json!({
             "type": "object",
             "properties": {
@@ -112,18 +148,26 @@ impl Tool for Recall {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
-        let Arguments { id, region, offset, length } = serde_json::from_value(arguments)?;
+        let Arguments {
+            id,
+            region,
+            offset,
+            length,
+        } = serde_json::from_value(arguments)?;
         let id: AssetId = id.trim().parse()?;
         let data = self.load(id, cx).await?;
         let wants_text = region.is_none() && (offset.is_some() || length.is_some());
         match (Image::from_bytes(data.clone()), std::str::from_utf8(&data)) {
             // An SVG is both, and the arguments say which is meant.
-            (Ok(image), text) if !wants_text || text.is_err() => self.image(id, image, region).await,
-            (_, Ok(text)) => self.text(id, text, offset.unwrap_or(0), length),
-            _ => {
-                Err(format!("Asset {id} is {} of neither image nor text, so it cannot be shown.", Size(data.len()))
-                    .into())
+            (Ok(image), text) if !wants_text || text.is_err() => {
+                self.image(id, image, region).await
             }
+            (_, Ok(text)) => self.text(id, text, offset.unwrap_or(0), length),
+            _ => Err(format!(
+                "Asset {id} is {} of neither image nor text, so it cannot be shown.",
+                Size(data.len())
+            )
+            .into()),
         }
     }
 }

@@ -33,11 +33,17 @@ pub(super) struct Registry {
 
 impl Registry {
     pub(super) fn new(sources: Vec<Arc<dyn Toolbox>>) -> Result<Self, Error> {
-        let mut snapshot = Snapshot { revisions: vec![0; sources.len()], ..Snapshot::default() };
+        let mut snapshot = Snapshot {
+            revisions: vec![0; sources.len()],
+            ..Snapshot::default()
+        };
         for (source, tool) in all_tools(&sources) {
             snapshot.add(source, tool)?;
         }
-        Ok(Self { sources, current: Mutex::new(Arc::new(snapshot)) })
+        Ok(Self {
+            sources,
+            current: Mutex::new(Arc::new(snapshot)),
+        })
     }
 
     pub(super) fn current(&self) -> Arc<Snapshot> {
@@ -54,20 +60,31 @@ impl Registry {
         if previous.revisions == revisions {
             return;
         }
-        let mut snapshot = Snapshot { revisions, ..Snapshot::default() };
+        let mut snapshot = Snapshot {
+            revisions,
+            ..Snapshot::default()
+        };
         let tools: Vec<(usize, Arc<dyn Tool>)> = all_tools(&self.sources).collect();
         // A newcomer must not take over the name of a tool that is still there.
         let holders: HashMap<&str, usize> = tools
             .iter()
             .filter_map(|(source, tool)| {
-                previous.find(tool.definition().name()).filter(|entry| entry.source == *source)
+                previous
+                    .find(tool.definition().name())
+                    .filter(|entry| entry.source == *source)
             })
             .map(|entry| (entry.definition.name(), entry.source))
             .collect();
         for (source, tool) in &tools {
             let name = tool.definition().name().to_owned();
-            let is_usurper = holders.get(name.as_str()).is_some_and(|holder| holder != source);
-            if let Err(error) = if is_usurper { Err(duplicate(&name)) } else { snapshot.add(*source, tool.clone()) } {
+            let is_usurper = holders
+                .get(name.as_str())
+                .is_some_and(|holder| holder != source);
+            if let Err(error) = if is_usurper {
+                Err(duplicate(&name))
+            } else {
+                snapshot.add(*source, tool.clone())
+            } {
                 tracing::warn!(%error, "a tool is left out");
             }
         }
@@ -76,16 +93,21 @@ impl Registry {
 }
 
 fn all_tools(sources: &[Arc<dyn Toolbox>]) -> impl Iterator<Item = (usize, Arc<dyn Tool>)> {
-    sources
-        .iter()
-        .enumerate()
-        .flat_map(|(index, source)| source.clone().tools().into_iter().map(move |tool| (index, tool)))
+    sources.iter().enumerate().flat_map(|(index, source)| {
+        source
+            .clone()
+            .tools()
+            .into_iter()
+            .map(move |tool| (index, tool))
+    })
 }
 
 fn duplicate(name: &str) -> Error {
     let advice = match name {
         super::recall::NAME => "rename yours, or turn the built-in one off with `.recall(false)`",
-        _ => "rename one with `#[tool(name = \"...\")]` or an agent's `.name(...)`, or give an MCP server a prefix",
+        _ => {
+            "rename one with `#[tool(name = \"...\")]` or an agent's `.name(...)`, or give an MCP server a prefix"
+        }
     };
     Error::config(format!("two tools are named `{name}`; {advice}"))
 }
@@ -107,7 +129,13 @@ impl Snapshot {
         let checker = Checker::new(definition.enforced())
             .map_err(|cause| Error::config(format!("the tool `{name}` cannot be used: {cause}")))?;
         self.by_name.insert(name.to_owned(), self.entries.len());
-        self.entries.push(Entry { meter: CallMeter::new(name), tool, definition, checker, source });
+        self.entries.push(Entry {
+            meter: CallMeter::new(name),
+            tool,
+            definition,
+            checker,
+            source,
+        });
         Ok(())
     }
 
@@ -120,7 +148,10 @@ impl Snapshot {
         let advice = match nearest(name, names()) {
             Some(nearest) => format!("Did you mean `{nearest}`?"),
             None if self.entries.is_empty() => "There are no tools.".to_owned(),
-            None => format!("The tools are: {}.", excerpt(&names().collect::<Vec<&str>>().join(", "), 2000)),
+            None => format!(
+                "The tools are: {}.",
+                excerpt(&names().collect::<Vec<&str>>().join(", "), 2000)
+            ),
         };
         format!("There is no tool named `{}`. {advice}", excerpt(name, 100))
     }

@@ -58,14 +58,26 @@ impl Runtime {
     pub fn builder() -> RuntimeBuilder {
         let (limits, policy, hooks) = Default::default();
         RuntimeBuilder {
-            settings: Settings { limits, policy, hooks, store: Arc::new(MemoryStore::default()), has_recall: false },
+            settings: Settings {
+                limits,
+                policy,
+                hooks,
+                store: Arc::new(MemoryStore::default()),
+                has_recall: false,
+            },
             sources: Vec::new(),
         }
     }
 
     /// The definitions as they were last seen, without asking any toolbox.
     pub(crate) fn known_definitions(&self) -> Vec<ToolDefinition> {
-        self.0.1.current().entries.iter().map(|entry| entry.definition.clone()).collect()
+        self.0
+            .1
+            .current()
+            .entries
+            .iter()
+            .map(|entry| entry.definition.clone())
+            .collect()
     }
 }
 
@@ -118,7 +130,10 @@ impl RuntimeBuilder {
             let recall = Recall::new(&self.settings);
             self = self.tool(recall);
         }
-        Ok(Runtime(Arc::new((self.settings, Registry::new(self.sources)?))))
+        Ok(Runtime(Arc::new((
+            self.settings,
+            Registry::new(self.sources)?,
+        ))))
     }
 }
 
@@ -134,10 +149,17 @@ impl ToolRuntime for Runtime {
         gather::gather(settings, &registry.current(), calls, cx).await
     }
 
-    async fn forward(&self, messages: &[Message], to: Destination<'_>, cx: &RunContext) -> Result<Forwarded, Error> {
+    async fn forward(
+        &self,
+        messages: &[Message],
+        to: Destination<'_>,
+        cx: &RunContext,
+    ) -> Result<Forwarded, Error> {
         let settings = &self.0.0;
         Ok(match to {
-            Destination::Model(capabilities) => forward::to_model(settings, messages, capabilities, cx).await,
+            Destination::Model(capabilities) => {
+                forward::to_model(settings, messages, capabilities, cx).await
+            }
             Destination::Caller => forward::to_caller(settings, messages).await,
             Destination::Observer => forward::to_observer(messages),
         })
@@ -148,13 +170,21 @@ impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let definitions = self.known_definitions();
         f.debug_struct("Runtime")
-            .field("tools", &definitions.iter().map(ToolDefinition::name).collect::<Vec<&str>>())
+            .field(
+                "tools",
+                &definitions
+                    .iter()
+                    .map(ToolDefinition::name)
+                    .collect::<Vec<&str>>(),
+            )
             .finish_non_exhaustive()
     }
 }
 
 impl fmt::Debug for RuntimeBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RuntimeBuilder").field("limits", &self.settings.limits).finish_non_exhaustive()
+        f.debug_struct("RuntimeBuilder")
+            .field("limits", &self.settings.limits)
+            .finish_non_exhaustive()
     }
 }

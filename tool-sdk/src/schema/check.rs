@@ -27,12 +27,15 @@ impl Checker {
             .should_validate_formats(true)
             .with_retriever(NoRetrieval);
         match options.build(schema) {
-            Ok(validator) => {
-                Ok(Self { schema: schema.clone(), validator, has_open_objects: has_open_objects(&mut schema.clone()) })
-            }
-            Err(error) => {
-                Err(format!("its parameters are not a valid JSON schema at `{}`: {error}", error.instance_path()))
-            }
+            Ok(validator) => Ok(Self {
+                schema: schema.clone(),
+                validator,
+                has_open_objects: has_open_objects(&mut schema.clone()),
+            }),
+            Err(error) => Err(format!(
+                "its parameters are not a valid JSON schema at `{}`: {error}",
+                error.instance_path()
+            )),
         }
     }
 
@@ -49,10 +52,16 @@ impl Checker {
 
     pub(crate) fn check(&self, mut arguments: Value) -> Result<Value, String> {
         if !arguments.is_object() {
-            return Err(format!("They must be a JSON object, not {}.", problems::describe(&arguments)));
+            return Err(format!(
+                "They must be a JSON object, not {}.",
+                problems::describe(&arguments)
+            ));
         }
         // JSON Schema takes 2.0 for an integer, but serde does not.
-        if self.validator.is_valid(&arguments) && !has_whole_float(&arguments) && !self.has_open_objects {
+        if self.validator.is_valid(&arguments)
+            && !has_whole_float(&arguments)
+            && !self.has_open_objects
+        {
             return Ok(arguments);
         }
         repair::repair(&mut arguments, &self.schema);
@@ -67,7 +76,10 @@ impl Checker {
 struct NoRetrieval;
 
 impl jsonschema::Retrieve for NoRetrieval {
-    fn retrieve(&self, _: &jsonschema::Uri<String>) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+    fn retrieve(
+        &self,
+        _: &jsonschema::Uri<String>,
+    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
         Err("outside schemas are never fetched; put it under `$defs`".into())
     }
 }
@@ -79,26 +91,41 @@ fn parse(text: &str, encodings: usize) -> Result<Value, String> {
     }
     match serde_json::from_str(text) {
         Ok(Value::Null) => Ok(json!({})),
-        Ok(Value::String(inner)) if encodings > 0 => Ok(parse(&inner, encodings - 1).unwrap_or(Value::String(inner))),
-        Ok(value) => Ok(value),
-        Err(error) if error.is_eof() => {
-            Err("They are cut off before the end of the JSON. Send the whole call again.".to_owned())
+        Ok(Value::String(inner)) if encodings > 0 => {
+            Ok(parse(&inner, encodings - 1).unwrap_or(Value::String(inner)))
         }
+        Ok(value) => Ok(value),
+        Err(error) if error.is_eof() => Err(
+            "They are cut off before the end of the JSON. Send the whole call again.".to_owned(),
+        ),
         Err(error) if error.to_string().starts_with("recursion limit") => {
             Err("They are nested 128 levels deep or more. Send a flatter value.".to_owned())
         }
-        Err(error) => Err(format!("They are not valid JSON: {error}. Send one JSON object.")),
+        Err(error) => Err(format!(
+            "They are not valid JSON: {error}. Send one JSON object."
+        )),
     }
 }
 
 fn unfenced(text: &str) -> &str {
-    let inner = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    inner.map_or(text, |inner| inner.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim())
+    let inner = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"));
+    inner.map_or(text, |inner| {
+        inner
+            .trim_start_matches(|c: char| c.is_ascii_alphabetic())
+            .trim()
+    })
 }
 
 fn has_open_objects(node: &mut Value) -> bool {
-    let Some(schema) = node.as_object_mut() else { return false };
-    let has_keys = schema.get("properties").and_then(Value::as_object).is_some_and(|keys| !keys.is_empty());
+    let Some(schema) = node.as_object_mut() else {
+        return false;
+    };
+    let has_keys = schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .is_some_and(|keys| !keys.is_empty());
     let mut is_open = has_keys && !schema.contains_key("additionalProperties");
     super::for_each_child(schema, &mut |_, child| is_open |= has_open_objects(child));
     is_open
@@ -106,7 +133,9 @@ fn has_open_objects(node: &mut Value) -> bool {
 
 fn has_whole_float(value: &Value) -> bool {
     match value {
-        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.fract() == 0.0),
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|float| float.fract() == 0.0)
+        }
         Value::Array(items) => items.iter().any(has_whole_float),
         Value::Object(fields) => fields.values().any(has_whole_float),
         _ => false,

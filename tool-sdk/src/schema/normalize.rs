@@ -13,12 +13,21 @@ const MAX_INLINED_DEPTH: usize = 24;
 const ANNOTATIONS: [&str; 5] = ["description", "title", "default", "examples", "deprecated"];
 
 pub(crate) fn normalize(schema: &Value) -> Value {
-    let mut inliner = Inliner { root: schema, open: vec!["#".to_owned()], kept: BTreeMap::new(), nodes: 0 };
+    let mut inliner = Inliner {
+        root: schema,
+        open: vec!["#".to_owned()],
+        kept: BTreeMap::new(),
+        nodes: 0,
+    };
     let mut normal = schema.clone();
     inliner.visit(&mut normal);
 
     let mut definitions = Object::new();
-    while let Some((pointer, name)) = inliner.kept.iter().find(|(_, name)| !definitions.contains_key(*name)) {
+    while let Some((pointer, name)) = inliner
+        .kept
+        .iter()
+        .find(|(_, name)| !definitions.contains_key(*name))
+    {
         let (pointer, name) = (pointer.clone(), name.clone());
         let mut definition = inliner.target(&pointer).cloned().unwrap_or_default();
         inliner.open = inliner.kept.keys().cloned().collect();
@@ -42,21 +51,33 @@ struct Inliner<'a> {
 
 impl<'a> Inliner<'a> {
     fn target(&self, reference: &str) -> Option<&'a Value> {
-        self.root.pointer(&percent_decoded(reference.strip_prefix('#')?)?)
+        self.root
+            .pointer(&percent_decoded(reference.strip_prefix('#')?)?)
     }
 
     fn visit(&mut self, node: &mut Value) {
         if *node == true {
             *node = json!({});
         }
-        let Some(schema) = node.as_object_mut() else { return };
+        let Some(schema) = node.as_object_mut() else {
+            return;
+        };
         self.nodes += 1;
-        for keyword in ["$schema", "$id", "$comment", "$defs", "definitions", "title"] {
+        for keyword in [
+            "$schema",
+            "$id",
+            "$comment",
+            "$defs",
+            "definitions",
+            "title",
+        ] {
             schema.remove(keyword);
         }
         modernize(schema);
         for_each_child(schema, &mut |keyword, child| {
-            if !(child.is_boolean() && (keyword.starts_with("additional") || keyword.starts_with("unevaluated"))) {
+            if !(child.is_boolean()
+                && (keyword.starts_with("additional") || keyword.starts_with("unevaluated")))
+            {
                 self.visit(child);
             }
         });
@@ -65,13 +86,31 @@ impl<'a> Inliner<'a> {
     }
 
     fn resolve(&mut self, schema: &mut Object) {
-        let Some(reference) = schema.get("$ref").and_then(Value::as_str).map(str::to_owned) else { return };
-        let Some(target) = self.target(&reference) else { return };
-        if self.open.contains(&reference) || self.nodes > MAX_INLINED_NODES || self.open.len() > MAX_INLINED_DEPTH {
+        let Some(reference) = schema
+            .get("$ref")
+            .and_then(Value::as_str)
+            .map(str::to_owned)
+        else {
+            return;
+        };
+        let Some(target) = self.target(&reference) else {
+            return;
+        };
+        if self.open.contains(&reference)
+            || self.nodes > MAX_INLINED_NODES
+            || self.open.len() > MAX_INLINED_DEPTH
+        {
             let last = reference.rsplit('/').next().unwrap_or_default();
-            let mut name =
-                if last == "#" { "Root".to_owned() } else { last.replace(|c: char| !c.is_ascii_alphanumeric(), "_") };
-            while self.kept.iter().any(|(other, taken)| *taken == name && *other != reference) {
+            let mut name = if last == "#" {
+                "Root".to_owned()
+            } else {
+                last.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+            };
+            while self
+                .kept
+                .iter()
+                .any(|(other, taken)| *taken == name && *other != reference)
+            {
                 name.push('_');
             }
             let name = self.kept.entry(reference).or_insert(name);
@@ -107,7 +146,10 @@ fn modernize(schema: &mut Object) {
             }
         }
     }
-    for (exclusive, inclusive) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+    for (exclusive, inclusive) in [
+        ("exclusiveMinimum", "minimum"),
+        ("exclusiveMaximum", "maximum"),
+    ] {
         if schema.get(exclusive).is_some_and(Value::is_boolean)
             && schema.remove(exclusive) == Some(true.into())
             && let Some(bound) = schema.remove(inclusive)
@@ -115,7 +157,10 @@ fn modernize(schema: &mut Object) {
             schema.insert(exclusive.to_owned(), bound);
         }
     }
-    if schema.get("required").is_some_and(|required| required.as_array().is_none_or(Vec::is_empty)) {
+    if schema
+        .get("required")
+        .is_some_and(|required| required.as_array().is_none_or(Vec::is_empty))
+    {
         schema.remove("required");
     }
     if schema.remove("nullable") == Some(true.into()) {
@@ -129,7 +174,10 @@ fn modernize(schema: &mut Object) {
     {
         schema.insert("anyOf".to_owned(), branches);
     }
-    if types(schema).iter().any(|name| matches!(*name, "integer" | "number")) {
+    if types(schema)
+        .iter()
+        .any(|name| matches!(*name, "integer" | "number"))
+    {
         schema.remove("format");
     }
     if schema.get("default") == Some(&Value::Null) {
@@ -163,16 +211,26 @@ fn simplify(schema: &mut Object) {
 
     // With null ruled out, repair reads it as absent, and the default applies.
     let optional = optional_properties(schema);
-    for property in optional.into_iter().filter(|property| property.contains_key("default")) {
+    for property in optional
+        .into_iter()
+        .filter(|property| property.contains_key("default"))
+    {
         forbid_null(property);
     }
 }
 
 pub(super) fn optional_properties(schema: &mut Object) -> Vec<&mut Object> {
-    let names = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Object::keys);
+    let names = schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flat_map(Object::keys);
     let is_optional: Vec<bool> = names.map(|name| !is_required(schema, name)).collect();
-    let properties =
-        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Object::values_mut);
+    let properties = schema
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(Object::values_mut);
     properties
         .zip(is_optional)
         .filter(|(_, is_optional)| *is_optional)
@@ -185,9 +243,10 @@ fn fold_enum_branches(schema: &mut Object) {
     let is_strings = |branch: &Value| {
         branch["type"] == "string"
             && branch["enum"].is_array()
-            && branch
-                .as_object()
-                .is_some_and(|keys| keys.keys().all(|key| matches!(key.as_str(), "type" | "enum" | "description")))
+            && branch.as_object().is_some_and(|keys| {
+                keys.keys()
+                    .all(|key| matches!(key.as_str(), "type" | "enum" | "description"))
+            })
     };
     let branches = array(schema, "anyOf");
     if branches.len() < 2 || !branches.iter().all(is_strings) {
@@ -196,9 +255,15 @@ fn fold_enum_branches(schema: &mut Object) {
     let mut values = Vec::new();
     let mut lines = Vec::new();
     for branch in branches.iter().filter_map(Value::as_object) {
-        let names: Vec<&str> = array(branch, "enum").iter().filter_map(Value::as_str).collect();
+        let names: Vec<&str> = array(branch, "enum")
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
         lines.extend(
-            branch.get("description").and_then(Value::as_str).map(|text| format!("- {}: {text}", names.join(", "))),
+            branch
+                .get("description")
+                .and_then(Value::as_str)
+                .map(|text| format!("- {}: {text}", names.join(", "))),
         );
         extend_unique(&mut values, array(branch, "enum").iter().cloned());
     }
@@ -213,15 +278,17 @@ fn fold_enum_branches(schema: &mut Object) {
 /// Makes `schema` demand all that `other` demands, flatly where the two don't disagree.
 pub(super) fn merge(schema: &mut Object, other: Value) {
     let conflicts = |other: &Object| {
-        other.iter().any(|(keyword, theirs)| match (keyword.as_str(), schema.get(keyword)) {
-            (_, None) | ("required" | "minimum" | "maximum", _) => false,
-            ("properties", Some(ours)) => theirs
-                .as_object()
-                .into_iter()
-                .flatten()
-                .any(|(name, property)| ours.get(name).is_some_and(|own| own != property)),
-            (keyword, Some(ours)) => ours != theirs && !ANNOTATIONS.contains(&keyword),
-        })
+        other.iter().any(
+            |(keyword, theirs)| match (keyword.as_str(), schema.get(keyword)) {
+                (_, None) | ("required" | "minimum" | "maximum", _) => false,
+                ("properties", Some(ours)) => theirs
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .any(|(name, property)| ours.get(name).is_some_and(|own| own != property)),
+                (keyword, Some(ours)) => ours != theirs && !ANNOTATIONS.contains(&keyword),
+            },
+        )
     };
     let other = match other {
         Value::Object(other) if !conflicts(&other) => other,
@@ -236,8 +303,12 @@ pub(super) fn merge(schema: &mut Object, other: Value) {
         match (keyword.as_str(), schema.get_mut(&keyword), theirs) {
             (_, None, theirs) => drop(schema.insert(keyword, theirs)),
             ("properties", Some(Value::Object(ours)), Value::Object(theirs)) => ours.extend(theirs),
-            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => extend_unique(ours, theirs),
-            ("description", Some(Value::String(ours)), Value::String(theirs)) if *ours != theirs => {
+            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => {
+                extend_unique(ours, theirs)
+            }
+            ("description", Some(Value::String(ours)), Value::String(theirs))
+                if *ours != theirs =>
+            {
                 *ours += &format!("\n{theirs}")
             }
             ("minimum", Some(ours), theirs) if theirs.as_f64() > ours.as_f64() => *ours = theirs,
@@ -259,14 +330,24 @@ fn allow_null(schema: &mut Object) {
 }
 
 pub(super) fn forbid_null(schema: &mut Object) {
-    let others: Vec<Value> = types(schema).into_iter().filter(|name| *name != "null").map(Value::from).collect();
+    let others: Vec<Value> = types(schema)
+        .into_iter()
+        .filter(|name| *name != "null")
+        .map(Value::from)
+        .collect();
     match others.as_slice() {
         [] => {}
         [only] => drop(schema.insert("type".to_owned(), only.clone())),
         _ => drop(schema.insert("type".to_owned(), others.into())),
     }
     for keyword in ["enum", "anyOf"] {
-        let is_other = |item: &Value| if keyword == "enum" { !item.is_null() } else { item["type"] != "null" };
+        let is_other = |item: &Value| {
+            if keyword == "enum" {
+                !item.is_null()
+            } else {
+                item["type"] != "null"
+            }
+        };
         if let Some(Value::Array(items)) = schema.get_mut(keyword)
             && items.iter().any(is_other)
         {

@@ -17,16 +17,24 @@ pub(crate) fn portable(normal: &Value) -> Value {
 }
 
 fn visit(node: &mut Value) {
-    let Some(schema) = node.as_object_mut() else { return };
-    optional_properties(schema).into_iter().for_each(forbid_null);
+    let Some(schema) = node.as_object_mut() else {
+        return;
+    };
+    optional_properties(schema)
+        .into_iter()
+        .for_each(forbid_null);
     for_each_child(schema, &mut |_, child| visit(child));
     // OpenAI refuses an array without `items`.
     if types(schema).contains(&"array") && !schema.contains_key("items") {
         let mut members = Vec::new();
         extend_unique(&mut members, array(schema, "prefixItems").iter().cloned());
-        let is_whole_tuple =
-            schema.get("maxItems").and_then(Value::as_u64) == Some(array(schema, "prefixItems").len() as u64);
-        let items = if is_whole_tuple && !members.is_empty() { any_of(members) } else { json!({}) };
+        let is_whole_tuple = schema.get("maxItems").and_then(Value::as_u64)
+            == Some(array(schema, "prefixItems").len() as u64);
+        let items = if is_whole_tuple && !members.is_empty() {
+            any_of(members)
+        } else {
+            json!({})
+        };
         schema.insert("items".to_owned(), items);
     }
 }
@@ -35,12 +43,21 @@ fn visit(node: &mut Value) {
 /// that all branches require. The union itself is still what arguments are checked against.
 fn flatten_unions(schema: &mut Object) {
     for keyword in ["allOf", "anyOf", "oneOf"] {
-        let Some(Value::Array(branches)) = schema.remove(keyword) else { continue };
-        let mut branches: Vec<Object> = branches.into_iter().filter_map(|branch| branch.as_object().cloned()).collect();
+        let Some(Value::Array(branches)) = schema.remove(keyword) else {
+            continue;
+        };
+        let mut branches: Vec<Object> = branches
+            .into_iter()
+            .filter_map(|branch| branch.as_object().cloned())
+            .collect();
         branches.iter_mut().for_each(flatten_unions);
 
         let mut variants: Vec<(String, Vec<Value>)> = Vec::new();
-        for (name, property) in branches.iter().filter_map(|branch| branch.get("properties")?.as_object()).flatten() {
+        for (name, property) in branches
+            .iter()
+            .filter_map(|branch| branch.get("properties")?.as_object())
+            .flatten()
+        {
             match variants.iter_mut().find(|(known, _)| known == name) {
                 Some((_, known)) => extend_unique(known, [property.clone()]),
                 None => variants.push((name.clone(), vec![property.clone()])),
@@ -48,7 +65,10 @@ fn flatten_unions(schema: &mut Object) {
         }
         let mut required = array(schema, "required").to_vec();
         for (name, _) in &variants {
-            let requiring = branches.iter().filter(|branch| is_required(branch, name)).count();
+            let requiring = branches
+                .iter()
+                .filter(|branch| is_required(branch, name))
+                .count();
             if requiring == branches.len() || (keyword == "allOf" && requiring > 0) {
                 extend_unique(&mut required, [name.as_str().into()]);
             }
@@ -63,10 +83,15 @@ fn flatten_unions(schema: &mut Object) {
         }
         if keyword != "allOf" {
             let forms: Vec<String> = branches.iter().map(describe_form).collect();
-            let own =
-                schema.get("description").and_then(Value::as_str).map(|text| format!("{text}\n")).unwrap_or_default();
-            schema
-                .insert("description".to_owned(), format!("{own}Give one of these sets:\n{}", forms.join("\n")).into());
+            let own = schema
+                .get("description")
+                .and_then(Value::as_str)
+                .map(|text| format!("{text}\n"))
+                .unwrap_or_default();
+            schema.insert(
+                "description".to_owned(),
+                format!("{own}Give one of these sets:\n{}", forms.join("\n")).into(),
+            );
         }
     }
 }
@@ -76,24 +101,53 @@ fn any_of(mut forms: Vec<Value>) -> Value {
     if forms.len() == 1 {
         return forms.remove(0);
     }
-    if !forms.iter().all(|form| form["type"] == "string" && form["enum"].is_array()) {
+    if !forms
+        .iter()
+        .all(|form| form["type"] == "string" && form["enum"].is_array())
+    {
         return json!({"anyOf": forms});
     }
     let mut values = Vec::new();
-    extend_unique(&mut values, forms.iter().filter_map(|form| form["enum"].as_array()).flatten().cloned());
+    extend_unique(
+        &mut values,
+        forms
+            .iter()
+            .filter_map(|form| form["enum"].as_array())
+            .flatten()
+            .cloned(),
+    );
     json!({"type": "string", "enum": values})
 }
 
 fn describe_form(branch: &Object) -> String {
-    let keys = array(branch, "required").iter().filter_map(Value::as_str).map(|name| {
-        match branch.get("properties").and_then(|properties| properties[name]["enum"].as_array()).map(Vec::as_slice) {
-            Some([tag]) => format!("{name}={tag}"),
-            _ => name.to_owned(),
-        }
-    });
-    let optional = branch.get("properties").and_then(Value::as_object).into_iter().flat_map(Object::keys);
-    let optional = optional.filter(|name| !is_required(branch, name)).map(|name| format!("{name} (optional)"));
-    let description =
-        branch.get("description").and_then(Value::as_str).map(|text| format!(": {text}")).unwrap_or_default();
-    format!("- {}{description}", keys.chain(optional).collect::<Vec<String>>().join(", "))
+    let keys = array(branch, "required")
+        .iter()
+        .filter_map(Value::as_str)
+        .map(|name| {
+            match branch
+                .get("properties")
+                .and_then(|properties| properties[name]["enum"].as_array())
+                .map(Vec::as_slice)
+            {
+                Some([tag]) => format!("{name}={tag}"),
+                _ => name.to_owned(),
+            }
+        });
+    let optional = branch
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flat_map(Object::keys);
+    let optional = optional
+        .filter(|name| !is_required(branch, name))
+        .map(|name| format!("{name} (optional)"));
+    let description = branch
+        .get("description")
+        .and_then(Value::as_str)
+        .map(|text| format!(": {text}"))
+        .unwrap_or_default();
+    format!(
+        "- {}{description}",
+        keys.chain(optional).collect::<Vec<String>>().join(", ")
+    )
 }

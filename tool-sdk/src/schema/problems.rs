@@ -38,7 +38,13 @@ pub(super) fn describe(value: &Value) -> String {
 fn explain(error: &ValidationError<'_>, root: &Value, arguments: &Value, lines: &mut Vec<String>) {
     let location = error.instance_path().as_str();
     let path = readable_path(location, arguments);
-    let child = |key: &str| if path.is_empty() { excerpt(key, 60) } else { format!("{path}.{}", excerpt(key, 60)) };
+    let child = |key: &str| {
+        if path.is_empty() {
+            excerpt(key, 60)
+        } else {
+            format!("{path}.{}", excerpt(key, 60))
+        }
+    };
     let given = arguments.pointer(location).unwrap_or(&Value::Null);
     let schema = error
         .schema_path()
@@ -46,8 +52,12 @@ fn explain(error: &ValidationError<'_>, root: &Value, arguments: &Value, lines: 
         .rsplit_once('/')
         .and_then(|(parent, _)| root.pointer(parent))
         .unwrap_or(&Value::Null);
-    let known =
-        || schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys().map(String::as_str));
+    let known = || {
+        schema["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|properties| properties.keys().map(String::as_str))
+    };
     let mut unknown_keys = |keys: &mut dyn Iterator<Item = &String>| {
         for key in keys {
             let advice = match nearest(key, known()) {
@@ -63,12 +73,26 @@ fn explain(error: &ValidationError<'_>, root: &Value, arguments: &Value, lines: 
             return unknown_keys(&mut unexpected.iter());
         }
         // An object that takes no keys at all is reported as a false schema.
-        Kind::FalseSchema if error.schema_path().as_str().ends_with("/additionalProperties") && given.is_object() => {
-            return unknown_keys(&mut given.as_object().into_iter().flat_map(|fields| fields.keys()));
+        Kind::FalseSchema
+            if error
+                .schema_path()
+                .as_str()
+                .ends_with("/additionalProperties")
+                && given.is_object() =>
+        {
+            return unknown_keys(
+                &mut given
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|fields| fields.keys()),
+            );
         }
         Kind::Required { property } => {
             let name = property.as_str().unwrap_or_default();
-            let strays = given.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str));
+            let strays = given
+                .as_object()
+                .into_iter()
+                .flat_map(|fields| fields.keys().map(String::as_str));
             let hint = nearest(name, strays.filter(|key| known().all(|name| name != *key)))
                 .map(|key| format!(" (`{}` was given instead)", excerpt(key, 60)))
                 .unwrap_or_default();
@@ -83,44 +107,75 @@ fn explain(error: &ValidationError<'_>, root: &Value, arguments: &Value, lines: 
             let is_wrong_variant = |inner: &ValidationError<'_>| match inner.kind() {
                 Kind::Type { .. } => inner.instance_path().as_str() == location,
                 Kind::Enum { options } => {
-                    inner.instance_path().as_str() == location || options.as_array().is_some_and(|tags| tags.len() == 1)
+                    inner.instance_path().as_str() == location
+                        || options.as_array().is_some_and(|tags| tags.len() == 1)
                 }
                 _ => false,
             };
-            let mut meant: Vec<&Vec<ValidationError<'_>>> =
-                context.iter().filter(|branch| !branch.iter().any(is_wrong_variant)).collect();
+            let mut meant: Vec<&Vec<ValidationError<'_>>> = context
+                .iter()
+                .filter(|branch| !branch.iter().any(is_wrong_variant))
+                .collect();
             meant.sort_by_key(|branch| branch.len());
             if let Some((best, others)) = meant.split_first()
                 && others.iter().all(|other| other.len() > best.len())
             {
-                return best.iter().for_each(|inner| explain(inner, root, arguments, lines));
+                return best
+                    .iter()
+                    .for_each(|inner| explain(inner, root, arguments, lines));
             }
             format!("expected {}, got {}", expected(schema), describe(given))
         }
         Kind::Type { .. } if schema.get("enum").is_some() => return,
         Kind::Type { .. } | Kind::Enum { .. } => {
-            let options = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            let hint =
-                given.as_str().and_then(|text| nearest(text, options)).map(|name| format!("; did you mean {name:?}?"));
-            format!("expected {}, got {}{}", expected(schema), describe(given), hint.unwrap_or_default())
+            let options = schema["enum"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            let hint = given
+                .as_str()
+                .and_then(|text| nearest(text, options))
+                .map(|name| format!("; did you mean {name:?}?"));
+            format!(
+                "expected {}, got {}{}",
+                expected(schema),
+                describe(given),
+                hint.unwrap_or_default()
+            )
         }
         _ => excerpt(&error.masked_with(describe(given)).to_string(), 400),
     };
-    lines.push(format!("- {}: {problem}", if path.is_empty() { "arguments" } else { &path }));
+    lines.push(format!(
+        "- {}: {problem}",
+        if path.is_empty() { "arguments" } else { &path }
+    ));
 }
 
 fn expected(schema: &Value) -> String {
     let list = |items: &[Value], word: &dyn Fn(&Value) -> String, separator: &str| {
-        items.iter().map(word).collect::<Vec<String>>().join(separator)
+        items
+            .iter()
+            .map(word)
+            .collect::<Vec<String>>()
+            .join(separator)
     };
-    let text = match (&schema["enum"], &schema["anyOf"], &schema["type"], &schema["required"]) {
+    let text = match (
+        &schema["enum"],
+        &schema["anyOf"],
+        &schema["type"],
+        &schema["required"],
+    ) {
         (Value::Array(values), ..) if values.len() == 1 => values[0].to_string(),
         (Value::Array(values), ..) => format!("one of {}", list(values, &Value::to_string, ", ")),
         (_, Value::Array(branches), ..) => list(branches, &expected, ", or "),
         (.., Value::Array(required)) => {
             let key = |name: &Value| {
                 let name = name.as_str().unwrap_or_default();
-                match schema["properties"][name]["enum"].as_array().map(Vec::as_slice) {
+                match schema["properties"][name]["enum"]
+                    .as_array()
+                    .map(Vec::as_slice)
+                {
                     Some([tag]) => format!("{name}={tag}"),
                     _ => name.to_owned(),
                 }
@@ -152,7 +207,11 @@ fn readable_path(pointer: &str, arguments: &Value) -> String {
             path += &format!("[{index}]");
             node = &node[index];
         } else {
-            path += &format!("{}{}", if path.is_empty() { "" } else { "." }, excerpt(&key, 60));
+            path += &format!(
+                "{}{}",
+                if path.is_empty() { "" } else { "." },
+                excerpt(&key, 60)
+            );
             node = &node[&key];
         }
     }

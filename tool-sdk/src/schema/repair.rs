@@ -23,7 +23,9 @@ fn forms<'a>(schemas: &[&'a Value], root: &'a Value) -> Option<Vec<Form<'a>>> {
     let mut done = Vec::new();
     let mut open: Vec<(Form<'a>, Vec<&'a Value>)> = vec![(Vec::new(), schemas.to_vec())];
     for _ in 0..MAX_FORMS * 8 {
-        let Some((mut form, mut pending)) = open.pop() else { return Some(done) };
+        let Some((mut form, mut pending)) = open.pop() else {
+            return Some(done);
+        };
         let Some(next) = pending.pop() else {
             done.push(form);
             continue;
@@ -34,19 +36,27 @@ fn forms<'a>(schemas: &[&'a Value], root: &'a Value) -> Option<Vec<Form<'a>>> {
         };
         form.push(schema);
         pending.extend(array(schema, "allOf"));
-        pending.extend(schema.get("$ref").and_then(|reference| root.pointer(reference.as_str()?.strip_prefix('#')?)));
+        pending.extend(
+            schema
+                .get("$ref")
+                .and_then(|reference| root.pointer(reference.as_str()?.strip_prefix('#')?)),
+        );
         match array(schema, "anyOf") {
             [] => open.push((form, pending)),
-            branches => {
-                open.extend(branches.iter().map(|branch| (form.clone(), [pending.as_slice(), &[branch]].concat())))
-            }
+            branches => open.extend(
+                branches
+                    .iter()
+                    .map(|branch| (form.clone(), [pending.as_slice(), &[branch]].concat())),
+            ),
         }
     }
     None
 }
 
 fn visit<'a>(value: &mut Value, schemas: &[&'a Value], root: &'a Value, depth: usize) {
-    let Some(mut forms) = forms(schemas, root).filter(|_| depth < MAX_DEPTH) else { return };
+    let Some(mut forms) = forms(schemas, root).filter(|_| depth < MAX_DEPTH) else {
+        return;
+    };
     if let Some(mended) = mend_scalar(value, &forms) {
         *value = mended;
     }
@@ -59,8 +69,11 @@ fn visit<'a>(value: &mut Value, schemas: &[&'a Value], root: &'a Value, depth: u
         Value::Object(fields) => mend_object(fields, form, root, depth),
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                let schemas =
-                    form.iter().filter_map(|schema| array(schema, "prefixItems").get(index).or(schema.get("items")));
+                let schemas = form.iter().filter_map(|schema| {
+                    array(schema, "prefixItems")
+                        .get(index)
+                        .or(schema.get("items"))
+                });
                 visit(item, &schemas.collect::<Vec<&Value>>(), root, depth + 1);
             }
         }
@@ -80,7 +93,8 @@ fn admits(form: &Form<'_>, value: &Value) -> bool {
     };
     form.iter().all(|schema| {
         let (names, values) = (types(schema), array(schema, "enum"));
-        (names.is_empty() || names.into_iter().any(has_type)) && (values.is_empty() || values.contains(value))
+        (names.is_empty() || names.into_iter().any(has_type))
+            && (values.is_empty() || values.contains(value))
     })
 }
 
@@ -92,37 +106,57 @@ fn mend_scalar(value: &Value, forms: &[Form<'_>]) -> Option<Value> {
     match value {
         Value::Number(number) => whole(number).filter(is_admitted),
         Value::String(text) => {
-            let listed = forms.iter().flatten().flat_map(|schema| array(schema, "enum")).filter_map(Value::as_str);
+            let listed = forms
+                .iter()
+                .flatten()
+                .flat_map(|schema| array(schema, "enum"))
+                .filter_map(Value::as_str);
             if let Some(name) = only_match(text, listed) {
                 return Some(name.into());
             }
             // Where a string is what is meant, "null" or "1" is a wrong string, not another type.
             let wants_string = |schema: &&Object| {
-                types(schema).contains(&"string") || array(schema, "enum").iter().any(Value::is_string)
+                types(schema).contains(&"string")
+                    || array(schema, "enum").iter().any(Value::is_string)
             };
             if forms.iter().flatten().any(wants_string) {
                 return None;
             }
             let parsed = parse_exactly(text.trim())?;
-            if is_admitted(&parsed) { Some(parsed) } else { whole(parsed.as_number()?).filter(is_admitted) }
+            if is_admitted(&parsed) {
+                Some(parsed)
+            } else {
+                whole(parsed.as_number()?).filter(is_admitted)
+            }
         }
         _ => None,
     }
 }
 
 fn whole(number: &Number) -> Option<Value> {
-    let float = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < EXACT_FLOATS)?;
+    let float = number
+        .as_f64()
+        .filter(|float| float.fract() == 0.0 && float.abs() < EXACT_FLOATS)?;
     Some((float as i64).into())
 }
 
 fn parse_exactly(text: &str) -> Option<Value> {
-    if let Some(flag) = [true, false].into_iter().find(|flag| text.eq_ignore_ascii_case(&flag.to_string())) {
+    if let Some(flag) = [true, false]
+        .into_iter()
+        .find(|flag| text.eq_ignore_ascii_case(&flag.to_string()))
+    {
         return Some(flag.into());
     }
     let parsed: Value = serde_json::from_str(text).ok()?;
     if let Some(float) = parsed.as_f64().filter(|_| parsed.is_f64()) {
         let digits = |number: &str| {
-            number.split(['e', 'E']).next().unwrap_or_default().replace(['-', '.'], "").trim_matches('0').to_owned()
+            number
+                .split(['e', 'E'])
+                .next()
+                .unwrap_or_default()
+                .replace(['-', '.'], "")
+                .trim_matches('0')
+                .to_owned()
         };
         return (digits(text) == digits(&format!("{float:e}"))).then_some(parsed);
     }
@@ -133,9 +167,9 @@ fn parse_exactly(text: &str) -> Option<Value> {
 fn only_match<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     // A leading sign is meaning, not style: `-date` is not `date`.
     let fold = |name: &str| -> String {
-        let kept = name
-            .char_indices()
-            .filter(|(at, c)| *at == 0 || !matches!(c, '_' | '-') || !name[at + 1..].starts_with(char::is_alphabetic));
+        let kept = name.char_indices().filter(|(at, c)| {
+            *at == 0 || !matches!(c, '_' | '-') || !name[at + 1..].starts_with(char::is_alphabetic)
+        });
         kept.flat_map(|(_, c)| c.to_lowercase()).collect()
     };
     let wanted = fold(text);
@@ -145,15 +179,22 @@ fn only_match<'a>(text: &str, candidates: impl Iterator<Item = &'a str>) -> Opti
 }
 
 fn properties<'a>(form: &Form<'a>) -> impl Iterator<Item = (&'a String, &'a Value)> {
-    form.iter().filter_map(|schema| schema.get("properties")?.as_object()).flatten()
+    form.iter()
+        .filter_map(|schema| schema.get("properties")?.as_object())
+        .flatten()
 }
 
 /// Whether `fields` has the required keys and the tag of this variant, in any case style.
 fn is_plausible(form: &Form<'_>, fields: &Object) -> bool {
     properties(form).all(|(name, property)| {
-        let given = fields.get(name).or_else(|| fields.get(only_match(name, fields.keys().map(String::as_str))?));
+        let given = fields
+            .get(name)
+            .or_else(|| fields.get(only_match(name, fields.keys().map(String::as_str))?));
         let given = given.filter(|given| {
-            !given.is_null() || property.as_object().is_some_and(|schema| admits(&vec![schema], given))
+            !given.is_null()
+                || property
+                    .as_object()
+                    .is_some_and(|schema| admits(&vec![schema], given))
         });
         match (given, property["enum"].as_array().map(Vec::as_slice)) {
             (None, _) => !form.iter().any(|schema| is_required(schema, name)),
@@ -167,8 +208,11 @@ fn is_plausible(form: &Form<'_>, fields: &Object) -> bool {
 
 fn mend_object<'a>(fields: &mut Object, form: &Form<'a>, root: &'a Value, depth: usize) {
     let is_known = |key: &str| properties(form).any(|(name, _)| name == key);
-    let extras: Vec<&Value> =
-        form.iter().filter_map(|schema| schema.get("additionalProperties")).filter(|extra| **extra != false).collect();
+    let extras: Vec<&Value> = form
+        .iter()
+        .filter_map(|schema| schema.get("additionalProperties"))
+        .filter(|extra| **extra != false)
+        .collect();
     let patterns: Vec<&Value> = form
         .iter()
         .filter_map(|schema| schema.get("patternProperties")?.as_object())
@@ -176,7 +220,11 @@ fn mend_object<'a>(fields: &mut Object, form: &Form<'a>, root: &'a Value, depth:
         .collect();
     // In a map, any key is meant as it is written.
     let is_map = !extras.is_empty() || !patterns.is_empty();
-    let unknown: Vec<String> = fields.keys().filter(|key| !is_map && !is_known(key)).cloned().collect();
+    let unknown: Vec<String> = fields
+        .keys()
+        .filter(|key| !is_map && !is_known(key))
+        .cloned()
+        .collect();
     for key in &unknown {
         if let Some(name) = only_match(key, properties(form).map(|(name, _)| name.as_str()))
             && !fields.contains_key(name)
@@ -187,10 +235,14 @@ fn mend_object<'a>(fields: &mut Object, form: &Form<'a>, root: &'a Value, depth:
         }
     }
 
-    let is_closed = form.iter().any(|schema| schema.get("additionalProperties") == Some(&Value::Bool(false)));
+    let is_closed = form
+        .iter()
+        .any(|schema| schema.get("additionalProperties") == Some(&Value::Bool(false)));
     fields.retain(|key, value| {
-        let mut schemas: Vec<&Value> =
-            properties(form).filter(|(name, _)| *name == key).map(|(_, property)| property).collect();
+        let mut schemas: Vec<&Value> = properties(form)
+            .filter(|(name, _)| *name == key)
+            .map(|(_, property)| property)
+            .collect();
         let is_declared = !schemas.is_empty();
         if !is_declared {
             schemas = match patterns.as_slice() {

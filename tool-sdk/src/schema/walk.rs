@@ -4,7 +4,13 @@ use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
 
-const NAMED: [&str; 5] = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+const NAMED: [&str; 5] = [
+    "properties",
+    "patternProperties",
+    "dependentSchemas",
+    "$defs",
+    "definitions",
+];
 const NESTED: [&str; 15] = [
     "anyOf",
     "oneOf",
@@ -38,7 +44,10 @@ pub(crate) fn for_each_child(schema: &mut Object, visit: &mut dyn FnMut(&str, &m
 }
 
 pub(crate) fn is_required(schema: &Object, name: &str) -> bool {
-    schema.get("required").and_then(Value::as_array).is_some_and(|names| names.iter().any(|required| required == name))
+    schema
+        .get("required")
+        .and_then(Value::as_array)
+        .is_some_and(|names| names.iter().any(|required| required == name))
 }
 
 /// The types that `type` lists; none if it is absent.
@@ -51,7 +60,10 @@ pub(super) fn types(schema: &Object) -> Vec<&str> {
 }
 
 pub(super) fn array<'a>(schema: &'a Object, keyword: &str) -> &'a [Value] {
-    schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    schema
+        .get(keyword)
+        .and_then(Value::as_array)
+        .map_or(&[], Vec::as_slice)
 }
 
 /// Adds the items of `more` that `list` lacks.

@@ -115,7 +115,8 @@ impl ToolContext {
     /// Puts large text or an image in the asset store. Return the id in a short text, and the
     /// model can `recall` the pieces that it needs.
     pub async fn store(&self, data: impl Into<Blob>) -> Result<AssetId, Error> {
-        let missing = || Error::config("this context has no asset store; call the tool through a `Runtime`");
+        let missing =
+            || Error::config("this context has no asset store; call the tool through a `Runtime`");
         let store = self.0.store.as_ref().ok_or_else(missing)?;
         let data: Blob = data.into();
         let asset = crate::util::blocking(move || Asset::new(data)).await;
@@ -139,7 +140,9 @@ impl ToolContext {
     }
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {
-        self.0.cancellation.get_or_init(|| self.0.run.cancellation().child_token())
+        self.0
+            .cancellation
+            .get_or_init(|| self.0.run.cancellation().child_token())
     }
 
     pub(crate) fn run(&self) -> &RunContext {
@@ -153,7 +156,9 @@ impl ToolContext {
 
 impl fmt::Debug for ToolContext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ToolContext").field("call_id", &self.call_id()).finish_non_exhaustive()
+        f.debug_struct("ToolContext")
+            .field("call_id", &self.call_id())
+            .finish_non_exhaustive()
     }
 }
 
@@ -169,7 +174,12 @@ pub struct Progress {
 impl Progress {
     /// `done` units of work are finished. It should grow with each report.
     pub fn new(done: impl Into<f64>) -> Self {
-        Self { call_id: String::new(), done: done.into(), total: None, message: None }
+        Self {
+            call_id: String::new(),
+            done: done.into(),
+            total: None,
+            message: None,
+        }
     }
 
     /// Sets how many units there are in all.
@@ -211,6 +221,7 @@ impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.done)?;
         self.total.map_or(Ok(()), |total| write!(f, "/{total}"))?;
-        self.message().map_or(Ok(()), |message| write!(f, " {message}"))
+        self.message()
+            .map_or(Ok(()), |message| write!(f, " {message}"))
     }
 }

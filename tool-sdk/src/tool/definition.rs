@@ -71,7 +71,11 @@ impl ToolDefinition {
     /// Describes a tool whose arguments satisfy the JSON schema `parameters`, which is rewritten
     /// into the portable form. The name and the schema are checked when the tool is registered.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self::from_normal(name.into(), description.into(), schema::normalize(&parameters))
+        Self::from_normal(
+            name.into(),
+            description.into(),
+            schema::normalize(&parameters),
+        )
     }
 
     pub(crate) fn from_normal(name: String, description: String, enforced: Value) -> Self {
@@ -183,7 +187,9 @@ pub(crate) const MAX_NAME_LENGTH: usize = 64;
 pub(crate) fn is_legal_name(name: &str) -> bool {
     name.len() <= MAX_NAME_LENGTH
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }
 
 /// The nearest name that every provider takes.
@@ -193,6 +199,16 @@ pub(crate) fn legal_name(name: &str) -> std::borrow::Cow<'_, str> {
         return name.into();
     }
     let lead = (!name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')).then_some('_');
-    let rest = name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
-    lead.into_iter().chain(rest).take(MAX_NAME_LENGTH).collect::<String>().into()
+    let rest = name.chars().map(|c| {
+        if c.is_ascii_alphanumeric() || c == '-' {
+            c
+        } else {
+            '_'
+        }
+    });
+    lead.into_iter()
+        .chain(rest)
+        .take(MAX_NAME_LENGTH)
+        .collect::<String>()
+        .into()
 }

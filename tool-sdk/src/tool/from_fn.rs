@@ -24,7 +24,10 @@ where
     F: Fn(Value, ToolContext) -> Fut + Send + Sync + 'static,
     Fut: Future<Output: IntoToolResponse> + Send,
 {
-    FromFn { definition, function }
+    FromFn {
+        definition,
+        function,
+    }
 }
 
 struct FromFn<F> {
@@ -43,6 +46,8 @@ where
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
-        (self.function)(arguments, cx.clone()).await.into_tool_response()
+        (self.function)(arguments, cx.clone())
+            .await
+            .into_tool_response()
     }
 }

@@ -121,7 +121,10 @@ impl RunContext {
             parent: Some(self.state.clone()),
             ..State::default()
         };
-        Self { values: self.values.clone(), state: Arc::new(state) }
+        Self {
+            values: self.values.clone(),
+            state: Arc::new(state),
+        }
     }
 
     #[cfg(feature = "agent")]

@@ -21,7 +21,10 @@ pub(super) static API: Api = Api {
         default_url: "https://api.anthropic.com",
         url_variable: "ANTHROPIC_BASE_URL",
         complete_url: str::to_owned,
-        keys: &[("ANTHROPIC_API_KEY", "x-api-key"), ("ANTHROPIC_AUTH_TOKEN", "authorization")],
+        keys: &[
+            ("ANTHROPIC_API_KEY", "x-api-key"),
+            ("ANTHROPIC_AUTH_TOKEN", "authorization"),
+        ],
         needs_key: true,
         version_variable: None,
         header_variables: &[],
@@ -40,7 +43,11 @@ pub(super) static API: Api = Api {
 
 fn capabilities(model: &str) -> Capabilities {
     let is_high_resolution = model.contains("claude") && version_in(model) >= Some((4, 7));
-    let (side, patches) = if is_high_resolution { (2576, 4784) } else { (1568, 1568) };
+    let (side, patches) = if is_high_resolution {
+        (2576, 4784)
+    } else {
+        (1568, 1568)
+    };
     Capabilities::default()
         .with_placement(Placement::InResultUnlessError)
         .with_image_cost(ImageCost::Patches(28))
@@ -74,8 +81,12 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     let (mut declared, mut optional, mut unions) = (Vec::new(), 0, 0);
     for tool in tools {
         let mut declaration = json!({"name": tool.name(), "description": tool.description()});
-        declaration["input_schema"] =
-            if wire.is_strict { Dialect::AnthropicStrict } else { Dialect::Anthropic }.lower(tool)?;
+        declaration["input_schema"] = if wire.is_strict {
+            Dialect::AnthropicStrict
+        } else {
+            Dialect::Anthropic
+        }
+        .lower(tool)?;
         if wire.is_strict {
             declaration["strict"] = true.into();
             let counts = count_optional_and_unions(&mut declaration["input_schema"]);
@@ -83,9 +94,15 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
         }
         declared.push(declaration);
     }
-    let counts =
-        [(tools.len(), 20, "tools"), (optional, 24, "optional parameters"), (unions, 16, "parameters that are unions")];
-    match counts.into_iter().find(|(count, most, _)| wire.is_strict && count > most) {
+    let counts = [
+        (tools.len(), 20, "tools"),
+        (optional, 24, "optional parameters"),
+        (unions, 16, "parameters that are unions"),
+    ];
+    match counts
+        .into_iter()
+        .find(|(count, most, _)| wire.is_strict && count > most)
+    {
         Some((count, most, what)) => Err(Error::config(format!(
             "Anthropic's strict mode takes {most} {what} in all, and there are {count}; use fewer, or turn strict tools off"
         ))),
@@ -99,7 +116,10 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     let first_valid = binding::first_valid(wire, request);
     for (index, message) in request.messages().iter().enumerate() {
         match message {
-            Message::User(prompt) => write_parts(prompt.parts(), out.next().raw(r#"{"role":"user","content":["#)),
+            Message::User(prompt) => write_parts(
+                prompt.parts(),
+                out.next().raw(r#"{"role":"user","content":["#),
+            ),
             Message::Assistant(reply) => {
                 write_reply(
                     reply,
@@ -113,7 +133,11 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                     out.next()
                         .raw(r#"{"type":"tool_result","tool_use_id":"#)
                         .string(&legal_id(result.call_id(), MAX_ID_LENGTH));
-                    out.raw(if result.is_error() { r#","is_error":true,"content":["# } else { r#","content":["# });
+                    out.raw(if result.is_error() {
+                        r#","is_error":true,"content":["#
+                    } else {
+                        r#","content":["#
+                    });
                     write_parts(result.response().parts(), out);
                     out.raw("]}");
                 }
@@ -128,7 +152,9 @@ fn write_parts(parts: &[Part], out: &mut Writer) {
         match block {
             Block::Text(text) => write_text(&text, out),
             Block::Image(mime_type, data) => {
-                out.next().raw(r#"{"type":"image","source":{"type":"base64","media_type":"#).string(mime_type.as_str());
+                out.next()
+                    .raw(r#"{"type":"image","source":{"type":"base64","media_type":"#)
+                    .string(mime_type.as_str());
                 out.raw(r#","data":"#).base64(data).raw("}}");
             }
         }
@@ -137,7 +163,10 @@ fn write_parts(parts: &[Part], out: &mut Writer) {
 
 fn write_text(text: &str, out: &mut Writer) {
     if !text.trim().is_empty() {
-        out.next().raw(r#"{"type":"text","text":"#).string(text).raw("}");
+        out.next()
+            .raw(r#"{"type":"text","text":"#)
+            .string(text)
+            .raw("}");
     }
 }
 
@@ -146,7 +175,10 @@ fn write_reply(reply: &Reply, keeps_thinking: bool, out: &mut Writer) {
         match (&item.piece, item.state.as_ref().filter(|_| keeps_thinking)) {
             (Piece::Text(text), _) => write_text(text, out),
             (Piece::Reasoning(_), Some(state)) if state["data"].is_string() => {
-                out.next().raw(r#"{"type":"redacted_thinking""#).fields(Some(state), &["data"]).raw("}");
+                out.next()
+                    .raw(r#"{"type":"redacted_thinking""#)
+                    .fields(Some(state), &["data"])
+                    .raw("}");
             }
             (Piece::Reasoning(text), Some(state)) => {
                 out.next()
@@ -157,7 +189,9 @@ fn write_reply(reply: &Reply, keeps_thinking: bool, out: &mut Writer) {
             }
             (Piece::Reasoning(_), None) => {}
             (Piece::Call(call), _) => {
-                out.next().raw(r#"{"type":"tool_use","id":"#).string(&legal_id(call.id(), MAX_ID_LENGTH));
+                out.next()
+                    .raw(r#"{"type":"tool_use","id":"#)
+                    .string(&legal_id(call.id(), MAX_ID_LENGTH));
                 out.raw(r#","name":"#)
                     .string(&legal_name(call.name()))
                     .raw(r#","input":"#)
@@ -169,7 +203,11 @@ fn write_reply(reply: &Reply, keeps_thinking: bool, out: &mut Writer) {
 }
 
 fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
-    for (index, block) in (0..).zip(body["content"].as_array().ok_or_else(|| assembly.lacks("content"))?) {
+    for (index, block) in (0..).zip(
+        body["content"]
+            .as_array()
+            .ok_or_else(|| assembly.lacks("content"))?,
+    ) {
         start_block(block, Some(index), assembly);
     }
     read_usage(&body["usage"], assembly);
@@ -182,14 +220,20 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
     match (text_of(&event["type"]), text_of(&delta["type"])) {
         ("message_start", _) => read_usage(&event["message"]["usage"], assembly),
         ("content_block_start", _) => start_block(&event["content_block"], index, assembly),
-        ("content_block_delta", "text_delta") => assembly.append(Kind::Text, index, text_of(&delta["text"])),
+        ("content_block_delta", "text_delta") => {
+            assembly.append(Kind::Text, index, text_of(&delta["text"]))
+        }
         ("content_block_delta", "thinking_delta") => {
             assembly.append(Kind::Reasoning, index, text_of(&delta["thinking"]))
         }
         ("content_block_delta", "signature_delta") => sign(&delta["signature"], index, assembly),
         ("content_block_delta", "input_json_delta") => {
             // A server's own tool streams its input too, and has no draft.
-            let mut calls = assembly.drafts.iter_mut().rev().filter(|draft| draft.kind == Kind::Call);
+            let mut calls = assembly
+                .drafts
+                .iter_mut()
+                .rev()
+                .filter(|draft| draft.kind == Kind::Call);
             if let Some(call) = calls.find(|draft| index.is_none() || draft.index == index) {
                 call.text.push_str(text_of(&delta["partial_json"]));
             }
@@ -216,10 +260,15 @@ fn start_block(block: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
             assembly.append(Kind::Reasoning, index, text_of(&block["thinking"]));
             sign(&block["signature"], index, assembly);
         }
-        "redacted_thinking" => assembly.start(Kind::Reasoning, index).state = json!({"data": text_of(&block["data"])}),
+        "redacted_thinking" => {
+            assembly.start(Kind::Reasoning, index).state = json!({"data": text_of(&block["data"])})
+        }
         "tool_use" => {
             let call = assembly.start(Kind::Call, index);
-            (call.id, call.name) = (text_of(&block["id"]).to_owned(), text_of(&block["name"]).to_owned());
+            (call.id, call.name) = (
+                text_of(&block["id"]).to_owned(),
+                text_of(&block["name"]).to_owned(),
+            );
             // A stream opens with `{}` and sends the real input afterwards.
             if block["input"] != json!({}) {
                 call.text = arguments_of(&block["input"]);
@@ -243,15 +292,20 @@ fn read_usage(usage: &Value, assembly: &mut Assembly<'_>) {
         .saturating_add(count_of(&usage["cache_creation_input_tokens"]))
         .saturating_add(cached);
     let known = assembly.usage;
-    assembly.usage =
-        Usage::new(input.max(known.input_tokens()), count_of(&usage["output_tokens"]).max(known.output_tokens()))
-            .with_cached_input_tokens(cached.max(known.cached_input_tokens()));
+    assembly.usage = Usage::new(
+        input.max(known.input_tokens()),
+        count_of(&usage["output_tokens"]).max(known.output_tokens()),
+    )
+    .with_cached_input_tokens(cached.max(known.cached_input_tokens()));
 }
 
 fn read_stop(reason: &Value, assembly: &mut Assembly<'_>) {
     let Some(word) = reason.as_str() else { return };
     if word == "schema_enforcement_failed" {
-        assembly.drafts.iter_mut().for_each(|draft| draft.is_cut_off = true);
+        assembly
+            .drafts
+            .iter_mut()
+            .for_each(|draft| draft.is_cut_off = true);
     }
     let meaning = match word {
         "end_turn" | "tool_use" | "stop_sequence" => None,

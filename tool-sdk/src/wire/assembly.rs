@@ -48,18 +48,35 @@ pub(super) struct Assembly<'a> {
 impl<'a> Assembly<'a> {
     pub(super) fn new(wire: &'a Wire, request: &'a ModelRequest) -> Self {
         let (drafts, usage, state, stop) = Default::default();
-        Self { wire, request, drafts, usage, state, stop, is_complete: false, is_bound_to_prefix: false }
+        Self {
+            wire,
+            request,
+            drafts,
+            usage,
+            state,
+            stop,
+            is_complete: false,
+            is_bound_to_prefix: false,
+        }
     }
 
     pub(super) fn start(&mut self, kind: Kind, index: Option<u64>) -> &mut Draft {
         let at = self.drafts.len();
-        self.drafts.push(Draft { kind, index, ..Draft::default() });
+        self.drafts.push(Draft {
+            kind,
+            index,
+            ..Draft::default()
+        });
         &mut self.drafts[at]
     }
 
     /// The newest draft of this kind and index, started now if there is none. No index matches any.
     pub(super) fn draft(&mut self, kind: Kind, index: Option<u64>) -> &mut Draft {
-        match self.drafts.iter().rposition(|draft| draft.kind == kind && (index.is_none() || draft.index == index)) {
+        match self
+            .drafts
+            .iter()
+            .rposition(|draft| draft.kind == kind && (index.is_none() || draft.index == index))
+        {
             Some(at) => &mut self.drafts[at],
             None => self.start(kind, index),
         }
@@ -96,7 +113,9 @@ impl<'a> Assembly<'a> {
         let name = self.wire.name();
         Error::new(
             ErrorKind::InvalidReply,
-            format!("the reply of {name} has no `{field}`; check that the base URL serves this API"),
+            format!(
+                "the reply of {name} has no `{field}`; check that the base URL serves this API"
+            ),
         )
     }
 
@@ -104,28 +123,48 @@ impl<'a> Assembly<'a> {
         let (word, meaning) = self.stop.unzip();
         let meaning = meaning.flatten();
         let is_abrupt = word.is_none() || meaning == Some(StopReason::Other);
-        let mut reply =
-            Reply::default().with_model(self.wire.name()).with_usage(self.usage).with_provider_stop_reason(word);
-        let has_reasoning = self.drafts.iter().any(|draft| draft.kind == Kind::Reasoning);
-        let last_call = self.drafts.iter().rposition(|draft| draft.kind == Kind::Call);
+        let mut reply = Reply::default()
+            .with_model(self.wire.name())
+            .with_usage(self.usage)
+            .with_provider_stop_reason(word);
+        let has_reasoning = self
+            .drafts
+            .iter()
+            .any(|draft| draft.kind == Kind::Reasoning);
+        let last_call = self
+            .drafts
+            .iter()
+            .rposition(|draft| draft.kind == Kind::Call);
         let mut ids = HashSet::new();
         for (at, draft) in self.drafts.into_iter().enumerate() {
             let piece = match draft.kind {
-                Kind::Text | Kind::Reasoning if draft.text.is_empty() && draft.state.is_null() => continue,
+                Kind::Text | Kind::Reasoning if draft.text.is_empty() && draft.state.is_null() => {
+                    continue;
+                }
                 Kind::Text => Piece::Text(draft.text),
                 Kind::Reasoning => Piece::Reasoning(draft.text),
                 Kind::Call => {
                     let is_usable = !draft.id.is_empty() && ids.insert(draft.id.clone());
-                    let id = if is_usable { draft.id } else { format!("call_{}_{at}", self.request.messages().len()) };
+                    let id = if is_usable {
+                        draft.id
+                    } else {
+                        format!("call_{}_{at}", self.request.messages().len())
+                    };
                     // Arguments that happen to parse may still lack what the model was about to add.
                     let is_cut_off = match meaning {
                         Some(StopReason::Length) => Some(at) == last_call,
                         Some(StopReason::Refusal) => true,
                         // Without a word for an ordinary end, only whole JSON shows that the call is whole.
-                        _ if is_abrupt => serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_err(),
+                        _ if is_abrupt => {
+                            serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_err()
+                        }
                         _ => false,
                     } || draft.is_cut_off;
-                    let arguments = if draft.text.is_empty() && !is_cut_off { "{}".to_owned() } else { draft.text };
+                    let arguments = if draft.text.is_empty() && !is_cut_off {
+                        "{}".to_owned()
+                    } else {
+                        draft.text
+                    };
                     let call = ToolCall::new(id, draft.name, arguments);
                     Piece::Call(if is_cut_off { call.cut_off() } else { call })
                 }
@@ -138,7 +177,11 @@ impl<'a> Assembly<'a> {
             self.state
         };
         let reply = meaning.into_iter().fold(reply, Reply::with_stop_reason);
-        if state.is_null() { reply } else { reply.with_state(state) }
+        if state.is_null() {
+            reply
+        } else {
+            reply.with_state(state)
+        }
     }
 }
 

@@ -15,7 +15,10 @@ pub(super) const KEY: &str = "prefix";
 /// The fingerprint of all of `request`.
 pub(super) fn of(wire: &Wire, request: &ModelRequest) -> String {
     let mut print = Fingerprint::new(wire, request);
-    request.messages().iter().for_each(|message| print.add(message));
+    request
+        .messages()
+        .iter()
+        .for_each(|message| print.add(message));
     print.current()
 }
 
@@ -23,10 +26,16 @@ pub(super) fn of(wire: &Wire, request: &ModelRequest) -> String {
 /// but not middle ones, so everything up to the last stale block goes.
 pub(super) fn first_valid(wire: &Wire, request: &ModelRequest) -> usize {
     let recorded = |message: &'_ Message| match message {
-        Message::Assistant(reply) if wire.wrote(reply) => reply.state()?[KEY].as_str().map(str::to_owned),
+        Message::Assistant(reply) if wire.wrote(reply) => {
+            reply.state()?[KEY].as_str().map(str::to_owned)
+        }
         _ => None,
     };
-    if request.messages().iter().all(|message| recorded(message).is_none()) {
+    if request
+        .messages()
+        .iter()
+        .all(|message| recorded(message).is_none())
+    {
         return request.messages().len();
     }
     let mut print = Fingerprint::new(wire, request);
@@ -45,17 +54,31 @@ struct Fingerprint(Hasher);
 impl Fingerprint {
     fn new(wire: &Wire, request: &ModelRequest) -> Self {
         let mut print = Self(Hasher::new());
-        let system = wire.extra_fields.get("system").map(ToString::to_string).unwrap_or_default();
-        print.write(&[request.instructions().unwrap_or_default(), &system, if wire.is_strict { "strict" } else { "" }]);
+        let system = wire
+            .extra_fields
+            .get("system")
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        print.write(&[
+            request.instructions().unwrap_or_default(),
+            &system,
+            if wire.is_strict { "strict" } else { "" },
+        ]);
         for tool in request.tools() {
-            print.write(&[tool.name(), tool.description(), &tool.parameters().to_string()]);
+            print.write(&[
+                tool.name(),
+                tool.description(),
+                &tool.parameters().to_string(),
+            ]);
         }
         print
     }
 
     fn write(&mut self, texts: &[&str]) {
         for text in texts {
-            self.0.update(&(text.len() as u64).to_le_bytes()).update(text.as_bytes());
+            self.0
+                .update(&(text.len() as u64).to_le_bytes())
+                .update(text.as_bytes());
         }
     }
 
@@ -78,14 +101,19 @@ impl Fingerprint {
                 for item in reply.items() {
                     match &item.piece {
                         Piece::Text(text) => self.write(&["assistant", text]),
-                        Piece::Call(call) => self.write(&["call", call.id(), call.name(), call.arguments()]),
+                        Piece::Call(call) => {
+                            self.write(&["call", call.id(), call.name(), call.arguments()])
+                        }
                         Piece::Reasoning(_) => {}
                     }
                 }
             }
             Message::Results(results) => {
                 for result in results {
-                    self.write(&[if result.is_error() { "error" } else { "result" }, result.call_id()]);
+                    self.write(&[
+                        if result.is_error() { "error" } else { "result" },
+                        result.call_id(),
+                    ]);
                     self.add_parts(result.response().parts());
                 }
             }

@@ -54,13 +54,22 @@ impl WireRequest {
 
     /// The body in one buffer.
     pub fn to_vec(&self) -> Vec<u8> {
-        self.chunks.iter().map(Chunk::as_ref).collect::<Vec<&[u8]>>().concat()
+        self.chunks
+            .iter()
+            .map(Chunk::as_ref)
+            .collect::<Vec<&[u8]>>()
+            .concat()
     }
 }
 
 impl fmt::Debug for WireRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "WireRequest({}, {})", self.path, Size(self.content_length()))
+        write!(
+            f,
+            "WireRequest({}, {})",
+            self.path,
+            Size(self.content_length())
+        )
     }
 }
 
@@ -81,9 +90,19 @@ pub(super) fn blocks(parts: &[Part]) -> impl Iterator<Item = Block<'_>> {
 
 /// The text blocks as one string, if there is nothing else.
 pub(super) fn only_text(parts: &[Part]) -> Option<Cow<'_, str>> {
-    let texts = blocks(parts).map(|block| if let Block::Text(text) = block { Some(text) } else { None });
+    let texts = blocks(parts).map(|block| {
+        if let Block::Text(text) = block {
+            Some(text)
+        } else {
+            None
+        }
+    });
     let mut texts: Vec<Cow<'_, str>> = texts.collect::<Option<_>>()?;
-    if texts.len() == 1 { texts.pop() } else { Some(texts.join("\n").into()) }
+    if texts.len() == 1 {
+        texts.pop()
+    } else {
+        Some(texts.join("\n").into())
+    }
 }
 
 /// Writes JSON front to back.
@@ -102,7 +121,11 @@ impl Writer {
 
     /// Starts the next item or field, with a comma unless it is the first.
     pub(super) fn next(&mut self) -> &mut Self {
-        if matches!(self.json.last(), Some(b'[' | b'{')) { self } else { self.raw(",") }
+        if matches!(self.json.last(), Some(b'[' | b'{')) {
+            self
+        } else {
+            self.raw(",")
+        }
     }
 
     pub(super) fn string(&mut self, text: &str) -> &mut Self {
@@ -115,8 +138,10 @@ impl Writer {
 
     /// Adds the fields of `state` that are among `names` to the open object.
     pub(super) fn fields(&mut self, state: Option<&Value>, names: &[&str]) -> &mut Self {
-        for (name, value) in
-            names.iter().filter_map(|name| Some((name, state?.get(name)?))).filter(|(_, value)| !value.is_null())
+        for (name, value) in names
+            .iter()
+            .filter_map(|name| Some((name, state?.get(name)?)))
+            .filter(|(_, value)| !value.is_null())
         {
             self.next().string(name).raw(":").value(value);
         }
@@ -143,12 +168,23 @@ impl Writer {
 
     /// Ends an open string with the base64 of `data`, which needs no escaping.
     fn splice(&mut self, data: &Blob) -> &mut Self {
-        self.chunks.extend([Chunk::Json(std::mem::take(&mut self.json).into()), Chunk::Base64(data.clone())]);
+        self.chunks.extend([
+            Chunk::Json(std::mem::take(&mut self.json).into()),
+            Chunk::Base64(data.clone()),
+        ]);
         self.raw("\"")
     }
 
-    pub(super) fn finish(mut self, path: String, headers: &'static [(&'static str, &'static str)]) -> WireRequest {
+    pub(super) fn finish(
+        mut self,
+        path: String,
+        headers: &'static [(&'static str, &'static str)],
+    ) -> WireRequest {
         self.chunks.push(Chunk::Json(self.json.into()));
-        WireRequest { path, headers, chunks: self.chunks }
+        WireRequest {
+            path,
+            headers,
+            chunks: self.chunks,
+        }
     }
 }

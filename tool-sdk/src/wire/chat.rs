@@ -8,7 +8,10 @@ use super::assembly::{Assembly, Kind, arguments_of};
 use super::body::{Block, Writer};
 use super::decoder::DONE;
 use super::dialect::Dialect;
-use super::{Api, Endpoint, ToolChoice, Wire, count_of, error_mark, gemini, items_of, legal_id, openai, text_of};
+use super::{
+    Api, Endpoint, ToolChoice, Wire, count_of, error_mark, gemini, items_of, legal_id, openai,
+    text_of,
+};
 use crate::error::Error;
 use crate::message::{Message, Piece, Reply, StopReason, Usage};
 use crate::model::{Capabilities, ModelRequest};
@@ -44,7 +47,12 @@ pub(super) static OLLAMA: Api = Api {
         version_variable: None,
         header_variables: &[],
     },
-    capabilities: |model| with_family_quirks(Capabilities::default().with_vision(!model.starts_with("gpt-oss")), model),
+    capabilities: |model| {
+        with_family_quirks(
+            Capabilities::default().with_vision(!model.starts_with("gpt-oss")),
+            model,
+        )
+    },
     settings: |wire, request| settings(wire, request, "max_tokens"),
     tools: |_, tools| {
         let function = |tool: &ToolDefinition| {
@@ -52,7 +60,10 @@ pub(super) static OLLAMA: Api = Api {
                 json!({"name": tool.name(), "description": tool.description(), "parameters": Dialect::Ollama.lower(tool)?}),
             )
         };
-        tools.iter().map(|tool| function(tool).map(declaration)).collect()
+        tools
+            .iter()
+            .map(|tool| function(tool).map(declaration))
+            .collect()
     },
     ..CHAT
 };
@@ -68,7 +79,10 @@ fn ollama_url(host: &str) -> String {
         .rsplit_once(':')
         .and_then(|(name, port)| Some((name, port.parse().ok()?)))
         .unwrap_or((authority, OLLAMA_PORT));
-    format!("http://{}:{port}{path}/v1", if name.is_empty() { "127.0.0.1" } else { name })
+    format!(
+        "http://{}:{port}{path}/v1",
+        if name.is_empty() { "127.0.0.1" } else { name }
+    )
 }
 
 fn with_family_quirks(capabilities: Capabilities, model: &str) -> Capabilities {
@@ -79,8 +93,9 @@ fn with_family_quirks(capabilities: Capabilities, model: &str) -> Capabilities {
 
 fn settings(wire: &Wire, request: &ModelRequest, max_tokens_key: &str) -> Value {
     // These take tools on this API only with reasoning turned off. Other new models refuse `none`, and need Responses.
-    let is_fussy =
-        ["gpt-5.6", "gpt-6-sol", "gpt-6-luna", "gpt-6.1-terra"].iter().any(|family| wire.model().starts_with(family));
+    let is_fussy = ["gpt-5.6", "gpt-6-sol", "gpt-6-luna", "gpt-6.1-terra"]
+        .iter()
+        .any(|family| wire.model().starts_with(family));
     let must_not_reason = is_fussy && !request.tools().is_empty();
     json!({
         "model": wire.model(),
@@ -114,22 +129,34 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 
 /// Any characters go here, and some models read meaning into their own ids.
 fn call_id(id: &str) -> Cow<'_, str> {
-    if id.len() <= MAX_ID_LENGTH { id.into() } else { legal_id(id, MAX_ID_LENGTH) }
+    if id.len() <= MAX_ID_LENGTH {
+        id.into()
+    } else {
+        legal_id(id, MAX_ID_LENGTH)
+    }
 }
 
 fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     if let Some(instructions) = request.instructions() {
-        out.next().raw(r#"{"role":"system","content":"#).string(instructions).raw("}");
+        out.next()
+            .raw(r#"{"role":"system","content":"#)
+            .string(instructions)
+            .raw("}");
     }
     for message in request.messages() {
         match message {
-            Message::User(prompt) => {
-                openai::write_content("", prompt.parts(), out.next().raw(r#"{"role":"user","content":"#), write_block)
-            }
+            Message::User(prompt) => openai::write_content(
+                "",
+                prompt.parts(),
+                out.next().raw(r#"{"role":"user","content":"#),
+                write_block,
+            ),
             Message::Assistant(reply) => write_reply(wire, reply, out),
             Message::Results(results) => {
                 for result in results {
-                    out.next().raw(r#"{"role":"tool","tool_call_id":"#).string(&call_id(result.call_id()));
+                    out.next()
+                        .raw(r#"{"role":"tool","tool_call_id":"#)
+                        .string(&call_id(result.call_id()));
                     openai::write_content(
                         error_mark(result),
                         result.response().parts(),
@@ -144,10 +171,16 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
 
 fn write_block(block: Block<'_>, out: &mut Writer) {
     match block {
-        Block::Text(text) => out.next().raw(r#"{"type":"text","text":"#).string(&text).raw("}"),
-        Block::Image(mime_type, data) => {
-            out.next().raw(r#"{"type":"image_url","image_url":{"url":"#).data_url(mime_type, data).raw("}}")
-        }
+        Block::Text(text) => out
+            .next()
+            .raw(r#"{"type":"text","text":"#)
+            .string(&text)
+            .raw("}"),
+        Block::Image(mime_type, data) => out
+            .next()
+            .raw(r#"{"type":"image_url","image_url":{"url":"#)
+            .data_url(mime_type, data)
+            .raw("}}"),
     };
 }
 
@@ -161,21 +194,34 @@ fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
     };
     out.fields(state, &["extra_content", "reasoning_details"]);
     if state.is_some_and(|state| state["has_reasoning_content"] == true) {
-        out.raw(r#","reasoning_content":"#).string(&reply.reasoning());
+        out.raw(r#","reasoning_content":"#)
+            .string(&reply.reasoning());
     }
 
-    let calls = reply
-        .items()
-        .iter()
-        .filter_map(|item| if let Piece::Call(call) = &item.piece { Some((call, item.state.as_ref())) } else { None });
+    let calls = reply.items().iter().filter_map(|item| {
+        if let Piece::Call(call) = &item.piece {
+            Some((call, item.state.as_ref()))
+        } else {
+            None
+        }
+    });
     let mut count = 0;
     for (call, call_state) in calls {
-        out.raw(if count == 0 { r#","tool_calls":["# } else { "," });
+        out.raw(if count == 0 {
+            r#","tool_calls":["#
+        } else {
+            ","
+        });
         out.raw(r#"{"type":"function","id":"#)
             .string(&call_id(call.id()))
             .fields(call_state.filter(|_| is_own), &["extra_content"]);
-        if count == 0 && !is_own && wire.model().starts_with("gemini") && gemini::is_modern(wire.model()) {
-            out.raw(r#","extra_content":"#).value(&json!({"google": {"thought_signature": gemini::FOREIGN_SIGNATURE}}));
+        if count == 0
+            && !is_own
+            && wire.model().starts_with("gemini")
+            && gemini::is_modern(wire.model())
+        {
+            out.raw(r#","extra_content":"#)
+                .value(&json!({"google": {"thought_signature": gemini::FOREIGN_SIGNATURE}}));
         }
         out.raw(r#","function":{"name":"#)
             .string(&legal_name(call.name()))
@@ -188,7 +234,9 @@ fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
 }
 
 fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
-    let message = body["choices"][0].get("message").ok_or_else(|| assembly.lacks("choices"))?;
+    let message = body["choices"][0]
+        .get("message")
+        .ok_or_else(|| assembly.lacks("choices"))?;
     read_message(message, assembly);
     for call in items_of(&message["tool_calls"]) {
         assembly.start(Kind::Call, None);
@@ -213,7 +261,11 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
 
 /// The call that this fragment belongs to. Servers omit and repeat both indexes and ids.
 fn continued_call(fragment: &Value, assembly: &Assembly<'_>) -> Option<usize> {
-    let (index, id, function) = (fragment["index"].as_u64(), text_of(&fragment["id"]), &fragment["function"]);
+    let (index, id, function) = (
+        fragment["index"].as_u64(),
+        text_of(&fragment["id"]),
+        &fragment["function"],
+    );
     let has_name = !text_of(&function["name"]).is_empty();
     let candidates = || {
         assembly
@@ -221,9 +273,12 @@ fn continued_call(fragment: &Value, assembly: &Assembly<'_>) -> Option<usize> {
             .iter()
             .enumerate()
             .rev()
-            .filter(|(_, draft)| draft.kind == Kind::Call && (index.is_none() || draft.index == index))
+            .filter(|(_, draft)| {
+                draft.kind == Kind::Call && (index.is_none() || draft.index == index)
+            })
     };
-    let same_id = candidates().find(|(_, draft)| id.is_empty() || draft.id.is_empty() || draft.id == id);
+    let same_id =
+        candidates().find(|(_, draft)| id.is_empty() || draft.id.is_empty() || draft.id == id);
     // A fragment without a name cannot open a call, whatever its id.
     let (at, draft) = same_id.or_else(|| candidates().next().filter(|_| !has_name))?;
     let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_ok();
@@ -236,7 +291,10 @@ fn continued_call(fragment: &Value, assembly: &Assembly<'_>) -> Option<usize> {
 
 fn extend_call(fragment: &Value, at: usize, assembly: &mut Assembly<'_>) {
     let draft = &mut assembly.drafts[at];
-    for (known, given) in [(&mut draft.id, &fragment["id"]), (&mut draft.name, &fragment["function"]["name"])] {
+    for (known, given) in [
+        (&mut draft.id, &fragment["id"]),
+        (&mut draft.name, &fragment["function"]["name"]),
+    ] {
         if known.is_empty() {
             known.push_str(text_of(given));
         }
@@ -248,8 +306,14 @@ fn extend_call(fragment: &Value, at: usize, assembly: &mut Assembly<'_>) {
 }
 
 fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
-    let reasoning_content = message["reasoning_content"].as_str().filter(|text| !text.is_empty());
-    assembly.append(Kind::Reasoning, None, reasoning_content.unwrap_or(text_of(&message["reasoning"])));
+    let reasoning_content = message["reasoning_content"]
+        .as_str()
+        .filter(|text| !text.is_empty());
+    assembly.append(
+        Kind::Reasoning,
+        None,
+        reasoning_content.unwrap_or(text_of(&message["reasoning"])),
+    );
     if reasoning_content.is_some() {
         assembly.state["has_reasoning_content"] = true.into();
     }
@@ -279,13 +343,16 @@ fn add_detail(details: &mut Vec<Value>, detail: &Value) {
             && detail["type"] != "reasoning.encrypted"
             && ["type", "index"].iter().all(|key| last[key] == detail[key])
     };
-    let (Some(Value::Object(block)), Value::Object(fragment)) = (details.last_mut().filter(is_same_block), detail)
+    let (Some(Value::Object(block)), Value::Object(fragment)) =
+        (details.last_mut().filter(is_same_block), detail)
     else {
         return details.push(detail.clone());
     };
     for (key, value) in fragment.iter().filter(|(_, value)| !value.is_null()) {
         match (key.as_str(), block.get_mut(key)) {
-            ("text" | "summary" | "signature", Some(Value::String(known))) => known.push_str(text_of(value)),
+            ("text" | "summary" | "signature", Some(Value::String(known))) => {
+                known.push_str(text_of(value))
+            }
             _ => drop(block.insert(key.clone(), value.clone())),
         }
     }
@@ -294,8 +361,11 @@ fn add_detail(details: &mut Vec<Value>, detail: &Value) {
 fn read_end(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
     let usage = &body["usage"];
     if usage.is_object() {
-        assembly.usage = Usage::new(count_of(&usage["prompt_tokens"]), count_of(&usage["completion_tokens"]))
-            .with_cached_input_tokens(count_of(&usage["prompt_tokens_details"]["cached_tokens"]));
+        assembly.usage = Usage::new(
+            count_of(&usage["prompt_tokens"]),
+            count_of(&usage["completion_tokens"]),
+        )
+        .with_cached_input_tokens(count_of(&usage["prompt_tokens_details"]["cached_tokens"]));
     }
     let choice = &body["choices"][0];
     let meaning = match text_of(&choice["finish_reason"]) {

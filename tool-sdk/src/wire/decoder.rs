@@ -24,7 +24,10 @@ pub struct StreamDecoder<'a> {
 
 impl<'a> StreamDecoder<'a> {
     pub(super) fn new(assembly: Assembly<'a>) -> Self {
-        Self { events: SseDecoder::with_limit(NonZeroUsize::MAX), assembly }
+        Self {
+            events: SseDecoder::with_limit(NonZeroUsize::MAX),
+            assembly,
+        }
     }
 
     /// Takes the next bytes of the body. Fails on an error that the provider sends in the stream.
@@ -65,7 +68,9 @@ impl<'a> StreamDecoder<'a> {
             return (self.assembly.wire.api.event)(&data.into(), &mut self.assembly);
         }
         match serde_json::from_str::<Value>(data) {
-            Ok(event) if name == "error" || event["type"] == "error" || !event["error"].is_null() => {
+            Ok(event)
+                if name == "error" || event["type"] == "error" || !event["error"].is_null() =>
+            {
                 Err(self.assembly.failure(&event))
             }
             Ok(event) => (self.assembly.wire.api.event)(&event, &mut self.assembly),
@@ -85,6 +90,8 @@ impl<'a> StreamDecoder<'a> {
 
 impl fmt::Debug for StreamDecoder<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StreamDecoder").field("model", &self.assembly.wire.name()).finish_non_exhaustive()
+        f.debug_struct("StreamDecoder")
+            .field("model", &self.assembly.wire.name())
+            .finish_non_exhaustive()
     }
 }

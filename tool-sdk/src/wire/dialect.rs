@@ -10,8 +10,26 @@ use crate::tool::ToolDefinition;
 
 type Object = Map<String, Value>;
 
-const STRUCTURE: [&str; 7] = ["type", "description", "enum", "items", "anyOf", "properties", "required"];
-const FORMATS: [&str; 9] = ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const STRUCTURE: [&str; 7] = [
+    "type",
+    "description",
+    "enum",
+    "items",
+    "anyOf",
+    "properties",
+    "required",
+];
+const FORMATS: [&str; 9] = [
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {
@@ -35,12 +53,19 @@ impl Dialect {
                 tool.name()
             ))
         };
-        let refused =
-            if matches!(self, Self::Anthropic | Self::AnthropicStrict) { odd_names(&schema) } else { Vec::new() };
+        let refused = if matches!(self, Self::Anthropic | Self::AnthropicStrict) {
+            odd_names(&schema)
+        } else {
+            Vec::new()
+        };
         match (self, refused.first()) {
             (Self::Portable, _) | (Self::Anthropic, None) => {}
             (Self::Anthropic, Some(_)) => describe_in_words(&mut schema, &refused),
-            (_, Some(name)) => return Err(not_strict(format!("Anthropic refuses the parameter name `{name}`"))),
+            (_, Some(name)) => {
+                return Err(not_strict(format!(
+                    "Anthropic refuses the parameter name `{name}`"
+                )));
+            }
             (_, None) => self.visit(&mut schema, "", 0).map_err(not_strict)?,
         }
         Ok(schema)
@@ -52,10 +77,15 @@ impl Dialect {
             || match (self, keyword) {
                 (Self::Portable | Self::Anthropic, _) => true,
                 (Self::Ollama, _) => false,
-                (Self::AnthropicStrict | Self::OpenAiStrict, "format") => FORMATS.iter().any(|format| value == format),
+                (Self::AnthropicStrict | Self::OpenAiStrict, "format") => {
+                    FORMATS.iter().any(|format| value == format)
+                }
                 (Self::AnthropicStrict, "minItems") => value.as_u64() <= Some(1),
                 (Self::AnthropicStrict, _) => is_shared || keyword == "default",
-                (Self::OpenAiStrict, "pattern" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf") => true,
+                (
+                    Self::OpenAiStrict,
+                    "pattern" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf",
+                ) => true,
                 (Self::Gemini, "format" | "prefixItems") => true,
                 (Self::OpenAiStrict | Self::Gemini, _) => {
                     is_shared || matches!(keyword, "minimum" | "maximum" | "minItems" | "maxItems")
@@ -64,11 +94,17 @@ impl Dialect {
     }
 
     fn visit(self, node: &mut Value, path: &str, depth: usize) -> Result<(), String> {
-        let Some(schema) = node.as_object_mut() else { return Ok(()) };
+        let Some(schema) = node.as_object_mut() else {
+            return Ok(());
+        };
         let is_strict = matches!(self, Self::AnthropicStrict | Self::OpenAiStrict);
         if is_strict {
             self.close(schema, depth).map_err(|cause| {
-                if path.is_empty() { format!("its input {cause}") } else { format!("`{}` {cause}", &path[1..]) }
+                if path.is_empty() {
+                    format!("its input {cause}")
+                } else {
+                    format!("`{}` {cause}", &path[1..])
+                }
             })?;
         }
 
@@ -84,9 +120,15 @@ impl Dialect {
             .map(|(keyword, value)| format!("{keyword}: {value}"))
             .collect();
         if !lost.is_empty() {
-            let own =
-                schema.get("description").and_then(Value::as_str).map(|text| format!("{text} ")).unwrap_or_default();
-            schema.insert("description".to_owned(), format!("{own}({})", lost.join(", ")).into());
+            let own = schema
+                .get("description")
+                .and_then(Value::as_str)
+                .map(|text| format!("{text} "))
+                .unwrap_or_default();
+            schema.insert(
+                "description".to_owned(),
+                format!("{own}({})", lost.join(", ")).into(),
+            );
         }
         // These APIs take nothing beside a reference.
         if schema.len() > 1
@@ -102,8 +144,13 @@ impl Dialect {
             }
         });
         outcome?;
-        let names: Vec<String> =
-            schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Object::keys).cloned().collect();
+        let names: Vec<String> = schema
+            .get("properties")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flat_map(Object::keys)
+            .cloned()
+            .collect();
         for name in &names {
             let must_take_null = self == Self::OpenAiStrict && !is_required(schema, name);
             let property = &mut schema["properties"][name];
@@ -122,16 +169,22 @@ impl Dialect {
     fn close(self, schema: &mut Object, depth: usize) -> Result<(), &'static str> {
         let has = |keyword: &str| schema.contains_key(keyword);
         let is_object = has("properties")
-            || schema.get("type").is_some_and(|kind| kind == "object" || items_of(kind).contains(&"object".into()));
+            || schema
+                .get("type")
+                .is_some_and(|kind| kind == "object" || items_of(kind).contains(&"object".into()));
         let has_free_keys = !has("properties")
             || has("patternProperties")
-            || schema.get("additionalProperties").is_some_and(|extra| *extra != false);
+            || schema
+                .get("additionalProperties")
+                .is_some_and(|extra| *extra != false);
         match () {
             () if has("allOf") || (is_object && (has("anyOf") || has("$ref"))) => {
                 Err("mixes its own fields with a union")
             }
             () if is_object && has_free_keys => Err("is a map with free keys"),
-            () if !(has("type") || has("enum") || has("anyOf") || has("$ref")) => Err("takes any JSON value"),
+            () if !(has("type") || has("enum") || has("anyOf") || has("$ref")) => {
+                Err("takes any JSON value")
+            }
             () if has("$ref") && self == Self::AnthropicStrict => Err("is recursive"),
             () if is_object && depth >= 10 => Err("is nested more than 10 levels deep"),
             () => {
@@ -146,7 +199,9 @@ impl Dialect {
 fn odd_names(schema: &Value) -> Vec<String> {
     let is_plain = |name: &str| {
         (1..=64).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
     };
     schema["properties"]
         .as_object()
@@ -159,13 +214,29 @@ fn odd_names(schema: &Value) -> Vec<String> {
 
 /// Moves these parameters into the description, and lets the model pass them all the same.
 fn describe_in_words(root: &mut Value, names: &[String]) {
-    let Some(schema) = root.as_object_mut() else { return };
-    let mut words: Vec<String> =
-        schema.get("description").and_then(Value::as_str).map(str::to_owned).into_iter().collect();
+    let Some(schema) = root.as_object_mut() else {
+        return;
+    };
+    let mut words: Vec<String> = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .map(str::to_owned)
+        .into_iter()
+        .collect();
     for name in names {
-        let need = if is_required(schema, name) { "required" } else { "optional" };
-        let property = schema["properties"].as_object_mut().and_then(|all| all.remove(name)).unwrap_or_default();
-        words.push(format!("It also takes the {need} parameter {}: {property}.", json!(name)));
+        let need = if is_required(schema, name) {
+            "required"
+        } else {
+            "optional"
+        };
+        let property = schema["properties"]
+            .as_object_mut()
+            .and_then(|all| all.remove(name))
+            .unwrap_or_default();
+        words.push(format!(
+            "It also takes the {need} parameter {}: {property}.",
+            json!(name)
+        ));
     }
     if let Some(Value::Array(required)) = schema.get_mut("required") {
         required.retain(|name| !names.iter().any(|moved| name == moved));
@@ -176,11 +247,23 @@ fn describe_in_words(root: &mut Value, names: &[String]) {
 
 /// How many properties in `schema` are optional, and how many are unions.
 pub(super) fn count_optional_and_unions(node: &mut Value) -> (usize, usize) {
-    let Some(schema) = node.as_object_mut() else { return (0, 0) };
-    let properties = || schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let Some(schema) = node.as_object_mut() else {
+        return (0, 0);
+    };
+    let properties = || {
+        schema
+            .get("properties")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten()
+    };
     let mut counts = (
-        properties().filter(|(name, _)| !is_required(schema, name)).count(),
-        properties().filter(|(_, property)| property["anyOf"].is_array() || property["type"].is_array()).count(),
+        properties()
+            .filter(|(name, _)| !is_required(schema, name))
+            .count(),
+        properties()
+            .filter(|(_, property)| property["anyOf"].is_array() || property["type"].is_array())
+            .count(),
     );
     for_each_child(schema, &mut |_, child| {
         let (optional, unions) = count_optional_and_unions(child);

@@ -21,7 +21,10 @@ pub(super) static API: Api = Api {
         default_url: "https://generativelanguage.googleapis.com",
         url_variable: "GOOGLE_GEMINI_BASE_URL",
         complete_url: str::to_owned,
-        keys: &[("GOOGLE_API_KEY", "x-goog-api-key"), ("GEMINI_API_KEY", "x-goog-api-key")],
+        keys: &[
+            ("GOOGLE_API_KEY", "x-goog-api-key"),
+            ("GEMINI_API_KEY", "x-goog-api-key"),
+        ],
         needs_key: true,
         version_variable: Some("GOOGLE_GENAI_API_VERSION"),
         header_variables: &[],
@@ -29,15 +32,24 @@ pub(super) static API: Api = Api {
     headers: &[],
     capabilities,
     path: |model, is_streamed| {
-        let method = if is_streamed { "streamGenerateContent?alt=sse" } else { "generateContent" };
-        format!("/v1/models/{}:{method}", model.trim_start_matches("models/"))
+        let method = if is_streamed {
+            "streamGenerateContent?alt=sse"
+        } else {
+            "generateContent"
+        };
+        format!(
+            "/v1/models/{}:{method}",
+            model.trim_start_matches("models/")
+        )
     },
     settings,
     tools,
     conversation_key: "contents",
     conversation,
     reply: |body, assembly| {
-        body.get("candidates").or(body.get("promptFeedback")).ok_or_else(|| assembly.lacks("candidates"))?;
+        body.get("candidates")
+            .or(body.get("promptFeedback"))
+            .ok_or_else(|| assembly.lacks("candidates"))?;
         event(body, assembly)
     },
     event,
@@ -49,12 +61,20 @@ pub(super) fn is_modern(model: &str) -> bool {
 }
 
 fn capabilities(model: &str) -> Capabilities {
-    let shared =
-        Capabilities::default().with_max_image_side(3072).with_max_images(3600).with_max_image_bytes(7_500_000);
+    let shared = Capabilities::default()
+        .with_max_image_side(3072)
+        .with_max_images(3600)
+        .with_max_image_bytes(7_500_000);
     if is_modern(model) {
-        shared.with_placement(Placement::InResult).with_image_cost(ImageCost::Flat(1120))
+        shared
+            .with_placement(Placement::InResult)
+            .with_image_cost(ImageCost::Flat(1120))
     } else {
-        shared.with_image_cost(ImageCost::Tiles { side: 768, base: 0, each: 258 })
+        shared.with_image_cost(ImageCost::Tiles {
+            side: 768,
+            base: 0,
+            each: 258,
+        })
     }
 }
 
@@ -80,7 +100,9 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
     let calling = match wire.tool_choice(request) {
         Some(ToolChoice::None) => Some(json!({"mode": "NONE"})),
         Some(ToolChoice::Required) => Some(json!({"mode": "ANY"})),
-        Some(ToolChoice::Tool(name)) => Some(json!({"mode": "ANY", "allowedFunctionNames": [name]})),
+        Some(ToolChoice::Tool(name)) => {
+            Some(json!({"mode": "ANY", "allowedFunctionNames": [name]}))
+        }
         Some(ToolChoice::Auto) | None => {
             (wire.is_strict && !request.tools().is_empty()).then(|| json!({"mode": "VALIDATED"}))
         }
@@ -100,7 +122,10 @@ fn tools(_: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     };
     Ok(vec![Value::from_iter([(
         "functionDeclarations",
-        tools.iter().map(declare).collect::<Result<Vec<Value>, Error>>()?,
+        tools
+            .iter()
+            .map(declare)
+            .collect::<Result<Vec<Value>, Error>>()?,
     )])])
 }
 
@@ -134,7 +159,12 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
 }
 
 fn write_image<'a>(mime_type: &MimeType, data: &Blob, out: &'a mut Writer) -> &'a mut Writer {
-    out.next().raw(r#"{"inlineData":{"mimeType":"#).string(mime_type.as_str()).raw(r#","data":"#).base64(data).raw("}}")
+    out.next()
+        .raw(r#"{"inlineData":{"mimeType":"#)
+        .string(mime_type.as_str())
+        .raw(r#","data":"#)
+        .base64(data)
+        .raw("}}")
 }
 
 /// Returns the state of each call.
@@ -145,12 +175,21 @@ fn write_reply<'a>(wire: &Wire, reply: &'a Reply, out: &mut Writer) -> Vec<Optio
         let state = item.state.as_ref().filter(|_| is_own);
         let is_signed = state.is_some_and(|state| state["thoughtSignature"].is_string());
         match &item.piece {
-            Piece::Text(text) if is_signed || !text.is_empty() => out.next().raw(r#"{"text":"#).string(text),
-            Piece::Reasoning(text) if is_own => out.next().raw(r#"{"thought":true,"text":"#).string(text),
+            Piece::Text(text) if is_signed || !text.is_empty() => {
+                out.next().raw(r#"{"text":"#).string(text)
+            }
+            Piece::Reasoning(text) if is_own => {
+                out.next().raw(r#"{"thought":true,"text":"#).string(text)
+            }
             Piece::Text(_) | Piece::Reasoning(_) => continue,
             Piece::Call(call) => {
-                out.next().raw(r#"{"functionCall":{"name":"#).string(&legal_name(call.name())).fields(state, &["id"]);
-                out.raw(r#","args":"#).raw(call.replayable_arguments()).raw("}");
+                out.next()
+                    .raw(r#"{"functionCall":{"name":"#)
+                    .string(&legal_name(call.name()))
+                    .fields(state, &["id"]);
+                out.raw(r#","args":"#)
+                    .raw(call.replayable_arguments())
+                    .raw("}");
                 if call_states.is_empty() && !is_signed && is_modern(wire.model()) {
                     out.raw(r#","thoughtSignature":"#).string(FOREIGN_SIGNATURE);
                 }
@@ -177,10 +216,17 @@ fn write_result(result: &ToolResult, call_state: Option<&Value>, out: &mut Write
             }
         }
     }
-    out.next().raw(r#"{"functionResponse":{"name":"#).string(&legal_name(result.name())).fields(call_state, &["id"]);
-    out.raw(if result.is_error() { r#","response":{"error":"# } else { r#","response":{"output":"# })
-        .string(&lines.join("\n"))
-        .raw("}");
+    out.next()
+        .raw(r#"{"functionResponse":{"name":"#)
+        .string(&legal_name(result.name()))
+        .fields(call_state, &["id"]);
+    out.raw(if result.is_error() {
+        r#","response":{"error":"#
+    } else {
+        r#","response":{"output":"#
+    })
+    .string(&lines.join("\n"))
+    .raw("}");
     if !images.is_empty() {
         out.raw(r#","parts":["#);
         for (mime_type, data) in images {
@@ -194,15 +240,20 @@ fn write_result(result: &ToolResult, call_state: Option<&Value>, out: &mut Write
 /// A stream's events have the shape of a whole reply.
 fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
     let candidate = &event["candidates"][0];
-    items_of(&candidate["content"]["parts"]).iter().for_each(|part| read_part(part, assembly));
+    items_of(&candidate["content"]["parts"])
+        .iter()
+        .for_each(|part| read_part(part, assembly));
     let usage = &event["usageMetadata"];
     if usage.get("promptTokenCount").is_some() {
-        let output = count_of(&usage["candidatesTokenCount"]).saturating_add(count_of(&usage["thoughtsTokenCount"]));
+        let output = count_of(&usage["candidatesTokenCount"])
+            .saturating_add(count_of(&usage["thoughtsTokenCount"]));
         assembly.usage = Usage::new(count_of(&usage["promptTokenCount"]), output)
             .with_cached_input_tokens(count_of(&usage["cachedContentTokenCount"]));
     }
     let blocked = event["promptFeedback"]["blockReason"].as_str();
-    let Some(word) = blocked.or(candidate["finishReason"].as_str()) else { return Ok(()) };
+    let Some(word) = blocked.or(candidate["finishReason"].as_str()) else {
+        return Ok(());
+    };
     let meaning = match word {
         _ if blocked.is_some() => Some(StopReason::Refusal),
         "STOP" => None,
@@ -217,7 +268,10 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
         | "MISSING_THOUGHT_SIGNATURE" => {
             return Err(Error::new(
                 ErrorKind::InvalidReply,
-                format!("{} discarded its own reply ({word}); try again", assembly.wire.name()),
+                format!(
+                    "{} discarded its own reply ({word}); try again",
+                    assembly.wire.name()
+                ),
             ));
         }
         _ => Some(StopReason::Other),
@@ -231,16 +285,29 @@ fn read_part(part: &Value, assembly: &mut Assembly<'_>) {
     let signature = &part["thoughtSignature"];
     if let Some(call) = part.get("functionCall") {
         let draft = assembly.start(Kind::Call, None);
-        (draft.id, draft.name) = (text_of(&call["id"]).to_owned(), text_of(&call["name"]).to_owned());
-        (draft.text, draft.state) =
-            (arguments_of(&call["args"]), json!({"id": call["id"], "thoughtSignature": signature}));
+        (draft.id, draft.name) = (
+            text_of(&call["id"]).to_owned(),
+            text_of(&call["name"]).to_owned(),
+        );
+        (draft.text, draft.state) = (
+            arguments_of(&call["args"]),
+            json!({"id": call["id"], "thoughtSignature": signature}),
+        );
         return;
     }
-    let kind = if part["thought"] == true { Kind::Reasoning } else { Kind::Text };
+    let kind = if part["thought"] == true {
+        Kind::Reasoning
+    } else {
+        Kind::Text
+    };
     // A signed part has to go back as it came, so it is joined with neither neighbour.
     if !signature.is_null() {
         assembly.start(kind, None).state = json!({"thoughtSignature": signature});
-    } else if assembly.drafts.last().is_none_or(|last| last.kind != kind || !last.state.is_null()) {
+    } else if assembly
+        .drafts
+        .last()
+        .is_none_or(|last| last.kind != kind || !last.state.is_null())
+    {
         assembly.start(kind, None);
     }
     assembly.append(kind, None, text_of(&part["text"]));

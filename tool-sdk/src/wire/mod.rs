@@ -29,7 +29,13 @@ use body::Writer;
 pub use body::WireRequest;
 pub use decoder::StreamDecoder;
 
-static APIS: [&Api; 5] = [&anthropic::API, &responses::API, &chat::API, &gemini::API, &chat::OLLAMA];
+static APIS: [&Api; 5] = [
+    &anthropic::API,
+    &responses::API,
+    &chat::API,
+    &gemini::API,
+    &chat::OLLAMA,
+];
 
 /// All that differs between APIs.
 pub(crate) struct Api {
@@ -117,10 +123,14 @@ impl Wire {
     pub fn new(name: &str) -> Result<Self, Error> {
         let name = name.trim();
         let (prefix, model) = name.split_once('/').unwrap_or((name, ""));
-        let Some(api) = APIS.into_iter().find(|api| api.prefix == prefix && !model.is_empty()) else {
+        let Some(api) = APIS
+            .into_iter()
+            .find(|api| api.prefix == prefix && !model.is_empty())
+        else {
             let prefixes = APIS.map(|api| api.prefix);
-            let guess =
-                nearest(prefix, prefixes).map(|guess| format!(" (did you mean `{guess}/...`?)")).unwrap_or_default();
+            let guess = nearest(prefix, prefixes)
+                .map(|guess| format!(" (did you mean `{guess}/...`?)"))
+                .unwrap_or_default();
             let name = excerpt(name, 100);
             return Err(Error::config(format!(
                 "`{name}` names no model{guess}; write API/NAME, where API is one of {}",
@@ -152,25 +162,37 @@ impl Wire {
     /// Corrects the capabilities for an endpoint: `|known| known.with_vision(false)`.
     #[must_use]
     pub fn map_capabilities(self, correct: impl FnOnce(Capabilities) -> Capabilities) -> Self {
-        Self { capabilities: correct(self.capabilities), ..self }
+        Self {
+            capabilities: correct(self.capabilities),
+            ..self
+        }
     }
 
     /// Limits the tokens of each reply. Anthropic needs a limit, and gets 16,384 by default.
     #[must_use]
     pub fn with_max_tokens(self, tokens: u32) -> Self {
-        Self { max_tokens: Some(tokens), ..self }
+        Self {
+            max_tokens: Some(tokens),
+            ..self
+        }
     }
 
     /// Sets whether the model has to call a tool.
     #[must_use]
     pub fn with_tool_choice(self, tool_choice: ToolChoice) -> Self {
-        Self { tool_choice, ..self }
+        Self {
+            tool_choice,
+            ..self
+        }
     }
 
     /// Sets how hard the model thinks: `low`, `medium`, `high`, or another level that its provider knows.
     #[must_use]
     pub fn with_reasoning_effort(self, effort: impl Into<String>) -> Self {
-        Self { reasoning_effort: Some(effort.into()), ..self }
+        Self {
+            reasoning_effort: Some(effort.into()),
+            ..self
+        }
     }
 
     /// Has the provider constrain arguments to their schema. What it cannot express moves into the
@@ -213,13 +235,21 @@ impl Wire {
 
         let mut out = Writer::default();
         out.raw("{");
-        for (name, value) in settings.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        for (name, value) in settings
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null())
+        {
             out.next().string(name).raw(":").value(value);
         }
         out.next().string(key).raw(":[");
         (self.api.conversation)(self, request, &mut out);
         out.raw("]}");
-        Ok(out.finish((self.api.path)(self.model(), request.is_streamed()), self.api.headers))
+        Ok(out.finish(
+            (self.api.path)(self.model(), request.is_streamed()),
+            self.api.headers,
+        ))
     }
 
     /// Reads the whole answer to `request`. An error status or body becomes an [`Error`] with its kind.
@@ -255,7 +285,12 @@ impl Wire {
         // Forwarding may have put moved images, and a turn of its own, after the results.
         let is_answering_calls = match request.messages() {
             [.., Message::Results(_)] | [.., Message::Results(_), Message::User(_)] => true,
-            [.., Message::Results(_), Message::Assistant(bridge), Message::User(_)] => bridge.model().is_empty(),
+            [
+                ..,
+                Message::Results(_),
+                Message::Assistant(bridge),
+                Message::User(_),
+            ] => bridge.model().is_empty(),
             _ => false,
         };
         match &self.tool_choice {
@@ -307,7 +342,11 @@ fn overlay(ours: &mut Value, extra: &Value) {
 
 /// An id from another provider, as this one takes it. Call and result map alike, so they still pair.
 fn legal_id(id: &str, max_length: usize) -> Cow<'_, str> {
-    if id.len() <= max_length && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')) {
+    if id.len() <= max_length
+        && id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+    {
         return id.into();
     }
     format!("call_{}", Blob::from(id).id()).into()
@@ -332,7 +371,16 @@ fn count_of(value: &Value) -> u64 {
 
 /// The first version number in a model's name: `(4, 7)` for `claude-opus-4-7`, `(2, 5)` for `gemini-2.5-pro`.
 fn version_in(model: &str) -> Option<(u32, u32)> {
-    let mut words = model.split(['-', '.', '/', ':']).skip_while(|word| word.parse::<u32>().is_err());
+    let mut words = model
+        .split(['-', '.', '/', ':'])
+        .skip_while(|word| word.parse::<u32>().is_err());
     let major = words.next()?.parse().ok().filter(|major| *major < 100)?;
-    Some((major, words.next().and_then(|word| word.parse().ok()).filter(|minor| *minor < 100).unwrap_or(0)))
+    Some((
+        major,
+        words
+            .next()
+            .and_then(|word| word.parse().ok())
+            .filter(|minor| *minor < 100)
+            .unwrap_or(0),
+    ))
 }

@@ -58,9 +58,12 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     for message in request.messages() {
         match message {
-            Message::User(prompt) => {
-                openai::write_content("", prompt.parts(), out.next().raw(r#"{"role":"user","content":"#), write_block)
-            }
+            Message::User(prompt) => openai::write_content(
+                "",
+                prompt.parts(),
+                out.next().raw(r#"{"role":"user","content":"#),
+                write_block,
+            ),
             Message::Assistant(reply) => write_reply(reply, wire.wrote(reply), out),
             Message::Results(results) => {
                 for result in results {
@@ -81,10 +84,14 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
 
 fn write_block(block: Block<'_>, out: &mut Writer) {
     match block {
-        Block::Text(text) => out.next().raw(r#"{"type":"input_text","text":"#).string(&text),
-        Block::Image(mime_type, data) => {
-            out.next().raw(r#"{"type":"input_image","detail":"auto","image_url":"#).data_url(mime_type, data)
-        }
+        Block::Text(text) => out
+            .next()
+            .raw(r#"{"type":"input_text","text":"#)
+            .string(&text),
+        Block::Image(mime_type, data) => out
+            .next()
+            .raw(r#"{"type":"input_image","detail":"auto","image_url":"#)
+            .data_url(mime_type, data),
     }
     .raw("}");
 }
@@ -96,9 +103,13 @@ fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
         .iter()
         .rposition(|item| !matches!(item.piece, Piece::Reasoning(_)))
         .map_or(0, |last| last + 1)];
-    let is_sealed = |state: Option<&Value>| state.is_some_and(|state| !text_of(&state["encrypted_content"]).is_empty());
-    let is_whole =
-        is_own && items.iter().all(|item| !matches!(item.piece, Piece::Reasoning(_)) || is_sealed(item.state.as_ref()));
+    let is_sealed = |state: Option<&Value>| {
+        state.is_some_and(|state| !text_of(&state["encrypted_content"]).is_empty())
+    };
+    let is_whole = is_own
+        && items.iter().all(|item| {
+            !matches!(item.piece, Piece::Reasoning(_)) || is_sealed(item.state.as_ref())
+        });
     for item in items {
         let own_state = item.state.as_ref().filter(|_| is_own);
         let linked = own_state.filter(|state| is_whole && state["id"].is_string());
@@ -112,7 +123,9 @@ fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
                 out.next()
                     .raw(r#"{"type":"message","role":"assistant","status":"completed""#)
                     .fields(linked, &["id", "phase"]);
-                out.raw(r#","content":[{"type":"output_text","annotations":[],"text":"#).string(text).raw("}]")
+                out.raw(r#","content":[{"type":"output_text","annotations":[],"text":"#)
+                    .string(text)
+                    .raw("}]")
             }
             Piece::Text(text) => out
                 .next()
@@ -135,18 +148,24 @@ fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
 }
 
 fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
-    body["output"].as_array().ok_or_else(|| assembly.lacks("output"))?;
+    body["output"]
+        .as_array()
+        .ok_or_else(|| assembly.lacks("output"))?;
     read_response(body, assembly)
 }
 
 fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
     match text_of(&event["type"]) {
-        "response.output_text.delta" | "response.refusal.delta" => assembly.emit(Kind::Text, text_of(&event["delta"])),
+        "response.output_text.delta" | "response.refusal.delta" => {
+            assembly.emit(Kind::Text, text_of(&event["delta"]))
+        }
         "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
             assembly.emit(Kind::Reasoning, text_of(&event["delta"]))
         }
         "response.output_item.done" => read_item(&event["item"], assembly),
-        "response.completed" | "response.incomplete" => read_response(&event["response"], assembly)?,
+        "response.completed" | "response.incomplete" => {
+            read_response(&event["response"], assembly)?
+        }
         "response.failed" => return Err(assembly.failure(&event["response"])),
         _ => {}
     }
@@ -156,7 +175,9 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
 fn read_response(response: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
     let status = response["status"].as_str().unwrap_or("completed");
     if !matches!(status, "completed" | "incomplete") {
-        return Err(assembly.failure(&json!({"message": format!("the response's status is `{status}`")})));
+        return Err(
+            assembly.failure(&json!({"message": format!("the response's status is `{status}`")}))
+        );
     }
     // The final list is the authority, but some servers leave it empty after streaming the items.
     if let items @ [_, ..] = items_of(&response["output"]) {
@@ -164,8 +185,11 @@ fn read_response(response: &Value, assembly: &mut Assembly<'_>) -> Result<(), Er
         items.iter().for_each(|item| read_item(item, assembly));
     }
     let usage = &response["usage"];
-    assembly.usage = Usage::new(count_of(&usage["input_tokens"]), count_of(&usage["output_tokens"]))
-        .with_cached_input_tokens(count_of(&usage["input_tokens_details"]["cached_tokens"]));
+    assembly.usage = Usage::new(
+        count_of(&usage["input_tokens"]),
+        count_of(&usage["output_tokens"]),
+    )
+    .with_cached_input_tokens(count_of(&usage["input_tokens_details"]["cached_tokens"]));
     let meaning = match (status, text_of(&response["incomplete_details"]["reason"])) {
         ("completed", _) => None,
         (_, "content_filter") => Some(StopReason::Refusal),
@@ -178,7 +202,11 @@ fn read_response(response: &Value, assembly: &mut Assembly<'_>) -> Result<(), Er
 
 fn read_item(item: &Value, assembly: &mut Assembly<'_>) {
     let joined = |list: &str, key: &str, separator: &str| {
-        items_of(&item[list]).iter().filter_map(|part| part[key].as_str()).collect::<Vec<&str>>().join(separator)
+        items_of(&item[list])
+            .iter()
+            .filter_map(|part| part[key].as_str())
+            .collect::<Vec<&str>>()
+            .join(separator)
     };
     let (kind, text, state) = match text_of(&item["type"]) {
         "message" => {
@@ -186,17 +214,32 @@ fn read_item(item: &Value, assembly: &mut Assembly<'_>) {
             if !refusal.is_empty() {
                 assembly.stop("refusal", Some(StopReason::Refusal));
             }
-            (Kind::Text, joined("content", "text", "") + &refusal, json!({"id": item["id"], "phase": item["phase"]}))
+            (
+                Kind::Text,
+                joined("content", "text", "") + &refusal,
+                json!({"id": item["id"], "phase": item["phase"]}),
+            )
         }
         "reasoning" => {
             let state = json!({"id": item["id"], "summary": items_of(&item["summary"]), "content": item["content"], "encrypted_content": item["encrypted_content"]});
-            (Kind::Reasoning, joined("summary", "text", "\n\n") + &joined("content", "text", ""), state)
+            (
+                Kind::Reasoning,
+                joined("summary", "text", "\n\n") + &joined("content", "text", ""),
+                state,
+            )
         }
-        "function_call" => (Kind::Call, arguments_of(&item["arguments"]), json!({"id": item["id"]})),
+        "function_call" => (
+            Kind::Call,
+            arguments_of(&item["arguments"]),
+            json!({"id": item["id"]}),
+        ),
         _ => return,
     };
     let draft = assembly.start(kind, None);
     (draft.text, draft.state) = (text, state);
-    (draft.id, draft.name) = (text_of(&item["call_id"]).to_owned(), text_of(&item["name"]).to_owned());
+    (draft.id, draft.name) = (
+        text_of(&item["call_id"]).to_owned(),
+        text_of(&item["name"]).to_owned(),
+    );
     draft.is_cut_off = item["status"] == "incomplete";
 }

@@ -54,7 +54,12 @@ pub(super) struct Replay {
 
 impl Replay {
     pub(super) fn new(budget: Budget, images: usize) -> Self {
-        Self { budget, load: Load::default(), in_view: VecDeque::new(), verdicts: vec![Verdict::Shown; images] }
+        Self {
+            budget,
+            load: Load::default(),
+            in_view: VecDeque::new(),
+            verdicts: vec![Verdict::Shown; images],
+        }
     }
 
     pub(super) fn add_text(&mut self, bytes: usize) {
@@ -62,10 +67,22 @@ impl Replay {
     }
 
     pub(super) fn add_image(&mut self, index: usize, id: AssetId, load: Load) {
-        let earlier = self.in_view.iter().rposition(|entry| entry.id == id).and_then(|at| self.in_view.remove(at));
+        let earlier = self
+            .in_view
+            .iter()
+            .rposition(|entry| entry.id == id)
+            .and_then(|at| self.in_view.remove(at));
         let mut entry = earlier.unwrap_or_else(|| {
-            self.load = Load { images: self.load.images + load.images, bytes: self.load.bytes + load.bytes };
-            InView { id, load, occurrences: Vec::new(), is_fresh: true }
+            self.load = Load {
+                images: self.load.images + load.images,
+                bytes: self.load.bytes + load.bytes,
+            };
+            InView {
+                id,
+                load,
+                occurrences: Vec::new(),
+                is_fresh: true,
+            }
         });
         if let Some(first) = entry.occurrences.first() {
             self.verdicts[index] = Verdict::RepeatOf(*first);
@@ -80,22 +97,38 @@ impl Replay {
     pub(super) fn end_turn(&mut self) {
         if self.load.exceeds(self.budget.trigger) {
             while let Some(oldest) = self.in_view.front()
-                && self.load.exceeds(if oldest.is_fresh { self.budget.hard } else { self.budget.goal })
+                && self.load.exceeds(if oldest.is_fresh {
+                    self.budget.hard
+                } else {
+                    self.budget.goal
+                })
             {
-                self.load =
-                    Load { images: self.load.images - oldest.load.images, bytes: self.load.bytes - oldest.load.bytes };
+                self.load = Load {
+                    images: self.load.images - oldest.load.images,
+                    bytes: self.load.bytes - oldest.load.bytes,
+                };
                 for index in &oldest.occurrences {
                     self.verdicts[*index] = Verdict::Evicted;
                 }
                 self.in_view.pop_front();
             }
         }
-        self.in_view.iter_mut().rev().take_while(|entry| entry.is_fresh).for_each(|entry| entry.is_fresh = false);
+        self.in_view
+            .iter_mut()
+            .rev()
+            .take_while(|entry| entry.is_fresh)
+            .for_each(|entry| entry.is_fresh = false);
     }
 
     /// The verdict on each image, and the indexes of those in view, least recently returned first.
     pub(super) fn finish(mut self) -> (Vec<Verdict>, Vec<usize>) {
         self.end_turn();
-        (self.verdicts, self.in_view.iter().filter_map(|entry| entry.occurrences.first().copied()).collect())
+        (
+            self.verdicts,
+            self.in_view
+                .iter()
+                .filter_map(|entry| entry.occurrences.first().copied())
+                .collect(),
+        )
     }
 }

@@ -9,7 +9,10 @@ use crate::message::{self, Located, Message};
 use crate::runtime::stock::Settings;
 
 pub(in crate::runtime) async fn to_caller(settings: &Settings, messages: &[Message]) -> Forwarded {
-    if messages.iter().all(|message| matches!(message, Message::Results(_))) {
+    if messages
+        .iter()
+        .all(|message| matches!(message, Message::Results(_)))
+    {
         of_results(settings, messages).await
     } else {
         of_run(settings, messages).await
@@ -37,26 +40,42 @@ async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
     let is_whole = !deliveries.iter().any(Delivery::is_dropped)
         && message::parts(messages).all(|at| at.part.audience() != Audience::Model);
     let structured = match messages {
-        [Message::Results(results)] if results.len() == 1 && is_whole => results[0].response().structured().cloned(),
+        [Message::Results(results)] if results.len() == 1 && is_whole => {
+            results[0].response().structured().cloned()
+        }
         _ => None,
     };
-    Forwarded::from_response(parts.into_iter().collect::<ToolResponse>().with_structured(structured))
-        .with_deliveries(deliveries)
+    Forwarded::from_response(
+        parts
+            .into_iter()
+            .collect::<ToolResponse>()
+            .with_structured(structured),
+    )
+    .with_deliveries(deliveries)
 }
 
 /// The final text, then the newest images once each, then the other attachments.
 async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
     let most = settings.limits.max_result_images();
-    let returned: Vec<Located<'_>> = message::parts(messages).filter(|at| at.result.is_some()).collect();
+    let returned: Vec<Located<'_>> = message::parts(messages)
+        .filter(|at| at.result.is_some())
+        .collect();
     let (mut images, mut deliveries, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
-    for at in returned.iter().rev().filter(|at| at.part.is_or_was_image()).copied().collect::<Vec<Located<'_>>>() {
+    for at in returned
+        .iter()
+        .rev()
+        .filter(|at| at.part.is_or_was_image())
+        .copied()
+        .collect::<Vec<Located<'_>>>()
+    {
         let known_id = at.part.stored().map(|stored| stored.id).or(at
             .part
             .image_data()
             .filter(|data| data.has_id())
             .map(|data| data.id()));
         // Once the quota is full, nothing more needs to be read from the store.
-        let (mut delivery, image) = if images.len() < most || at.part.audience() == Audience::Model {
+        let (mut delivery, image) = if images.len() < most || at.part.audience() == Audience::Model
+        {
             vet(settings, at).await
         } else {
             let mut delivery = Delivery::new(
@@ -76,8 +95,10 @@ async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
         };
         match (delivery.id, image) {
             (Some(id), _) if taken.contains(&id) => {
-                (delivery.outcome, delivery.reason) =
-                    (Outcome::Repeated, "a later call returned the same image".to_owned())
+                (delivery.outcome, delivery.reason) = (
+                    Outcome::Repeated,
+                    "a later call returned the same image".to_owned(),
+                )
             }
             (Some(id), Some(image)) => {
                 taken.insert(id);
@@ -95,12 +116,20 @@ async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
         (Some(_), audience) => audience == Audience::Caller,
         (None, audience) => audience != Audience::Model && most > 0,
     };
-    let attachments = returned.iter().map(|at| at.part).filter(is_attachment).cloned();
+    let attachments = returned
+        .iter()
+        .map(|at| at.part)
+        .filter(is_attachment)
+        .cloned();
     let text = match messages.last() {
         Some(Message::Assistant(reply)) => Some(reply.text()).filter(|text| !text.is_empty()),
         _ => None,
     };
-    let parts = text.map(Part::from).into_iter().chain(images.into_iter().rev()).chain(attachments);
+    let parts = text
+        .map(Part::from)
+        .into_iter()
+        .chain(images.into_iter().rev())
+        .chain(attachments);
     Forwarded::from_response(parts.collect()).with_deliveries(deliveries)
 }
 
@@ -118,17 +147,31 @@ async fn vet(settings: &Settings, at: Located<'_>) -> (Delivery, Option<Image>) 
             (None, Some(stored)) => stored.load(&*settings.store).await.map_err(unreadable)?,
             (None, None) => {
                 return Err(unreadable(
-                    at.part.trace.as_ref().and_then(|trace| trace.refused.clone()).unwrap_or_default(),
+                    at.part
+                        .trace
+                        .as_ref()
+                        .and_then(|trace| trace.refused.clone())
+                        .unwrap_or_default(),
                 ));
             }
         };
         let image = admitted(&data, &settings.limits).map_err(unreadable)?;
         delivery.summary = image.summary();
-        settings.policy.check_type(image.mime_type()).map_err(withheld)?;
-        if at.result.is_some_and(|result| !settings.policy.lets_caller_see(&image, result)) {
-            return Err(withheld("the host does not let the caller see it".to_owned()));
+        settings
+            .policy
+            .check_type(image.mime_type())
+            .map_err(withheld)?;
+        if at
+            .result
+            .is_some_and(|result| !settings.policy.lets_caller_see(&image, result))
+        {
+            return Err(withheld(
+                "the host does not let the caller see it".to_owned(),
+            ));
         }
-        fit::verify(&image).await.map_err(|cause| unreadable(cause.to_string()))?;
+        fit::verify(&image)
+            .await
+            .map_err(|cause| unreadable(cause.to_string()))?;
         delivery.id = Some(data.id());
         Ok(image)
     };

@@ -42,7 +42,9 @@ pub(super) struct Judge<'a> {
 impl Judge<'_> {
     /// One fate for each part that is or was an image, in order.
     pub(super) async fn judge(self, messages: &[Message]) -> Vec<Fate> {
-        let images: Vec<Located<'_>> = message::parts(messages).filter(|at| at.part.is_or_was_image()).collect();
+        let images: Vec<Located<'_>> = message::parts(messages)
+            .filter(|at| at.part.is_or_was_image())
+            .collect();
         if images.is_empty() {
             self.cx.set_images_in_view(Vec::new());
             return Vec::new();
@@ -53,8 +55,10 @@ impl Judge<'_> {
         self.apply_budget(messages, &mut fates, target);
 
         // Images that the model never gets would pile up too. The newest stay, for a change of model.
-        let unseen =
-            fates.iter_mut().rev().filter(|fate| fate.original.is_some() && fate.delivery.outcome == Outcome::Withheld);
+        let unseen = fates
+            .iter_mut()
+            .rev()
+            .filter(|fate| fate.original.is_some() && fate.delivery.outcome == Outcome::Withheld);
         unseen
             .skip(self.settings.limits.max_images_in_view())
             .for_each(|fate| fate.delivery.relief = Some(Relief::Release));
@@ -70,15 +74,16 @@ impl Judge<'_> {
                 let is_leaving = matches!(delivery.relief, Some(Relief::Release));
                 if is_leaving || matches!(delivery.outcome, Outcome::Fitted | Outcome::Tiled) {
                     // After one failure, the rest wait for the next turn rather than for a dead store.
-                    is_store_well = is_store_well && self.keep(data, is_leaving.then_some(at.position)).await;
+                    is_store_well =
+                        is_store_well && self.keep(data, is_leaving.then_some(at.position)).await;
                 }
                 if is_leaving && !is_store_well {
                     delivery.relief = None;
                 }
             }
             let seen = at.part.trace.as_ref().and_then(|trace| trace.seen.as_ref());
-            delivery.is_old_news =
-                at.part.stored().is_some() || seen.is_some_and(|seen| seen.outcome == delivery.outcome);
+            delivery.is_old_news = at.part.stored().is_some()
+                || seen.is_some_and(|seen| seen.outcome == delivery.outcome);
             if seen.is_none() && at.part.stored().is_none() {
                 delivery.record = Some(Seen {
                     outcome: delivery.outcome,
@@ -113,7 +118,9 @@ impl Judge<'_> {
             (Some(data), _) => admitted(data, &self.settings.limits)
                 .map(|image| (image.summary(), image.mime_type().clone(), Some(image))),
             (None, Some(stored)) => Ok((stored.summary.clone(), stored.mime_type.clone(), None)),
-            (None, None) => Err(trace.and_then(|trace| trace.refused.clone()).unwrap_or_default()),
+            (None, None) => Err(trace
+                .and_then(|trace| trace.refused.clone())
+                .unwrap_or_default()),
         };
         let mut fate = Fate {
             delivery: Delivery::new(at.position, at.result, Outcome::Unchanged, ""),
@@ -130,21 +137,33 @@ impl Judge<'_> {
         };
         fate.delivery.summary.clone_from(&summary);
         // A region is our own PNG, of an image whose type was checked.
-        if let (Err(cause), None) =
-            (self.settings.policy.check_type(&mime_type), trace.and_then(|trace| trace.region_of))
-        {
-            fate.omit(Outcome::Withheld, &cause, notes::not_shown(&summary, &cause));
+        if let (Err(cause), None) = (
+            self.settings.policy.check_type(&mime_type),
+            trace.and_then(|trace| trace.region_of),
+        ) {
+            fate.omit(
+                Outcome::Withheld,
+                &cause,
+                notes::not_shown(&summary, &cause),
+            );
             return fate;
         }
         fate.original = image;
-        if let (Some(stored), false) = (at.part.stored().filter(|_| fate.original.is_none()), is_for_caller) {
+        if let (Some(stored), false) = (
+            at.part.stored().filter(|_| fate.original.is_none()),
+            is_for_caller,
+        ) {
             self.cx.know(stored.id, stored.weak.clone());
         }
 
         if is_for_caller {
             fate.omit(Outcome::Withheld, FOR_CALLER, notes::FOR_CALLER.to_owned());
         } else if !self.model.vision() {
-            fate.omit(Outcome::Withheld, NO_VISION, notes::not_shown(&summary, NO_VISION));
+            fate.omit(
+                Outcome::Withheld,
+                NO_VISION,
+                notes::not_shown(&summary, NO_VISION),
+            );
         } else if let Some(refusal) = trace.and_then(|trace| trace.rejected.as_ref()) {
             let cause = format!("the provider refused it: {}", refusal.message);
             fate.omit(
@@ -172,36 +191,64 @@ impl Judge<'_> {
             .cloned()
             .collect();
         if !unhashed.is_empty() {
-            crate::util::blocking(move || unhashed.iter().map(Blob::id).collect::<Vec<AssetId>>()).await;
+            crate::util::blocking(move || unhashed.iter().map(Blob::id).collect::<Vec<AssetId>>())
+                .await;
         }
         let mut distinct: HashMap<AssetId, Image> = HashMap::new();
         for fate in fates.iter_mut() {
-            let Some(original) = &fate.original else { continue };
+            let Some(original) = &fate.original else {
+                continue;
+            };
             fate.delivery.id = Some(original.data().id());
             if fate.parts.is_empty() {
-                distinct.entry(original.data().id()).or_insert_with(|| original.clone());
+                distinct
+                    .entry(original.data().id())
+                    .or_insert_with(|| original.clone());
             }
         }
-        let fitting =
-            stream::iter(distinct).map(|(id, image)| async move { (id, (fit::fit(&image, target).await, image)) });
+        let fitting = stream::iter(distinct)
+            .map(|(id, image)| async move { (id, (fit::fit(&image, target).await, image)) });
         let fitted: HashMap<AssetId, _> = fitting.buffer_unordered(FITS_AT_ONCE).collect().await;
 
-        for (at, fate) in images.iter().zip(fates).filter(|(_, fate)| fate.parts.is_empty()) {
-            let Some((&original_id, (outcome, first))) = fate.delivery.id.and_then(|id| fitted.get_key_value(&id))
+        for (at, fate) in images
+            .iter()
+            .zip(fates)
+            .filter(|(_, fate)| fate.parts.is_empty())
+        {
+            let Some((&original_id, (outcome, first))) =
+                fate.delivery.id.and_then(|id| fitted.get_key_value(&id))
             else {
                 continue;
             };
             match outcome {
                 Ok(fitted) => {
                     let tool = at.result.map(|result| result.name().to_owned());
-                    let zoom = at.part.trace.as_ref().and_then(|trace| Some((trace.region_of?, fitted.original)));
-                    let sent = |(image, region)| SentImage { original_id, tool: tool.clone(), image, region, zoom };
+                    let zoom = at
+                        .part
+                        .trace
+                        .as_ref()
+                        .and_then(|trace| Some((trace.region_of?, fitted.original)));
+                    let sent = |(image, region)| SentImage {
+                        original_id,
+                        tool: tool.clone(),
+                        image,
+                        region,
+                        zoom,
+                    };
                     fate.delivery.sent = fitted.pieces(first).into_iter().map(sent).collect();
                     fate.fitted = Some(fitted.clone());
                 }
-                Err(cause) => fate.omit(Outcome::Unreadable, cause, notes::not_shown(&fate.delivery.summary, cause)),
+                Err(cause) => fate.omit(
+                    Outcome::Unreadable,
+                    cause,
+                    notes::not_shown(&fate.delivery.summary, cause),
+                ),
             }
-            if fate.original.as_ref().is_some_and(|original| !original.data().is_shared_with(first.data())) {
+            if fate
+                .original
+                .as_ref()
+                .is_some_and(|original| !original.data().is_shared_with(first.data()))
+            {
                 fate.delivery.relief = Some(Relief::Share(first.data().clone()));
                 fate.original = Some(first.clone());
             }
@@ -210,13 +257,25 @@ impl Judge<'_> {
 
     fn budget(self, target: Target) -> Budget {
         let limits = &self.settings.limits;
-        let crowd =
-            self.model.many_image_rule().filter(|(_, side)| target.side > *side).map_or(usize::MAX, |(count, _)| count);
+        let crowd = self
+            .model
+            .many_image_rule()
+            .filter(|(_, side)| target.side > *side)
+            .map_or(usize::MAX, |(count, _)| count);
         // A twentieth is left for the instructions and the tools.
-        let hard = Load { images: self.model.max_images().min(crowd), bytes: self.model.max_request_bytes() / 20 * 19 };
-        let trigger = Load { images: limits.max_images_in_view().min(hard.images), ..hard };
+        let hard = Load {
+            images: self.model.max_images().min(crowd),
+            bytes: self.model.max_request_bytes() / 20 * 19,
+        };
+        let trigger = Load {
+            images: limits.max_images_in_view().min(hard.images),
+            ..hard
+        };
         Budget {
-            goal: Load { images: limits.images_after_eviction().min(trigger.images), bytes: hard.bytes / 2 },
+            goal: Load {
+                images: limits.images_after_eviction().min(trigger.images),
+                bytes: hard.bytes / 2,
+            },
             trigger,
             hard,
         }
@@ -229,20 +288,47 @@ impl Judge<'_> {
             if let Message::Assistant(_) = message {
                 replay.end_turn();
             }
-            replay.add_text(super::text::weight(message, self.settings.limits.max_text_bytes(), PART_OVERHEAD));
-            while let Some((number, fate)) = upcoming.next_if(|(_, fate)| fate.delivery.position.message == index) {
-                if let (Some(id), sent @ [_, ..]) = (fate.delivery.id, fate.delivery.sent.as_slice()) {
-                    let bytes = sent.iter().map(|piece| piece.image.data().len().div_ceil(3) * 4 + PART_OVERHEAD).sum();
-                    replay.add_image(number, id, Load { images: sent.len(), bytes });
+            replay.add_text(super::text::weight(
+                message,
+                self.settings.limits.max_text_bytes(),
+                PART_OVERHEAD,
+            ));
+            while let Some((number, fate)) =
+                upcoming.next_if(|(_, fate)| fate.delivery.position.message == index)
+            {
+                if let (Some(id), sent @ [_, ..]) =
+                    (fate.delivery.id, fate.delivery.sent.as_slice())
+                {
+                    let bytes = sent
+                        .iter()
+                        .map(|piece| piece.image.data().len().div_ceil(3) * 4 + PART_OVERHEAD)
+                        .sum();
+                    replay.add_image(
+                        number,
+                        id,
+                        Load {
+                            images: sent.len(),
+                            bytes,
+                        },
+                    );
                 }
             }
         }
         let (verdicts, in_view) = replay.finish();
-        self.cx.set_images_in_view(in_view.iter().flat_map(|index| fates[*index].delivery.sent.clone()).collect());
+        self.cx.set_images_in_view(
+            in_view
+                .iter()
+                .flat_map(|index| fates[*index].delivery.sent.clone())
+                .collect(),
+        );
 
         for (index, verdict) in verdicts.into_iter().enumerate() {
-            let (earlier, [fate, ..]) = fates.split_at_mut(index) else { continue };
-            let (Some(fitted), Some(id)) = (fate.fitted.take(), fate.delivery.id) else { continue };
+            let (earlier, [fate, ..]) = fates.split_at_mut(index) else {
+                continue;
+            };
+            let (Some(fitted), Some(id)) = (fate.fitted.take(), fate.delivery.id) else {
+                continue;
+            };
             match verdict {
                 Verdict::Shown => fate.show(&fitted, self.model),
                 Verdict::RepeatOf(first) => {
@@ -253,7 +339,12 @@ impl Judge<'_> {
                     fate.omit(
                         Outcome::Evicted,
                         EVICTED,
-                        notes::recallable(id, &fate.delivery.summary, EVICTED, self.settings.has_recall),
+                        notes::recallable(
+                            id,
+                            &fate.delivery.summary,
+                            EVICTED,
+                            self.settings.has_recall,
+                        ),
                     );
                     fate.delivery.relief = Some(Relief::Release);
                 }
@@ -277,11 +368,17 @@ impl Fate {
             1 => Outcome::Fitted,
             _ => Outcome::Tiled,
         };
-        delivery.reason = [fitted.changes.as_slice(), &fitted.remarks].concat().join("; ");
+        delivery.reason = [fitted.changes.as_slice(), &fitted.remarks]
+            .concat()
+            .join("; ");
         for (index, piece) in delivery.sent.iter().enumerate() {
-            delivery.tokens =
-                delivery.tokens.saturating_add(model.image_cost().tokens(piece.image.dimensions().unwrap_or_default()));
-            self.parts.extend(notes::label(fitted, &delivery.sent, index).map(Part::from));
+            delivery.tokens = delivery.tokens.saturating_add(
+                model
+                    .image_cost()
+                    .tokens(piece.image.dimensions().unwrap_or_default()),
+            );
+            self.parts
+                .extend(notes::label(fitted, &delivery.sent, index).map(Part::from));
             self.parts.push(piece.image.clone().into());
         }
     }

@@ -49,12 +49,18 @@ pub(super) enum Relief {
 impl Forwarded {
     /// A view for a model, from a runtime of your own.
     pub fn from_messages(messages: Vec<Message>) -> Self {
-        Self { messages, ..Self::default() }
+        Self {
+            messages,
+            ..Self::default()
+        }
     }
 
     /// A view for a caller or an observer, from a runtime of your own.
     pub fn from_response(response: ToolResponse) -> Self {
-        Self { response, ..Self::default() }
+        Self {
+            response,
+            ..Self::default()
+        }
     }
 
     pub(super) fn with_deliveries(self, deliveries: Vec<Delivery>) -> Self {
@@ -92,16 +98,26 @@ impl Forwarded {
     ///
     /// Later views are the same either way, but without this a long run keeps every image in memory.
     pub fn record_in(&self, transcript: &mut Transcript) {
-        for delivery in self.deliveries.iter().filter(|delivery| delivery.record.is_some() || delivery.relief.is_some())
+        for delivery in self
+            .deliveries
+            .iter()
+            .filter(|delivery| delivery.record.is_some() || delivery.relief.is_some())
         {
-            let Some(part) = delivery.find_in(transcript).and_then(|at| transcript.part_mut(at)) else { continue };
+            let Some(part) = delivery
+                .find_in(transcript)
+                .and_then(|at| transcript.part_mut(at))
+            else {
+                continue;
+            };
             part.trace_mut().evicted |= delivery.outcome == Outcome::Evicted;
             if let Some(seen) = &delivery.record {
                 part.trace_mut().seen = Some(seen.clone());
             }
             match (&delivery.relief, part.content_mut()) {
                 (Some(Relief::Release), _) => part.release(),
-                (Some(Relief::Share(shared)), Content::Image { data, .. }) => *data = shared.clone(),
+                (Some(Relief::Share(shared)), Content::Image { data, .. }) => {
+                    *data = shared.clone()
+                }
                 _ => {}
             }
         }
@@ -121,17 +137,32 @@ impl Forwarded {
             .deliveries
             .iter()
             .filter(|delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated)
-            .filter_map(|delivery| Some((delivery.find_in(transcript)?, delivery.id?, !delivery.sent.is_empty())))
+            .filter_map(|delivery| {
+                Some((
+                    delivery.find_in(transcript)?,
+                    delivery.id?,
+                    !delivery.sent.is_empty(),
+                ))
+            })
             .collect();
         let sent_after = |message: Option<usize>| -> HashSet<AssetId> {
             let is_suspect = |at: &Position, was_sent: bool| was_sent && Some(at.message) > message;
-            in_view.iter().filter(|(at, _, was_sent)| is_suspect(at, *was_sent)).map(|(_, id, _)| *id).collect()
+            in_view
+                .iter()
+                .filter(|(at, _, was_sent)| is_suspect(at, *was_sent))
+                .map(|(_, id, _)| *id)
+                .collect()
         };
-        let suspects = Some(sent_after(accepted)).filter(|new| !new.is_empty()).unwrap_or_else(|| sent_after(None));
+        let suspects = Some(sent_after(accepted))
+            .filter(|new| !new.is_empty())
+            .unwrap_or_else(|| sent_after(None));
         for &(at, id, _) in in_view.iter().filter(|(_, id, _)| suspects.contains(id)) {
             if let Some(trace) = transcript.part_mut(at).map(Part::trace_mut) {
-                trace.rejected =
-                    Some(Rejection { id, model: model.to_owned(), message: excerpt(&error.to_string(), 300) });
+                trace.rejected = Some(Rejection {
+                    id,
+                    model: model.to_owned(),
+                    message: excerpt(&error.to_string(), 300),
+                });
                 trace.seen = None;
             }
         }
@@ -199,13 +230,18 @@ impl Delivery {
                 && at.result.map(ToolResult::call_id) == self.call_id()
                 && (self.outcome == Outcome::Cut || self.id.is_none() || has_same_image())
         };
-        let found =
-            transcript.at(self.position).filter(is_it).or_else(|| message::parts(transcript).filter(is_it).last());
+        let found = transcript
+            .at(self.position)
+            .filter(is_it)
+            .or_else(|| message::parts(transcript).filter(is_it).last());
         found.map(|at| at.position)
     }
 
     pub(crate) fn is_dropped(&self) -> bool {
-        matches!(self.outcome, Outcome::Evicted | Outcome::Withheld | Outcome::Unreadable | Outcome::Rejected)
+        matches!(
+            self.outcome,
+            Outcome::Evicted | Outcome::Withheld | Outcome::Unreadable | Outcome::Rejected
+        )
     }
 
     #[cfg(any(feature = "agent", feature = "mcp"))]
@@ -216,7 +252,16 @@ impl Delivery {
 
 impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", if self.summary.is_empty() { "an image" } else { &self.summary }, self.outcome)?;
+        write!(
+            f,
+            "{}: {}",
+            if self.summary.is_empty() {
+                "an image"
+            } else {
+                &self.summary
+            },
+            self.outcome
+        )?;
         if !self.reason.is_empty() {
             write!(f, " ({})", self.reason)?;
         }

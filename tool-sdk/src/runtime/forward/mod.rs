@@ -23,7 +23,11 @@ use crate::util::without_payloads;
 /// The image in `data`, if its bytes and header are within the limits.
 fn admitted(data: &Blob, limits: &Limits) -> Result<Image, String> {
     let image = Image::from_bytes(data.clone()).map_err(|error| error.to_string())?;
-    fit::admit(&image, limits.max_source_bytes(), limits.max_source_pixels())?;
+    fit::admit(
+        &image,
+        limits.max_source_bytes(),
+        limits.max_source_pixels(),
+    )?;
     Ok(image)
 }
 
@@ -34,7 +38,9 @@ pub(super) fn take_in(result: &mut ToolResult, limits: &Limits) {
         return;
     }
     for part in result.parts_in_place() {
-        let Content::Image { data, .. } = part.content() else { continue };
+        let Content::Image { data, .. } = part.content() else {
+            continue;
+        };
         match admitted(data, limits) {
             Ok(image) => *part.content_mut() = image.into(),
             Err(cause) => {
@@ -47,14 +53,25 @@ pub(super) fn take_in(result: &mut ToolResult, limits: &Limits) {
 
 /// One line of display-safe text for each part and call.
 pub(super) fn to_observer(messages: &[Message]) -> Forwarded {
-    let describe = |parts: &[Part]| parts.iter().map(|part| part.content().to_string()).collect::<Vec<String>>();
+    let describe = |parts: &[Part]| {
+        parts
+            .iter()
+            .map(|part| part.content().to_string())
+            .collect::<Vec<String>>()
+    };
     let lines = messages.iter().flat_map(|message| match message {
         Message::User(prompt) => describe(prompt.parts()),
         Message::Assistant(reply) => {
-            let text = Some(without_payloads(&reply.text()).into_owned()).filter(|text| !text.is_empty());
-            text.into_iter().chain(reply.each_call().map(ToString::to_string)).collect()
+            let text =
+                Some(without_payloads(&reply.text()).into_owned()).filter(|text| !text.is_empty());
+            text.into_iter()
+                .chain(reply.each_call().map(ToString::to_string))
+                .collect()
         }
-        Message::Results(results) => results.iter().flat_map(|result| describe(result.response().parts())).collect(),
+        Message::Results(results) => results
+            .iter()
+            .flat_map(|result| describe(result.response().parts()))
+            .collect(),
     });
     Forwarded::from_response(lines.collect::<ToolResponse>())
 }

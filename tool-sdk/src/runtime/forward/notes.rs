@@ -10,7 +10,8 @@ pub(super) const EMPTY_PROMPT: &str = "(The message is empty.)";
 pub(super) const EMPTY_REPLY: &str = "(No reply.)";
 pub(super) const BRIDGE: &str = "I have the results.";
 pub(super) const MOVED: &str = "[An image follows these results.]";
-pub(super) const FOR_CALLER: &str = "[An image here is for the user only, and is not shown to you.]";
+pub(super) const FOR_CALLER: &str =
+    "[An image here is for the user only, and is not shown to you.]";
 
 pub(super) fn missing(cause: &str) -> String {
     format!("[An image is missing here: {cause}.]")
@@ -21,12 +22,19 @@ pub(super) fn not_shown(summary: &str, cause: &str) -> String {
 }
 
 pub(super) fn recallable(id: AssetId, summary: &str, cause: &str, has_recall: bool) -> String {
-    let way_back = if has_recall { " To see it, call `recall` with its id." } else { "" };
+    let way_back = if has_recall {
+        " To see it, call `recall` with its id."
+    } else {
+        ""
+    };
     format!("[Image {id} ({summary}) is not shown: {cause}.{way_back}]")
 }
 
 pub(super) fn repeated(id: AssetId, first_call: Option<&str>) -> String {
-    let first = first_call.map_or_else(|| "that the user attached".to_owned(), |call| format!("from call {call}"));
+    let first = first_call.map_or_else(
+        || "that the user attached".to_owned(),
+        |call| format!("from call {call}"),
+    );
     format!("[Image {id} is identical to the one {first}, shown earlier.]")
 }
 
@@ -37,7 +45,8 @@ pub(super) fn origin(tool: &str, call_id: &str) -> String {
 /// What goes before one piece of a fitted image; nothing if it looks just as the original does.
 pub(super) fn label(fitted: &Fitted, pieces: &[SentImage], index: usize) -> Option<String> {
     let piece = &pieces[index];
-    let ((width, height), (shown_width, shown_height)) = (fitted.original, piece.image.dimensions()?);
+    let ((width, height), (shown_width, shown_height)) =
+        (fitted.original, piece.image.dimensions()?);
     let mut facts = Vec::new();
     if pieces.len() > 1 {
         let region = piece.region;
@@ -51,20 +60,27 @@ pub(super) fn label(fitted: &Fitted, pieces: &[SentImage], index: usize) -> Opti
             region.y + region.height,
         ));
     } else if (width, height) != (shown_width, shown_height) {
-        facts.push(format!("the original is {width}x{height}, shown at {shown_width}x{shown_height}"));
+        facts.push(format!(
+            "the original is {width}x{height}, shown at {shown_width}x{shown_height}"
+        ));
     }
     facts.extend(fitted.remarks.iter().filter(|_| index == 0).cloned());
     (!facts.is_empty()).then(|| format!("[Image {}: {}.]", piece.original_id, facts.join("; ")))
 }
 
 pub(super) fn cut(id: AssetId, start: usize, end: usize, total: usize, has_recall: bool) -> String {
-    let way_back =
-        if has_recall { format!(" To read them, call `recall` with id {id} and an offset.") } else { String::new() };
+    let way_back = if has_recall {
+        format!(" To read them, call `recall` with id {id} and an offset.")
+    } else {
+        String::new()
+    };
     format!("\n[Bytes {start} to {end} of {total} are left out here.{way_back}]\n")
 }
 
 /// Whether `text` came from `label`, and so belongs beside the picture that follows it.
 pub(super) fn is_label(text: &str) -> bool {
-    let id = text.strip_prefix("[Image ").and_then(|rest| rest.split_once(": "));
+    let id = text
+        .strip_prefix("[Image ")
+        .and_then(|rest| rest.split_once(": "));
     id.is_some_and(|(id, _)| id.len() == 32 && id.parse::<AssetId>().is_ok())
 }

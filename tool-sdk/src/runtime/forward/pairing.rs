@@ -9,7 +9,10 @@ use crate::model::{Capabilities, Placement};
 
 /// Answers each call once, in order and at once; then moves images to where `model` takes them.
 pub(super) fn arrange(messages: Vec<Message>, model: &Capabilities) -> Vec<Message> {
-    let mut view = View { messages: Vec::with_capacity(messages.len()), model };
+    let mut view = View {
+        messages: Vec::with_capacity(messages.len()),
+        model,
+    };
     let mut used_ids = HashSet::new();
     let mut messages = messages.into_iter().peekable();
     while let Some(message) = messages.next() {
@@ -25,7 +28,9 @@ pub(super) fn arrange(messages: Vec<Message>, model: &Capabilities) -> Vec<Messa
                 None
             }
         };
-        while let Some(Message::Results(more)) = messages.next_if(|next| matches!(next, Message::Results(_))) {
+        while let Some(Message::Results(more)) =
+            messages.next_if(|next| matches!(next, Message::Results(_)))
+        {
             results.extend(more);
         }
         if let Some(reply) = reply {
@@ -34,7 +39,11 @@ pub(super) fn arrange(messages: Vec<Message>, model: &Capabilities) -> Vec<Messa
         // What answers no call is still content, so it goes as a user's message.
         if !results.is_empty() {
             let labelled = |result: &ToolResult| {
-                [&[notes::origin(result.name(), result.call_id()).into()], result.response().parts()].concat()
+                [
+                    &[notes::origin(result.name(), result.call_id()).into()],
+                    result.response().parts(),
+                ]
+                .concat()
             };
             view.push_user(results.iter().flat_map(labelled).collect());
         }
@@ -49,13 +58,21 @@ struct View<'a> {
 
 impl View<'_> {
     fn push_user(&mut self, prompt: Prompt) {
-        if self.model.needs_turn_after_results() && matches!(self.messages.last(), Some(Message::Results(_))) {
-            self.messages.push(Reply::default().with_text(notes::BRIDGE).into());
+        if self.model.needs_turn_after_results()
+            && matches!(self.messages.last(), Some(Message::Results(_)))
+        {
+            self.messages
+                .push(Reply::default().with_text(notes::BRIDGE).into());
         }
         self.messages.push(prompt.into());
     }
 
-    fn push_turn(&mut self, mut reply: Reply, results: &mut VecDeque<ToolResult>, used_ids: &mut HashSet<String>) {
+    fn push_turn(
+        &mut self,
+        mut reply: Reply,
+        results: &mut VecDeque<ToolResult>,
+        used_ids: &mut HashSet<String>,
+    ) {
         if self.messages.is_empty() {
             self.push_user(notes::EMPTY_PROMPT.into());
         }
@@ -65,10 +82,15 @@ impl View<'_> {
         let mut answers: Vec<ToolResult> = Vec::new();
         let mut is_renamed = false;
         for call in reply.each_call() {
-            let found =
-                results.iter().position(|result| result.call_id() == call.id()).and_then(|at| results.remove(at));
+            let found = results
+                .iter()
+                .position(|result| result.call_id() == call.id())
+                .and_then(|at| results.remove(at));
             let mut answer = found.unwrap_or_else(|| ToolResult::interrupted(call));
-            if call.id().is_empty() || !used_ids.insert(call.id().to_owned()) || answer.name() != call.name() {
+            if call.id().is_empty()
+                || !used_ids.insert(call.id().to_owned())
+                || answer.name() != call.name()
+            {
                 let mut renamed = call.clone();
                 renamed.set_id(
                     (used_ids.len()..)
@@ -77,17 +99,24 @@ impl View<'_> {
                         .unwrap_or_default(),
                 );
                 used_ids.insert(renamed.id().to_owned());
-                answer = ToolResult::with_status(&renamed, answer.status(), answer.response().clone());
+                answer =
+                    ToolResult::with_status(&renamed, answer.status(), answer.response().clone());
                 is_renamed = true;
             }
             answers.push(answer);
         }
         if is_renamed {
-            reply.calls_mut().zip(&answers).for_each(|(call, answer)| call.set_id(answer.call_id().to_owned()));
+            reply
+                .calls_mut()
+                .zip(&answers)
+                .for_each(|(call, answer)| call.set_id(answer.call_id().to_owned()));
         }
         self.messages.push(reply.into());
 
-        let moved: Vec<Part> = answers.iter_mut().flat_map(|answer| self.take_misplaced(answer)).collect();
+        let moved: Vec<Part> = answers
+            .iter_mut()
+            .flat_map(|answer| self.take_misplaced(answer))
+            .collect();
         if !answers.is_empty() {
             self.messages.push(answers.into());
         }
@@ -103,7 +132,13 @@ impl View<'_> {
             Placement::InResultUnlessError => !result.is_error(),
             Placement::AfterResults => false,
         };
-        if may_stay || result.response().parts().iter().all(|part| part.image_data().is_none()) {
+        if may_stay
+            || result
+                .response()
+                .parts()
+                .iter()
+                .all(|part| part.image_data().is_none())
+        {
             return Vec::new();
         }
         let mut moved = vec![notes::origin(result.name(), result.call_id()).into()];

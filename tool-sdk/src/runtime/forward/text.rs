@@ -15,8 +15,10 @@ pub(super) fn of(part: &Part) -> Option<Cow<'_, str>> {
     let text: Cow<'_, str> = match part.content() {
         Content::Text(text) => text.into(),
         Content::Resource(resource) => {
-            let embedded =
-                resource.data().and_then(|data| std::str::from_utf8(data).ok()).filter(|text| !text.contains('\0'));
+            let embedded = resource
+                .data()
+                .and_then(|data| std::str::from_utf8(data).ok())
+                .filter(|text| !text.contains('\0'));
             match (resource.text().or(embedded), resource.data()) {
                 (Some(text), _) => format!("{resource}\n{text}").into(),
                 (None, Some(_)) => format!("{resource} Its content cannot be shown to you.").into(),
@@ -35,14 +37,24 @@ pub(super) fn is_plain(part: &Part) -> bool {
 
 /// About how many bytes the text of `message` adds to a request.
 pub(super) fn weight(message: &Message, max_result_bytes: usize, overhead: usize) -> usize {
-    let length = |parts: &[Part]| parts.iter().filter_map(of).map(|text| text.len()).sum::<usize>();
+    let length = |parts: &[Part]| {
+        parts
+            .iter()
+            .filter_map(of)
+            .map(|text| text.len())
+            .sum::<usize>()
+    };
     let (bytes, pieces) = match message {
         Message::User(prompt) => (length(prompt.parts()), prompt.parts().len()),
-        Message::Results(results) => {
-            results.iter().map(|result| result.response().parts()).fold((0, 0), |(bytes, pieces), parts| {
-                (bytes + length(parts).min(max_result_bytes), pieces + parts.len() + 1)
-            })
-        }
+        Message::Results(results) => results.iter().map(|result| result.response().parts()).fold(
+            (0, 0),
+            |(bytes, pieces), parts| {
+                (
+                    bytes + length(parts).min(max_result_bytes),
+                    pieces + parts.len() + 1,
+                )
+            },
+        ),
         Message::Assistant(reply) => {
             let lengths = reply.items().iter().map(|item| match &item.piece {
                 Piece::Text(text) | Piece::Reasoning(text) => text.len(),
@@ -82,7 +94,12 @@ impl<'a> Cutter<'a> {
         let is_boundary = |at: &usize| whole.get(*at).is_none_or(|byte| byte & 0xC0 != 0x80);
         let head = (0..=max_bytes * 2 / 3).rev().find(is_boundary)?;
         let tail = (whole.len() - max_bytes / 3..).find(is_boundary)?;
-        Some(Self { whole, gap: head..tail, offset: 0, has_recall })
+        Some(Self {
+            whole,
+            gap: head..tail,
+            offset: 0,
+            has_recall,
+        })
     }
 
     /// What remains of the next part's text.
@@ -92,7 +109,13 @@ impl<'a> Cutter<'a> {
         let local = |at: usize| floor_boundary(text, at.saturating_sub(start));
         let mut kept = text[..local(self.gap.start)].to_owned();
         if (start..self.offset).contains(&self.gap.start) {
-            kept += &notes::cut(self.whole.id(), self.gap.start, self.gap.end, self.whole.len(), self.has_recall);
+            kept += &notes::cut(
+                self.whole.id(),
+                self.gap.start,
+                self.gap.end,
+                self.whole.len(),
+                self.has_recall,
+            );
         }
         kept + &text[local(self.gap.end)..]
     }
