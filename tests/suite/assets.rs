@@ -203,25 +203,13 @@ async fn an_id_is_never_a_path() {
 #[tokio::test]
 async fn recalling_what_memory_has_let_go_says_so() {
     let small = MemoryStore::new(numbered(1).data().len() * 3);
-    // The scripted model's own record of requests would keep the image alive.
-    let script = (1..=13).map(|n| crate::support::fake::calls([("shot", json!({"n": n}))]));
-    let server = crate::support::fake::model(script.chain([crate::support::fake::calls([(
-        "recall",
+    let recalled = recall_after(
+        thirteen_shots(),
         json!({"id": numbered(1).data().id()}),
-    )])]))
+        |agent| agent.assets(small),
+    )
     .await;
-    let run = Agent::builder(server.provider("openai/x"))
-        .tool(camera())
-        .assets(small)
-        .build()
-        .unwrap()
-        .run("Go.")
-        .await
-        .unwrap();
-    assert_has(
-        results_in(run.transcript()).pop().unwrap().response(),
-        "no longer kept",
-    );
+    assert_has(recalled.response(), "no longer kept");
 }
 
 #[tokio::test]

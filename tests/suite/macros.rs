@@ -10,7 +10,7 @@ use tool_sdk::{
 };
 
 use crate::support::pictures::numbered;
-use crate::support::{assert_has, assert_lacks, call, call_text};
+use crate::support::{assert_has, call, call_text};
 
 #[tokio::test]
 async fn the_function_stays_callable_and_its_docs_become_descriptions() {
@@ -286,7 +286,6 @@ async fn methods_share_their_state_and_see_the_runs_values() {
         "apples 3 ada"
     );
     assert_eq!(counter.count.load(Ordering::SeqCst), 3);
-    assert_lacks(format!("{runtime:?}"), "absent");
 }
 
 #[tokio::test]

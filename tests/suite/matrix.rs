@@ -56,7 +56,7 @@ async fn cases(model: &str) -> Vec<Value> {
             "parallel images",
             vec![shots(&[1, 2, 3])],
             &[1, 2, 3],
-            "shot",
+            "Grüße 東京",
         ),
         (
             "error with an image",
@@ -80,7 +80,7 @@ async fn cases(model: &str) -> Vec<Value> {
             "eviction",
             vec![shots(&[1]), shots(&[2]), shots(&[3])],
             &[3],
-            "removed",
+            "it was removed to keep the request",
         ),
         (
             "invented tool",

@@ -555,7 +555,7 @@ async fn a_server_that_dies_is_named_and_started_again() {
 }
 
 #[tokio::test]
-async fn a_remote_tools_progress_is_heard_and_its_timeout_stops_it() {
+async fn a_remote_tools_progress_is_heard_and_cancelling_stops_it() {
     let client = fixture().connect().await.unwrap();
     let (runtime, heard) = (
         Runtime::builder().tools(client.clone()).build().unwrap(),
@@ -651,4 +651,26 @@ async fn a_hook_that_adds_text_loses_no_structured_content_in_either_direction()
         (&served["isError"], &served["structuredContent"]),
         (&json!(false), &json!({"result": [1, 2]}))
     );
+}
+
+#[tokio::test]
+async fn a_timeout_stops_a_remote_tool() {
+    let limits = tool_sdk::Limits::default().with_call_timeout(Duration::from_secs(60));
+    let client = fixture().connect().await.unwrap();
+    let runtime = Runtime::builder()
+        .tools(client)
+        .limits(limits)
+        .build()
+        .unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let started = folder.path().join("started");
+    let arguments = json!({"started": started}).to_string();
+    let (result, ()) = tokio::join!(call_text(&runtime, "wait", &arguments), async {
+        eventually("the call", || started.exists()).await;
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(61)).await;
+        tokio::time::resume();
+    });
+    assert_eq!(result.status(), tool_sdk::CallStatus::TimedOut);
+    eventually("the tool to clean up", || !started.exists()).await;
 }

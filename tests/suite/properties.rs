@@ -1,4 +1,4 @@
-//! The promises, over generated input. The seed is fixed; `PROPTEST_CASES` asks for more cases.
+//! The promises, over generated input. `PROPTEST_CASES` asks for more cases.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed};
+
 use serde_json::{Value, json};
 use tool_sdk::{
     Agent, Audience, Capabilities, Content, Error, Image, Limits, Message, Model, ModelRequest,
@@ -16,27 +16,12 @@ use tool_sdk::{
 
 use crate::arguments::{echo, schema};
 use crate::replies::decode_in_pieces;
+use crate::support::drawn::{block_on, config};
 use crate::support::fake::{self, MODELS};
 use crate::support::pictures::{noise, numbered, solid};
 use crate::support::{
     call_text, conversation, definition, encode, push_turn, results_in, stock, text_in, view,
 };
-
-fn config() -> Config {
-    Config {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    }
-}
-
-fn block_on<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build()
-        .unwrap()
-        .block_on(work)
-}
 
 fn text() -> impl Strategy<Value = String> {
     prop_oneof![

@@ -24,9 +24,10 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde_json::Value;
 
+use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 use crate::fit;
-use crate::message::{Reply, ToolCall, ToolResult};
+use crate::message::{Reply, ToolCall, ToolResult, Transcript};
 use crate::model::{Capabilities, Model, ModelRequest, Placement};
 use crate::runtime::{Runtime, ToolRuntime};
 use crate::tool::{RunContext, Tool, ToolDefinition};
@@ -123,7 +124,7 @@ impl Model for ScriptedModel {
 
     async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
         let mut state = lock(&self.state);
-        state.requests.push(request.clone());
+        state.requests.push(with_copied_images(request));
         let turn = state.requests.len();
         let ended = || {
             Err(Error::new(
@@ -133,6 +134,21 @@ impl Model for ScriptedModel {
         };
         state.script.pop_front().unwrap_or_else(ended)
     }
+}
+
+/// A real model keeps nothing of a request. A record that shared its images would keep them in
+/// memory, and a test could then pass with an asset store that loses them.
+fn with_copied_images(request: &ModelRequest) -> ModelRequest {
+    let mut messages = Transcript::from_iter(request.messages().iter().cloned());
+    messages.change_parts(
+        |part| part.image_data().is_some(),
+        |part| {
+            if let Content::Image { data, .. } = part.content_mut() {
+                *data = data.to_vec().into();
+            }
+        },
+    );
+    request.with_messages(&messages)
 }
 
 /// Calls one tool through the real runtime: repair, validation, timeout, panic guard and image checks.

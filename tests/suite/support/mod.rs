@@ -1,3 +1,4 @@
+pub mod drawn;
 pub mod fake;
 pub mod pictures;
 pub mod process;

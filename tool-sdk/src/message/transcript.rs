@@ -117,7 +117,11 @@ impl Transcript {
     }
 
     /// Looks first, since changing a shared message copies it.
-    fn change_parts(&mut self, is_wanted: impl Fn(&Part) -> bool, change: impl Fn(&mut Part)) {
+    pub(crate) fn change_parts(
+        &mut self,
+        is_wanted: impl Fn(&Part) -> bool,
+        change: impl Fn(&mut Part),
+    ) {
         let positions: Vec<Position> = super::parts(self)
             .filter(|at| is_wanted(at.part))
             .map(|at| at.position)

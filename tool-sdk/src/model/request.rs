@@ -109,6 +109,14 @@ impl ModelRequest {
         }
     }
 
+    #[cfg(feature = "testing")]
+    pub(crate) fn with_messages(&self, messages: &[Message]) -> Self {
+        Self {
+            messages: messages.into(),
+            ..self.clone()
+        }
+    }
+
     /// Whether trying again would repeat something that the listener has heard.
     #[cfg(any(feature = "agent", feature = "providers"))]
     pub(crate) fn has_emitted(&self) -> bool {
