@@ -5,14 +5,17 @@ use std::path::Path;
 use crate::support::process::files_in;
 use crate::support::root;
 
-const FLOORS: [&[&str]; 9] = [
-    &["util"],
+const FLOORS: [&[&str]; 12] = [
+    &["files", "settings", "sync", "text"],
     &["error"],
     &["content", "schema", "http"],
-    &["assets", "fit", "message"],
-    &["tool"],
-    &["model", "private"],
+    &["media", "transcript"],
+    &["assets"],
+    &["run"],
+    &["model", "tool"],
+    &["private"],
     &["runtime", "wire"],
+    &["turn"],
     &["agent", "mcp", "probe", "provider"],
     &["cli", "report", "testing"],
 ];

@@ -7,7 +7,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url, redirect};
 
 use crate::error::Error;
-use crate::util::{excerpt, with_causes};
+use crate::text::{excerpt, with_causes};
 
 /// `origin` says where the text came from. The text itself is not quoted, as it may hold a key.
 pub(crate) fn parse_url(text: &str, origin: &str) -> Result<Url, Error> {

@@ -17,13 +17,13 @@ pub mod cli;
 mod content;
 mod error;
 #[cfg(feature = "runtime")]
-mod fit;
+mod files;
 #[cfg(any(feature = "providers", feature = "mcp"))]
 mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "runtime")]
-mod message;
+mod media;
 #[cfg(feature = "runtime")]
 mod model;
 #[cfg(feature = "runtime")]
@@ -32,13 +32,20 @@ mod probe;
 mod provider;
 #[cfg(feature = "report")]
 mod report;
+mod run;
 #[cfg(feature = "runtime")]
 mod runtime;
 mod schema;
+#[cfg(feature = "runtime")]
+mod settings;
+#[cfg(feature = "runtime")]
+mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod text;
 mod tool;
-mod util;
+#[cfg(feature = "runtime")]
+mod transcript;
 #[cfg(feature = "runtime")]
 mod wire;
 
@@ -69,8 +76,6 @@ pub use tool_sdk_derive::tool;
 /// ```
 pub use tool_sdk_derive::tool_type;
 
-#[cfg(feature = "agent")]
-pub use agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream, Task, ToolEnd};
 #[cfg(feature = "s3")]
 pub use assets::{S3Store, S3StoreBuilder};
 pub use content::{
@@ -84,21 +89,27 @@ pub use mcp::{McpClient, McpClientBuilder, McpListener, McpServer};
 pub use provider::{Provider, ProviderBuilder};
 #[cfg(feature = "report")]
 pub use report::Report;
-pub use tool::{Progress, Tool, ToolContext, ToolDefinition, Toolbox, tool_fn};
+pub use run::Progress;
+pub use schema::ToolDefinition;
+pub use tool::{Tool, ToolContext, Toolbox, tool_fn};
+#[cfg(feature = "agent")]
+pub use {
+    agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream, Task},
+    run::ToolEnd,
+};
 #[cfg(feature = "runtime")]
 pub use {
     assets::{Asset, AssetStore, FolderStore, MemoryStore},
     content::{AssetId, Outcome},
-    fit::SentImage,
-    message::{
-        CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
-    },
+    media::image::SentImage,
     model::{Capabilities, Delta, ImageCost, Model, ModelRequest, Placement},
     probe::{Probe, Sight, probe},
+    run::{CallInfo, Decision, Hook, Limits, RunContext, RunInfo},
     runtime::{
-        CallInfo, Decision, Delivery, Destination, ForwardPolicy, Forwarded, Hook, Limits, RunInfo,
-        Runtime, RuntimeBuilder, ToolRuntime,
+        Delivery, Destination, ForwardPolicy, Forwarded, Runtime, RuntimeBuilder, ToolRuntime,
     },
-    tool::RunContext,
+    transcript::{
+        CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
+    },
     wire::{StreamDecoder, ToolChoice, Wire, WireRequest},
 };

@@ -16,8 +16,9 @@ pub use {schemars, serde};
 
 use crate::content::{self, IntoToolResponse, Json, ToolError, ToolResponse};
 use crate::schema;
-use crate::tool::{Tool, ToolContext, ToolDefinition};
-use crate::util::excerpt;
+use crate::schema::ToolDefinition;
+use crate::text::excerpt;
+use crate::tool::{Tool, ToolContext};
 
 type Called = Result<ToolResponse, ToolError>;
 pub type CallFuture<'a> = Pin<Box<dyn Future<Output = Called> + Send + 'a>>;
@@ -48,7 +49,7 @@ pub async fn run_blocking(
 ) -> Called {
     let cx = cx.clone();
     #[cfg(feature = "runtime")]
-    return crate::util::blocking(move || call(&cx)).await;
+    return crate::sync::blocking(move || call(&cx)).await;
     #[cfg(not(feature = "runtime"))]
     return call(&cx);
 }

@@ -7,11 +7,12 @@ use serde_json::json;
 
 use crate::content::{Image, ToolResponse};
 use crate::error::{Error, ErrorKind};
-use crate::message::{Message, Prompt, Reply, ToolCall, ToolResult};
 use crate::model::{Model, ModelRequest, Placement};
+use crate::run::RunContext;
 use crate::runtime::{Destination, Runtime, ToolRuntime};
-use crate::tool::{RunContext, ToolDefinition};
-use crate::util::excerpt;
+use crate::schema::ToolDefinition;
+use crate::text::excerpt;
+use crate::transcript::{Message, Prompt, Reply, ToolCall, ToolResult};
 
 const COLOURS: [(&str, [u8; 3]); 6] = [
     ("red", [255, 0, 0]),

@@ -26,12 +26,14 @@ use serde_json::Value;
 
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::fit;
-use crate::message::{Reply, ToolCall, ToolResult, Transcript};
+use crate::media::image as fit;
 use crate::model::{Capabilities, Model, ModelRequest, Placement};
+use crate::run::RunContext;
 use crate::runtime::{Runtime, ToolRuntime};
-use crate::tool::{RunContext, Tool, ToolDefinition};
-use crate::util::lock;
+use crate::schema::ToolDefinition;
+use crate::sync::lock;
+use crate::tool::Tool;
+use crate::transcript::{Reply, ToolCall, ToolResult, Transcript};
 
 /// A model that gives prepared replies in order, and records what it is asked.
 ///

@@ -7,7 +7,8 @@ use super::{Agent, Inner};
 use crate::assets::AssetStore;
 use crate::error::Error;
 use crate::model::Model;
-use crate::runtime::{ForwardPolicy, Hook, Hooks, Limits, Runtime, RuntimeBuilder, ToolRuntime};
+use crate::run::{Hook, Hooks, Limits};
+use crate::runtime::{ForwardPolicy, Runtime, RuntimeBuilder, ToolRuntime};
 use crate::tool::{Tool, Toolbox};
 
 type Wrap = Box<dyn FnOnce(Runtime) -> Box<dyn ToolRuntime> + Send>;

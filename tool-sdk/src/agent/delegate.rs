@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use super::{Agent, Run, Task};
 use crate::content::{Audience, Image, Outcome, Part, ToolError, ToolResponse};
 use crate::error::Error;
-use crate::message::Prompt;
 use crate::runtime::{Delivery, Runtime};
-use crate::tool::{Tool, ToolContext, ToolDefinition, legal_name, tool_fn};
-use crate::util::excerpt;
+use crate::schema::{ToolDefinition, legal_name};
+use crate::text::excerpt;
+use crate::tool::{Tool, ToolContext, tool_fn};
+use crate::transcript::Prompt;
 
 #[async_trait]
 impl Tool for Agent {

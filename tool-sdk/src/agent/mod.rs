@@ -12,10 +12,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::model::Model;
-use crate::runtime::{Hooks, Limits, ToolRuntime};
+use crate::run::{Hooks, Limits};
+use crate::runtime::ToolRuntime;
 
 pub use builder::AgentBuilder;
-pub use event::{Delegated, Event, ToolEnd};
+pub use event::{Delegated, Event};
 pub use run::{Run, RunError};
 pub use stream::RunStream;
 pub use task::Task;

@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::content::{Audience, Image, Part, ToolResponse};
 use crate::error::{Error, ErrorKind};
-use crate::message::{Message, StopReason, Transcript, Usage};
 use crate::runtime::{Delivery, Forwarded};
+use crate::transcript::{Message, StopReason, Transcript, Usage};
 
 /// The outcome of a run.
 #[derive(Clone)]

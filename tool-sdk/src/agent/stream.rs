@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
+
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
@@ -10,6 +10,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{Agent, Event, Run, RunError, Task, turns};
+use crate::run::Watcher;
 
 /// The events of a run, ending with [`Event::Finished`] or an error.
 ///
@@ -30,11 +31,11 @@ impl<'a> RunStream<'a> {
     pub(super) fn new(agent: Agent, task: Task<'a>) -> Self {
         let (sender, events) = unbounded_channel();
         // A thread that outlives the run may still report progress, to nobody.
-        let listener = Arc::new(move |event| drop(sender.send(event)));
+        let watcher = Watcher::new(move |activity| drop(sender.send(Event::of(activity))));
         Self {
             events,
             state: State::Running(Box::pin(async move {
-                turns::drive(&agent.0, task, Some(listener)).await
+                turns::drive(&agent.0, task, Some(watcher)).await
             })),
         }
     }

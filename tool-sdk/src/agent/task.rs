@@ -1,7 +1,7 @@
 //! What an agent is asked to do.
 
-use crate::message::{Prompt, Transcript};
-use crate::tool::RunContext;
+use crate::run::RunContext;
+use crate::transcript::{Prompt, Transcript};
 
 /// A prompt, with the conversation that it continues and the context that it runs in.
 #[derive(Debug)]

@@ -2,29 +2,20 @@
 
 use tracing::{Instrument, field};
 
-use super::event::{Events, Listener};
 use super::run::Fields;
-use super::{Event, Inner, Run, RunError, Task, ToolEnd};
+use super::{Inner, Run, RunError, Task};
 use crate::content::Audience;
 use crate::error::{Error, ErrorKind};
-use crate::message::{Message, Reply, StopReason, ToolCall, ToolResult, Transcript};
 use crate::model::{Delta, ModelRequest};
-use crate::runtime::{Delivery, Destination, Forwarded, RunInfo, telemetry};
-use crate::tool::RunContext;
-use crate::util::excerpt;
-
-/// The `max_depth` that runs out first, of a run's agent and those above it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct DepthLimit {
-    /// Each agent counts its levels from its own run.
-    deepest: usize,
-    levels: usize,
-}
+use crate::run::{Activity, DepthLimit, RunContext, RunInfo, ToolEnd, Watcher};
+use crate::runtime::{Delivery, Destination, Forwarded, telemetry};
+use crate::text::excerpt;
+use crate::transcript::{Message, Reply, StopReason, ToolCall, ToolResult, Transcript};
 
 pub(super) async fn drive(
     agent: &Inner,
     task: Task<'_>,
-    listener: Option<Listener>,
+    watcher: Option<Watcher>,
 ) -> Result<Run, RunError> {
     let mut new_transcript = Transcript::default();
     let transcript = task.transcript.unwrap_or(&mut new_transcript);
@@ -44,13 +35,9 @@ pub(super) async fn drive(
     if let Some(prompt) = task.prompt {
         transcript.push(prompt);
     }
-    let cx = task.context.map(|cx| cx.fork()).unwrap_or_default();
-    let own = DepthLimit {
-        deepest: cx.depth() + agent.limits.max_depth(),
-        levels: agent.limits.max_depth(),
-    };
-    let depth_limit = cx.get().map_or(own, |above| own.min(*above));
-    let (cx, events) = Events::attach(cx.with_value(depth_limit), listener, &agent.name);
+    let mut cx = task.context.map(|cx| cx.fork()).unwrap_or_default();
+    let depth_limit = cx.limit_depth(agent.limits.max_depth());
+    cx.watch(watcher, &agent.name);
 
     let span = tracing::info_span!(
         "invoke_agent",
@@ -63,7 +50,6 @@ pub(super) async fn drive(
         agent,
         transcript,
         cx,
-        events,
         model_deliveries: Vec::new(),
     };
     let outcome = async {
@@ -81,7 +67,7 @@ struct Turns<'a> {
     agent: &'a Inner,
     transcript: &'a mut Transcript,
     cx: RunContext,
-    events: Option<Events>,
+
     model_deliveries: Vec<Delivery>,
 }
 
@@ -194,10 +180,10 @@ impl Turns<'_> {
         let mut request = ModelRequest::new(view.messages())
             .with_instructions(instructions)
             .with_tools(tools);
-        if let Some(Events { send, .. }) = self.events.clone() {
+        if let Some(watcher) = self.cx.watcher().cloned() {
             request = request.with_stream(move |delta| match delta {
-                Delta::Text(text) => send(Event::Text(text.to_owned())),
-                Delta::Reasoning(text) => send(Event::Reasoning(text.to_owned())),
+                Delta::Text(text) => watcher.tell(Activity::Text(text.to_owned())),
+                Delta::Reasoning(text) => watcher.tell(Activity::Reasoning(text.to_owned())),
             });
         }
         Ok((view, request))
@@ -253,10 +239,10 @@ impl Turns<'_> {
                 .map(ToolResult::interrupted)
                 .collect::<Vec<ToolResult>>(),
         );
-        if let Some(events) = &self.events {
+        if let Some(watcher) = self.cx.watcher() {
             calls
                 .iter()
-                .for_each(|call| (events.send)(Event::ToolStart(call.clone())));
+                .for_each(|call| watcher.tell(Activity::ToolStart(call.clone())));
         }
         let mut results = runtime.gather(calls, &self.cx).await;
         // A runtime of the host's own may not have kept its promise.
@@ -268,7 +254,7 @@ impl Turns<'_> {
         );
         self.transcript.replace_last(results.clone());
 
-        if let Some(events) = &self.events {
+        if let Some(watcher) = self.cx.watcher() {
             for (call, result) in calls.iter().zip(&results) {
                 // Events are shown to the caller, whereas an observer gets the text of every part.
                 let mut shown = result.clone();
@@ -299,7 +285,7 @@ impl Turns<'_> {
                 } else {
                     images
                 };
-                (events.send)(Event::ToolEnd(ToolEnd {
+                watcher.tell(Activity::ToolEnd(ToolEnd {
                     call: call.clone(),
                     status: result.status(),
                     duration: result.duration(),

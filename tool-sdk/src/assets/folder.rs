@@ -8,7 +8,9 @@ use async_trait::async_trait;
 use super::{Asset, AssetStore};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
-use crate::util::{blocking, decode_text, excerpt, write_atomically};
+use crate::files::{decode_text, write_atomically};
+use crate::sync::blocking;
+use crate::text::excerpt;
 
 const VERSION_FILE: &str = "tool-sdk-assets.version";
 const VERSION: &str = "1";

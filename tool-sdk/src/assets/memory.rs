@@ -9,7 +9,8 @@ use async_trait::async_trait;
 use super::{Asset, AssetStore};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
-use crate::util::{Size, lock};
+use crate::sync::lock;
+use crate::text::Size;
 
 /// Keeps assets in memory, 256 MiB by default. Past that the oldest go.
 pub struct MemoryStore {

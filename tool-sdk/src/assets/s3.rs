@@ -11,7 +11,8 @@ use object_store::{ObjectStoreExt, RetryConfig};
 use super::{Asset, AssetStore};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
-use crate::util::{blocking, excerpt};
+use crate::sync::blocking;
+use crate::text::excerpt;
 
 /// Keeps each asset as the object `PREFIX/v1/ID` in S3 or a compatible server.
 pub struct S3Store {

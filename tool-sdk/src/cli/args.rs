@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::error::{Error, ErrorKind};
+use crate::files::decode_text;
 use crate::model::Placement;
-use crate::util::{blocking, decode_text};
+use crate::sync::blocking;
 use crate::wire::Wire;
 
 /// More than any runtime takes, so that endless input still ends in its clear refusal.

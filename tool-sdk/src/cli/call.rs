@@ -5,9 +5,10 @@ use std::path::Path;
 use super::args::Invocation;
 use super::{FAILED, terminal};
 use crate::error::Error;
-use crate::message::{CallStatus, Message, ToolCall, ToolResult};
+use crate::run::RunContext;
 use crate::runtime::{Destination, ToolRuntime};
-use crate::tool::{RunContext, legal_name};
+use crate::schema::legal_name;
+use crate::transcript::{CallStatus, Message, ToolCall, ToolResult};
 
 pub(super) async fn invoke(
     runtime: &impl ToolRuntime,
@@ -30,7 +31,7 @@ pub(super) async fn invoke(
         let causes =
             std::iter::successors(Some(source), |cause| cause.source()).map(ToString::to_string);
         for cause in causes.filter(|cause| *cause != error.to_string()) {
-            terminal::report(&format!("cause: {}", crate::util::excerpt(&cause, 2000)));
+            terminal::report(&format!("cause: {}", crate::text::excerpt(&cause, 2000)));
         }
     }
     Ok((call, result))

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::terminal::{self, indented};
 use crate::error::Error;
+use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
 use crate::schema::is_required;
-use crate::tool::RunContext;
 
 const CONSTRAINTS: [&str; 9] = [
     "default",

@@ -28,8 +28,8 @@ use crate::mcp::{McpServer, termination};
 use crate::model::Model;
 use crate::probe::{Sight, probe};
 use crate::provider::Provider;
+use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
-use crate::tool::RunContext;
 use args::{Command, Serve};
 
 const FAILED: u8 = 1;

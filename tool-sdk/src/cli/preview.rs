@@ -5,11 +5,11 @@ use super::terminal::{self, indented};
 use super::{FAILED, call};
 use crate::content::Part;
 use crate::error::Error;
-use crate::message::{Message, Prompt, Reply};
 use crate::model::ModelRequest;
+use crate::run::RunContext;
 use crate::runtime::{Delivery, Destination, ToolRuntime};
-use crate::tool::RunContext;
-use crate::util::{Size, excerpt};
+use crate::text::{Size, excerpt};
+use crate::transcript::{Message, Prompt, Reply};
 use crate::wire::Wire;
 
 const SHOWN_CHARACTERS: usize = 2000;

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurposeConfig};
 
 use crate::error::{Error, ErrorKind};
-use crate::util::Size;
+use crate::text::Size;
 
 /// Shared, immutable bytes. Cloning never copies them, and `Debug` prints only their size.
 ///
@@ -130,7 +130,7 @@ impl Blob {
 
     /// What `remember` stored under `key`.
     pub(crate) fn recall<K: PartialEq + 'static, V: Clone + 'static>(&self, key: &K) -> Option<V> {
-        let memos = crate::util::lock(&self.0.memos);
+        let memos = crate::sync::lock(&self.0.memos);
         memos
             .iter()
             .filter_map(|memo| memo.downcast_ref::<(K, V)>())
@@ -140,7 +140,7 @@ impl Blob {
 
     /// Keeps a result for as long as these bytes are in use. `value` must not hold this blob.
     pub(crate) fn remember<K: Send + 'static, V: Send + 'static>(&self, key: K, value: V) {
-        crate::util::lock(&self.0.memos).push(Box::new((key, value)));
+        crate::sync::lock(&self.0.memos).push(Box::new((key, value)));
     }
 }
 

@@ -8,7 +8,7 @@ use imagesize::{Compression, ImageType};
 
 use super::{Blob, MimeType};
 use crate::error::{Error, ErrorKind};
-use crate::util::Size;
+use crate::text::Size;
 
 /// An encoded image: PNG, JPEG, GIF, WebP, BMP, TIFF, ICO, SVG, AVIF or HEIC.
 ///
@@ -56,7 +56,7 @@ impl Image {
                 kind,
                 format!(
                     "cannot read {}: {cause}",
-                    crate::util::excerpt(&path.to_string_lossy(), 300)
+                    crate::text::excerpt(&path.to_string_lossy(), 300)
                 ),
             )
         };

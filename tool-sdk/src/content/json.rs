@@ -118,7 +118,7 @@ impl Block {
                 [false, true] => Audience::Caller,
                 _ => Audience::Both,
             };
-        let kind = crate::util::excerpt(&self.kind, 40);
+        let kind = crate::text::excerpt(&self.kind, 40);
         let missing = |field: &str| format!("content of type `{kind}` needs `{field}`");
         let decode = |text: &str| Blob::from_base64(text).map_err(|error| error.to_string());
         let content = match kind.as_str() {

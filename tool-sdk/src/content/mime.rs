@@ -87,7 +87,7 @@ impl PartialEq<str> for MimeType {
 impl fmt::Display for MimeType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A swapped argument must not turn the type into a way to print the payload.
-        f.write_str(&crate::util::excerpt(&self.0, 100))
+        f.write_str(&crate::text::excerpt(&self.0, 100))
     }
 }
 

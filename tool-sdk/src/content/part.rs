@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Blob, Image, MimeType, Resource};
-use crate::util::{Size, without_payloads};
+use crate::text::{Size, without_payloads};
 
 /// Text, an image, or another kind of content.
 ///

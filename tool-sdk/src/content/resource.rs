@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Blob, MimeType};
-use crate::util::{Size, excerpt};
+use crate::text::{Size, excerpt};
 
 /// A document named by a URI, as MCP knows them: embedded text, embedded bytes, or only a link.
 ///

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Image, Part};
-use crate::util::without_payloads;
+use crate::text::without_payloads;
 
 /// What a tool returns: text, images and other parts, in order.
 ///

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::ToolResponse;
-use crate::util::without_payloads;
+use crate::text::without_payloads;
 
 type Source = Box<dyn std::error::Error + Send + Sync>;
 

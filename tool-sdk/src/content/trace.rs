@@ -37,7 +37,7 @@ impl FromStr for AssetId {
             .filter(|_| is_hex)
             .map(Self)
             .ok_or_else(|| {
-                let text = crate::util::excerpt(text, 60);
+                let text = crate::text::excerpt(text, 60);
                 Error::new(
                     ErrorKind::InvalidContent,
                     format!("{text:?} is not an asset id; an id is 32 hex digits"),

@@ -1,20 +1,13 @@
 //! The Model Context Protocol, both ways. rmcp does the talking, and none of its types is public.
 
 mod client;
-mod connection;
-mod handler;
-mod listener;
-mod outgoing;
-mod process;
-mod remote;
 mod server;
 
 pub use client::{McpClient, McpClientBuilder};
-pub use listener::McpListener;
-pub use server::McpServer;
+pub use server::{McpListener, McpServer};
 
 #[cfg(feature = "cli")]
-pub(crate) use listener::termination;
+pub(crate) use server::termination;
 
 /// The largest message that we take: the limit on arguments, with room for the JSON around them.
 const MAX_MESSAGE_BYTES: usize = 33 << 20;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::util::settings;
+use crate::settings::settings;
 
 settings! {
     /// What one model at one endpoint can take. Forwarding decides from this alone.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::error::Error;
-use crate::message::Reply;
-use crate::tool::ToolDefinition;
+use crate::schema::ToolDefinition;
+use crate::transcript::Reply;
 
 pub use capabilities::{Capabilities, ImageCost, Placement};
 pub use request::{Delta, ModelRequest};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::content::Image;
-use crate::message::{self, Message};
-use crate::tool::ToolDefinition;
+use crate::schema::ToolDefinition;
+use crate::transcript::{self, Message};
 
 /// Everything that a model needs for one turn.
 #[derive(Clone)]
@@ -90,7 +90,7 @@ impl ModelRequest {
 
     /// Every image in the request, in order.
     pub fn images(&self) -> Vec<Image> {
-        message::parts(&self.messages)
+        transcript::parts(&self.messages)
             .filter_map(|at| at.part.image())
             .collect()
     }

@@ -91,42 +91,42 @@ impl ProviderBuilder {
 
     /// Finishes the provider, without contacting the server.
     pub fn build(self) -> Result<Provider, Error> {
-        let endpoint = &self.wire.api.endpoint;
+        let host = super::host::Host::of(&self.wire);
         let origin = if self.base_url.is_some() {
             "the base URL"
         } else {
-            endpoint.url_variable
+            host.url_variable
         };
-        let given_url = self.base_url.or_else(|| variable(endpoint.url_variable));
+        let given_url = self.base_url.or_else(|| variable(host.url_variable));
         let base_url = given_url.map_or_else(
-            || endpoint.default_url.to_owned(),
-            |url| (endpoint.complete_url)(url.trim()),
+            || host.default_url.to_owned(),
+            |url| (host.complete_url)(url.trim()),
         );
-        let is_official = base_url.trim_end_matches('/') == endpoint.default_url;
+        let is_official = base_url.trim_end_matches('/') == host.default_url;
         let base_url = http::parse_url(&base_url, origin)?;
 
         let is_key_header = |name: &str| {
             name.eq_ignore_ascii_case("authorization")
-                || endpoint
+                || host
                     .keys
                     .iter()
                     .any(|(_, header)| name.eq_ignore_ascii_case(header))
         };
         let has_own_header = self.headers.iter().any(|(name, _)| is_key_header(name));
-        let key = match (self.api_key, endpoint.keys.first()) {
+        let key = match (self.api_key, host.keys.first()) {
             (Some(key), Some((_, header))) => {
                 Some((*header, key.trim().to_owned())).filter(|(_, key)| !key.is_empty())
             }
             _ if has_own_header => None,
-            _ => endpoint
+            _ => host
                 .keys
                 .iter()
                 .find_map(|(name, header)| Some((*header, variable(name)?))),
         };
         let has_key = key.is_some() || has_own_header;
-        let version = endpoint.version_variable.and_then(variable);
-        if !has_key && endpoint.needs_key && is_official {
-            let names: Vec<&str> = endpoint.keys.iter().map(|(name, _)| *name).collect();
+        let version = host.version_variable.and_then(variable);
+        if !has_key && host.needs_key && is_official {
+            let names: Vec<&str> = host.keys.iter().map(|(name, _)| *name).collect();
             return Err(Error::new(
                 ErrorKind::Auth,
                 format!(
@@ -154,7 +154,7 @@ impl ProviderBuilder {
                 },
             )
         });
-        let from_environment = endpoint
+        let from_environment = host
             .header_variables
             .iter()
             .filter_map(|(name, header)| Some(((*header).to_owned(), variable(name)?)));

@@ -9,9 +9,9 @@ use reqwest::{Body, Response, StatusCode, Url};
 use super::Inner;
 use super::retry::Advice;
 use crate::error::{Error, ErrorKind};
-use crate::message::Reply;
 use crate::model::ModelRequest;
-use crate::util::{Size, with_causes};
+use crate::text::{Size, with_causes};
+use crate::transcript::Reply;
 use crate::wire::WireRequest;
 
 const MAX_REDIRECTS: usize = 3;

@@ -2,6 +2,7 @@
 
 mod builder;
 mod exchange;
+mod host;
 mod retry;
 
 use std::fmt;
@@ -13,9 +14,9 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, Url};
 
 use crate::error::{Error, ErrorKind};
-use crate::message::Reply;
 use crate::model::{Capabilities, Model, ModelRequest};
-use crate::tool::ToolDefinition;
+use crate::schema::ToolDefinition;
+use crate::transcript::Reply;
 use crate::wire::Wire;
 
 pub use builder::ProviderBuilder;
@@ -68,7 +69,7 @@ impl Provider {
     }
 
     fn polish(&self, error: Error) -> Error {
-        let error = match self.0.wire.api.endpoint.keys.first() {
+        let error = match host::Host::of(&self.0.wire).keys.first() {
             Some((variable, _)) if error.kind() == ErrorKind::Auth && !self.0.has_key => {
                 Error::new(
                     ErrorKind::Auth,

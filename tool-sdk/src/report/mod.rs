@@ -13,10 +13,12 @@ use serde_json::Value;
 use crate::assets::{AssetStore, MemoryStore};
 use crate::content::{Audience, Content, Part};
 use crate::error::{Error, ErrorKind};
-use crate::message::{
+use crate::files::write_atomically;
+use crate::sync::blocking;
+use crate::text::without_payloads;
+use crate::transcript::{
     self, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
 };
-use crate::util::{blocking, without_payloads, write_atomically};
 use html::Html;
 
 /// Writes a conversation as one HTML page: turns, calls, delegated runs, and each image as its
@@ -257,7 +259,7 @@ fn totals(messages: &[Message]) -> String {
             usage += reply.usage();
         }
     }
-    let images = message::parts(messages)
+    let images = transcript::parts(messages)
         .filter(|at| at.part.is_or_was_image())
         .count();
     let counts = [(turns, "turn"), (calls, "call"), (images, "image")]

@@ -3,7 +3,7 @@
 use super::html::Html;
 use crate::assets::AssetStore;
 use crate::content::{Image, Outcome, Part, Trace};
-use crate::fit;
+use crate::media::image as fit;
 
 pub(super) async fn write(part: &Part, store: &dyn AssetStore, page: &mut Html) {
     let trace = part.trace.as_deref().cloned().unwrap_or_default();

@@ -1,11 +1,9 @@
 //! Gathers results, and forwards them.
 
+mod builtin;
 mod forward;
 mod gather;
-mod hook;
-mod limits;
 mod policy;
-mod recall;
 mod registry;
 mod stock;
 pub(crate) mod telemetry;
@@ -15,18 +13,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::error::Error;
-use crate::message::{Message, ToolCall, ToolResult};
 use crate::model::Capabilities;
-use crate::tool::{RunContext, ToolDefinition};
+use crate::run::RunContext;
+use crate::schema::ToolDefinition;
+use crate::transcript::{Message, ToolCall, ToolResult};
 
 pub use forward::{Delivery, Forwarded};
-pub use hook::{CallInfo, Decision, Hook, RunInfo};
-pub use limits::Limits;
+
 pub use policy::ForwardPolicy;
 pub use stock::{Runtime, RuntimeBuilder};
-
-#[cfg(feature = "agent")]
-pub(crate) use hook::Hooks;
 
 /// Everything that an agent loop needs from its tools. [`Runtime`] is the stock implementation;
 /// wrap one to change a part of what it does.

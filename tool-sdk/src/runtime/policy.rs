@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::content::{Image, MimeType};
-use crate::message::ToolResult;
+use crate::transcript::ToolResult;
 
 type Filter = Arc<dyn Fn(&Image, &ToolResult) -> bool + Send + Sync>;
 

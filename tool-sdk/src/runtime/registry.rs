@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use super::telemetry::CallMeter;
 use crate::error::Error;
-use crate::schema::Checker;
-use crate::tool::{MAX_NAME_LENGTH, Tool, ToolDefinition, Toolbox, is_legal_name, legal_name};
-use crate::util::{excerpt, lock, nearest};
+use crate::schema::{Checker, MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name};
+use crate::sync::lock;
+use crate::text::{excerpt, nearest};
+use crate::tool::{Tool, Toolbox};
 
 pub(super) struct Entry {
     pub tool: Arc<dyn Tool>,
@@ -104,7 +105,9 @@ fn all_tools(sources: &[Arc<dyn Toolbox>]) -> impl Iterator<Item = (usize, Arc<d
 
 fn duplicate(name: &str) -> Error {
     let advice = match name {
-        super::recall::NAME => "rename yours, or turn the built-in one off with `.recall(false)`",
+        super::builtin::recall::NAME => {
+            "rename yours, or turn the built-in one off with `.recall(false)`"
+        }
         _ => {
             "rename one with `#[tool(name = \"...\")]` or an agent's `.name(...)`, or give an MCP server a prefix"
         }

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::hook::Hooks;
-use super::recall::Recall;
+use super::builtin::recall::Recall;
 use super::registry::Registry;
-use super::{Destination, ForwardPolicy, Forwarded, Hook, Limits, ToolRuntime, forward, gather};
+use super::{Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
 use crate::assets::{AssetStore, MemoryStore};
 use crate::error::Error;
-use crate::message::{Message, ToolCall, ToolResult};
-use crate::tool::{RunContext, Tool, ToolDefinition, Toolbox};
+use crate::run::{Hook, Hooks, Limits, RunContext};
+use crate::schema::ToolDefinition;
+use crate::tool::{Tool, Toolbox};
+use crate::transcript::{Message, ToolCall, ToolResult};
 
 /// Runs tools and forwards their results, for our agent, an MCP server or a loop of your own.
 ///

@@ -2,7 +2,7 @@
 
 use metrics::{Key, Label, Level, Metadata};
 
-use crate::message::{CallStatus, ToolResult};
+use crate::transcript::{CallStatus, ToolResult};
 
 const CALLS: &str = "tool_sdk_calls_total";
 const DURATION: &str = "tool_sdk_call_duration_seconds";

@@ -4,7 +4,7 @@ use jsonschema::{Draft, Validator};
 use serde_json::{Value, json};
 
 use super::{problems, repair};
-use crate::util::Size;
+use crate::text::Size;
 
 /// How many layers of string a model may have wrapped around its arguments.
 const MAX_ENCODINGS: usize = 3;

@@ -1,8 +1,9 @@
-//! Portable schemas, and arguments held to them.
+//! What a model is told of a tool: its definition, a portable schema, and arguments held to that.
 
 #[cfg(feature = "runtime")]
 mod check;
 mod close;
+mod definition;
 mod normalize;
 mod portable;
 #[cfg(feature = "runtime")]
@@ -11,9 +12,13 @@ mod problems;
 mod repair;
 mod walk;
 
+pub use definition::ToolDefinition;
+
 #[cfg(feature = "runtime")]
 pub(crate) use check::Checker;
 pub(crate) use close::close_objects;
+#[cfg(feature = "runtime")]
+pub(crate) use definition::{MAX_NAME_LENGTH, is_legal_name, legal_name};
 pub(crate) use normalize::normalize;
 pub(crate) use portable::portable;
 #[cfg(feature = "runtime")]

@@ -4,7 +4,7 @@ use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
-use crate::util::{excerpt, nearest};
+use crate::text::{excerpt, nearest};
 
 /// A huge array of wrong items must not produce a huge answer.
 const MAX_LISTED: usize = 50;

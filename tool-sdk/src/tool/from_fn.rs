@@ -3,8 +3,9 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{Tool, ToolContext, ToolDefinition};
+use super::{Tool, ToolContext};
 use crate::content::{IntoToolResponse, ToolError, ToolResponse};
+use crate::schema::ToolDefinition;
 
 /// Makes a tool from a closure, for schemas that are only known at run time.
 ///

@@ -1,10 +1,9 @@
 //! What a tool is.
 
 mod context;
-mod definition;
 mod from_fn;
-#[cfg(feature = "runtime")]
-mod run_context;
+#[cfg_attr(not(feature = "runtime"), path = "unserved.rs")]
+mod serving;
 
 use std::sync::Arc;
 
@@ -12,17 +11,13 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::content::{ToolError, ToolResponse};
+use crate::schema::ToolDefinition;
 
-pub use context::{Progress, ToolContext};
-pub use definition::ToolDefinition;
+pub use context::ToolContext;
 pub use from_fn::tool_fn;
-#[cfg(feature = "runtime")]
-pub use run_context::RunContext;
 
 #[cfg(feature = "runtime")]
-pub(crate) use context::{CallRecord, ProgressSink};
-#[cfg(feature = "runtime")]
-pub(crate) use definition::{MAX_NAME_LENGTH, is_legal_name, legal_name};
+pub(crate) use serving::CallRecord;
 
 /// Something that a model can call. [`#[tool]`](macro@crate::tool) implements it for a function.
 ///

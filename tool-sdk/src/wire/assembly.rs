@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Wire, binding, failure};
 use crate::error::{Error, ErrorKind};
-use crate::message::{Piece, Reply, StopReason, ToolCall, Usage};
 use crate::model::{Delta, ModelRequest};
+use crate::transcript::{Piece, Reply, StopReason, ToolCall, Usage};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Kind {

@@ -7,8 +7,8 @@ use blake3::Hasher;
 use super::Wire;
 use super::body::{Block, blocks};
 use crate::content::Part;
-use crate::message::{Message, Piece};
 use crate::model::ModelRequest;
+use crate::transcript::{Message, Piece};
 
 pub(super) const KEY: &str = "prefix";
 

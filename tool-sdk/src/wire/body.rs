@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::content::{Blob, Content, MimeType, Part};
-use crate::util::Size;
+use crate::text::Size;
 
 /// An HTTP `POST`, less its base URL and key.
 #[derive(Clone)]

@@ -8,8 +8,8 @@ use sse_core::{SseDecoder, SseEvent};
 
 use super::assembly::Assembly;
 use crate::error::{Error, ErrorKind};
-use crate::message::Reply;
-use crate::util::excerpt;
+use crate::text::excerpt;
+use crate::transcript::Reply;
 
 /// How Chat Completions ends a stream. It is passed on as a JSON string.
 pub(super) const DONE: &str = "[DONE]";

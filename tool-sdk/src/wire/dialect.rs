@@ -5,8 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::items_of;
 use crate::error::Error;
-use crate::schema::{for_each_child, is_required};
-use crate::tool::ToolDefinition;
+use crate::schema::{ToolDefinition, for_each_child, is_required};
 
 type Object = Map<String, Value>;
 

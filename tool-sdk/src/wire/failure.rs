@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{items_of, text_of};
 use crate::error::{Error, ErrorKind};
-use crate::util::excerpt;
+use crate::text::excerpt;
 
 const IMAGE_WORDS: [&str; 8] = [
     "image",

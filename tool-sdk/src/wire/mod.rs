@@ -1,16 +1,13 @@
-//! Each API's bytes, both ways, with no I/O. A new API is one file here and one row in `APIS`.
+//! Each API's bytes, both ways, with no I/O. A new API is one file in `format/` and one row in its `APIS`.
 
-mod anthropic;
 mod assembly;
 mod binding;
 mod body;
-mod chat;
 mod decoder;
 mod dialect;
 mod failure;
-mod gemini;
-mod openai;
-mod responses;
+mod format;
+mod models;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -19,29 +16,21 @@ use serde_json::{Map, Value};
 
 use crate::content::{Audience, Blob};
 use crate::error::Error;
-use crate::message::{self, Message, Reply, ToolResult};
 use crate::model::{Capabilities, ModelRequest};
-use crate::tool::ToolDefinition;
-use crate::util::{excerpt, nearest};
+use crate::schema::ToolDefinition;
+use crate::text::{excerpt, nearest};
+use crate::transcript::{self, Message, Reply, ToolResult};
 use assembly::Assembly;
 use body::Writer;
+use format::APIS;
 
 pub use body::WireRequest;
 pub use decoder::StreamDecoder;
 
-static APIS: [&Api; 5] = [
-    &anthropic::API,
-    &responses::API,
-    &chat::API,
-    &gemini::API,
-    &chat::OLLAMA,
-];
-
 /// All that differs between APIs.
-pub(crate) struct Api {
+struct Api {
     prefix: &'static str,
-    #[cfg_attr(not(feature = "providers"), expect(dead_code))]
-    pub endpoint: Endpoint,
+
     headers: &'static [(&'static str, &'static str)],
     capabilities: fn(model: &str) -> Capabilities,
     path: fn(model: &str, is_streamed: bool) -> String,
@@ -52,22 +41,6 @@ pub(crate) struct Api {
     conversation: fn(&Wire, &ModelRequest, &mut Writer),
     reply: fn(&Value, &mut Assembly<'_>) -> Result<(), Error>,
     event: fn(&Value, &mut Assembly<'_>) -> Result<(), Error>,
-}
-
-/// Where the official SDK finds the server and the key.
-#[cfg_attr(not(feature = "providers"), expect(dead_code))]
-pub(crate) struct Endpoint {
-    pub default_url: &'static str,
-    pub url_variable: &'static str,
-    /// The base URL for what `url_variable` holds.
-    pub complete_url: fn(&str) -> String,
-    /// Each variable that may hold the key, with the header that then carries it.
-    pub keys: &'static [(&'static str, &'static str)],
-    pub needs_key: bool,
-    /// The variable that may name another version in place of the `v1` that paths start with.
-    pub version_variable: Option<&'static str>,
-    /// Further variables, each with its header.
-    pub header_variables: &'static [(&'static str, &'static str)],
 }
 
 /// One model's wire format: turns a [`ModelRequest`] into bytes, and bytes into a [`Reply`].
@@ -88,7 +61,7 @@ pub(crate) struct Endpoint {
 /// ```
 #[derive(Clone)]
 pub struct Wire {
-    pub(crate) api: &'static Api,
+    api: &'static Api,
     name: String,
     capabilities: Capabilities,
     max_tokens: Option<u32>,
@@ -271,6 +244,12 @@ impl Wire {
         StreamDecoder::new(Assembly::new(self, request))
     }
 
+    /// What the name starts with, such as `openai-chat`.
+    #[cfg(feature = "providers")]
+    pub(crate) fn api_name(&self) -> &'static str {
+        self.api.prefix
+    }
+
     fn model(&self) -> &str {
         &self.name[self.api.prefix.len() + 1..]
     }
@@ -315,7 +294,7 @@ impl fmt::Debug for Wire {
 fn check_forwarded(messages: &[Message]) -> Result<(), Error> {
     let fault = match messages {
         [] => "has no messages",
-        _ if message::parts(messages).any(|at| at.part.audience() == Audience::Caller) => {
+        _ if transcript::parts(messages).any(|at| at.part.audience() == Audience::Caller) => {
             "holds a part that is for the caller only"
         }
         _ => return Ok(()),
@@ -367,20 +346,4 @@ fn items_of(value: &Value) -> &[Value] {
 
 fn count_of(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
-}
-
-/// The first version number in a model's name: `(4, 7)` for `claude-opus-4-7`, `(2, 5)` for `gemini-2.5-pro`.
-fn version_in(model: &str) -> Option<(u32, u32)> {
-    let mut words = model
-        .split(['-', '.', '/', ':'])
-        .skip_while(|word| word.parse::<u32>().is_err());
-    let major = words.next()?.parse().ok().filter(|major| *major < 100)?;
-    Some((
-        major,
-        words
-            .next()
-            .and_then(|word| word.parse().ok())
-            .filter(|minor| *minor < 100)
-            .unwrap_or(0),
-    ))
 }

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::{Delivery, Forwarded, admitted, notes};
 use crate::content::{Audience, Content, Image, Outcome, Part, ToolResponse};
-use crate::fit;
-use crate::message::{self, Located, Message};
+use crate::media::image as fit;
 use crate::runtime::stock::Settings;
+use crate::transcript::{self, Located, Message};
 
 pub(in crate::runtime) async fn to_caller(settings: &Settings, messages: &[Message]) -> Forwarded {
     if messages
@@ -22,7 +22,7 @@ pub(in crate::runtime) async fn to_caller(settings: &Settings, messages: &[Messa
 /// The parts in their order, as an MCP client or a display wants them.
 async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
     let (mut parts, mut deliveries) = (Vec::new(), Vec::new());
-    for at in message::parts(messages).collect::<Vec<Located<'_>>>() {
+    for at in transcript::parts(messages).collect::<Vec<Located<'_>>>() {
         let is_for_caller = at.part.audience() != Audience::Model;
         if !at.part.is_or_was_image() {
             parts.extend(is_for_caller.then(|| at.part.clone()));
@@ -38,7 +38,7 @@ async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
     }
     // The structured value may hold anything that the parts do, so it goes only where they all go.
     let is_whole = !deliveries.iter().any(Delivery::is_dropped)
-        && message::parts(messages).all(|at| at.part.audience() != Audience::Model);
+        && transcript::parts(messages).all(|at| at.part.audience() != Audience::Model);
     let structured = match messages {
         [Message::Results(results)] if results.len() == 1 && is_whole => {
             results[0].response().structured().cloned()
@@ -57,7 +57,7 @@ async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
 /// The final text, then the newest images once each, then the other attachments.
 async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
     let most = settings.limits.max_result_images();
-    let returned: Vec<Located<'_>> = message::parts(messages)
+    let returned: Vec<Located<'_>> = transcript::parts(messages)
         .filter(|at| at.result.is_some())
         .collect();
     let (mut images, mut deliveries, mut taken) = (Vec::new(), Vec::new(), HashSet::new());

@@ -10,11 +10,12 @@ use super::forwarded::Relief;
 use super::{Delivery, admitted, notes};
 use crate::assets::Asset;
 use crate::content::{AssetId, Audience, Blob, Image, Outcome, Part, Seen, Target};
-use crate::fit::{self, Fitted, SentImage};
-use crate::message::{self, Located, Message, Position};
+use crate::media::image as fit;
+use crate::media::image::{Fitted, SentImage};
 use crate::model::Capabilities;
+use crate::run::RunContext;
 use crate::runtime::stock::Settings;
-use crate::tool::RunContext;
+use crate::transcript::{self, Located, Message, Position};
 
 const FITS_AT_ONCE: usize = 4;
 /// Allowed for the JSON and the notes around each part.
@@ -42,14 +43,14 @@ pub(super) struct Judge<'a> {
 impl Judge<'_> {
     /// One fate for each part that is or was an image, in order.
     pub(super) async fn judge(self, messages: &[Message]) -> Vec<Fate> {
-        let images: Vec<Located<'_>> = message::parts(messages)
+        let images: Vec<Located<'_>> = transcript::parts(messages)
             .filter(|at| at.part.is_or_was_image())
             .collect();
         if images.is_empty() {
             self.cx.set_images_in_view(Vec::new());
             return Vec::new();
         }
-        let target = self.settings.limits.target(self.model);
+        let target = super::target(&self.settings.limits, self.model);
         let mut fates: Vec<Fate> = images.iter().map(|at| self.screen(*at)).collect();
         self.fit(&images, &mut fates, target).await;
         self.apply_budget(messages, &mut fates, target);
@@ -191,7 +192,7 @@ impl Judge<'_> {
             .cloned()
             .collect();
         if !unhashed.is_empty() {
-            crate::util::blocking(move || unhashed.iter().map(Blob::id).collect::<Vec<AssetId>>())
+            crate::sync::blocking(move || unhashed.iter().map(Blob::id).collect::<Vec<AssetId>>())
                 .await;
         }
         let mut distinct: HashMap<AssetId, Image> = HashMap::new();

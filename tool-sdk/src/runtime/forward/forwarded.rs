@@ -5,9 +5,9 @@ use std::fmt;
 
 use crate::content::{AssetId, Blob, Content, Outcome, Part, Rejection, Seen, ToolResponse};
 use crate::error::Error;
-use crate::fit::SentImage;
-use crate::message::{self, Located, Message, Position, ToolResult, Transcript};
-use crate::util::excerpt;
+use crate::media::image::SentImage;
+use crate::text::excerpt;
+use crate::transcript::{self, Located, Message, Position, ToolResult, Transcript};
 
 /// One destination's view of a conversation, with every change and omission and its reason.
 ///
@@ -233,7 +233,7 @@ impl Delivery {
         let found = transcript
             .at(self.position)
             .filter(is_it)
-            .or_else(|| message::parts(transcript).filter(is_it).last());
+            .or_else(|| transcript::parts(transcript).filter(is_it).last());
         found.map(|at| at.position)
     }
 

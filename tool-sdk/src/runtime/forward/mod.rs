@@ -7,18 +7,20 @@ mod forwarded;
 mod model;
 mod notes;
 mod pairing;
+mod target;
 mod text;
 
 pub use forwarded::{Delivery, Forwarded};
 
 pub(super) use caller::to_caller;
 pub(super) use model::to_model;
+pub(super) use target::target;
 
-use super::Limits;
 use crate::content::{Blob, Content, Image, Part, ToolResponse};
-use crate::fit;
-use crate::message::{Message, ToolResult};
-use crate::util::without_payloads;
+use crate::media::image as fit;
+use crate::run::Limits;
+use crate::text::without_payloads;
+use crate::transcript::{Message, ToolResult};
 
 /// The image in `data`, if its bytes and header are within the limits.
 fn admitted(data: &Blob, limits: &Limits) -> Result<Image, String> {

@@ -4,11 +4,11 @@ use super::fate::{Fate, Judge};
 use super::text::{self, Cutter};
 use super::{Delivery, Forwarded, notes, pairing};
 use crate::content::{Audience, Outcome, Part, Seen, WeakBlob};
-use crate::message::{Message, Position, ToolResult};
 use crate::model::Capabilities;
+use crate::run::RunContext;
 use crate::runtime::stock::Settings;
-use crate::tool::RunContext;
-use crate::util::Size;
+use crate::text::Size;
+use crate::transcript::{Message, Position, ToolResult};
 
 pub(in crate::runtime) async fn to_model(
     settings: &Settings,

@@ -1,7 +1,7 @@
 //! What a model is told in place of an image, or beside one. The wording is outside semver.
 
 use crate::content::AssetId;
-use crate::fit::{Fitted, SentImage};
+use crate::media::image::{Fitted, SentImage};
 
 pub(super) const EMPTY_RESULT: &str = "(The tool finished with no output.)";
 pub(super) const EMPTY_ERROR: &str = "(The tool failed with no message.)";

@@ -4,8 +4,8 @@ use std::collections::{HashSet, VecDeque};
 
 use super::notes;
 use crate::content::Part;
-use crate::message::{Message, Prompt, Reply, ToolResult};
 use crate::model::{Capabilities, Placement};
+use crate::transcript::{Message, Prompt, Reply, ToolResult};
 
 /// Answers each call once, in order and at once; then moves images to where `model` takes them.
 pub(super) fn arrange(messages: Vec<Message>, model: &Capabilities) -> Vec<Message> {

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::notes;
 use crate::content::{Audience, Blob, Content, Part};
-use crate::message::{Message, Piece, ToolResult};
-use crate::util::floor_boundary;
+use crate::text::floor_boundary;
+use crate::transcript::{Message, Piece, ToolResult};
 
 /// The text that stands for `part`; `None` if it is blank, an image, or not for the model.
 pub(super) fn of(part: &Part) -> Option<Cow<'_, str>> {

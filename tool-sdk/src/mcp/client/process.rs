@@ -1,0 +1,123 @@
+//! A server's process, which never outlives its client.
+
+use std::collections::VecDeque;
+use std::io;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::sync::lock;
+
+/// How long a server has to clean up, as by closing its browser, before it is killed.
+const GRACE: Duration = Duration::from_secs(2);
+const KEPT_STDERR_BYTES: usize = 1500;
+
+pub(super) struct Process {
+    /// Cancelled once the process and all that it started are gone.
+    pub ended: CancellationToken,
+    stderr: Arc<Mutex<VecDeque<u8>>>,
+    _stop: DropGuard,
+}
+
+/// Kills the whole group, also when a runtime that shuts down drops the task that holds it.
+struct Group(Box<dyn ChildWrapper>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = self.0.start_kill();
+    }
+}
+
+impl Process {
+    pub(super) fn spawn(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut command = CommandWrap::from(command);
+        // A launcher such as `npx` makes the real server a grandchild.
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        let mut group = Group(command.wrap(KillOnDrop).spawn()?);
+        let (Some(stdout), Some(stdin), Some(pipe)) = (
+            group.0.stdout().take(),
+            group.0.stdin().take(),
+            group.0.stderr().take(),
+        ) else {
+            return Err(io::Error::other("its pipes could not be opened"));
+        };
+        let (stop, ended, stderr) = (
+            CancellationToken::new(),
+            CancellationToken::new(),
+            Arc::default(),
+        );
+        tokio::spawn(supervise(
+            group,
+            stop.clone(),
+            ended.clone().drop_guard(),
+            drain(pipe, Arc::clone(&stderr)),
+        ));
+        Ok((
+            Self {
+                ended,
+                stderr,
+                _stop: stop.drop_guard(),
+            },
+            stdout,
+            stdin,
+        ))
+    }
+
+    /// The end of what it wrote to standard error, which usually says why it stopped.
+    pub(super) async fn last_words(&self) -> String {
+        let _ = tokio::time::timeout(Duration::from_millis(200), self.ended.cancelled()).await;
+        String::from_utf8_lossy(lock(&self.stderr).make_contiguous())
+            .trim()
+            .to_owned()
+    }
+}
+
+async fn supervise(
+    mut group: Group,
+    stop: CancellationToken,
+    _ended: DropGuard,
+    draining: impl Future<Output = ()> + Send + 'static,
+) {
+    let mut draining = tokio::spawn(draining);
+    if stop
+        .run_until_cancelled(group.0.inner_mut().wait())
+        .await
+        .is_none()
+    {
+        #[cfg(unix)]
+        let _ = group.0.signal(15);
+        let _ = tokio::time::timeout(GRACE, group.0.inner_mut().wait()).await;
+    }
+    let _ = group.0.start_kill();
+    let _ = group.0.inner_mut().wait().await;
+    // A process that left the group may hold the pipe open.
+    if tokio::time::timeout(Duration::from_millis(100), &mut draining)
+        .await
+        .is_err()
+    {
+        draining.abort();
+    }
+}
+
+async fn drain(mut pipe: ChildStderr, kept: Arc<Mutex<VecDeque<u8>>>) {
+    let mut buffer = [0; 4096];
+    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+        tracing::debug!(stderr = %crate::text::without_payloads(String::from_utf8_lossy(&buffer[..length]).trim_end()), "an MCP server wrote");
+        let mut kept = lock(&kept);
+        kept.extend(&buffer[..length]);
+        let surplus = kept.len().saturating_sub(KEPT_STDERR_BYTES);
+        kept.drain(..surplus);
+    }
+}

@@ -1,0 +1,183 @@
+//! A server's definitions and results, as ours.
+
+use std::collections::{HashMap, HashSet};
+
+use rmcp::model::{ServerResult, Tool};
+use serde_json::{Value, json};
+
+use crate::content::{Part, ToolError, ToolResponse};
+use crate::schema::{Checker, MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name};
+use crate::text::excerpt;
+
+#[derive(Default)]
+pub(super) struct Catalogue {
+    prefix: String,
+    listed: Vec<Tool>,
+    /// Our name for each of the server's. None is ever reused, as a transcript may hold it.
+    names: HashMap<String, String>,
+    /// Each with the server's own name.
+    pub tools: Vec<(String, ToolDefinition)>,
+    pub revision: u64,
+}
+
+impl Catalogue {
+    pub(super) fn new(prefix: &str) -> Self {
+        Self {
+            prefix: prefix.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn update(&mut self, mut listed: Vec<Tool>) {
+        // Known tools keep their place whatever order the server uses, as prompt caches depend on it.
+        let places: HashMap<&str, usize> = self
+            .listed
+            .iter()
+            .enumerate()
+            .map(|(place, tool)| (&*tool.name, place))
+            .collect();
+        listed.sort_by_key(|tool| places.get(&*tool.name).copied().unwrap_or(usize::MAX));
+        let mut seen = HashSet::new();
+        listed.retain(|tool| seen.insert(tool.name.clone()));
+        if listed == self.listed {
+            return;
+        }
+
+        // Names that are legal as they are go first, so that a mapped one never displaces them.
+        let mut unnamed: Vec<(bool, String, &str)> = Vec::new();
+        for tool in listed
+            .iter()
+            .filter(|tool| !self.names.contains_key(&*tool.name))
+        {
+            let wanted = format!("{}{}", self.prefix, tool.name);
+            unnamed.push((!is_legal_name(&wanted), wanted, &tool.name));
+        }
+        unnamed.sort();
+        let mut taken: HashSet<String> = self.names.values().cloned().collect();
+        for (_, wanted, own) in unnamed {
+            let plain = legal_name(&wanted).into_owned();
+            let numbered = (2..).map(|number: u32| {
+                format!(
+                    "{}_{number}",
+                    &plain[..plain.len().min(MAX_NAME_LENGTH - 8)]
+                )
+            });
+            let name = std::iter::once(plain.clone())
+                .chain(numbered)
+                .find(|name| !taken.contains(name))
+                .unwrap_or_default();
+            taken.insert(name.clone());
+            self.names.insert(own.to_owned(), name);
+        }
+        self.tools = listed
+            .iter()
+            .map(|tool| {
+                (
+                    tool.name.to_string(),
+                    definition(&self.names[&*tool.name], tool),
+                )
+            })
+            .collect();
+        self.listed = listed;
+        self.revision += 1;
+    }
+}
+
+/// The output schema is left behind: the tool may return images, and then we could not honour it
+/// when serving the tool onward.
+fn definition(name: &str, tool: &Tool) -> ToolDefinition {
+    let description = tool
+        .description
+        .as_deref()
+        .or(tool.title.as_deref())
+        .unwrap_or(&tool.name);
+    let schema = Value::Object((*tool.input_schema).clone());
+    let mut definition = ToolDefinition::new(name, description, schema.clone());
+    if let Err(cause) = Checker::new(definition.enforced()) {
+        // A provider would refuse every request over it, so the model reads it as text and the server checks.
+        tracing::warn!(tool = name, cause, "an MCP tool's schema is not enforced");
+        definition = ToolDefinition::new(
+            name,
+            format!(
+                "{description}\nIts arguments: {}",
+                excerpt(&schema.to_string(), 4000)
+            ),
+            json!({"type": "object"}),
+        );
+    }
+    let hints = tool.annotations.clone().unwrap_or_default();
+    let definition = tool
+        .title
+        .clone()
+        .or(hints.title)
+        .into_iter()
+        .fold(definition, ToolDefinition::with_title);
+    let definition = hints
+        .read_only_hint
+        .into_iter()
+        .fold(definition, ToolDefinition::with_read_only);
+    let definition = hints
+        .destructive_hint
+        .into_iter()
+        .fold(definition, ToolDefinition::with_destructive);
+    let definition = hints
+        .idempotent_hint
+        .into_iter()
+        .fold(definition, ToolDefinition::with_idempotent);
+    hints
+        .open_world_hint
+        .into_iter()
+        .fold(definition, ToolDefinition::with_open_world)
+}
+
+/// Each block is read by itself, so that a bad one costs only its own place.
+pub(super) fn response(result: ServerResult) -> Result<ToolResponse, ToolError> {
+    if matches!(
+        result,
+        ServerResult::InputRequiredResult(_) | ServerResult::CreateTaskResult(_)
+    ) {
+        return Err(
+            "The MCP server asked for further input or started a task, which this client does not support.".into()
+        );
+    }
+    let mut result = serde_json::to_value(result)?;
+    let read = |block: Value| {
+        let unreadable = |error: serde_json::Error| {
+            format!(
+                "[A part of this result is missing: {}.]",
+                excerpt(&error.to_string(), 200)
+            )
+            .into()
+        };
+        serde_json::from_value::<Part>(block).unwrap_or_else(unreadable)
+    };
+    let blocks = if let Some(Value::Array(blocks)) = result.get_mut("content").map(Value::take) {
+        blocks
+    } else {
+        Vec::new()
+    };
+    let structured = result
+        .get_mut("structuredContent")
+        .map(Value::take)
+        .filter(|value| !value.is_null());
+    let response = blocks
+        .into_iter()
+        .map(read)
+        .collect::<ToolResponse>()
+        .with_structured(structured);
+    if result["isError"] != true {
+        return Ok(response);
+    }
+    // The server's own parts are the message, and they keep their audiences.
+    let message = response
+        .structured()
+        .filter(|_| response.text().is_empty())
+        .map(Value::to_string)
+        .unwrap_or_default();
+    Err(ToolError::from(format!(
+        "the MCP server reported: {}",
+        excerpt(&response.text(), 300)
+    ))
+    .masked(message)
+    .with_response(response))
+}

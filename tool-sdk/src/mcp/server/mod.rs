@@ -1,0 +1,173 @@
+//! Serves a runtime's tools.
+
+mod handler;
+mod listener;
+mod outgoing;
+
+use std::fmt;
+use std::sync::Arc;
+
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use handler::Handler;
+use listener::HttpSettings;
+
+pub use listener::McpListener;
+
+use crate::error::{Error, ErrorKind};
+use crate::run::RunContext;
+use crate::runtime::ToolRuntime;
+use crate::text::with_causes;
+pub(crate) use listener::termination;
+
+/// Serves a runtime's tools over MCP, on stdio or streamable HTTP.
+///
+/// The client is the caller: it gets each result's parts in order, less those for the model only.
+/// To serve an agent, pass `agent.to_runtime()?`.
+///
+/// ```
+/// use tool_sdk::{McpServer, Runtime, tool};
+///
+/// /// Says hello.
+/// #[tool]
+/// async fn greet(name: &str) -> String {
+///     format!("Hello, {name}.")
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), tool_sdk::Error> {
+/// let listener = McpServer::new(Runtime::builder().tool(Greet).build()?).bind("0").await?;
+/// assert!(listener.url().starts_with("http://127.0.0.1:"));
+/// listener.serve_until(async {}).await?; // or `.serve()`, which ends on Ctrl-C
+/// # Ok(()) }
+/// ```
+#[must_use]
+pub struct McpServer {
+    handler: Handler,
+    http: HttpSettings,
+}
+
+impl McpServer {
+    /// A server for the tools of `runtime`.
+    pub fn new(runtime: impl ToolRuntime + 'static) -> Self {
+        let handler = Handler {
+            runtime: Arc::new(runtime),
+            name: "tool-sdk".into(),
+            instructions: None,
+            context: RunContext::default(),
+        };
+        Self {
+            handler,
+            http: HttpSettings::default(),
+        }
+    }
+
+    /// Sets the name that clients show.
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.handler.name = name.into();
+        self
+    }
+
+    /// Tells the client's model how to use the tools.
+    pub fn with_instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.handler.instructions = Some(instructions.into());
+        self
+    }
+
+    /// Gives every call this context's values and hooks.
+    pub fn with_context(mut self, context: &RunContext) -> Self {
+        self.handler.context = context.clone();
+        self
+    }
+
+    /// Over HTTP, requires `Authorization: Bearer TOKEN` on every request.
+    pub fn with_bearer_token(mut self, token: impl Into<String>) -> Self {
+        self.http.token = Some(token.into());
+        self
+    }
+
+    /// Over HTTP, also answers to this `Host`, such as `tools.example.com`. By default it answers
+    /// only to loopback and the address that it is bound to, which stops DNS rebinding.
+    pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
+        self.http.hosts.push(host.into());
+        self
+    }
+
+    /// Over HTTP, also takes requests with this `Origin`, such as `https://app.example.com:443`.
+    /// By default a request that has an origin must come from loopback.
+    pub fn with_allowed_origin(mut self, origin: impl Into<String>) -> Self {
+        self.http.origins.push(origin.into());
+        self
+    }
+
+    /// Sets the largest request: 33 MiB by default.
+    pub fn with_max_request_bytes(mut self, bytes: usize) -> Self {
+        self.http.max_request_bytes = bytes;
+        self
+    }
+
+    /// Over HTTP, answers `GET path` with the text that `render` gives, as for metrics or a health
+    /// check. The bearer token applies to it; the checks of host and origin do not.
+    pub fn with_text_route(
+        mut self,
+        path: impl Into<String>,
+        render: impl Fn() -> String + Send + Sync + 'static,
+    ) -> Self {
+        self.http.routes.push((path.into(), Arc::new(render)));
+        self
+    }
+
+    /// Serves on standard input and output until the client closes them, or until Ctrl-C or
+    /// `SIGTERM`. Tools must not print to standard output.
+    pub async fn serve_stdio(self) -> Result<(), Error> {
+        // Ending by the signal itself would run no destructor, and so leave the processes of MCP clients behind.
+        tokio::select! {
+            served = self.serve_io(tokio::io::stdin(), tokio::io::stdout()) => served,
+            () = termination() => Ok(()),
+        }
+    }
+
+    /// Serves one client on any pair of streams, until it closes `input`.
+    pub async fn serve_io(
+        mut self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<(), Error> {
+        let context = self.handler.context.fork();
+        self.handler.context = context.clone();
+        let _stop_calls = context.cancellation().clone().drop_guard();
+        let transport = AsyncRwTransport::new_server(input, output)
+            .with_max_line_length(self.http.max_request_bytes);
+        let failed = |error: &(dyn std::error::Error + 'static)| {
+            Error::new(
+                ErrorKind::Connection,
+                format!("the MCP session failed: {}", with_causes(error)),
+            )
+        };
+        match self.handler.serve(transport).await {
+            Ok(session) => session
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| failed(&error)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(failed(&error)),
+        }
+    }
+
+    /// Listens for streamable HTTP at `/mcp`. `address` is `HOST:PORT`, or only a port, which
+    /// means loopback; port 0 picks a free one.
+    pub async fn bind(self, address: &str) -> Result<McpListener, Error> {
+        McpListener::bind(self.handler, self.http, address).await
+    }
+}
+
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpServer")
+            .field("name", &self.handler.name)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,204 @@
+//! Definitions and results in a form that MCP's usual clients take whole.
+
+use serde_json::{Value, json};
+
+use crate::content::{Content, Part, Target, ToolResponse};
+use crate::media::image as fit;
+use crate::schema::ToolDefinition;
+use crate::text::{Size, floor_boundary, without_payloads};
+
+/// Clients built on rmcp refuse a message over 16 MiB. The rest is left for notes and the envelope.
+const MAX_CONTENT_BYTES: usize = 15 << 20;
+const MAX_PARTS: usize = 2000;
+const PART_OVERHEAD: usize = 128;
+
+/// Before revision 2026-07-28, structured content has to be an object.
+fn needs_wrapper(schema: &Value) -> bool {
+    schema["type"] != "object"
+}
+
+pub(super) fn declaration(definition: &ToolDefinition) -> Value {
+    let mut declaration = json!(definition);
+    if let Some(mut schema) = definition
+        .output_schema()
+        .filter(|schema| needs_wrapper(schema))
+        .cloned()
+    {
+        let definitions = schema
+            .as_object_mut()
+            .and_then(|schema| schema.remove("$defs"));
+        declaration["outputSchema"] =
+            json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
+        if let Some(definitions) = definitions {
+            declaration["outputSchema"]["$defs"] = definitions;
+        }
+    }
+    declaration
+}
+
+pub(super) async fn result(
+    response: &ToolResponse,
+    mut is_error: bool,
+    definition: Option<&ToolDefinition>,
+) -> Value {
+    let mut parts = response.parts().to_vec();
+    let schema = definition
+        .and_then(ToolDefinition::output_schema)
+        .filter(|_| !is_error);
+    // A hook that edits the text discards the value, but a client holds us to the schema.
+    let from_text = || {
+        parts
+            .iter()
+            .filter_map(Part::text)
+            .find_map(|text| serde_json::from_str(text).ok())
+    };
+    let mut structured = response
+        .structured()
+        .cloned()
+        .or_else(|| schema.and_then(|_| from_text()));
+    if let (Some(value), true) = (
+        &structured,
+        parts.iter().all(|part| part.text().is_none()) && !parts.is_empty(),
+    ) && *value != json!({})
+    {
+        parts.insert(0, without_payloads(&value.to_string()).into_owned().into());
+    }
+
+    // Given structured content, some clients discard the rest, and with it the images.
+    let has_images = parts.iter().any(|part| part.image_data().is_some());
+    let structured_bytes = structured
+        .as_ref()
+        .map_or(0, |value| value.to_string().len());
+    structured = structured.filter(|_| {
+        !has_images && structured_bytes <= MAX_CONTENT_BYTES - MAX_PARTS * PART_OVERHEAD * 4
+    });
+    let room = MAX_CONTENT_BYTES
+        - if structured.is_some() {
+            structured_bytes
+        } else {
+            0
+        };
+    let weights: Vec<usize> = parts.iter().map(weight).collect();
+    if weights.iter().sum::<usize>() > room {
+        parts = shrink(parts, weights, room).await;
+    }
+    if schema.is_some() && structured.is_none() {
+        is_error = true;
+        parts.push(
+            "[The result could not be sent as the structured content that this tool promises.]"
+                .into(),
+        );
+    }
+
+    let mut result = json!({"isError": is_error});
+    result["content"] = json!(parts);
+    if let Some(value) = structured {
+        let is_wrapped = schema.map_or(!value.is_object(), needs_wrapper);
+        result["structuredContent"] = if is_wrapped {
+            Value::from_iter([("result", value)])
+        } else {
+            value
+        };
+    }
+    result
+}
+
+/// The length of a part as JSON.
+fn weight(part: &Part) -> usize {
+    match part.content() {
+        Content::Image { data, .. } | Content::Audio { data, .. } => {
+            data.len().div_ceil(3) * 4 + PART_OVERHEAD
+        }
+        _ => serde_json::to_string(part).map_or(0, |json| json.len() + 1),
+    }
+}
+
+/// Shares the room evenly among the largest parts, leaving those within their share as they are.
+async fn shrink(mut parts: Vec<Part>, mut weights: Vec<usize>, mut room: usize) -> Vec<Part> {
+    let surplus = parts.len().saturating_sub(MAX_PARTS);
+    parts.truncate(MAX_PARTS);
+    weights.truncate(MAX_PARTS);
+    let mut ascending = weights.clone();
+    ascending.sort_unstable();
+    let mut share = usize::MAX;
+    for (index, weight) in ascending.iter().enumerate() {
+        let even = room / (ascending.len() - index);
+        if *weight > even {
+            share = even;
+            break;
+        }
+        room -= weight;
+    }
+
+    let mut shrunk = Vec::new();
+    for (part, weight) in parts.into_iter().zip(weights) {
+        if weight <= share {
+            shrunk.push(part);
+        } else {
+            shrunk.extend(
+                shrink_part(&part, share)
+                    .await
+                    .into_iter()
+                    .map(|content| Part::new(content, part.audience())),
+            );
+        }
+    }
+    shrunk
+        .extend((surplus > 0).then(|| {
+            format!("[{surplus} more parts are left out, to fit an MCP message.]").into()
+        }));
+    shrunk
+}
+
+async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
+    let room = share.saturating_sub(PART_OVERHEAD * 3);
+    if let Some(text) = part.text() {
+        let mut end = floor_boundary(text, room);
+        // Escapes make text longer as JSON than it is.
+        while end > 0 && weight(&text[..end].into()) > room {
+            end = floor_boundary(text, end * 3 / 4);
+        }
+        return vec![
+            format!(
+                "{}\n[The last {} are left out, to fit an MCP message.]",
+                &text[..end],
+                Size(text.len() - end)
+            )
+            .into(),
+        ];
+    }
+    if let Some(image) = part.image() {
+        let target = Target {
+            side: 8000,
+            short_side: u32::MAX,
+            patch: 1,
+            patches: u32::MAX,
+            bytes: room / 4 * 3,
+            total_bytes: usize::MAX,
+            tiles: 1,
+            source_pixels: 200_000_000,
+            svg_timeout: Target::default_svg_timeout(),
+        };
+        if let Some((smaller, _)) = fit::fit(&image, target)
+            .await
+            .ok()
+            .and_then(|fitted| fitted.pieces(&image).pop())
+        {
+            return vec![
+                format!(
+                    "[The next image is reduced from {}, to fit an MCP message.]",
+                    image.summary()
+                )
+                .into(),
+                smaller.into(),
+            ];
+        }
+    }
+    vec![
+        format!(
+            "{} It is left out, as it is too large for an MCP message.",
+            part.content()
+        )
+        .into(),
+    ]
+}

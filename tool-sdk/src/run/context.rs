@@ -1,0 +1,254 @@
+//! The state of one run.
+
+use std::any::{Any, TypeId};
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use tokio_util::sync::CancellationToken;
+
+#[cfg(feature = "agent")]
+use super::{Activity, Watcher};
+use super::{Hook, Hooks, Progress};
+use crate::content::{AssetId, WeakBlob};
+use crate::media::image::SentImage;
+use crate::sync::lock;
+use crate::transcript::{Position, Usage};
+
+/// Everything that belongs to one run rather than to the agent or runtime: values for tools,
+/// hooks, cancellation, and the assets that the model may recall.
+///
+/// Clones share the cancellation, the usage and the assets. A value, hook or listener that is added
+/// to one clone is not added to the others. In a loop of your own, use one context per conversation.
+///
+/// ```
+/// use tool_sdk::RunContext;
+///
+/// struct User(&'static str);
+///
+/// let cx = RunContext::default().with_value(User("ada"));
+/// assert_eq!(cx.get::<User>().map(|user| user.0), Some("ada"));
+/// cx.clone().cancel();
+/// assert!(cx.is_cancelled());
+/// ```
+#[derive(Clone, Default)]
+pub struct RunContext {
+    inherited: Arc<Inherited>,
+    state: Arc<State>,
+}
+
+type ProgressListener = Arc<dyn Fn(&Progress) + Send + Sync>;
+
+/// What a run passes down to the runs that it delegates to.
+#[derive(Clone, Default)]
+struct Inherited {
+    /// The host's own. The library keeps nothing here.
+    values: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
+    hooks: Hooks,
+    progress_listeners: Vec<ProgressListener>,
+    #[cfg(feature = "agent")]
+    watcher: Option<Watcher>,
+    #[cfg(feature = "agent")]
+    depth_limit: Option<DepthLimit>,
+}
+
+/// The `max_depth` that runs out first, of a run's agent and those above it.
+#[cfg(feature = "agent")]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct DepthLimit {
+    /// Each agent counts its levels from its own run.
+    pub deepest: usize,
+    pub levels: usize,
+}
+
+/// What each run has for itself.
+#[derive(Default)]
+struct State {
+    cancellation: CancellationToken,
+    depth: usize,
+    /// The call that started this run; empty if the host did.
+    #[cfg_attr(not(any(feature = "agent", feature = "mcp")), expect(dead_code))]
+    parent_call: Box<str>,
+    #[cfg_attr(not(feature = "agent"), expect(dead_code))]
+    parent: Option<Arc<State>>,
+    usage: Mutex<Usage>,
+    known_assets: Mutex<HashMap<AssetId, WeakBlob>>,
+    stored: Mutex<HashSet<(AssetId, Option<Position>)>>,
+    images_in_view: Mutex<Vec<SentImage>>,
+}
+
+impl RunContext {
+    /// Adds a value that tools and hooks find by its type. It replaces an earlier one of that type.
+    #[must_use]
+    pub fn with_value<T: Any + Send + Sync>(mut self, value: T) -> Self {
+        self.inherited_mut()
+            .values
+            .insert(TypeId::of::<T>(), Arc::new(value));
+        self
+    }
+
+    /// Adds a hook for this run and the runs that it delegates to.
+    #[must_use]
+    pub fn with_hook(mut self, hook: impl Hook + 'static) -> Self {
+        self.inherited_mut().hooks.0.push(Arc::new(hook));
+        self
+    }
+
+    /// Calls `listener` whenever a tool reports progress, after any earlier listener.
+    #[must_use]
+    pub fn with_progress(mut self, listener: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        self.inherited_mut()
+            .progress_listeners
+            .push(Arc::new(listener));
+        self
+    }
+
+    /// The value of type `T`, if one was added.
+    pub fn get<T: Any + Send + Sync>(&self) -> Option<&T> {
+        self.inherited
+            .values
+            .get(&TypeId::of::<T>())?
+            .downcast_ref()
+    }
+
+    /// Stops the run, its tools and the runs that it delegated to. Every open call is still answered.
+    pub fn cancel(&self) {
+        self.state.cancellation.cancel();
+    }
+
+    /// Whether the run was cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.state.cancellation.is_cancelled()
+    }
+
+    /// Waits until the run is cancelled.
+    pub async fn cancelled(&self) {
+        self.state.cancellation.cancelled().await;
+    }
+
+    /// How many delegations lie above this run; 0 for one that the host started.
+    pub fn depth(&self) -> usize {
+        self.state.depth
+    }
+
+    /// The tokens that agents have used under this context so far, delegated runs included.
+    pub fn usage(&self) -> Usage {
+        *lock(&self.state.usage)
+    }
+
+    fn inherited_mut(&mut self) -> &mut Inherited {
+        Arc::make_mut(&mut self.inherited)
+    }
+
+    pub(super) fn hooks(&self) -> &Hooks {
+        &self.inherited.hooks
+    }
+
+    pub(crate) fn report(&self, progress: Progress) {
+        for listener in &self.inherited.progress_listeners {
+            listener(&progress);
+        }
+        #[cfg(feature = "agent")]
+        if let Some(watcher) = self.watcher() {
+            watcher.tell(Activity::Progress(progress));
+        }
+    }
+
+    pub(crate) fn cancellation(&self) -> &CancellationToken {
+        &self.state.cancellation
+    }
+
+    pub(crate) fn child(&self, cancellation: &CancellationToken, call_id: &str) -> Self {
+        self.nested(cancellation, self.depth() + 1, call_id)
+    }
+
+    /// A context with state of its own, so that runs can share the one that the host made.
+    #[cfg(any(feature = "agent", feature = "mcp"))]
+    pub(crate) fn fork(&self) -> Self {
+        self.nested(self.cancellation(), self.depth(), &self.state.parent_call)
+    }
+
+    fn nested(&self, cancellation: &CancellationToken, depth: usize, parent_call: &str) -> Self {
+        let state = State {
+            cancellation: cancellation.child_token(),
+            depth,
+            parent_call: parent_call.into(),
+            parent: Some(self.state.clone()),
+            ..State::default()
+        };
+        Self {
+            inherited: self.inherited.clone(),
+            state: Arc::new(state),
+        }
+    }
+
+    #[cfg(feature = "agent")]
+    pub(crate) fn add_usage(&self, usage: Usage) {
+        for state in std::iter::successors(Some(&self.state), |state| state.parent.as_ref()) {
+            *lock(&state.usage) += usage;
+        }
+    }
+
+    /// Lets the model recall `id`.
+    pub(crate) fn know(&self, id: AssetId, data: WeakBlob) {
+        let mut known = lock(&self.state.known_assets);
+        let entry = known.entry(id).or_default();
+        if data.is_alive() {
+            *entry = data;
+        }
+    }
+
+    /// The asset's bytes in memory, if the model may recall it.
+    pub(crate) fn known(&self, id: AssetId) -> Option<WeakBlob> {
+        lock(&self.state.known_assets).get(&id).cloned()
+    }
+
+    /// What this run has put in the store, each with the place in the transcript that it was leaving.
+    pub(crate) fn stored(&self) -> MutexGuard<'_, HashSet<(AssetId, Option<Position>)>> {
+        lock(&self.state.stored)
+    }
+
+    pub(crate) fn images_in_view(&self) -> Vec<SentImage> {
+        lock(&self.state.images_in_view).clone()
+    }
+
+    pub(crate) fn set_images_in_view(&self, images: Vec<SentImage>) {
+        *lock(&self.state.images_in_view) = images;
+    }
+}
+
+#[cfg(feature = "agent")]
+impl RunContext {
+    /// Lets an agent delegate `levels` deep from here, unless a limit from above runs out first.
+    pub(crate) fn limit_depth(&mut self, levels: usize) -> DepthLimit {
+        let own = DepthLimit {
+            deepest: self.depth() + levels,
+            levels,
+        };
+        let limit = self
+            .inherited
+            .depth_limit
+            .map_or(own, |above| own.min(above));
+        self.inherited_mut().depth_limit = Some(limit);
+        limit
+    }
+
+    /// Sends the activity of `agent`'s run to `own`, or else up to the streamed run above it, if any.
+    pub(crate) fn watch(&mut self, own: Option<Watcher>, agent: &str) {
+        let relay = || Some(self.watcher()?.relay(agent, &self.state.parent_call));
+        self.inherited_mut().watcher = own.or_else(relay);
+    }
+
+    pub(crate) fn watcher(&self) -> Option<&Watcher> {
+        self.inherited.watcher.as_ref()
+    }
+}
+
+impl fmt::Debug for RunContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RunContext")
+            .field("depth", &self.depth())
+            .field("is_cancelled", &self.is_cancelled())
+            .finish_non_exhaustive()
+    }
+}

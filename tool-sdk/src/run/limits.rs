@@ -1,0 +1,96 @@
+//! The host's limits.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::content::Target;
+use crate::error::Error;
+use crate::settings::settings;
+
+/// Each level nests a saved transcript four deeper, and serde_json reads only 127.
+const DEEPEST_DELEGATION: usize = 24;
+
+settings! {
+    /// The limits of a runtime or an agent. A model's own [`Capabilities`] apply as well.
+    ///
+    /// With serde, the keys are the getters' names, missing ones keep their default, and
+    /// timeouts are in seconds.
+    ///
+    /// ```
+    /// use tool_sdk::{Limits, serde_json};
+    ///
+    /// let read: Limits = serde_json::from_str(r#"{"max_result_images": 2}"#)?;
+    /// assert_eq!(read, Limits::default().with_max_result_images(2));
+    /// # Ok::<(), serde_json::Error>(())
+    /// ```
+    #[derive(Clone, Debug, PartialEq, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Limits {
+        /// The largest image file that is taken in: 128 MiB. A larger one becomes a note.
+        max_source_bytes, with_max_source_bytes: usize = 128 << 20;
+        /// The most pixels in an image that is taken in: 200 million. A larger one becomes a note.
+        max_source_pixels, with_max_source_pixels: u64 = 200_000_000;
+        /// The longest side of an image sent to a model: 2000 pixels.
+        max_image_side, with_max_image_side: u32 = 2000;
+        /// The largest image file sent to a model: 3.75 MB.
+        max_image_bytes, with_max_image_bytes: usize = 3_750_000;
+        /// The most tiles that one long image is cut into: 8. With 1, it is shrunk instead.
+        max_tiles, with_max_tiles: usize = 8;
+        /// How long drawing one SVG may take: 30 seconds. A slower one becomes a note.
+        #[serde(deserialize_with = "seconds")]
+        svg_timeout, with_svg_timeout: Duration = Target::default_svg_timeout();
+        /// The most images in the model's view, tiles counted: 12. The latest turn's always stay.
+        max_images_in_view, with_max_images_in_view: usize = 12;
+        /// How many images stay in view after an eviction: 4.
+        images_after_eviction, with_images_after_eviction: usize = 4;
+        /// How many of a run's newest images the caller gets: 8. With 0, it gets only text.
+        /// It does not apply to results forwarded on their own, as an MCP server's are.
+        max_result_images, with_max_result_images: usize = 8;
+        /// The most text that the model gets of one result: 100 KB. It can recall the rest.
+        max_text_bytes, with_max_text_bytes: usize = 100_000;
+        /// The largest arguments of one call: 32 MiB.
+        max_argument_bytes, with_max_argument_bytes: usize = 32 << 20;
+        /// How long a call may take, unless its tool says otherwise: 120 seconds.
+        #[serde(deserialize_with = "seconds")]
+        call_timeout, with_call_timeout: Duration = Duration::from_secs(120);
+        /// How many calls of one batch run at once: 16.
+        max_concurrent_calls, with_max_concurrent_calls: usize = 16;
+        /// The most requests to the model in one run: 50.
+        max_turns, with_max_turns: usize = 50;
+        /// The most levels of delegation below an agent: 8. It can be raised to 24.
+        max_depth, with_max_depth: usize = 8;
+    }
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    Duration::try_from_secs_f64(f64::deserialize(deserializer)?)
+        .map_err(|_| serde::de::Error::custom("expected a number of seconds above zero"))
+}
+
+impl Limits {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.max_depth > DEEPEST_DELEGATION {
+            return Err(Error::config(format!(
+                "the limit `max_depth` is {}, and a run that deep could be saved but not loaded; set it to {DEEPEST_DELEGATION} or less",
+                self.max_depth
+            )));
+        }
+        let zeros = [
+            ("max_image_side", self.max_image_side == 0),
+            ("max_image_bytes", self.max_image_bytes == 0),
+            ("max_tiles", self.max_tiles == 0),
+            ("svg_timeout", self.svg_timeout.is_zero()),
+            ("max_text_bytes", self.max_text_bytes == 0),
+            ("call_timeout", self.call_timeout.is_zero()),
+            ("max_concurrent_calls", self.max_concurrent_calls == 0),
+            ("max_turns", self.max_turns == 0),
+        ];
+        match zeros.into_iter().find(|(_, is_zero)| *is_zero) {
+            Some((name, _)) => Err(Error::config(format!(
+                "the limit `{name}` is 0, so nothing could work; set it above zero"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! What the host sets for a run, and what the run keeps while it lasts.
+
+#[cfg(feature = "agent")]
+mod activity;
+#[cfg(feature = "runtime")]
+mod context;
+#[cfg(feature = "runtime")]
+mod hook;
+#[cfg(feature = "runtime")]
+mod limits;
+mod progress;
+
+pub use progress::Progress;
+#[cfg(feature = "runtime")]
+pub use {
+    context::RunContext,
+    hook::{CallInfo, Decision, Hook, RunInfo},
+    limits::Limits,
+};
+
+#[cfg(feature = "agent")]
+pub use activity::ToolEnd;
+#[cfg(feature = "runtime")]
+pub(crate) use hook::Hooks;
+#[cfg(feature = "agent")]
+pub(crate) use {
+    activity::{Activity, Watcher},
+    context::DepthLimit,
+};

@@ -1,0 +1,3 @@
+//! The runtime's own tools.
+
+pub(super) mod recall;

@@ -1,0 +1,101 @@
+//! Text for messages, notes and logs.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// A byte count as people read it.
+pub(crate) struct Size(pub usize);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            bytes @ ..1_000 => write!(f, "{bytes} B"),
+            bytes @ ..999_500 => write!(f, "{} KB", (bytes + 500) / 1_000),
+            bytes => write!(f, "{:.1} MB", bytes as f64 / 1e6),
+        }
+    }
+}
+
+/// Replaces each long run of base64 with its length. Servers and parsers like to quote their input.
+pub(crate) fn without_payloads(text: &str) -> Cow<'_, str> {
+    const SHORTEST_PAYLOAD: usize = 200;
+    let is_other =
+        |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=' | '-' | '_'));
+    // Rules, hex digests and paths use the same alphabet, but not all of it.
+    let is_payload = |run: &str| {
+        run.len() >= SHORTEST_PAYLOAD
+            && run.contains(|c: char| c.is_ascii_uppercase())
+            && run.contains(|c: char| c.is_ascii_lowercase())
+    };
+    if !text.split(is_other).any(is_payload) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::new();
+    for piece in text.split_inclusive(is_other) {
+        let run = piece.trim_end_matches(is_other);
+        if is_payload(run) {
+            safe += &format!("[{} of base64]{}", Size(run.len()), &piece[run.len()..]);
+        } else {
+            safe += piece;
+        }
+    }
+    Cow::Owned(safe)
+}
+
+/// The start of `text`, without payloads, for quoting in a message.
+pub(crate) fn excerpt(text: &str, max_chars: usize) -> String {
+    let safe = without_payloads(text);
+    match safe.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &safe[..end]),
+        None => safe.into_owned(),
+    }
+}
+
+/// The last character boundary at or before `index`.
+#[cfg(feature = "runtime")]
+pub(crate) fn floor_boundary(text: &str, index: usize) -> usize {
+    (0..=index.min(text.len()))
+        .rev()
+        .find(|at| text.is_char_boundary(*at))
+        .unwrap_or(0)
+}
+
+/// An error with its causes, which is where HTTP clients keep the useful part.
+#[cfg(any(feature = "providers", feature = "mcp"))]
+pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in
+        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
+    {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    excerpt(&text, 600)
+}
+
+/// The candidate that `wanted` is most likely a misspelling of.
+#[cfg(feature = "runtime")]
+pub(crate) fn nearest<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let wanted = excerpt(wanted, 128).to_lowercase();
+    let scored = candidates.into_iter().map(|candidate| {
+        let lower = candidate.to_lowercase();
+        let is_part = wanted.len().min(lower.len()) >= 3
+            && (wanted.contains(&lower) || lower.contains(&wanted));
+        (
+            strsim::normalized_damerau_levenshtein(&wanted, &lower).max(if is_part {
+                0.6
+            } else {
+                0.0
+            }),
+            candidate,
+        )
+    });
+    scored
+        .filter(|(score, _)| *score >= 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}

@@ -1,0 +1,109 @@
+//! A model's request to run a tool.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Map, Value};
+
+use crate::text::excerpt;
+
+/// A model's request to run a tool, with the arguments as the text that it wrote.
+#[derive(Clone)]
+pub struct ToolCall(Arc<Fields>);
+
+#[derive(Clone)]
+struct Fields {
+    id: String,
+    name: String,
+    arguments: String,
+    is_cut_off: bool,
+    is_object: OnceLock<bool>,
+}
+
+impl ToolCall {
+    /// A call. `arguments` should be a JSON object, but may be anything: the runtime repairs it or
+    /// answers with what is wrong.
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        arguments: impl Into<String>,
+    ) -> Self {
+        Self(Arc::new(Fields {
+            id: id.into(),
+            name: name.into(),
+            arguments: arguments.into(),
+            is_cut_off: false,
+            is_object: OnceLock::new(),
+        }))
+    }
+
+    /// Marks a call that the model did not finish writing. It is answered, but never run.
+    #[must_use]
+    pub fn cut_off(mut self) -> Self {
+        Arc::make_mut(&mut self.0).is_cut_off = true;
+        self
+    }
+
+    /// The id that pairs the call with its result.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// The name of the tool.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The arguments as the model wrote them.
+    pub fn arguments(&self) -> &str {
+        &self.0.arguments
+    }
+
+    /// Whether the model did not finish writing the call.
+    pub fn is_cut_off(&self) -> bool {
+        self.0.is_cut_off
+    }
+
+    pub(crate) fn set_id(&mut self, id: String) {
+        Arc::make_mut(&mut self.0).id = id;
+    }
+
+    /// The arguments as providers take them back: a JSON object, empty if they were anything else.
+    pub(crate) fn replayable_arguments(&self) -> &str {
+        let is_object = self
+            .0
+            .is_object
+            .get_or_init(|| serde_json::from_str::<Map<String, Value>>(self.arguments()).is_ok());
+        if *is_object { self.arguments() } else { "{}" }
+    }
+}
+
+impl PartialEq for ToolCall {
+    fn eq(&self, other: &Self) -> bool {
+        (self.id(), self.name(), self.arguments(), self.is_cut_off())
+            == (
+                other.id(),
+                other.name(),
+                other.arguments(),
+                other.is_cut_off(),
+            )
+    }
+}
+
+/// `name(arguments)`, shortened and without payloads.
+impl fmt::Display for ToolCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}({})",
+            excerpt(self.name(), 100),
+            excerpt(self.arguments(), 500)
+        )
+    }
+}
+
+impl fmt::Debug for ToolCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ToolCall({:?}, {self})", self.id())
+    }
+}

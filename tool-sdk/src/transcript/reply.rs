@@ -1,0 +1,283 @@
+//! What a model says.
+
+use std::fmt;
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::ToolCall;
+
+/// One turn of a model: text, reasoning and calls, in the order that they came. Cloning is cheap.
+///
+/// A reply also holds its provider's signatures, which go back only to the model that made them.
+#[derive(Clone, Default, PartialEq)]
+pub struct Reply(Arc<Fields>);
+
+#[derive(Clone, Default, PartialEq)]
+struct Fields {
+    items: Vec<Item>,
+    model: String,
+    stop_reason: Option<StopReason>,
+    provider_stop_reason: Option<String>,
+    usage: Usage,
+    state: Option<Value>,
+}
+
+/// A piece of a reply, with whatever its provider needs to see again beside it.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Item {
+    pub piece: Piece,
+    pub state: Option<Value>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Piece {
+    Text(String),
+    Reasoning(String),
+    Call(ToolCall),
+}
+
+/// Why a model stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// It finished its answer.
+    Finished,
+    /// It wants its calls answered.
+    ToolCalls,
+    /// It reached the token limit, so its last piece is incomplete.
+    Length,
+    /// It, or a content filter, declined.
+    Refusal,
+    /// Something else, which [`Reply::provider_stop_reason`] names.
+    Other,
+}
+
+impl Reply {
+    fn change(mut self, change: impl FnOnce(&mut Fields)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+
+    pub(crate) fn with_item(self, piece: Piece, state: Option<Value>) -> Self {
+        self.change(|fields| fields.items.push(Item { piece, state }))
+    }
+
+    /// Adds text.
+    #[must_use]
+    pub fn with_text(self, text: impl Into<String>) -> Self {
+        self.with_item(Piece::Text(text.into()), None)
+    }
+
+    /// Adds reasoning, which is not part of the answer.
+    #[must_use]
+    pub fn with_reasoning(self, text: impl Into<String>) -> Self {
+        self.with_item(Piece::Reasoning(text.into()), None)
+    }
+
+    /// Adds a call.
+    #[must_use]
+    pub fn with_call(self, call: ToolCall) -> Self {
+        self.with_item(Piece::Call(call), None)
+    }
+
+    /// Sets why the model stopped, where the calls alone don't tell.
+    #[must_use]
+    pub fn with_stop_reason(self, reason: StopReason) -> Self {
+        self.change(|fields| fields.stop_reason = Some(reason))
+    }
+
+    /// Sets the tokens that this turn used.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        self.change(|fields| fields.usage = usage)
+    }
+
+    /// Sets the name of the model that wrote this.
+    #[must_use]
+    pub fn with_model(self, model: impl Into<String>) -> Self {
+        self.change(|fields| fields.model = model.into())
+    }
+
+    /// Keeps data that your own [`Model`](crate::Model) needs on later turns. It is saved with the transcript.
+    #[must_use]
+    pub fn with_state(self, state: Value) -> Self {
+        self.change(|fields| fields.state = Some(state))
+    }
+
+    pub(crate) fn with_provider_stop_reason(self, reason: Option<String>) -> Self {
+        self.change(|fields| fields.provider_stop_reason = reason)
+    }
+
+    /// The answer, without reasoning.
+    pub fn text(&self) -> String {
+        self.pieces()
+            .filter_map(|piece| {
+                if let Piece::Text(text) = piece {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
+            .collect()
+    }
+
+    /// The reasoning, or the summary of it that the provider gives out.
+    pub fn reasoning(&self) -> String {
+        self.pieces()
+            .filter_map(|piece| {
+                if let Piece::Reasoning(text) = piece {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
+            .collect()
+    }
+
+    /// The calls, ready for [`gather`](crate::ToolRuntime::gather).
+    pub fn calls(&self) -> Vec<ToolCall> {
+        self.each_call().cloned().collect()
+    }
+
+    /// Why the model stopped.
+    pub fn stop_reason(&self) -> StopReason {
+        self.0
+            .stop_reason
+            .unwrap_or(if self.each_call().next().is_some() {
+                StopReason::ToolCalls
+            } else {
+                StopReason::Finished
+            })
+    }
+
+    /// Why the model stopped, in the provider's own word.
+    pub fn provider_stop_reason(&self) -> Option<&str> {
+        self.0.provider_stop_reason.as_deref()
+    }
+
+    /// The tokens that this turn used.
+    pub fn usage(&self) -> Usage {
+        self.0.usage
+    }
+
+    /// The model that wrote this, such as `anthropic/claude-sonnet-5-6`; empty if unknown.
+    pub fn model(&self) -> &str {
+        &self.0.model
+    }
+
+    /// What [`with_state`](Self::with_state) kept. Check [`model`](Self::model) before relying on it.
+    pub fn state(&self) -> Option<&Value> {
+        self.0.state.as_ref()
+    }
+
+    pub(crate) fn items(&self) -> &[Item] {
+        &self.0.items
+    }
+
+    pub(crate) fn explicit_stop_reason(&self) -> Option<StopReason> {
+        self.0.stop_reason
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.0.items.iter().map(|item| &item.piece)
+    }
+
+    pub(crate) fn each_call(&self) -> impl Iterator<Item = &ToolCall> {
+        self.pieces().filter_map(|piece| {
+            if let Piece::Call(call) = piece {
+                Some(call)
+            } else {
+                None
+            }
+        })
+    }
+
+    pub(crate) fn calls_mut(&mut self) -> impl Iterator<Item = &mut ToolCall> {
+        let items = Arc::make_mut(&mut self.0).items.iter_mut();
+        items.filter_map(|item| {
+            if let Piece::Call(call) = &mut item.piece {
+                Some(call)
+            } else {
+                None
+            }
+        })
+    }
+
+    /// Whether there is neither a call nor any text.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.pieces().all(|piece| match piece {
+            Piece::Text(text) => text.trim().is_empty(),
+            Piece::Reasoning(_) => true,
+            Piece::Call(_) => false,
+        })
+    }
+}
+
+impl fmt::Debug for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.text();
+        let mut reply = f.debug_struct("Reply");
+        reply
+            .field("text", &crate::text::without_payloads(&text))
+            .field("calls", &self.calls())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Token counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cached_input_tokens: u64,
+}
+
+impl Usage {
+    /// Counts of tokens read and written.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self {
+            input_tokens,
+            output_tokens,
+            cached_input_tokens: 0,
+        }
+    }
+
+    /// Sets how many of the input tokens came from the provider's cache.
+    #[must_use]
+    pub fn with_cached_input_tokens(self, cached_input_tokens: u64) -> Self {
+        Self {
+            cached_input_tokens,
+            ..self
+        }
+    }
+
+    /// All tokens read, cached or not.
+    pub fn input_tokens(&self) -> u64 {
+        self.input_tokens
+    }
+
+    /// All tokens written, reasoning included.
+    pub fn output_tokens(&self) -> u64 {
+        self.output_tokens
+    }
+
+    /// The input tokens that came from the provider's cache.
+    pub fn cached_input_tokens(&self) -> u64 {
+        self.cached_input_tokens
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cached_input_tokens = self
+            .cached_input_tokens
+            .saturating_add(other.cached_input_tokens);
+    }
+}

@@ -1,0 +1,288 @@
+//! Anthropic's Messages API.
+
+use serde_json::{Value, json};
+
+use crate::content::Part;
+use crate::error::Error;
+use crate::model::ModelRequest;
+use crate::schema::{ToolDefinition, legal_name};
+use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
+use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::body::{Block, Writer, blocks};
+use crate::wire::dialect::{Dialect, count_optional_and_unions};
+use crate::wire::{Api, ToolChoice, Wire, binding, count_of, legal_id, models, text_of};
+
+const DEFAULT_MAX_TOKENS: u32 = 16_384;
+const MAX_ID_LENGTH: usize = 64;
+
+pub(in crate::wire) static API: Api = Api {
+    prefix: "anthropic",
+    // Compatible servers and gateways all know this version, and we use nothing newer.
+    headers: &[("anthropic-version", "2023-06-01")],
+    capabilities: models::anthropic,
+    path: |_, _| "/v1/messages".to_owned(),
+    settings,
+    tools,
+    conversation_key: "messages",
+    conversation,
+    reply,
+    event,
+};
+
+fn settings(wire: &Wire, request: &ModelRequest) -> Value {
+    json!({
+        "model": wire.model(),
+        "max_tokens": wire.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "system": request.instructions(),
+        "stream": request.is_streamed().then_some(true),
+        // At the top level, the cache's breakpoint follows the end of the conversation by itself.
+        "cache_control": {"type": "ephemeral"},
+        "output_config": wire.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        "tool_choice": wire.tool_choice(request).map(|choice| match choice {
+            ToolChoice::Auto => json!({"type": "auto"}),
+            ToolChoice::None => json!({"type": "none"}),
+            ToolChoice::Required => json!({"type": "any"}),
+            ToolChoice::Tool(name) => json!({"type": "tool", "name": name}),
+        }),
+    })
+}
+
+fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
+    let (mut declared, mut optional, mut unions) = (Vec::new(), 0, 0);
+    for tool in tools {
+        let mut declaration = json!({"name": tool.name(), "description": tool.description()});
+        declaration["input_schema"] = if wire.is_strict {
+            Dialect::AnthropicStrict
+        } else {
+            Dialect::Anthropic
+        }
+        .lower(tool)?;
+        if wire.is_strict {
+            declaration["strict"] = true.into();
+            let counts = count_optional_and_unions(&mut declaration["input_schema"]);
+            (optional, unions) = (optional + counts.0, unions + counts.1);
+        }
+        declared.push(declaration);
+    }
+    let counts = [
+        (tools.len(), 20, "tools"),
+        (optional, 24, "optional parameters"),
+        (unions, 16, "parameters that are unions"),
+    ];
+    match counts
+        .into_iter()
+        .find(|(count, most, _)| wire.is_strict && count > most)
+    {
+        Some((count, most, what)) => Err(Error::config(format!(
+            "Anthropic's strict mode takes {most} {what} in all, and there are {count}; use fewer, or turn strict tools off"
+        ))),
+        None => Ok(declared),
+    }
+}
+
+/// Messages of one role are not merged: Anthropic does that itself, and llama-server would move
+/// blocks that share a message with a result to before it.
+fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
+    let first_valid = binding::first_valid(wire, request);
+    for (index, message) in request.messages().iter().enumerate() {
+        match message {
+            Message::User(prompt) => write_parts(
+                prompt.parts(),
+                out.next().raw(r#"{"role":"user","content":["#),
+            ),
+            Message::Assistant(reply) => {
+                write_reply(
+                    reply,
+                    wire.wrote(reply) && index >= first_valid,
+                    out.next().raw(r#"{"role":"assistant","content":["#),
+                );
+            }
+            Message::Results(results) => {
+                out.next().raw(r#"{"role":"user","content":["#);
+                for result in results {
+                    out.next()
+                        .raw(r#"{"type":"tool_result","tool_use_id":"#)
+                        .string(&legal_id(result.call_id(), MAX_ID_LENGTH));
+                    out.raw(if result.is_error() {
+                        r#","is_error":true,"content":["#
+                    } else {
+                        r#","content":["#
+                    });
+                    write_parts(result.response().parts(), out);
+                    out.raw("]}");
+                }
+            }
+        }
+        out.raw("]}");
+    }
+}
+
+fn write_parts(parts: &[Part], out: &mut Writer) {
+    for block in blocks(parts) {
+        match block {
+            Block::Text(text) => write_text(&text, out),
+            Block::Image(mime_type, data) => {
+                out.next()
+                    .raw(r#"{"type":"image","source":{"type":"base64","media_type":"#)
+                    .string(mime_type.as_str());
+                out.raw(r#","data":"#).base64(data).raw("}}");
+            }
+        }
+    }
+}
+
+fn write_text(text: &str, out: &mut Writer) {
+    if !text.trim().is_empty() {
+        out.next()
+            .raw(r#"{"type":"text","text":"#)
+            .string(text)
+            .raw("}");
+    }
+}
+
+fn write_reply(reply: &Reply, keeps_thinking: bool, out: &mut Writer) {
+    for item in reply.items() {
+        match (&item.piece, item.state.as_ref().filter(|_| keeps_thinking)) {
+            (Piece::Text(text), _) => write_text(text, out),
+            (Piece::Reasoning(_), Some(state)) if state["data"].is_string() => {
+                out.next()
+                    .raw(r#"{"type":"redacted_thinking""#)
+                    .fields(Some(state), &["data"])
+                    .raw("}");
+            }
+            (Piece::Reasoning(text), Some(state)) => {
+                out.next()
+                    .raw(r#"{"type":"thinking","thinking":"#)
+                    .string(text)
+                    .fields(Some(state), &["signature"])
+                    .raw("}");
+            }
+            (Piece::Reasoning(_), None) => {}
+            (Piece::Call(call), _) => {
+                out.next()
+                    .raw(r#"{"type":"tool_use","id":"#)
+                    .string(&legal_id(call.id(), MAX_ID_LENGTH));
+                out.raw(r#","name":"#)
+                    .string(&legal_name(call.name()))
+                    .raw(r#","input":"#)
+                    .raw(call.replayable_arguments())
+                    .raw("}");
+            }
+        }
+    }
+}
+
+fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
+    for (index, block) in (0..).zip(
+        body["content"]
+            .as_array()
+            .ok_or_else(|| assembly.lacks("content"))?,
+    ) {
+        start_block(block, Some(index), assembly);
+    }
+    read_usage(&body["usage"], assembly);
+    read_stop(&body["stop_reason"], assembly);
+    Ok(())
+}
+
+fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
+    let (index, delta) = (event["index"].as_u64(), &event["delta"]);
+    match (text_of(&event["type"]), text_of(&delta["type"])) {
+        ("message_start", _) => read_usage(&event["message"]["usage"], assembly),
+        ("content_block_start", _) => start_block(&event["content_block"], index, assembly),
+        ("content_block_delta", "text_delta") => {
+            assembly.append(Kind::Text, index, text_of(&delta["text"]))
+        }
+        ("content_block_delta", "thinking_delta") => {
+            assembly.append(Kind::Reasoning, index, text_of(&delta["thinking"]))
+        }
+        ("content_block_delta", "signature_delta") => sign(&delta["signature"], index, assembly),
+        ("content_block_delta", "input_json_delta") => {
+            // A server's own tool streams its input too, and has no draft.
+            let mut calls = assembly
+                .drafts
+                .iter_mut()
+                .rev()
+                .filter(|draft| draft.kind == Kind::Call);
+            if let Some(call) = calls.find(|draft| index.is_none() || draft.index == index) {
+                call.text.push_str(text_of(&delta["partial_json"]));
+            }
+        }
+        ("message_delta", _) => {
+            read_usage(&event["usage"], assembly);
+            read_stop(&delta["stop_reason"], assembly);
+        }
+        ("message_stop", _) => assembly.is_complete = true,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn start_block(block: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
+    assembly.is_bound_to_prefix = true;
+    match text_of(&block["type"]) {
+        "text" => {
+            assembly.start(Kind::Text, index);
+            assembly.append(Kind::Text, index, text_of(&block["text"]));
+        }
+        "thinking" => {
+            assembly.start(Kind::Reasoning, index);
+            assembly.append(Kind::Reasoning, index, text_of(&block["thinking"]));
+            sign(&block["signature"], index, assembly);
+        }
+        "redacted_thinking" => {
+            assembly.start(Kind::Reasoning, index).state = json!({"data": text_of(&block["data"])})
+        }
+        "tool_use" => {
+            let call = assembly.start(Kind::Call, index);
+            (call.id, call.name) = (
+                text_of(&block["id"]).to_owned(),
+                text_of(&block["name"]).to_owned(),
+            );
+            // A stream opens with `{}` and sends the real input afterwards.
+            if block["input"] != json!({}) {
+                call.text = arguments_of(&block["input"]);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn sign(signature: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
+    if let Some(signature) = signature.as_str().filter(|signature| !signature.is_empty()) {
+        let state = &mut assembly.draft(Kind::Reasoning, index).state;
+        *state = json!({"signature": format!("{}{signature}", text_of(&state["signature"]))});
+    }
+}
+
+/// A later report repeats or raises the counts, and may leave some out.
+fn read_usage(usage: &Value, assembly: &mut Assembly<'_>) {
+    let cached = count_of(&usage["cache_read_input_tokens"]);
+    let input = count_of(&usage["input_tokens"])
+        .saturating_add(count_of(&usage["cache_creation_input_tokens"]))
+        .saturating_add(cached);
+    let known = assembly.usage;
+    assembly.usage = Usage::new(
+        input.max(known.input_tokens()),
+        count_of(&usage["output_tokens"]).max(known.output_tokens()),
+    )
+    .with_cached_input_tokens(cached.max(known.cached_input_tokens()));
+}
+
+fn read_stop(reason: &Value, assembly: &mut Assembly<'_>) {
+    let Some(word) = reason.as_str() else { return };
+    if word == "schema_enforcement_failed" {
+        assembly
+            .drafts
+            .iter_mut()
+            .for_each(|draft| draft.is_cut_off = true);
+    }
+    let meaning = match word {
+        "end_turn" | "tool_use" | "stop_sequence" => None,
+        "max_tokens" | "model_context_window_exceeded" => Some(StopReason::Length),
+        "refusal" => Some(StopReason::Refusal),
+        _ => Some(StopReason::Other),
+    };
+    assembly.stop(word, meaning);
+    assembly.is_complete = true;
+}

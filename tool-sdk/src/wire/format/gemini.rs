@@ -1,0 +1,279 @@
+//! Google's `generateContent` API.
+
+use serde_json::{Value, json};
+
+use crate::content::{Blob, MimeType};
+use crate::error::{Error, ErrorKind};
+use crate::model::ModelRequest;
+use crate::schema::{ToolDefinition, legal_name};
+use crate::transcript::{Message, Piece, Reply, StopReason, ToolResult, Usage};
+use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::body::{Block, Writer, blocks};
+use crate::wire::dialect::Dialect;
+use crate::wire::{Api, ToolChoice, Wire, count_of, items_of, models, text_of};
+
+/// What Google documents as the signature for a call that this model did not make.
+pub(super) const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+
+pub(in crate::wire) static API: Api = Api {
+    prefix: "gemini",
+    headers: &[],
+    capabilities: models::gemini,
+    path: |model, is_streamed| {
+        let method = if is_streamed {
+            "streamGenerateContent?alt=sse"
+        } else {
+            "generateContent"
+        };
+        format!(
+            "/v1/models/{}:{method}",
+            model.trim_start_matches("models/")
+        )
+    },
+    settings,
+    tools,
+    conversation_key: "contents",
+    conversation,
+    reply: |body, assembly| {
+        body.get("candidates")
+            .or(body.get("promptFeedback"))
+            .ok_or_else(|| assembly.lacks("candidates"))?;
+        event(body, assembly)
+    },
+    event,
+};
+
+fn settings(wire: &Wire, request: &ModelRequest) -> Value {
+    let mut generation = Value::Null;
+    if let Some(tokens) = wire.max_tokens {
+        generation["maxOutputTokens"] = tokens.into();
+    }
+    if let Some(effort) = &wire.reasoning_effort {
+        let budget = match effort.as_str() {
+            "none" => 0,
+            "minimal" | "low" => 1024,
+            "medium" => 8192,
+            _ => 24_576,
+        };
+        let (key, amount): (&str, Value) = if models::is_modern_gemini(wire.model()) {
+            ("thinkingLevel", effort.to_uppercase().into())
+        } else {
+            ("thinkingBudget", budget.into())
+        };
+        generation["thinkingConfig"] = json!({key: amount, "includeThoughts": budget > 0});
+    }
+    let calling = match wire.tool_choice(request) {
+        Some(ToolChoice::None) => Some(json!({"mode": "NONE"})),
+        Some(ToolChoice::Required) => Some(json!({"mode": "ANY"})),
+        Some(ToolChoice::Tool(name)) => {
+            Some(json!({"mode": "ANY", "allowedFunctionNames": [name]}))
+        }
+        Some(ToolChoice::Auto) | None => {
+            (wire.is_strict && !request.tools().is_empty()).then(|| json!({"mode": "VALIDATED"}))
+        }
+    };
+    json!({
+        "systemInstruction": request.instructions().map(|text| json!({"parts": [{"text": text}]})),
+        "generationConfig": generation,
+        "toolConfig": calling.map(|calling| json!({"functionCallingConfig": calling})),
+    })
+}
+
+fn tools(_: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
+    let declare = |tool: &ToolDefinition| {
+        Ok(
+            json!({"name": tool.name(), "description": tool.description(), "parametersJsonSchema": Dialect::Gemini.lower(tool)?}),
+        )
+    };
+    Ok(vec![Value::from_iter([(
+        "functionDeclarations",
+        tools
+            .iter()
+            .map(declare)
+            .collect::<Result<Vec<Value>, Error>>()?,
+    )])])
+}
+
+fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
+    // A result echoes an id only where Gemini gave the call one.
+    let mut call_states: Vec<Option<&Value>> = Vec::new();
+    for message in request.messages() {
+        out.next().raw(if let Message::Assistant(_) = message {
+            r#"{"role":"model","parts":["#
+        } else {
+            r#"{"role":"user","parts":["#
+        });
+        match message {
+            Message::User(prompt) => {
+                for block in blocks(prompt.parts()) {
+                    match block {
+                        Block::Text(text) => out.next().raw(r#"{"text":"#).string(&text).raw("}"),
+                        Block::Image(mime_type, data) => write_image(mime_type, data, out),
+                    };
+                }
+            }
+            Message::Assistant(reply) => call_states = write_reply(wire, reply, out),
+            Message::Results(results) => {
+                for (index, result) in results.iter().enumerate() {
+                    write_result(result, call_states.get(index).copied().flatten(), out);
+                }
+            }
+        }
+        out.raw("]}");
+    }
+}
+
+fn write_image<'a>(mime_type: &MimeType, data: &Blob, out: &'a mut Writer) -> &'a mut Writer {
+    out.next()
+        .raw(r#"{"inlineData":{"mimeType":"#)
+        .string(mime_type.as_str())
+        .raw(r#","data":"#)
+        .base64(data)
+        .raw("}}")
+}
+
+/// Returns the state of each call.
+fn write_reply<'a>(wire: &Wire, reply: &'a Reply, out: &mut Writer) -> Vec<Option<&'a Value>> {
+    let is_own = wire.wrote(reply);
+    let mut call_states = Vec::new();
+    for item in reply.items() {
+        let state = item.state.as_ref().filter(|_| is_own);
+        let is_signed = state.is_some_and(|state| state["thoughtSignature"].is_string());
+        match &item.piece {
+            Piece::Text(text) if is_signed || !text.is_empty() => {
+                out.next().raw(r#"{"text":"#).string(text)
+            }
+            Piece::Reasoning(text) if is_own => {
+                out.next().raw(r#"{"thought":true,"text":"#).string(text)
+            }
+            Piece::Text(_) | Piece::Reasoning(_) => continue,
+            Piece::Call(call) => {
+                out.next()
+                    .raw(r#"{"functionCall":{"name":"#)
+                    .string(&legal_name(call.name()))
+                    .fields(state, &["id"]);
+                out.raw(r#","args":"#)
+                    .raw(call.replayable_arguments())
+                    .raw("}");
+                if call_states.is_empty() && !is_signed && models::is_modern_gemini(wire.model()) {
+                    out.raw(r#","thoughtSignature":"#).string(FOREIGN_SIGNATURE);
+                }
+                call_states.push(state);
+                &mut *out
+            }
+        }
+        .fields(state, &["thoughtSignature"])
+        .raw("}");
+    }
+    call_states
+}
+
+/// The output goes as a string, since Gemini would take a `$ref` inside JSON for a pointer to a part.
+fn write_result(result: &ToolResult, call_state: Option<&Value>, out: &mut Writer) {
+    let (mut lines, mut images) = (Vec::new(), Vec::new());
+    for block in blocks(result.response().parts()) {
+        match block {
+            Block::Text(text) => lines.push(text),
+            Block::Image(mime_type, data) => {
+                images.push((mime_type, data));
+                // The images travel apart from the text, so this keeps their place in it.
+                lines.push(format!("[Attached image {}]", images.len()).into());
+            }
+        }
+    }
+    out.next()
+        .raw(r#"{"functionResponse":{"name":"#)
+        .string(&legal_name(result.name()))
+        .fields(call_state, &["id"]);
+    out.raw(if result.is_error() {
+        r#","response":{"error":"#
+    } else {
+        r#","response":{"output":"#
+    })
+    .string(&lines.join("\n"))
+    .raw("}");
+    if !images.is_empty() {
+        out.raw(r#","parts":["#);
+        for (mime_type, data) in images {
+            write_image(mime_type, data, out);
+        }
+        out.raw("]");
+    }
+    out.raw("}}");
+}
+
+/// A stream's events have the shape of a whole reply.
+fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
+    let candidate = &event["candidates"][0];
+    items_of(&candidate["content"]["parts"])
+        .iter()
+        .for_each(|part| read_part(part, assembly));
+    let usage = &event["usageMetadata"];
+    if usage.get("promptTokenCount").is_some() {
+        let output = count_of(&usage["candidatesTokenCount"])
+            .saturating_add(count_of(&usage["thoughtsTokenCount"]));
+        assembly.usage = Usage::new(count_of(&usage["promptTokenCount"]), output)
+            .with_cached_input_tokens(count_of(&usage["cachedContentTokenCount"]));
+    }
+    let blocked = event["promptFeedback"]["blockReason"].as_str();
+    let Some(word) = blocked.or(candidate["finishReason"].as_str()) else {
+        return Ok(());
+    };
+    let meaning = match word {
+        _ if blocked.is_some() => Some(StopReason::Refusal),
+        "STOP" => None,
+        "MAX_TOKENS" => Some(StopReason::Length),
+        "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY" => {
+            Some(StopReason::Refusal)
+        }
+        "MALFORMED_FUNCTION_CALL"
+        | "MALFORMED_RESPONSE"
+        | "UNEXPECTED_TOOL_CALL"
+        | "TOO_MANY_TOOL_CALLS"
+        | "MISSING_THOUGHT_SIGNATURE" => {
+            return Err(Error::new(
+                ErrorKind::InvalidReply,
+                format!(
+                    "{} discarded its own reply ({word}); try again",
+                    assembly.wire.name()
+                ),
+            ));
+        }
+        _ => Some(StopReason::Other),
+    };
+    assembly.stop(word, meaning);
+    assembly.is_complete = true;
+    Ok(())
+}
+
+fn read_part(part: &Value, assembly: &mut Assembly<'_>) {
+    let signature = &part["thoughtSignature"];
+    if let Some(call) = part.get("functionCall") {
+        let draft = assembly.start(Kind::Call, None);
+        (draft.id, draft.name) = (
+            text_of(&call["id"]).to_owned(),
+            text_of(&call["name"]).to_owned(),
+        );
+        (draft.text, draft.state) = (
+            arguments_of(&call["args"]),
+            json!({"id": call["id"], "thoughtSignature": signature}),
+        );
+        return;
+    }
+    let kind = if part["thought"] == true {
+        Kind::Reasoning
+    } else {
+        Kind::Text
+    };
+    // A signed part has to go back as it came, so it is joined with neither neighbour.
+    if !signature.is_null() {
+        assembly.start(kind, None).state = json!({"thoughtSignature": signature});
+    } else if assembly
+        .drafts
+        .last()
+        .is_none_or(|last| last.kind != kind || !last.state.is_null())
+    {
+        assembly.start(kind, None);
+    }
+    assembly.append(kind, None, text_of(&part["text"]));
+}

@@ -1,0 +1,42 @@
+//! What OpenAI's two APIs share.
+
+use serde_json::{Value, json};
+
+use crate::content::Part;
+use crate::error::Error;
+use crate::schema::ToolDefinition;
+use crate::wire::Wire;
+use crate::wire::body::{Block, Writer, blocks, only_text};
+use crate::wire::dialect::Dialect;
+
+pub(super) fn function(wire: &Wire, tool: &ToolDefinition) -> Result<Value, Error> {
+    let mut function = json!({"name": tool.name(), "description": tool.description()});
+    function["parameters"] = if wire.is_strict {
+        Dialect::OpenAiStrict
+    } else {
+        Dialect::Portable
+    }
+    .lower(tool)?;
+    Ok(function)
+}
+
+/// Writes `mark` and the parts, and closes the message. Text alone goes as a string, as Ollama
+/// loses the call's id otherwise.
+pub(super) fn write_content(
+    mark: &str,
+    parts: &[Part],
+    out: &mut Writer,
+    write_block: fn(Block<'_>, &mut Writer),
+) {
+    if let Some(text) = only_text(parts) {
+        out.string(&format!("{mark}{text}")).raw("}");
+        return;
+    }
+    out.raw("[");
+    (!mark.is_empty())
+        .then(|| Block::Text(mark.into()))
+        .into_iter()
+        .chain(blocks(parts))
+        .for_each(|block| write_block(block, out));
+    out.raw("]}");
+}

@@ -1,0 +1,248 @@
+//! OpenAI's Responses API, without state on the server.
+
+use serde_json::{Value, json};
+
+use super::openai;
+use crate::error::Error;
+use crate::model::ModelRequest;
+use crate::schema::{ToolDefinition, legal_name};
+use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
+use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::body::{Block, Writer};
+use crate::wire::{
+    Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, models, text_of,
+};
+
+const MAX_ID_LENGTH: usize = 64;
+
+pub(in crate::wire) static API: Api = Api {
+    prefix: "openai",
+
+    headers: &[],
+    capabilities: models::openai_responses,
+    path: |_, _| "/responses".to_owned(),
+    settings,
+    tools,
+    conversation_key: "input",
+    conversation,
+    reply,
+    event,
+};
+
+fn settings(wire: &Wire, request: &ModelRequest) -> Value {
+    let may_reason = models::openai_may_reason(wire.model());
+    json!({
+        "model": wire.model(),
+        "instructions": request.instructions(),
+        "max_output_tokens": wire.max_tokens,
+        "stream": request.is_streamed().then_some(true),
+        "store": false,
+        "include": may_reason.then_some(["reasoning.encrypted_content"]),
+        "reasoning": wire.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        "tool_choice": wire.tool_choice(request).map(|choice| match choice {
+            ToolChoice::Auto => json!("auto"),
+            ToolChoice::None => json!("none"),
+            ToolChoice::Required => json!("required"),
+            ToolChoice::Tool(name) => json!({"type": "function", "name": name}),
+        }),
+    })
+}
+
+fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
+    let declare = |tool| {
+        let mut function = openai::function(wire, tool)?;
+        // Without `strict`, the server would try to make the schema strict.
+        (function["type"], function["strict"]) = ("function".into(), wire.is_strict.into());
+        Ok(function)
+    };
+    tools.iter().map(declare).collect()
+}
+
+fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
+    for message in request.messages() {
+        match message {
+            Message::User(prompt) => openai::write_content(
+                "",
+                prompt.parts(),
+                out.next().raw(r#"{"role":"user","content":"#),
+                write_block,
+            ),
+            Message::Assistant(reply) => write_reply(reply, wire.wrote(reply), out),
+            Message::Results(results) => {
+                for result in results {
+                    out.next()
+                        .raw(r#"{"type":"function_call_output","call_id":"#)
+                        .string(&legal_id(result.call_id(), MAX_ID_LENGTH));
+                    openai::write_content(
+                        error_mark(result),
+                        result.response().parts(),
+                        out.raw(r#","output":"#),
+                        write_block,
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn write_block(block: Block<'_>, out: &mut Writer) {
+    match block {
+        Block::Text(text) => out
+            .next()
+            .raw(r#"{"type":"input_text","text":"#)
+            .string(&text),
+        Block::Image(mime_type, data) => out
+            .next()
+            .raw(r#"{"type":"input_image","detail":"auto","image_url":"#)
+            .data_url(mime_type, data),
+    }
+    .raw("}");
+}
+
+fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
+    // The server refuses reasoning without the item after it, and an item's id without the reasoning before it.
+    let items = &reply.items()[..reply
+        .items()
+        .iter()
+        .rposition(|item| !matches!(item.piece, Piece::Reasoning(_)))
+        .map_or(0, |last| last + 1)];
+    let is_sealed = |state: Option<&Value>| {
+        state.is_some_and(|state| !text_of(&state["encrypted_content"]).is_empty())
+    };
+    let is_whole = is_own
+        && items.iter().all(|item| {
+            !matches!(item.piece, Piece::Reasoning(_)) || is_sealed(item.state.as_ref())
+        });
+    for item in items {
+        let own_state = item.state.as_ref().filter(|_| is_own);
+        let linked = own_state.filter(|state| is_whole && state["id"].is_string());
+        match &item.piece {
+            Piece::Reasoning(_) if linked.is_none() => continue,
+            Piece::Reasoning(_) => out
+                .next()
+                .raw(r#"{"type":"reasoning""#)
+                .fields(linked, &["id", "summary", "content", "encrypted_content"]),
+            Piece::Text(text) if linked.is_some() => {
+                out.next()
+                    .raw(r#"{"type":"message","role":"assistant","status":"completed""#)
+                    .fields(linked, &["id", "phase"]);
+                out.raw(r#","content":[{"type":"output_text","annotations":[],"text":"#)
+                    .string(text)
+                    .raw("}]")
+            }
+            Piece::Text(text) => out
+                .next()
+                .raw(r#"{"type":"message","role":"assistant","content":"#)
+                .string(text)
+                .fields(own_state, &["phase"]),
+            Piece::Call(call) => {
+                out.next()
+                    .raw(r#"{"type":"function_call","call_id":"#)
+                    .string(&legal_id(call.id(), MAX_ID_LENGTH))
+                    .fields(linked, &["id"]);
+                out.raw(r#","name":"#)
+                    .string(&legal_name(call.name()))
+                    .raw(r#","arguments":"#)
+                    .string(call.replayable_arguments())
+            }
+        }
+        .raw("}");
+    }
+}
+
+fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
+    body["output"]
+        .as_array()
+        .ok_or_else(|| assembly.lacks("output"))?;
+    read_response(body, assembly)
+}
+
+fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
+    match text_of(&event["type"]) {
+        "response.output_text.delta" | "response.refusal.delta" => {
+            assembly.emit(Kind::Text, text_of(&event["delta"]))
+        }
+        "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
+            assembly.emit(Kind::Reasoning, text_of(&event["delta"]))
+        }
+        "response.output_item.done" => read_item(&event["item"], assembly),
+        "response.completed" | "response.incomplete" => {
+            read_response(&event["response"], assembly)?
+        }
+        "response.failed" => return Err(assembly.failure(&event["response"])),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn read_response(response: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
+    let status = response["status"].as_str().unwrap_or("completed");
+    if !matches!(status, "completed" | "incomplete") {
+        return Err(
+            assembly.failure(&json!({"message": format!("the response's status is `{status}`")}))
+        );
+    }
+    // The final list is the authority, but some servers leave it empty after streaming the items.
+    if let items @ [_, ..] = items_of(&response["output"]) {
+        assembly.drafts.clear();
+        items.iter().for_each(|item| read_item(item, assembly));
+    }
+    let usage = &response["usage"];
+    assembly.usage = Usage::new(
+        count_of(&usage["input_tokens"]),
+        count_of(&usage["output_tokens"]),
+    )
+    .with_cached_input_tokens(count_of(&usage["input_tokens_details"]["cached_tokens"]));
+    let meaning = match (status, text_of(&response["incomplete_details"]["reason"])) {
+        ("completed", _) => None,
+        (_, "content_filter") => Some(StopReason::Refusal),
+        _ => Some(StopReason::Length),
+    };
+    assembly.stop(status, meaning);
+    assembly.is_complete = true;
+    Ok(())
+}
+
+fn read_item(item: &Value, assembly: &mut Assembly<'_>) {
+    let joined = |list: &str, key: &str, separator: &str| {
+        items_of(&item[list])
+            .iter()
+            .filter_map(|part| part[key].as_str())
+            .collect::<Vec<&str>>()
+            .join(separator)
+    };
+    let (kind, text, state) = match text_of(&item["type"]) {
+        "message" => {
+            let refusal = joined("content", "refusal", "");
+            if !refusal.is_empty() {
+                assembly.stop("refusal", Some(StopReason::Refusal));
+            }
+            (
+                Kind::Text,
+                joined("content", "text", "") + &refusal,
+                json!({"id": item["id"], "phase": item["phase"]}),
+            )
+        }
+        "reasoning" => {
+            let state = json!({"id": item["id"], "summary": items_of(&item["summary"]), "content": item["content"], "encrypted_content": item["encrypted_content"]});
+            (
+                Kind::Reasoning,
+                joined("summary", "text", "\n\n") + &joined("content", "text", ""),
+                state,
+            )
+        }
+        "function_call" => (
+            Kind::Call,
+            arguments_of(&item["arguments"]),
+            json!({"id": item["id"]}),
+        ),
+        _ => return,
+    };
+    let draft = assembly.start(kind, None);
+    (draft.text, draft.state) = (text, state);
+    (draft.id, draft.name) = (
+        text_of(&item["call_id"]).to_owned(),
+        text_of(&item["name"]).to_owned(),
+    );
+    draft.is_cut_off = item["status"] == "incomplete";
+}
