@@ -4,11 +4,10 @@ mod tools {
     pub mod picture;
 }
 
-use std::error::Error;
-
 use clap::Parser;
 use tool_sdk::{
-    Destination, ModelRequest, Prompt, RunContext, Runtime, ToolRuntime, Transcript, Wire,
+    Capabilities, Destination, Error, ErrorKind, Model, ModelRequest, ModelTurn, Prompt, Reply,
+    RunContext, Runtime, ToolRuntime, Transcript, Wire, async_trait,
 };
 use tools::picture::PictureMaker;
 
@@ -30,40 +29,61 @@ struct Options {
     prompt: String,
 }
 
+/// `Wire` writes and reads the bytes, and any HTTP client carries them.
+struct OverHttp {
+    wire: Wire,
+    http: reqwest::Client,
+    base_url: String,
+}
+
+#[async_trait]
+impl Model for OverHttp {
+    fn name(&self) -> &str {
+        self.wire.name()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.wire.capabilities()
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        let outgoing = self.wire.encode(request)?;
+        let mut post = self
+            .http
+            .post(format!("{}{}", self.base_url, outgoing.path()))
+            .body(outgoing.to_vec());
+        for (name, value) in outgoing.headers() {
+            post = post.header(name, value);
+        }
+        if let Ok(key) = std::env::var("API_KEY") {
+            post = post.bearer_auth(key);
+        }
+        let failed = |error: reqwest::Error| {
+            Error::new(ErrorKind::Connection, "the request failed").with_source(error)
+        };
+        let response = post.send().await.map_err(failed)?;
+        let status = response.status().as_u16();
+        self.wire
+            .decode(request, status, &response.bytes().await.map_err(failed)?)
+    }
+}
+
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn Error>> {
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let options = Options::parse();
-    let (http, wire) = (reqwest::Client::new(), Wire::new(&options.model)?);
+    let model = OverHttp {
+        wire: Wire::new(&options.model)?,
+        http: reqwest::Client::new(),
+        base_url: options.base_url,
+    };
     let runtime = Runtime::builder().tool(PictureMaker).recall(true).build()?;
     let cx = RunContext::default();
     let mut transcript = Transcript::from_iter([Prompt::from(options.prompt)]);
+    let mut turn = ModelTurn::new(&model, &runtime);
 
     for _ in 0..MAX_TURNS {
-        let view = runtime
-            .forward(&transcript, Destination::Model(&wire.capabilities()), &cx)
-            .await?;
-        view.record_in(&mut transcript);
-        let request =
-            ModelRequest::new(view.messages()).with_tools(runtime.definitions(&cx).await?);
-
-        let outgoing = wire.encode(&request)?;
-        let post = http
-            .post(format!("{}{}", options.base_url, outgoing.path()))
-            .body(outgoing.to_vec());
-        let post = outgoing
-            .headers()
-            .fold(post, |post, (name, value)| post.header(name, value));
-        let response = std::env::var("API_KEY")
-            .into_iter()
-            .fold(post, |post, key| post.bearer_auth(key))
-            .send()
-            .await?;
-        let reply = wire.decode(
-            &request,
-            response.status().as_u16(),
-            &response.bytes().await?,
-        )?;
-
+        // This keeps the request within the budget, and recovers if the server refuses its size or an image.
+        let reply = turn.ask(&mut transcript, &cx).await?;
         let calls = reply.calls();
         transcript.push(reply);
         if calls.is_empty() {

@@ -13,8 +13,8 @@ use tool_sdk::{
 use crate::gather::Hang;
 use crate::support::pictures::numbered;
 use crate::support::{
-    assert_has, camera, conversation, definition, eventually, images_in, native, results_in, stock,
-    text_in, view,
+    Forgetful, assert_has, camera, conversation, definition, eventually, images_in, native,
+    results_in, stock, text_in, view,
 };
 
 fn shot(n: u32) -> ScriptedModel {
@@ -432,34 +432,6 @@ async fn dropping_a_stream_cancels_its_tools() {
     assert!(!cx.is_cancelled());
     drop(stream);
     eventually("the cancellation", || cx.is_cancelled()).await;
-}
-
-/// Shows the model only the last turn.
-struct Forgetful(Runtime);
-
-#[async_trait]
-impl ToolRuntime for Forgetful {
-    async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
-        self.0.definitions(cx).await
-    }
-
-    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
-        self.0.gather(calls, cx).await
-    }
-
-    async fn forward(
-        &self,
-        messages: &[Message],
-        to: Destination<'_>,
-        cx: &RunContext,
-    ) -> Result<Forwarded, Error> {
-        let forgotten = if matches!(to, Destination::Model(_)) {
-            messages.len().saturating_sub(3)
-        } else {
-            0
-        };
-        self.0.forward(&messages[forgotten..], to, cx).await
-    }
 }
 
 #[tokio::test]

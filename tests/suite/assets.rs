@@ -203,11 +203,10 @@ async fn an_id_is_never_a_path() {
 #[tokio::test]
 async fn recalling_what_memory_has_let_go_says_so() {
     let small = MemoryStore::new(numbered(1).data().len() * 3);
-    let recalled = recall_after(
-        thirteen_shots(),
-        json!({"id": numbered(1).data().id()}),
-        |agent| agent.assets(small),
-    )
+    let script = thirteen_shots().call("shot", json!({"n": 14}));
+    let recalled = recall_after(script, json!({"id": numbered(1).data().id()}), |agent| {
+        agent.assets(small)
+    })
     .await;
     assert_has(recalled.response(), "no longer kept");
 }

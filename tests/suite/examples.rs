@@ -3,7 +3,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tool_sdk::Image;
 
-use crate::support::pictures::numbered;
+use crate::support::endpoint::{Endpoint, Limit, rule};
+use crate::support::pictures::{numbered, solid};
 use crate::support::process::{check, example, files_in, run, succeed, with_models_at};
 use crate::support::{assert_has, fake, root, shared};
 
@@ -232,4 +233,51 @@ async fn a_mistake_in_the_teams_file_is_reported_with_its_place() {
             .iter()
             .for_each(|words| assert_has(&output.stderr, words));
     }
+}
+
+#[tokio::test]
+async fn look_sees_each_of_forty_screenshots_on_an_endpoint_that_takes_four_images_and_16k_tokens()
+{
+    let folder = tempfile::tempdir().unwrap();
+    let screens: Vec<Image> = (0..40).map(|n| solid(1280, 720, [n, 200, 90])).collect();
+    let turns = screens.iter().map(|screen| {
+        let path = screen.save_in(&folder, "screen").unwrap();
+        fake::calls([(
+            "read_image",
+            json!({"path": path.file_name().unwrap().to_str()}),
+        )])
+    });
+    let rules = [
+        rule(Limit::Images(4), 400, "too many images"),
+        rule(Limit::Tokens(16_000), 400, "the input is too long"),
+    ];
+    let endpoint = Endpoint::new("openai-chat/x", rules, turns);
+    let server = endpoint.serve().await;
+    let mut look = with_models_at(example("look"), &server.url);
+    let output =
+        succeed(
+            look.current_dir(&folder)
+                .args(["--model", "openai-chat/x", "What changed?"]),
+        )
+        .await;
+    assert_eq!(output.stdout, "Done.\n");
+    let newest: Vec<Image> = endpoint.turns()[1..]
+        .iter()
+        .filter_map(|turn| turn.images().pop())
+        .collect();
+    assert_eq!(newest, screens);
+}
+
+#[tokio::test]
+async fn a_loop_of_ones_own_learns_a_limit_too() {
+    let draw = |n| fake::calls([("picture_maker", json!({"prompt": format!("cat {n}")}))]);
+    let endpoint = Endpoint::new(
+        "openai-chat/x",
+        [rule(Limit::Images(1), 400, "at most 1 image")],
+        (0..3).map(draw),
+    );
+    let server = endpoint.serve().await;
+    succeed(example("own_loop").args(["--model", "openai-chat/x", "--base-url", &server.url]))
+        .await;
+    assert_eq!((endpoint.turns().len(), endpoint.refusals()), (4, 1));
 }

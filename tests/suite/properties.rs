@@ -20,7 +20,8 @@ use crate::support::drawn::{block_on, config};
 use crate::support::fake::{self, MODELS};
 use crate::support::pictures::{noise, numbered, solid};
 use crate::support::{
-    call_text, conversation, definition, encode, push_turn, results_in, stock, text_in, view,
+    assert_paired, call_text, conversation, definition, encode, push_turn, results_in, stock,
+    text_in, view,
 };
 
 fn text() -> impl Strategy<Value = String> {
@@ -149,20 +150,6 @@ impl Model for Player {
             )
         });
         Ok(calls.fold(Reply::default().with_text("So."), Reply::with_call))
-    }
-}
-
-fn assert_paired(messages: &[Message]) {
-    for (index, message) in messages.iter().enumerate() {
-        if let Message::Assistant(reply) = message {
-            let answered = results_in(&messages[index + 1..messages.len().min(index + 2)]);
-            assert!(
-                answered
-                    .iter()
-                    .map(|result| result.call_id())
-                    .eq(reply.calls().iter().map(ToolCall::id))
-            );
-        }
     }
 }
 

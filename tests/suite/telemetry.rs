@@ -5,6 +5,7 @@ use serde_json::json;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{Agent, Limits};
 
+use crate::support::endpoint::{Endpoint, Limit, each, rule};
 use crate::support::pictures::numbered;
 use crate::support::{assert_has, assert_lacks, camera};
 
@@ -57,6 +58,18 @@ async fn spans_follow_the_genai_conventions_and_logs_hold_no_payload() {
     let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let _guard = tracing::subscriber::set_default(subscriber);
     run_with_drops().await;
+    let capped = Endpoint::new(
+        "openai/x",
+        [rule(Limit::Images(2), 400, "at most 2 images")],
+        each("shot", 1..=3),
+    );
+    Agent::builder(capped)
+        .tool(camera())
+        .build()
+        .unwrap()
+        .run("Go.")
+        .await
+        .unwrap();
 
     let log = std::fs::read_to_string(file.path()).unwrap();
     for words in [
@@ -67,6 +80,7 @@ async fn spans_follow_the_genai_conventions_and_logs_hold_no_payload() {
         "gen_ai.tool.call.id=\"call_1\"",
         "error.type=\"unknown_tool\"",
         "an image was dropped",
+        "model=\"openai/x\" limits=\"at most 2 images\"",
     ] {
         assert_has(&log, words);
     }

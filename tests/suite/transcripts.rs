@@ -1,4 +1,4 @@
-//! The files in `golden/` were written by format version 1. They must open in every release, and never change.
+//! The files in `golden/` were written by each format version. They must open in every release, and never change.
 
 use std::time::Duration;
 
@@ -8,11 +8,76 @@ use tool_sdk::{
     Agent, CallStatus, Capabilities, ErrorKind, FolderStore, Limits, Message, Task, Transcript,
 };
 
-use crate::support::pictures::{RED, pixels};
+use crate::support::endpoint::{Endpoint, Limit, rule};
+use crate::support::fake;
+use crate::support::pictures::{RED, numbered, pixels};
 use crate::support::{assert_has, results_in, root};
 
 fn golden() -> Transcript {
     Transcript::load(root().join("tests/golden/v1/transcript.json")).unwrap()
+}
+
+/// Version 2 with each file put back into the parts that name it.
+fn as_version_one(mut saved: Value) -> Value {
+    fn inline(value: &mut Value, files: &Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| inline(item, files)),
+            Value::Object(fields) => {
+                if let Some(id) = fields.remove("file") {
+                    let key = if fields["type"] == "text" {
+                        "stored_data"
+                    } else {
+                        "data"
+                    };
+                    fields.insert(key.to_owned(), files[id.as_str().unwrap()].clone());
+                }
+                fields.values_mut().for_each(|field| inline(field, files));
+            }
+            _ => {}
+        }
+    }
+    let mut messages = saved["messages"].take();
+    inline(&mut messages, &saved["files"]);
+    json!({"version": 1, "messages": messages})
+}
+
+#[tokio::test]
+async fn a_version_two_transcript_opens_whole_and_keeps_to_what_it_learned() {
+    let path = root().join("tests/golden/v2/transcript.json");
+    let stored: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    let mut transcript = Transcript::load(&path).unwrap();
+    assert_eq!(json!(transcript), stored);
+
+    let recall = fake::calls([("recall", json!({"id": numbered(2).data().id()}))]);
+    let endpoint = Endpoint::new(
+        "openai-chat/local",
+        [rule(Limit::Tokens(2_000), 400, "")],
+        [recall],
+    );
+    Agent::builder(endpoint.clone())
+        .build()
+        .unwrap()
+        .run(Task::new("Again.").with_transcript(&mut transcript))
+        .await
+        .unwrap();
+    assert_has(&endpoint.turns()[0].body, "The pages were read.");
+    assert_eq!(
+        (endpoint.turns()[1].images().pop(), endpoint.refusals()),
+        (Some(numbered(2)), 0)
+    );
+}
+
+#[test]
+fn a_transcript_that_has_lost_a_file_says_which() {
+    let mut saved = json!(golden());
+    saved["files"]
+        .as_object_mut()
+        .unwrap()
+        .remove("1031573eb2f1a65c29a39256d1012ce7");
+    assert_has(
+        serde_json::from_value::<Transcript>(saved).unwrap_err(),
+        "the file 1031573eb2f1a65c29a39256d1012ce7, which `files` lacks",
+    );
 }
 
 #[test]
@@ -21,7 +86,7 @@ fn a_version_one_transcript_opens_whole() {
         &std::fs::read(root().join("tests/golden/v1/transcript.json")).unwrap(),
     )
     .unwrap();
-    assert_eq!(json!(golden()), stored);
+    assert_eq!(as_version_one(json!(golden())), stored);
     let results = results_in(&golden());
     assert!(
         results
@@ -103,19 +168,17 @@ fn a_newer_format_is_refused_clearly() {
     let path = folder.path().join("transcript.json");
     std::fs::write(
         &path,
-        r#"{"messages": {"of": "another shape"}, "version": 2}"#,
+        r#"{"messages": {"of": "another shape"}, "version": 3}"#,
     )
     .unwrap();
-    std::fs::write(folder.path().join("tool-sdk-assets.version"), "2\n").unwrap();
+    std::fs::write(folder.path().join("tool-sdk-assets.version"), "3\n").unwrap();
     for error in [
         Transcript::load(&path).unwrap_err(),
         FolderStore::open(folder.path()).unwrap_err(),
     ] {
         assert_eq!(error.kind(), ErrorKind::Format);
-        assert_has(
-            error,
-            "format version 2, and this release reads version 1; upgrade",
-        );
+        assert_has(&error, "format version 3, and this release reads");
+        assert_has(error, "upgrade tool-sdk");
     }
 }
 
@@ -159,7 +222,7 @@ async fn saving_keeps_the_evicted_images_of_a_memory_store() {
         .save(&path)
         .unwrap();
 
-    let first = crate::support::pictures::numbered(1);
+    let first = numbered(1);
     let model = ScriptedModel::new()
         .call("recall", json!({"id": first.data().id()}))
         .say("Done.");

@@ -47,6 +47,8 @@ mod tool;
 #[cfg(feature = "runtime")]
 mod transcript;
 #[cfg(feature = "runtime")]
+mod turn;
+#[cfg(feature = "runtime")]
 mod wire;
 
 #[doc(hidden)]
@@ -99,7 +101,7 @@ pub use {
 };
 #[cfg(feature = "runtime")]
 pub use {
-    assets::{Asset, AssetStore, FolderStore, MemoryStore},
+    assets::{Asset, AssetStore, FolderStore, MemoryStore, Retention},
     content::{AssetId, Outcome},
     media::image::SentImage,
     model::{Capabilities, Delta, ImageCost, Model, ModelRequest, Placement},
@@ -111,5 +113,6 @@ pub use {
     transcript::{
         CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
     },
+    turn::ModelTurn,
     wire::{StreamDecoder, ToolChoice, Wire, WireRequest},
 };

@@ -192,7 +192,14 @@ async fn request(
     // The control keeps every word, so that the token counts differ by the picture alone.
     for message in view.messages_mut().iter_mut().filter(|_| !has_image) {
         match message {
-            Message::User(prompt) => prompt.parts_mut().retain(|part| part.text().is_some()),
+            Message::User(prompt) => {
+                *prompt = prompt
+                    .parts()
+                    .iter()
+                    .filter(|part| part.text().is_some())
+                    .cloned()
+                    .collect()
+            }
             Message::Results(results) => results.iter_mut().for_each(|result| {
                 result
                     .response_mut()
@@ -202,13 +209,14 @@ async fn request(
             Message::Assistant(_) => {}
         }
     }
-    Ok(
-        ModelRequest::new(view.messages()).with_tools(vec![ToolDefinition::new(
+    // A forced choice of tool would replace the answer with a call.
+    Ok(ModelRequest::new(view.messages())
+        .answering_calls(true)
+        .with_tools(vec![ToolDefinition::new(
             "snap",
             "Takes a picture.",
             json!({"type": "object"}),
-        )]),
-    )
+        )]))
 }
 
 impl fmt::Display for Probe {

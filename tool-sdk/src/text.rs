@@ -16,24 +16,40 @@ impl fmt::Display for Size {
     }
 }
 
-/// Replaces each long run of base64 with its length. Servers and parsers like to quote their input.
+/// For logs and errors: replaces each long run of base64 with its length. Servers and parsers like to quote their input.
 pub(crate) fn without_payloads(text: &str) -> Cow<'_, str> {
+    without_runs(text, is_payload)
+}
+
+/// For a model: replaces only the base64 of a file, since the model may need a cursor or a token.
+pub(crate) fn without_files(text: &str) -> Cow<'_, str> {
+    const LONGEST_TOKEN: usize = 10_000;
+    // How PNG, JPEG, GIF, RIFF (WebP, WAV) and PDF files start, in base64.
+    const FILE_STARTS: [&str; 5] = ["iVBORw0KGg", "/9j/", "R0lGOD", "UklGR", "JVBERi0"];
+    without_runs(text, |run| {
+        is_payload(run)
+            && (run.len() > LONGEST_TOKEN || FILE_STARTS.iter().any(|start| run.starts_with(start)))
+    })
+}
+
+/// Rules, hex digests and paths use base64's alphabet too, but not all of it.
+fn is_payload(run: &str) -> bool {
     const SHORTEST_PAYLOAD: usize = 200;
+    run.len() >= SHORTEST_PAYLOAD
+        && run.contains(|c: char| c.is_ascii_uppercase())
+        && run.contains(|c: char| c.is_ascii_lowercase())
+}
+
+fn without_runs(text: &str, is_unwanted: impl Fn(&str) -> bool) -> Cow<'_, str> {
     let is_other =
         |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=' | '-' | '_'));
-    // Rules, hex digests and paths use the same alphabet, but not all of it.
-    let is_payload = |run: &str| {
-        run.len() >= SHORTEST_PAYLOAD
-            && run.contains(|c: char| c.is_ascii_uppercase())
-            && run.contains(|c: char| c.is_ascii_lowercase())
-    };
-    if !text.split(is_other).any(is_payload) {
+    if !text.split(is_other).any(&is_unwanted) {
         return Cow::Borrowed(text);
     }
     let mut safe = String::new();
     for piece in text.split_inclusive(is_other) {
         let run = piece.trim_end_matches(is_other);
-        if is_payload(run) {
+        if is_unwanted(run) {
             safe += &format!("[{} of base64]{}", Size(run.len()), &piece[run.len()..]);
         } else {
             safe += piece;
@@ -44,10 +60,14 @@ pub(crate) fn without_payloads(text: &str) -> Cow<'_, str> {
 
 /// The start of `text`, without payloads, for quoting in a message.
 pub(crate) fn excerpt(text: &str, max_chars: usize) -> String {
-    let safe = without_payloads(text);
-    match safe.char_indices().nth(max_chars) {
-        Some((end, _)) => format!("{}…", &safe[..end]),
-        None => safe.into_owned(),
+    shortened(&without_payloads(text), max_chars)
+}
+
+/// The start of `text`, with an ellipsis if there is more.
+pub(crate) fn shortened(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
     }
 }
 

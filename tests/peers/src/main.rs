@@ -1,12 +1,13 @@
 //! Measures tool-sdk beside its peers, both sides in turn in one run, and prints the ratios.
 //!
 //! Options: `--check` exits non-zero on a miss, `--chart FILE` draws the ratios, and any of
-//! `agents`, `dispatch`, `fitting`, `build` and `scaling` runs only those parts.
+//! `agents`, `dispatch`, `fitting`, `build`, `scaling` and `long` runs only those parts.
 
 mod agents;
 mod build;
 mod dispatch;
 mod fitting;
+mod long_runs;
 mod measure;
 mod mock;
 mod scaling;
@@ -42,7 +43,9 @@ async fn main() -> Outcome<ExitCode> {
             }
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
-            "agents" | "dispatch" | "fitting" | "build" | "scaling" => parts.push(argument),
+            "agents" | "dispatch" | "fitting" | "build" | "scaling" | "long" => {
+                parts.push(argument)
+            }
             other => {
                 return Err(
                     format!("unknown argument `{other}`; see the top of src/main.rs").into(),
@@ -64,6 +67,9 @@ async fn main() -> Outcome<ExitCode> {
     }
     if wants("scaling") {
         scaling::compare(&mut table).await?;
+    }
+    if wants("long") {
+        long_runs::compare(&mut table).await?;
     }
     if wants("build") {
         build::compare(&mut table)?;

@@ -196,16 +196,15 @@ async fn no_svg_is_drawn_while_four_are_past_their_time() {
         .limits(Limits::default().with_svg_timeout(Duration::from_nanos(1)))
         .build()
         .unwrap();
-    for seed in 0..4 {
-        let noise = format!(r#"<feTurbulence seed="{seed}" baseFrequency=".1" numOctaves="20"/>"#)
-            .repeat(1000);
-        let endless = format!(
-            r#"<filter id="f">{noise}</filter><rect width="2000" height="2000" filter="url(#f)"/>"#
-        );
-        assert_has(
-            delivery(&hasty, svg(&endless)).await,
-            "drawing it takes over 1ns",
-        );
+    let noise = r#"<feTurbulence baseFrequency=".1" numOctaves="20"/>"#.repeat(1000);
+    let endless = format!(
+        r#"<filter id="f">{noise}</filter><rect width="2000" height="2000" filter="url(#f)"/>"#
+    );
+    // Running out of time is not held against the bytes, so the very same ones are drawn four times.
+    let endless = Image::from_bytes(svg(&endless)).unwrap();
+    for _ in 0..4 {
+        let view = view(&hasty, &conversation([endless.clone()]), native()).await;
+        assert_has(&view.deliveries()[0], "drawing it takes over 1ns");
     }
     assert_has(delivery(&stock(), svg("")).await, "still busy with SVGs");
 }

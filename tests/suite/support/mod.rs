@@ -1,8 +1,10 @@
 pub mod drawn;
+pub mod endpoint;
 pub mod fake;
 pub mod pictures;
 pub mod process;
 pub mod server;
+pub mod stores;
 
 use std::borrow::Borrow;
 use std::path::PathBuf;
@@ -46,6 +48,29 @@ pub fn camera() -> impl Tool + 'static {
     tool_fn(definition("shot"), |arguments, _| async move {
         pictures::numbered(arguments["n"].as_u64().unwrap() as u32)
     })
+}
+
+/// `name(n)` returns what `make` gives for `n`.
+pub fn making<R: Into<ToolResponse>>(
+    name: &str,
+    make: impl Fn(u32) -> R + Send + Sync + 'static,
+) -> impl Tool + 'static {
+    tool_fn(definition(name), move |arguments, _| {
+        std::future::ready(make(arguments["n"].as_u64().unwrap() as u32).into())
+    })
+}
+
+/// About `bytes` of prose that starts with `Page N begins.` and ends with `Page N ends.`.
+pub fn page(n: u32, bytes: usize) -> String {
+    format!(
+        "Page {n} begins. {}Page {n} ends.",
+        "Some plain words follow. ".repeat(bytes / 25)
+    )
+}
+
+/// An agent that may take any number of turns.
+pub fn tireless(model: impl tool_sdk::Model + 'static) -> tool_sdk::AgentBuilder {
+    tool_sdk::Agent::builder(model).limits(tool_sdk::Limits::default().with_max_turns(usize::MAX))
 }
 
 pub async fn call_text(runtime: &Runtime, name: &str, arguments: &str) -> ToolResult {
@@ -193,4 +218,48 @@ pub async fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
         tokio::time::sleep(std::time::Duration::from_millis(20)).await;
     }
     panic!("still waiting for {what}");
+}
+
+/// Shows the model only the last turn.
+pub struct Forgetful(pub Runtime);
+
+#[tool_sdk::async_trait]
+impl ToolRuntime for Forgetful {
+    async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, tool_sdk::Error> {
+        self.0.definitions(cx).await
+    }
+
+    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+        self.0.gather(calls, cx).await
+    }
+
+    async fn forward(
+        &self,
+        messages: &[Message],
+        to: Destination<'_>,
+        cx: &RunContext,
+    ) -> Result<Forwarded, tool_sdk::Error> {
+        let forgotten = if matches!(to, Destination::Model(_)) {
+            messages.len().saturating_sub(3)
+        } else {
+            0
+        };
+        self.0.forward(&messages[forgotten..], to, cx).await
+    }
+}
+
+/// Each call is answered in the very next message, in order.
+#[track_caller]
+pub fn assert_paired(messages: &[Message]) {
+    for (index, message) in messages.iter().enumerate() {
+        if let Message::Assistant(reply) = message {
+            let answered = results_in(&messages[index + 1..messages.len().min(index + 2)]);
+            assert!(
+                answered
+                    .iter()
+                    .map(|result| result.call_id())
+                    .eq(reply.calls().iter().map(ToolCall::id))
+            );
+        }
+    }
 }

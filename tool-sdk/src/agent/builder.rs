@@ -17,6 +17,7 @@ type Wrap = Box<dyn FnOnce(Runtime) -> Box<dyn ToolRuntime> + Send>;
 #[must_use]
 pub struct AgentBuilder {
     model: Box<dyn Model>,
+    summariser: Option<Box<dyn Model>>,
     name: String,
     description: Option<String>,
     instructions: String,
@@ -30,6 +31,7 @@ impl AgentBuilder {
     pub(super) fn new(model: Box<dyn Model>) -> Self {
         Self {
             model,
+            summariser: None,
             name: "agent".to_owned(),
             description: None,
             instructions: String::new(),
@@ -116,10 +118,19 @@ impl AgentBuilder {
         }
     }
 
-    /// Whether the model gets the `recall` tool, which brings back evicted images and cut text. On by default.
+    /// Whether the model gets the `recall` tool, which brings back whatever has left its view. On by default.
     pub fn recall(self, is_on: bool) -> Self {
         Self {
             runtime: self.runtime.recall(is_on),
+            ..self
+        }
+    }
+
+    /// Has `model` sum up the turns that leave the view of a long conversation. The summary is
+    /// saved with the transcript. Without one, those turns can only be recalled.
+    pub fn summariser(self, model: impl Model + 'static) -> Self {
+        Self {
+            summariser: Some(Box::new(model)),
             ..self
         }
     }
@@ -142,6 +153,7 @@ impl AgentBuilder {
     pub fn build(self) -> Result<Agent, Error> {
         let Self {
             model,
+            summariser,
             name,
             description,
             instructions,
@@ -157,6 +169,7 @@ impl AgentBuilder {
             description,
             instructions,
             model,
+            summariser,
             runtime: wrap(stock),
             hooks,
             limits,

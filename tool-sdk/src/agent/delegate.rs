@@ -39,7 +39,7 @@ impl Tool for Agent {
         let outcome = Box::pin(self.run(Task::new(prompt).with_context(&cx.child_run()))).await;
         let run = outcome.as_ref().unwrap_or_else(|failed| failed.run());
         let mut transcript = run.transcript().clone();
-        transcript.release_images();
+        transcript.release_media();
         cx.record().delegated = Some(transcript);
         let mut response = run.response().clone();
         if let Some(note) = left_behind(run).filter(|_| self.0.limits.max_result_images() > 0) {

@@ -36,6 +36,7 @@ struct Inner {
     description: Option<String>,
     instructions: String,
     model: Box<dyn Model>,
+    summariser: Option<Box<dyn Model>>,
     runtime: Box<dyn ToolRuntime>,
     hooks: Hooks,
     limits: Limits,

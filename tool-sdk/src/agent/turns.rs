@@ -6,11 +6,12 @@ use super::run::Fields;
 use super::{Inner, Run, RunError, Task};
 use crate::content::Audience;
 use crate::error::{Error, ErrorKind};
-use crate::model::{Delta, ModelRequest};
+use crate::model::Delta;
 use crate::run::{Activity, DepthLimit, RunContext, RunInfo, ToolEnd, Watcher};
-use crate::runtime::{Delivery, Destination, Forwarded, telemetry};
+use crate::runtime::{Destination, Forwarded, telemetry};
 use crate::text::excerpt;
-use crate::transcript::{Message, Reply, StopReason, ToolCall, ToolResult, Transcript};
+use crate::transcript::{Message, StopReason, ToolCall, ToolResult, Transcript};
+use crate::turn::ModelTurn;
 
 pub(super) async fn drive(
     agent: &Inner,
@@ -19,7 +20,7 @@ pub(super) async fn drive(
 ) -> Result<Run, RunError> {
     let mut new_transcript = Transcript::default();
     let transcript = task.transcript.unwrap_or(&mut new_transcript);
-    transcript.forget_rejections_by_others(agent.model.name());
+
     // A resumed run's caller is still owed the images since the prompt.
     let last_prompt = || {
         transcript
@@ -49,8 +50,8 @@ pub(super) async fn drive(
     let mut turns = Turns {
         agent,
         transcript,
+        model_turn: model_turn(agent, &cx),
         cx,
-        model_deliveries: Vec::new(),
     };
     let outcome = async {
         let outcome = turns.take_all(depth_limit).await;
@@ -63,12 +64,28 @@ pub(super) async fn drive(
     outcome
 }
 
+fn model_turn<'a>(agent: &'a Inner, cx: &RunContext) -> ModelTurn<'a> {
+    let mut turn = ModelTurn::new(&*agent.model, &*agent.runtime)
+        .with_instructions(&agent.instructions)
+        .of_agent(&agent.name);
+    if let Some(summariser) = &agent.summariser {
+        turn = turn.with_summariser(&**summariser);
+    }
+    if let Some(watcher) = cx.watcher().cloned() {
+        turn = turn.with_stream(move |delta| match delta {
+            Delta::Text(text) => watcher.tell(Activity::Text(text.to_owned())),
+            Delta::Reasoning(text) => watcher.tell(Activity::Reasoning(text.to_owned())),
+        });
+    }
+    turn
+}
+
 struct Turns<'a> {
     agent: &'a Inner,
     transcript: &'a mut Transcript,
     cx: RunContext,
 
-    model_deliveries: Vec<Delivery>,
+    model_turn: ModelTurn<'a>,
 }
 
 impl Turns<'_> {
@@ -82,11 +99,14 @@ impl Turns<'_> {
             return Err(Error::new(ErrorKind::DepthLimit, message));
         }
         for hook in agent.hooks.and_those_of(&self.cx) {
-            unless_cancelled(
-                &self.cx,
-                hook.run_start(&RunInfo::new(&agent.name, self.transcript, None, &self.cx)),
-            )
-            .await?;
+            self.cx
+                .unless_cancelled(hook.run_start(&RunInfo::new(
+                    &agent.name,
+                    self.transcript,
+                    None,
+                    &self.cx,
+                )))
+                .await?;
         }
         match self.transcript.last() {
             None => {
@@ -100,8 +120,7 @@ impl Turns<'_> {
 
         let cx = self.cx.clone();
         for _ in 0..agent.limits.max_turns() {
-            let reply = unless_cancelled(&cx, self.ask()).await?;
-            cx.add_usage(reply.usage());
+            let reply = self.model_turn.ask(self.transcript, &cx).await?;
             // Sending a refusal back only invites the next one, so it stays out of the transcript.
             if reply.stop_reason() == StopReason::Refusal {
                 let (model, word) = (
@@ -130,103 +149,9 @@ impl Turns<'_> {
             agent.limits.max_turns()
         );
         Err(if cx.is_cancelled() {
-            cancelled()
+            Error::cancelled()
         } else {
             Error::new(ErrorKind::TurnLimit, message)
-        })
-    }
-
-    /// Gets the model's next reply. If the provider refuses an image, tries once more without it.
-    async fn ask(&mut self) -> Result<Reply, Error> {
-        let (view, request) = self.prepare().await?;
-        let error = match self.complete(&request).await {
-            Err(error) if error.kind() == ErrorKind::ImageRejected && !request.has_emitted() => {
-                error
-            }
-            other => return other,
-        };
-        let untouched = self.transcript.clone();
-        if view.mark_rejected(self.transcript, self.agent.model.name(), &error) == 0 {
-            return Err(error);
-        }
-        tracing::warn!(%error, "the provider refused an image; trying again with a note in its place");
-        let (_, request) = self.prepare().await?;
-        // If that did not help, the images were not to blame.
-        self.complete(&request)
-            .await
-            .inspect_err(|_| *self.transcript = untouched)
-    }
-
-    async fn prepare(&mut self) -> Result<(Forwarded, ModelRequest), Error> {
-        let Inner {
-            name,
-            model,
-            runtime,
-            instructions,
-            ..
-        } = self.agent;
-        let tools = runtime.definitions(&self.cx).await?;
-        let view = runtime
-            .forward(
-                self.transcript,
-                Destination::Model(&model.capabilities()),
-                &self.cx,
-            )
-            .await?;
-        view.record_in(self.transcript);
-        telemetry::count_drops(name, "model", &view);
-        self.model_deliveries = view.deliveries().to_vec();
-
-        let mut request = ModelRequest::new(view.messages())
-            .with_instructions(instructions)
-            .with_tools(tools);
-        if let Some(watcher) = self.cx.watcher().cloned() {
-            request = request.with_stream(move |delta| match delta {
-                Delta::Text(text) => watcher.tell(Activity::Text(text.to_owned())),
-                Delta::Reasoning(text) => watcher.tell(Activity::Reasoning(text.to_owned())),
-            });
-        }
-        Ok((view, request))
-    }
-
-    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
-        let name = self.agent.model.name();
-        let (api, model) = name.split_once('/').unwrap_or((name, name));
-        let provider = match api {
-            "openai-chat" => "openai",
-            "gemini" => "gcp.gemini",
-            other => other,
-        };
-        let span = tracing::info_span!(
-            "chat",
-            otel.name = %format_args!("chat {model}"),
-            gen_ai.operation.name = "chat",
-            gen_ai.provider.name = provider,
-            gen_ai.request.model = model,
-            gen_ai.usage.input_tokens = field::Empty,
-            gen_ai.usage.output_tokens = field::Empty,
-            "error.type" = field::Empty,
-        );
-        let reply = self
-            .agent
-            .model
-            .complete(request)
-            .instrument(span.clone())
-            .await
-            .inspect_err(|error| {
-                span.record("error.type", field::debug(error.kind()));
-            })?;
-        span.record("gen_ai.usage.input_tokens", reply.usage().input_tokens())
-            .record("gen_ai.usage.output_tokens", reply.usage().output_tokens());
-        // A model that cannot stream still has its text reported.
-        if request.is_streamed() && !request.has_emitted() {
-            request.emit(Delta::Reasoning(&reply.reasoning()));
-            request.emit(Delta::Text(&reply.text()));
-        }
-        Ok(if reply.model().is_empty() {
-            reply.with_model(name)
-        } else {
-            reply
         })
     }
 
@@ -314,8 +239,7 @@ impl Turns<'_> {
             agent,
             transcript,
             cx,
-            model_deliveries,
-            ..
+            model_turn,
         } = self;
         let (for_caller, outcome) = match agent
             .runtime
@@ -340,27 +264,12 @@ impl Turns<'_> {
         let run = Run(Box::new(Fields {
             transcript: transcript.clone(),
             for_caller,
-            model_deliveries,
+            model_deliveries: model_turn.deliveries().to_vec(),
             usage: cx.usage(),
         }));
         match outcome {
             Ok(()) => Ok(run),
             Err(error) => Err(RunError { error, run }),
         }
-    }
-}
-
-fn cancelled() -> Error {
-    Error::new(ErrorKind::Cancelled, "the run was cancelled")
-}
-
-async fn unless_cancelled<T>(
-    cx: &RunContext,
-    work: impl Future<Output = Result<T, Error>>,
-) -> Result<T, Error> {
-    tokio::select! {
-        biased;
-        () = cx.cancelled() => Err(cancelled()),
-        outcome = work => outcome,
     }
 }

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use async_trait::async_trait;
 
-use super::{Asset, AssetStore};
+use super::{Asset, AssetStore, Retention};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
 use crate::files::{decode_text, write_atomically};
@@ -52,6 +52,10 @@ impl FolderStore {
 
 #[async_trait]
 impl AssetStore for FolderStore {
+    fn retention(&self) -> Retention {
+        Retention::Durable
+    }
+
     async fn put(&self, asset: &Asset) -> Result<(), Error> {
         let (path, data) = (
             self.folder.join(asset.id().to_string()),

@@ -6,11 +6,13 @@ use std::sync::Mutex;
 
 use async_trait::async_trait;
 
-use super::{Asset, AssetStore};
+use super::{Asset, AssetStore, Retention};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
 use crate::sync::lock;
 use crate::text::Size;
+
+pub(super) const DEFAULT_CAPACITY: usize = 256 << 20;
 
 /// Keeps assets in memory, 256 MiB by default. Past that the oldest go.
 pub struct MemoryStore {
@@ -38,12 +40,16 @@ impl MemoryStore {
 
 impl Default for MemoryStore {
     fn default() -> Self {
-        Self::new(256 << 20)
+        Self::new(DEFAULT_CAPACITY)
     }
 }
 
 #[async_trait]
 impl AssetStore for MemoryStore {
+    fn retention(&self) -> Retention {
+        Retention::InMemory(self.capacity)
+    }
+
     async fn put(&self, asset: &Asset) -> Result<(), Error> {
         let size = asset.data().len();
         if size > self.capacity {
@@ -56,7 +62,7 @@ impl AssetStore for MemoryStore {
         }
         let shelf = &mut *lock(&self.shelf);
         shelf.clock += 1;
-        // Transcripts point weakly at the copy that came first, so that is the one to keep.
+
         let earlier = shelf
             .ages
             .insert(asset.id(), shelf.clock)

@@ -1,5 +1,6 @@
 //! Storage by content id, for what has left the model's view.
 
+mod catalog;
 mod folder;
 mod memory;
 #[cfg(feature = "s3")]
@@ -9,8 +10,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::content::{AssetId, Blob};
+use crate::content::{AssetId, Blob, Kept, Stored};
 use crate::error::{Error, ErrorKind};
+
+pub(crate) use catalog::{Catalog, EarlierMessages, Held, Offer, Stray, load_media};
 
 pub use folder::FolderStore;
 pub use memory::MemoryStore;
@@ -64,6 +67,42 @@ pub trait AssetStore: Send + Sync {
 
     /// The asset with this id, or `None` if the store does not have it.
     async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error>;
+
+    /// How long the store keeps what it is given. Unless a store says that it is
+    /// [`Durable`](Retention::Durable), it is taken for one like the default [`MemoryStore`].
+    fn retention(&self) -> Retention {
+        Retention::InMemory(memory::DEFAULT_CAPACITY)
+    }
+}
+
+/// How long an [`AssetStore`] keeps its assets, which decides what a transcript has to keep itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Retention {
+    /// They outlive the process, so a transcript only refers to them.
+    Durable,
+    /// Up to this many bytes of them last as long as the process. Each transcript keeps, and
+    /// saves, as many bytes of its own newest assets.
+    InMemory(usize),
+}
+
+impl Retention {
+    /// What a transcript keeps of bytes that the store has taken.
+    pub(crate) fn kept(self, data: Blob) -> Kept {
+        match self {
+            Self::Durable => Kept::Nothing,
+            Self::InMemory(_) => Kept::SpareCopy(data),
+        }
+    }
+
+    /// The bytes of stored media, if this store would keep them better than they are kept now.
+    pub(crate) fn awaited(self, stored: &Stored) -> Option<&Blob> {
+        match &stored.kept {
+            Kept::OnlyCopy(data) => Some(data),
+            Kept::SpareCopy(data) if self == Self::Durable => Some(data),
+            Kept::SpareCopy(_) | Kept::Nothing => None,
+        }
+    }
 }
 
 macro_rules! forward_store {
@@ -77,25 +116,12 @@ macro_rules! forward_store {
             async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
                 (**self).get(id).await
             }
+
+            fn retention(&self) -> Retention {
+                (**self).retention()
+            }
         }
     )*};
 }
 
 forward_store!(Arc<T>, Box<T>, &T);
-
-impl crate::content::Stored {
-    /// The bytes of a released image, from memory or else from `store`.
-    pub(crate) async fn load(&self, store: &dyn AssetStore) -> Result<Blob, String> {
-        if let Some(data) = self.data() {
-            return Ok(data);
-        }
-        match store.get(self.id).await {
-            Ok(Some(asset)) => Ok(asset.data().clone()),
-            Ok(None) => Err("the asset store no longer has it".to_owned()),
-            Err(error) => {
-                tracing::warn!(%error, "a stored image could not be read");
-                Err("the asset store could not be read".to_owned())
-            }
-        }
-    }
-}

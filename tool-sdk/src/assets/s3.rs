@@ -8,7 +8,7 @@ use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path;
 use object_store::{ObjectStoreExt, RetryConfig};
 
-use super::{Asset, AssetStore};
+use super::{Asset, AssetStore, Retention};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
 use crate::sync::blocking;
@@ -107,6 +107,10 @@ impl S3StoreBuilder {
 
 #[async_trait]
 impl AssetStore for S3Store {
+    fn retention(&self) -> Retention {
+        Retention::Durable
+    }
+
     async fn put(&self, asset: &Asset) -> Result<(), Error> {
         self.client
             .put(&self.path(asset.id()), asset.data().to_vec().into())

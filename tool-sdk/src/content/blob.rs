@@ -23,7 +23,7 @@ struct Inner {
     #[cfg(feature = "runtime")]
     id: OnceLock<super::AssetId>,
     #[cfg(feature = "runtime")]
-    memos: std::sync::Mutex<Vec<Box<dyn std::any::Any + Send>>>,
+    forms: super::Forms,
 }
 
 impl Blob {
@@ -34,7 +34,7 @@ impl Blob {
             #[cfg(feature = "runtime")]
             id: OnceLock::new(),
             #[cfg(feature = "runtime")]
-            memos: std::sync::Mutex::default(),
+            forms: super::Forms::default(),
         }))
     }
 
@@ -120,43 +120,12 @@ impl Blob {
         bare
     }
 
-    pub(crate) fn downgrade(&self) -> WeakBlob {
-        WeakBlob(Arc::downgrade(&self.0.bytes))
-    }
-
     pub(crate) fn is_shared_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// What `remember` stored under `key`.
-    pub(crate) fn recall<K: PartialEq + 'static, V: Clone + 'static>(&self, key: &K) -> Option<V> {
-        let memos = crate::sync::lock(&self.0.memos);
-        memos
-            .iter()
-            .filter_map(|memo| memo.downcast_ref::<(K, V)>())
-            .find(|memo| memo.0 == *key)
-            .map(|memo| memo.1.clone())
-    }
-
-    /// Keeps a result for as long as these bytes are in use. `value` must not hold this blob.
-    pub(crate) fn remember<K: Send + 'static, V: Send + 'static>(&self, key: K, value: V) {
-        crate::sync::lock(&self.0.memos).push(Box::new((key, value)));
-    }
-}
-
-/// Finds bytes again if anything else still holds them.
-#[cfg(feature = "runtime")]
-#[derive(Clone, Debug, Default)]
-pub(crate) struct WeakBlob(std::sync::Weak<Vec<u8>>);
-
-#[cfg(feature = "runtime")]
-impl WeakBlob {
-    pub(crate) fn upgrade(&self) -> Option<Blob> {
-        self.0.upgrade().map(Blob::sharing)
-    }
-
-    pub(crate) fn is_alive(&self) -> bool {
-        self.0.strong_count() > 0
+    pub(crate) fn forms(&self) -> &super::Forms {
+        &self.0.forms
     }
 }
 

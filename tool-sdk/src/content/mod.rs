@@ -2,15 +2,21 @@
 
 mod blob;
 mod convert;
+#[cfg(feature = "runtime")]
+mod forms;
+#[cfg(feature = "runtime")]
+mod id;
 mod image;
 mod json;
 mod mime;
+#[cfg(feature = "runtime")]
+mod outcome;
 mod part;
+#[cfg(feature = "runtime")]
+mod record;
 mod resource;
 mod response;
 mod tool_error;
-#[cfg(feature = "runtime")]
-mod trace;
 
 pub use self::image::Image;
 pub use blob::Blob;
@@ -21,11 +27,11 @@ pub use resource::Resource;
 pub use response::{ToolResponse, ToolResponseBuilder};
 pub use tool_error::ToolError;
 #[cfg(feature = "runtime")]
-pub use trace::{AssetId, Outcome};
+pub use {id::AssetId, outcome::Outcome};
 
 pub(crate) use convert::serialized;
 #[cfg(feature = "runtime")]
 pub(crate) use {
-    blob::WeakBlob,
-    trace::{Region, RegionOf, Rejection, Seen, Stored, Target, Trace},
+    forms::{Fit, Fitted, Forms, Pixels, Region, Target, Unusable},
+    record::{Departed, Kept, Media, Record, RegionOf, Rejection, Seen, StandIn, Stored},
 };

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use super::{Blob, Image, MimeType, Resource};
+#[cfg(feature = "runtime")]
+use super::{Departed, Kept, Media, Record, StandIn, Stored};
 use crate::text::{Size, without_payloads};
 
 /// Text, an image, or another kind of content.
@@ -51,7 +53,7 @@ pub struct Part {
     content: Content,
     audience: Audience,
     #[cfg(feature = "runtime")]
-    pub(crate) trace: Option<Box<super::Trace>>,
+    record: Option<Box<Record>>,
 }
 
 impl Part {
@@ -61,7 +63,7 @@ impl Part {
             content: content.into(),
             audience,
             #[cfg(feature = "runtime")]
-            trace: None,
+            record: None,
         }
     }
 
@@ -105,6 +107,122 @@ impl Part {
 
     pub(crate) fn image(&self) -> Option<Image> {
         Image::from_bytes(self.image_data()?.clone()).ok()
+    }
+}
+
+#[cfg(feature = "runtime")]
+impl Part {
+    pub(crate) fn record(&self) -> &Record {
+        static BLANK: Record = Record {
+            stand_in: None,
+            seen: None,
+            has_left_view: false,
+            rejection: None,
+            region_of: None,
+        };
+        self.record.as_deref().unwrap_or(&BLANK)
+    }
+
+    pub(crate) fn record_mut(&mut self) -> &mut Record {
+        self.record.get_or_insert_default()
+    }
+
+    /// `None` for a part that neither is media nor stands where media was.
+    pub(crate) fn media(&self) -> Option<Media<'_>> {
+        if let Some(data) = self.image_data() {
+            return Some(Media::Live(data));
+        }
+        let stand_in = self.record().stand_in.as_ref()?;
+        if self.text() != Some(&stand_in.text) {
+            return None;
+        }
+        Some(match &stand_in.stands_for {
+            Departed::Stored(stored) => Media::Stored(stored),
+            Departed::Refused { cause } => Media::Refused(cause),
+        })
+    }
+
+    pub(crate) fn is_media(&self) -> bool {
+        self.media().is_some()
+    }
+
+    pub(crate) fn stored(&self) -> Option<&Stored> {
+        match self.media()? {
+            Media::Stored(stored) => Some(stored),
+            Media::Live(_) | Media::Refused(_) => None,
+        }
+    }
+
+    pub(crate) fn stored_mut(&mut self) -> Option<&mut Stored> {
+        match &mut self.record.as_mut()?.stand_in.as_mut()?.stands_for {
+            Departed::Stored(stored) => Some(stored),
+            Departed::Refused { .. } => None,
+        }
+    }
+
+    /// The id of the part's media, unless it was never taken in.
+    pub(crate) fn media_id(&self) -> Option<super::AssetId> {
+        match self.media()? {
+            Media::Live(data) => Some(data.id()),
+            Media::Stored(stored) => Some(stored.id),
+            Media::Refused(_) => None,
+        }
+    }
+
+    /// The media's type, and that with its size in a few words. Bytes that are no image go by their label.
+    pub(crate) fn describe_media(&self) -> Option<(MimeType, String)> {
+        let data = match self.media()? {
+            Media::Live(data) => data,
+            Media::Stored(stored) => {
+                return Some((stored.mime_type.clone(), stored.summary.clone()));
+            }
+            Media::Refused(_) => return None,
+        };
+        if let Ok(image) = Image::from_bytes(data.clone()) {
+            return Some((image.mime_type().clone(), image.summary()));
+        }
+        let label = match &self.content {
+            Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => mime_type,
+            Content::Resource(resource) => resource.mime_type()?,
+            Content::Text(_) => return None,
+        };
+        Some((label.clone(), format!("{label}, {}", Size(data.len()))))
+    }
+
+    pub(crate) fn replace_media(&mut self, text: String, stands_for: Departed) {
+        self.content = Content::Text(text.clone());
+        self.record_mut().stand_in = Some(StandIn { text, stands_for });
+    }
+
+    /// Turns live media into stored media. `keep` gets the bytes without their base64 and fitted forms.
+    pub(crate) fn release(&mut self, keep: impl FnOnce(Blob) -> Kept) {
+        let Some(data) = self.image_data() else {
+            return;
+        };
+        let Some((mime_type, summary)) = self.describe_media() else {
+            return;
+        };
+        let id = data.id();
+        let text = format!("[image: {summary}, stored as {id}]");
+        let kept = keep(data.bare());
+        self.replace_media(
+            text,
+            Departed::Stored(Stored {
+                id,
+                mime_type,
+                summary,
+                kept,
+            }),
+        );
+    }
+
+    /// The bytes of an image, a sound or an embedded file.
+    pub(crate) fn file_mut(&mut self) -> Option<&mut Blob> {
+        match &mut self.content {
+            Content::Image { data, .. } | Content::Audio { data, .. } => Some(data),
+            Content::Resource(resource) => resource.0.data.as_mut(),
+            Content::Text(_) => None,
+        }
     }
 }
 

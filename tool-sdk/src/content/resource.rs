@@ -87,28 +87,29 @@ impl Resource {
     }
 }
 
-impl fmt::Display for Resource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Resource {
+    /// The resource in a line, without its content. `quote` shortens a field to a number of characters.
+    pub(crate) fn heading(&self, quote: impl Fn(&str, usize) -> String) -> String {
         let size = self
             .text()
             .map(str::len)
             .or(self.data().map(|data| data.len()));
-        write!(
-            f,
-            "[{}: {}",
-            if size.is_some() { "resource" } else { "link" },
-            excerpt(self.uri(), 2000)
-        )?;
+        let kind = if size.is_some() { "resource" } else { "link" };
+        let mut facts = vec![quote(self.uri(), 2000)];
         let labels = [
             self.name(),
             self.description(),
             self.mime_type().map(MimeType::as_str),
         ];
-        for label in labels.into_iter().flatten() {
-            write!(f, ", {}", excerpt(label, 500))?;
-        }
-        size.map_or(Ok(()), |size| write!(f, ", {}", Size(size)))?;
-        f.write_str("]")
+        facts.extend(labels.into_iter().flatten().map(|label| quote(label, 500)));
+        facts.extend(size.map(|size| Size(size).to_string()));
+        format!("[{kind}: {}]", facts.join(", "))
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.heading(excerpt))
     }
 }
 

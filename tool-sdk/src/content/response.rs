@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Image, Part};
-use crate::text::without_payloads;
+use crate::text::without_files;
 
 /// What a tool returns: text, images and other parts, in order.
 ///
@@ -89,12 +89,12 @@ impl ToolResponse {
             .filter(|value| value.as_object().is_none_or(|fields| !fields.is_empty()))?;
         let texts = self.parts.iter();
         #[cfg(feature = "runtime")]
-        let texts = texts.filter(|part| !part.is_or_was_image());
+        let texts = texts.filter(|part| !part.is_media());
         // Some servers copy their images into it.
         texts
             .filter_map(Part::text)
             .all(|text| text.trim().is_empty())
-            .then(|| without_payloads(&value.to_string()).into_owned())
+            .then(|| without_files(&value.to_string()).into_owned())
     }
 
     pub(crate) fn with_structured(mut self, value: Option<Value>) -> Self {

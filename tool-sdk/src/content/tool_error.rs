@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::ToolResponse;
-use crate::text::without_payloads;
+use crate::text::{without_files, without_payloads};
 
 type Source = Box<dyn std::error::Error + Send + Sync>;
 
@@ -51,6 +51,13 @@ impl ToolError {
         self
     }
 
+    fn message(&self) -> String {
+        match &self.0.mask {
+            Some(mask) => mask.clone(),
+            None => self.0.source.to_string(),
+        }
+    }
+
     /// Whether the error ends the run.
     pub fn is_fatal(&self) -> bool {
         self.0.is_fatal
@@ -63,7 +70,8 @@ impl ToolError {
 
     /// What the model gets: the message, then the attached content.
     pub fn to_response(&self) -> ToolResponse {
-        let message = Some(self.to_string()).filter(|message| !message.trim().is_empty());
+        let message = Some(without_files(&self.message()).into_owned())
+            .filter(|message| !message.trim().is_empty());
         message
             .map(Into::into)
             .into_iter()
@@ -85,12 +93,7 @@ impl<E: Into<Source>> From<E> for ToolError {
 
 impl fmt::Display for ToolError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let message = self
-            .0
-            .mask
-            .clone()
-            .unwrap_or_else(|| self.0.source.to_string());
-        f.write_str(&without_payloads(&message))
+        f.write_str(&without_payloads(&self.message()))
     }
 }
 

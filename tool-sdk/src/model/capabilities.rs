@@ -31,6 +31,9 @@ settings! {
         many_image_rule, with_many_image_rule: Option<(usize, u32)> = None;
         /// The largest request, in bytes.
         max_request_bytes, with_max_request_bytes: usize = 20_000_000;
+        /// The model's window, in tokens, if it is known. An eighth of it, up to 32,000 tokens, is left for the reply.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        context_tokens, with_context_tokens: Option<usize> = None;
         /// How the provider counts an image's tokens.
         image_cost, with_image_cost: ImageCost = ImageCost::Patches(28);
     }

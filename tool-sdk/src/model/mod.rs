@@ -1,6 +1,7 @@
 //! What the runtime and the agent need to know of a model.
 
 mod capabilities;
+mod estimate;
 mod request;
 
 use std::sync::Arc;
@@ -13,6 +14,8 @@ use crate::transcript::Reply;
 
 pub use capabilities::{Capabilities, ImageCost, Placement};
 pub use request::{Delta, ModelRequest};
+
+pub(crate) use estimate::{image_load, preamble_load, view_load};
 
 /// A language model. `Provider` is one over HTTP, and `testing::ScriptedModel` one for tests.
 ///

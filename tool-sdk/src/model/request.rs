@@ -15,6 +15,8 @@ pub struct ModelRequest {
     tools: Vec<ToolDefinition>,
     messages: Arc<[Message]>,
     listener: Option<Arc<Listener>>,
+    /// Set by a loop that knows, as a wrapping runtime may have rebuilt the messages.
+    answers_calls: Option<bool>,
 }
 
 struct Listener {
@@ -41,6 +43,7 @@ impl ModelRequest {
             tools: Vec::new(),
             messages: messages.into(),
             listener: None,
+            answers_calls: None,
         }
     }
 
@@ -103,7 +106,9 @@ impl ModelRequest {
     /// Passes a piece of the reply to the listener, if there is one.
     pub fn emit(&self, delta: Delta<'_>) {
         let (Delta::Text(text) | Delta::Reasoning(text)) = delta;
-        if let (Some(listener), false) = (&self.listener, text.is_empty()) {
+        if let Some(listener) = &self.listener
+            && !text.is_empty()
+        {
             listener.has_heard.store(true, Ordering::Relaxed);
             (listener.hear)(delta);
         }
@@ -117,8 +122,24 @@ impl ModelRequest {
         }
     }
 
+    pub(crate) fn answering_calls(self, answers_calls: bool) -> Self {
+        Self {
+            answers_calls: Some(answers_calls),
+            ..self
+        }
+    }
+
+    /// Whether the newest content came from tools, and not from the user.
+    pub(crate) fn answers_calls(&self) -> bool {
+        self.answers_calls
+            .unwrap_or_else(|| match self.messages.last() {
+                Some(Message::Results(_)) => true,
+                Some(Message::User(prompt)) => prompt.carries_results(),
+                Some(Message::Assistant(_)) | None => false,
+            })
+    }
+
     /// Whether trying again would repeat something that the listener has heard.
-    #[cfg(any(feature = "agent", feature = "providers"))]
     pub(crate) fn has_emitted(&self) -> bool {
         self.listener
             .as_ref()

@@ -68,21 +68,18 @@ impl Provider {
         ProviderBuilder::new(wire)
     }
 
-    fn polish(&self, error: Error) -> Error {
-        let error = match host::Host::of(&self.0.wire).keys.first() {
-            Some((variable, _)) if error.kind() == ErrorKind::Auth && !self.0.has_key => {
-                Error::new(
-                    ErrorKind::Auth,
-                    format!("{error} No key was sent; set {variable}."),
-                )
-                .with_http(error.status(), None, None)
-            }
-            _ => error,
-        };
-        self.0
-            .secrets
-            .iter()
-            .fold(error, |error, secret| error.without_secret(secret))
+    /// Says so if no key was sent, and takes out any secret that the server echoed.
+    fn for_the_host(&self, mut error: Error) -> Error {
+        if error.kind() == ErrorKind::Auth
+            && !self.0.has_key
+            && let Some((variable, _)) = host::Host::of(&self.0.wire).keys.first()
+        {
+            error = error.with_remark(&format!("No key was sent; set {variable}."));
+        }
+        for secret in &self.0.secrets {
+            error = error.without_secret(secret);
+        }
+        error
     }
 }
 
@@ -107,7 +104,7 @@ impl Model for Provider {
             let mut advice = retry::Advice::default();
             let error = match self.0.exchange(request, &outgoing, &mut advice).await {
                 Ok(reply) => return Ok(reply),
-                Err(error) => self.polish(advice.annotate(error)),
+                Err(error) => self.for_the_host(advice.annotate(error)),
             };
             // A listener cannot take back what it has heard.
             let may_retry = retries < self.0.patience.max_retries && !request.has_emitted();

@@ -17,7 +17,7 @@ use crate::files::write_atomically;
 use crate::sync::blocking;
 use crate::text::without_payloads;
 use crate::transcript::{
-    self, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
+    self, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage, ViewStart,
 };
 use html::Html;
 
@@ -112,6 +112,9 @@ impl<'a> Report<'a> {
         Box::pin(async move {
             let (mut turn, mut calls) = (0, Vec::new());
             for message in messages {
+                if let Some(mark) = message.view_start() {
+                    write_view_start(mark, page);
+                }
                 match message {
                     Message::User(prompt) => {
                         page.markup("<section class=\"user\"><h2>User</h2>");
@@ -183,11 +186,11 @@ impl<'a> Report<'a> {
                 Audience::Model => page.markup("<p class=\"quiet\">For the model only:</p>"),
                 Audience::Caller => page.markup("<p class=\"quiet\">For the caller only:</p>"),
             };
-            if part.is_or_was_image() {
-                picture::write(part, &*self.store, page).await;
+            if let Some(media) = part.media() {
+                picture::write(part, media, &*self.store, page).await;
                 continue;
             }
-            if let Some(seen) = part.trace.as_ref().and_then(|trace| trace.seen.as_ref()) {
+            if let Some(seen) = &part.record().seen {
                 page.markup("<p>").badge(seen.outcome.as_str(), true).wrap(
                     " For the model, ",
                     &seen.reason,
@@ -202,6 +205,21 @@ impl<'a> Report<'a> {
             }
         }
     }
+}
+
+fn write_view_start(mark: &ViewStart, page: &mut Html) {
+    page.markup("<section><p>").badge("evicted later", true);
+    page.markup(
+        " To keep within the budget, the model later got only prompts from above this point.</p>",
+    );
+    if let Some(summary) = &mark.summary {
+        page.wrap(
+            "<details><summary>The summary that it got instead</summary><pre>",
+            &summary.text,
+            "</pre></details>",
+        );
+    }
+    page.markup("</section>\n");
 }
 
 fn write_reply(reply: &Reply, turn: usize, page: &mut Html) {
@@ -260,7 +278,7 @@ fn totals(messages: &[Message]) -> String {
         }
     }
     let images = transcript::parts(messages)
-        .filter(|at| at.part.is_or_was_image())
+        .filter(|at| at.part.is_media())
         .count();
     let counts = [(turns, "turn"), (calls, "call"), (images, "image")]
         .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));

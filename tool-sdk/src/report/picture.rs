@@ -1,22 +1,18 @@
 //! One image as it was returned, beside what the model got.
 
 use super::html::Html;
-use crate::assets::AssetStore;
-use crate::content::{Image, Outcome, Part, Trace};
+use crate::assets::{AssetStore, load_media};
+use crate::content::{Image, Media, Outcome, Part, Record};
 use crate::media::image as fit;
 
-pub(super) async fn write(part: &Part, store: &dyn AssetStore, page: &mut Html) {
-    let trace = part.trace.as_deref().cloned().unwrap_or_default();
-    let data = match (part.image_data(), &trace.stored) {
-        (Some(data), _) => Ok(data.clone()),
-        (None, Some(stored)) => stored.load(store).await.map_err(|cause| {
-            format!(
-                "{}: {cause}; give the report the run's store",
-                stored.summary
-            )
-        }),
-        (None, None) => Err(trace.refused.clone().unwrap_or_default()),
-    };
+pub(super) async fn write(part: &Part, media: Media<'_>, store: &dyn AssetStore, page: &mut Html) {
+    let data = load_media(media, store).await.map_err(|cause| match media {
+        Media::Stored(stored) => format!(
+            "{}: {cause}; give the report the run's store",
+            stored.summary
+        ),
+        Media::Live(_) | Media::Refused(_) => cause,
+    });
     let original = data.and_then(|data| Image::from_bytes(data).map_err(|error| error.to_string()));
 
     page.markup("<div class=\"pair\"><figure><figcaption><b>Original</b> ");
@@ -38,12 +34,12 @@ pub(super) async fn write(part: &Part, store: &dyn AssetStore, page: &mut Html) 
         ),
     };
     page.markup("</figure><figure><figcaption><b>The model got</b> ");
-    write_sent(&trace, original.ok(), page).await;
+    write_sent(part.record(), original.ok(), page).await;
     page.markup("</figure></div>");
 }
 
-async fn write_sent(trace: &Trace, original: Option<Image>, page: &mut Html) {
-    let Some(seen) = &trace.seen else {
+async fn write_sent(record: &Record, original: Option<Image>, page: &mut Html) {
+    let Some(seen) = &record.seen else {
         page.markup("</figcaption><p class=\"absent\">Nothing on record: no request followed this image.</p>");
         return;
     };
@@ -63,7 +59,7 @@ async fn write_sent(trace: &Trace, original: Option<Image>, page: &mut Html) {
         );
         return;
     }
-    if trace.evicted {
+    if record.has_left_view {
         page.markup(" ")
             .badge("evicted later, to keep within the budget", true);
     }

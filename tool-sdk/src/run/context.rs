@@ -1,19 +1,20 @@
 //! The state of one run.
 
 use std::any::{Any, TypeId};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
 #[cfg(feature = "agent")]
 use super::{Activity, Watcher};
-use super::{Hook, Hooks, Progress};
-use crate::content::{AssetId, WeakBlob};
+use super::{Brief, Hook, Hooks, Progress};
+use crate::assets::Catalog;
+use crate::error::Error;
 use crate::media::image::SentImage;
 use crate::sync::lock;
-use crate::transcript::{Position, Usage};
+use crate::transcript::Usage;
 
 /// Everything that belongs to one run rather than to the agent or runtime: values for tools,
 /// hooks, cancellation, and the assets that the model may recall.
@@ -35,6 +36,7 @@ use crate::transcript::{Position, Usage};
 pub struct RunContext {
     inherited: Arc<Inherited>,
     state: Arc<State>,
+    brief: Option<Arc<Brief>>,
 }
 
 type ProgressListener = Arc<dyn Fn(&Progress) + Send + Sync>;
@@ -67,14 +69,20 @@ struct State {
     cancellation: CancellationToken,
     depth: usize,
     /// The call that started this run; empty if the host did.
-    #[cfg_attr(not(any(feature = "agent", feature = "mcp")), expect(dead_code))]
     parent_call: Box<str>,
-    #[cfg_attr(not(feature = "agent"), expect(dead_code))]
+
     parent: Option<Arc<State>>,
     usage: Mutex<Usage>,
-    known_assets: Mutex<HashMap<AssetId, WeakBlob>>,
-    stored: Mutex<HashSet<(AssetId, Option<Position>)>>,
-    images_in_view: Mutex<Vec<SentImage>>,
+    catalog: Catalog,
+    in_view: Mutex<InView>,
+}
+
+/// What tools may know of the view that the model's calls answer.
+#[derive(Default)]
+pub(crate) struct InView {
+    pub images: Vec<SentImage>,
+    /// About how much text a result can have without being cut; `None` before the first view.
+    pub text_bytes: Option<usize>,
 }
 
 impl RunContext {
@@ -131,9 +139,21 @@ impl RunContext {
         self.state.depth
     }
 
-    /// The tokens that agents have used under this context so far, delegated runs included.
+    /// The tokens that agents and [`ModelTurn`](crate::ModelTurn)s have used under this context so far, delegated runs included.
     pub fn usage(&self) -> Usage {
         *lock(&self.state.usage)
+    }
+
+    /// Runs `work`, unless the run is cancelled first.
+    pub(crate) async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        tokio::select! {
+            biased;
+            () = self.cancelled() => Err(Error::cancelled()),
+            outcome = work => outcome,
+        }
     }
 
     fn inherited_mut(&mut self) -> &mut Inherited {
@@ -163,7 +183,6 @@ impl RunContext {
     }
 
     /// A context with state of its own, so that runs can share the one that the host made.
-    #[cfg(any(feature = "agent", feature = "mcp"))]
     pub(crate) fn fork(&self) -> Self {
         self.nested(self.cancellation(), self.depth(), &self.state.parent_call)
     }
@@ -179,41 +198,34 @@ impl RunContext {
         Self {
             inherited: self.inherited.clone(),
             state: Arc::new(state),
+            brief: None,
         }
     }
 
-    #[cfg(feature = "agent")]
     pub(crate) fn add_usage(&self, usage: Usage) {
         for state in std::iter::successors(Some(&self.state), |state| state.parent.as_ref()) {
             *lock(&state.usage) += usage;
         }
     }
 
-    /// Lets the model recall `id`.
-    pub(crate) fn know(&self, id: AssetId, data: WeakBlob) {
-        let mut known = lock(&self.state.known_assets);
-        let entry = known.entry(id).or_default();
-        if data.is_alive() {
-            *entry = data;
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.state.catalog
+    }
+
+    pub(crate) fn in_view(&self) -> std::sync::MutexGuard<'_, InView> {
+        lock(&self.state.in_view)
+    }
+
+    /// The same run, for making the view of one request.
+    pub(crate) fn briefed(&self, brief: Brief) -> Self {
+        Self {
+            brief: Some(Arc::new(brief)),
+            ..self.clone()
         }
     }
 
-    /// The asset's bytes in memory, if the model may recall it.
-    pub(crate) fn known(&self, id: AssetId) -> Option<WeakBlob> {
-        lock(&self.state.known_assets).get(&id).cloned()
-    }
-
-    /// What this run has put in the store, each with the place in the transcript that it was leaving.
-    pub(crate) fn stored(&self) -> MutexGuard<'_, HashSet<(AssetId, Option<Position>)>> {
-        lock(&self.state.stored)
-    }
-
-    pub(crate) fn images_in_view(&self) -> Vec<SentImage> {
-        lock(&self.state.images_in_view).clone()
-    }
-
-    pub(crate) fn set_images_in_view(&self, images: Vec<SentImage>) {
-        *lock(&self.state.images_in_view) = images;
+    pub(crate) fn brief(&self) -> Option<&Brief> {
+        self.brief.as_deref()
     }
 }
 

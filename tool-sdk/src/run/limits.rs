@@ -12,7 +12,7 @@ use crate::settings::settings;
 const DEEPEST_DELEGATION: usize = 24;
 
 settings! {
-    /// The limits of a runtime or an agent. A model's own [`Capabilities`] apply as well.
+    /// The limits of a runtime or an agent. A model's own [`Capabilities`](crate::Capabilities) apply as well.
     ///
     /// With serde, the keys are the getters' names, missing ones keep their default, and
     /// timeouts are in seconds.
@@ -39,7 +39,7 @@ settings! {
         max_tiles, with_max_tiles: usize = 8;
         /// How long drawing one SVG may take: 30 seconds. A slower one becomes a note.
         #[serde(deserialize_with = "seconds")]
-        svg_timeout, with_svg_timeout: Duration = Target::default_svg_timeout();
+        svg_timeout, with_svg_timeout: Duration = Target::DEFAULT_SVG_TIMEOUT;
         /// The most images in the model's view, tiles counted: 12. The latest turn's always stay.
         max_images_in_view, with_max_images_in_view: usize = 12;
         /// How many images stay in view after an eviction: 4.
@@ -49,6 +49,9 @@ settings! {
         max_result_images, with_max_result_images: usize = 8;
         /// The most text that the model gets of one result: 100 KB. It can recall the rest.
         max_text_bytes, with_max_text_bytes: usize = 100_000;
+        /// The most tokens in one request, as estimated: no limit but the model's own
+        /// [window](crate::Capabilities::context_tokens). Set a lower one to save money.
+        max_context_tokens, with_max_context_tokens: Option<usize> = None;
         /// The largest arguments of one call: 32 MiB.
         max_argument_bytes, with_max_argument_bytes: usize = 32 << 20;
         /// How long a call may take, unless its tool says otherwise: 120 seconds.
@@ -82,6 +85,7 @@ impl Limits {
             ("max_tiles", self.max_tiles == 0),
             ("svg_timeout", self.svg_timeout.is_zero()),
             ("max_text_bytes", self.max_text_bytes == 0),
+            ("max_context_tokens", self.max_context_tokens == Some(0)),
             ("call_timeout", self.call_timeout.is_zero()),
             ("max_concurrent_calls", self.max_concurrent_calls == 0),
             ("max_turns", self.max_turns == 0),

@@ -3,6 +3,8 @@
 #[cfg(feature = "agent")]
 mod activity;
 #[cfg(feature = "runtime")]
+mod brief;
+#[cfg(feature = "runtime")]
 mod context;
 #[cfg(feature = "runtime")]
 mod hook;
@@ -20,10 +22,14 @@ pub use {
 
 #[cfg(feature = "agent")]
 pub use activity::ToolEnd;
-#[cfg(feature = "runtime")]
-pub(crate) use hook::Hooks;
 #[cfg(feature = "agent")]
 pub(crate) use {
     activity::{Activity, Watcher},
     context::DepthLimit,
+};
+#[cfg(feature = "runtime")]
+pub(crate) use {
+    brief::{Blame, Brief},
+    context::InView,
+    hook::Hooks,
 };

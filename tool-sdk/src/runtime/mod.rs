@@ -23,6 +23,8 @@ pub use forward::{Delivery, Forwarded};
 pub use policy::ForwardPolicy;
 pub use stock::{Runtime, RuntimeBuilder};
 
+pub(crate) use forward::Unsummarised;
+
 /// Everything that an agent loop needs from its tools. [`Runtime`] is the stock implementation;
 /// wrap one to change a part of what it does.
 ///
@@ -38,7 +40,8 @@ pub trait ToolRuntime: Send + Sync {
     /// Decides what `to` gets of `messages`, which it leaves as they are.
     ///
     /// For the model, pass the whole conversation before each request: budgets hold over all of it,
-    /// and the same history always gives the same view.
+    /// and the same history always gives the same view. [`ModelTurn`](crate::ModelTurn) does that,
+    /// and also has the budget count the instructions.
     async fn forward(
         &self,
         messages: &[Message],

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::content::{Image, MimeType};
+use crate::content::{Blob, Image, MimeType, Part};
 use crate::transcript::ToolResult;
 
 type Filter = Arc<dyn Fn(&Image, &ToolResult) -> bool + Send + Sync>;
@@ -60,6 +60,22 @@ impl ForwardPolicy {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether the model may have the media of `part`.
+    pub(super) fn check_part(&self, part: &Part) -> Result<(), String> {
+        // A region is our own PNG, of an image whose type was checked.
+        if self.media_types.is_none() || part.record().region_of.is_some() {
+            return Ok(());
+        }
+        part.describe_media()
+            .map_or(Ok(()), |(mime_type, _)| self.check_type(&mime_type))
+    }
+
+    pub(super) fn lets_caller_have(&self, data: &Blob, result: &ToolResult) -> bool {
+        Image::from_bytes(data.clone()).is_ok_and(|image| {
+            self.check_type(image.mime_type()).is_ok() && self.lets_caller_see(&image, result)
+        })
     }
 
     pub(super) fn lets_caller_see(&self, image: &Image, result: &ToolResult) -> bool {

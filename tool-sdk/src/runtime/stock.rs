@@ -9,7 +9,10 @@ use super::builtin::recall::Recall;
 use super::registry::Registry;
 use super::{Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
 use crate::assets::{AssetStore, MemoryStore};
+use crate::content::{Blob, Image};
 use crate::error::Error;
+use crate::media::image;
+use crate::model::preamble_load;
 use crate::run::{Hook, Hooks, Limits, RunContext};
 use crate::schema::ToolDefinition;
 use crate::tool::{Tool, Toolbox};
@@ -35,7 +38,12 @@ use crate::transcript::{Message, ToolCall, ToolResult};
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Runtime(Arc<(Settings, Registry)>);
+pub struct Runtime(Arc<Inner>);
+
+struct Inner {
+    settings: Settings,
+    registry: Registry,
+}
 
 #[derive(Clone)]
 pub(super) struct Settings {
@@ -44,6 +52,17 @@ pub(super) struct Settings {
     pub hooks: Hooks,
     pub store: Arc<dyn AssetStore>,
     pub has_recall: bool,
+}
+
+impl Settings {
+    /// The image in `data`, if its size and its header are within the limits.
+    pub(super) fn admit(&self, data: &Blob) -> Result<Image, String> {
+        image::admit(
+            data,
+            self.limits.max_source_bytes(),
+            self.limits.max_source_pixels(),
+        )
+    }
 }
 
 /// Sets up a [`Runtime`].
@@ -57,12 +76,11 @@ pub struct RuntimeBuilder {
 impl Runtime {
     /// Starts a runtime with no tools and the default limits.
     pub fn builder() -> RuntimeBuilder {
-        let (limits, policy, hooks) = Default::default();
         RuntimeBuilder {
             settings: Settings {
-                limits,
-                policy,
-                hooks,
+                limits: Limits::default(),
+                policy: ForwardPolicy::default(),
+                hooks: Hooks::default(),
                 store: Arc::new(MemoryStore::default()),
                 has_recall: false,
             },
@@ -73,7 +91,7 @@ impl Runtime {
     /// The definitions as they were last seen, without asking any toolbox.
     pub(crate) fn known_definitions(&self) -> Vec<ToolDefinition> {
         self.0
-            .1
+            .registry
             .current()
             .entries
             .iter()
@@ -118,7 +136,7 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Whether to offer the `recall` tool, which brings back evicted images and cut text. It is off here, and on in an agent.
+    /// Whether to offer the `recall` tool, which brings back whatever has left the model's view. It is off here, and on in an agent.
     pub fn recall(mut self, is_on: bool) -> Self {
         self.settings.has_recall = is_on;
         self
@@ -131,22 +149,23 @@ impl RuntimeBuilder {
             let recall = Recall::new(&self.settings);
             self = self.tool(recall);
         }
-        Ok(Runtime(Arc::new((
-            self.settings,
-            Registry::new(self.sources)?,
-        ))))
+        let registry = Registry::new(self.sources)?;
+        Ok(Runtime(Arc::new(Inner {
+            settings: self.settings,
+            registry,
+        })))
     }
 }
 
 #[async_trait]
 impl ToolRuntime for Runtime {
     async fn definitions(&self, _: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
-        self.0.1.refresh().await;
+        self.0.registry.refresh().await;
         Ok(self.known_definitions())
     }
 
     async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
-        let (settings, registry) = &*self.0;
+        let Inner { settings, registry } = &*self.0;
         gather::gather(settings, &registry.current(), calls, cx).await
     }
 
@@ -156,10 +175,14 @@ impl ToolRuntime for Runtime {
         to: Destination<'_>,
         cx: &RunContext,
     ) -> Result<Forwarded, Error> {
-        let settings = &self.0.0;
+        let settings = &self.0.settings;
         Ok(match to {
             Destination::Model(capabilities) => {
-                forward::to_model(settings, messages, capabilities, cx).await
+                let preamble = match cx.brief() {
+                    Some(brief) => brief.preamble,
+                    None => preamble_load("", &self.known_definitions()),
+                };
+                forward::to_model(settings, messages, capabilities, preamble, cx).await?
             }
             Destination::Caller => forward::to_caller(settings, messages).await,
             Destination::Observer => forward::to_observer(messages),

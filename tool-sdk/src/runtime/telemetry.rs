@@ -48,7 +48,7 @@ fn keys(tool: &str, status: CallStatus) -> [Key; 2] {
 }
 
 /// Logs and counts the images that `forwarded` is the first to leave out.
-#[cfg(any(feature = "agent", feature = "mcp"))]
+
 pub(crate) fn count_drops(agent: &str, destination: &'static str, forwarded: &super::Forwarded) {
     for delivery in forwarded
         .deliveries()

@@ -32,6 +32,9 @@ struct Fields {
     enforced: Value,
     #[serde(skip)]
     timeout: Option<Duration>,
+    /// The length of `input_schema` as JSON, which the budget needs before each request.
+    #[serde(skip)]
+    schema_bytes: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -75,10 +78,12 @@ impl ToolDefinition {
     }
 
     pub(crate) fn from_normal(name: String, description: String, enforced: Value) -> Self {
+        let input_schema = portable(&enforced);
         Self(Arc::new(Fields {
             name,
             description,
-            input_schema: portable(&enforced),
+            schema_bytes: input_schema.to_string().len(),
+            input_schema,
             enforced,
             ..Fields::default()
         }))
@@ -152,6 +157,12 @@ impl ToolDefinition {
         idempotent, with_idempotent;
         /// MCP's hint that the tool reaches things outside the host, such as the web.
         open_world, with_open_world;
+    }
+
+    /// About how long the definition is in a request.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn request_bytes(&self) -> usize {
+        self.0.name.len() + self.0.description.len() + self.0.schema_bytes
     }
 
     #[cfg(feature = "runtime")]

@@ -79,15 +79,17 @@ impl ToolContext {
         let data: Blob = data.into();
         let asset = blocking(move || Asset::new(data)).await;
         store.put(&asset).await?;
-        self.0.run.know(asset.id(), asset.data().downgrade());
+        self.0.run.catalog().allow(asset.id());
         self.record().assets.push(asset.id());
         Ok(asset.id())
     }
 
     /// The images that the model could see when it made this call, oldest first. A click tool
     /// maps the model's coordinates with the last one's [`to_original`](SentImage::to_original).
+    ///
+    /// An image that several tools returned is listed once for each of them.
     pub fn images_in_view(&self) -> Vec<SentImage> {
-        self.0.run.images_in_view()
+        self.0.run.in_view().images.clone()
     }
 
     /// A context for a run that this tool starts. It has this run's values and hooks, is cancelled

@@ -1,18 +1,21 @@
 //! A whole conversation.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::{Located, Message, Position};
-use crate::content::Part;
+use super::{Learned, Message, Position, TextCap, ViewStart};
+use crate::content::{Part, Rejection};
 use crate::error::{Error, ErrorKind};
-use crate::files::write_atomically;
+use crate::files::{decode_text, write_atomically};
 use crate::text::excerpt;
 
 /// The messages of a conversation, as the user, the model and the tools gave them.
 ///
-/// It can be saved and continued, with any model. Images that have left the model's view live in
-/// the asset store; saving includes every image that is still in memory.
+/// It can be saved and continued, with any model. Saving writes each file once. An image that has
+/// left the model's view is only referred to if a [durable](crate::Retention::Durable) store has it.
 ///
 /// ```
 /// use tool_sdk::{Prompt, Reply, Transcript};
@@ -24,13 +27,21 @@ use crate::text::excerpt;
 /// assert_eq!(tool_sdk::serde_json::from_str::<Transcript>(&json)?, transcript);
 /// # Ok::<(), tool_sdk::serde_json::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Transcript(pub(super) Vec<Message>);
+#[derive(Clone, Default)]
+pub struct Transcript {
+    pub(super) messages: Vec<Message>,
+    /// By the model's name.
+    pub(super) learned: BTreeMap<String, Learned>,
+    /// The model that all rejections are known to be from, which spares looking through them each turn.
+    rejections_by: Option<String>,
+    /// The bytes of the spare copies that were made since they were last added up.
+    pub(super) uncounted_spares: usize,
+}
 
 impl Transcript {
     /// Appends a [`Prompt`](crate::Prompt), a [`Reply`](crate::Reply) or a batch of results.
     pub fn push(&mut self, message: impl Into<Message>) {
-        self.0.push(message.into());
+        self.messages.push(message.into());
     }
 
     /// Writes the transcript as JSON, blocking the thread. The file is replaced whole or not at all.
@@ -60,61 +71,97 @@ impl Transcript {
         };
         let bytes =
             std::fs::read(path).map_err(|error| failed(ErrorKind::Io, error.to_string()))?;
-        let text = crate::files::decode_text(&bytes)
-            .map_err(|cause| failed(ErrorKind::Format, cause.to_owned()))?;
+        let text =
+            decode_text(&bytes).map_err(|cause| failed(ErrorKind::Format, cause.to_owned()))?;
         serde_json::from_str(&text).map_err(|error| failed(ErrorKind::Format, error.to_string()))
     }
 
-    pub(crate) fn at(&self, position: Position) -> Option<Located<'_>> {
-        let (result, parts) = match self.get(position.message)? {
-            Message::User(prompt) => (None, prompt.parts()),
-            Message::Results(results) => results
-                .get(position.result)
-                .map(|result| (Some(result), result.response().parts()))?,
-            Message::Assistant(_) => return None,
-        };
-        Some(Located {
-            position,
-            result,
-            part: parts.get(position.part)?,
-        })
+    /// Lets the model of this [name](crate::Model::name) have the images that other models have
+    /// refused. [`ModelTurn`](crate::ModelTurn) calls it for you.
+    pub fn forget_rejections_by_others(&mut self, model: &str) {
+        self.forget_rejections(|rejected_by| rejected_by != model);
+        self.rejections_by = Some(model.to_owned());
     }
 
+    /// Forgets the limits that endpoints have shown and the images that they have refused, as
+    /// after a server was given a larger window.
+    pub fn forget_learned_limits(&mut self) {
+        self.learned.clear();
+        self.forget_rejections(|_| true);
+    }
+
+    fn forget_rejections(&mut self, is_stale: impl Fn(&str) -> bool) {
+        self.change_parts(
+            |part| {
+                part.record()
+                    .rejection
+                    .as_ref()
+                    .is_some_and(|rejection| is_stale(&rejection.model))
+            },
+            |part| {
+                let record = part.record_mut();
+                record.rejection = None;
+                record.seen = None;
+            },
+        );
+    }
+
+    /// Readies the conversation for a request to `model`.
+    pub(crate) fn turn_to(&mut self, model: &str) {
+        if self.rejections_by.as_deref() != Some(model) {
+            self.forget_rejections_by_others(model);
+        }
+    }
+
+    pub(crate) fn reject(&mut self, position: Position, rejection: Rejection) {
+        self.rejections_by
+            .take_if(|model| *model != rejection.model);
+        if let Some(part) = self.part_mut(position) {
+            part.record_mut().rejection = Some(rejection);
+        }
+    }
+
+    pub(crate) fn learned(&self, model: &str) -> Learned {
+        self.learned.get(model).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn set_learned(&mut self, model: &str, learned: Learned) {
+        self.learned.insert(model.to_owned(), learned);
+    }
+
+    /// For changes that leave the text as it is, since what was measured of it is kept.
     pub(crate) fn part_mut(&mut self, position: Position) -> Option<&mut Part> {
-        match self.0.get_mut(position.message)? {
-            Message::User(prompt) => prompt.parts_mut().get_mut(position.part),
-            Message::Results(results) => results
-                .get_mut(position.result)?
-                .parts_in_place()
-                .get_mut(position.part),
-            Message::Assistant(_) => None,
+        let parts = match self.messages.get_mut(position.message)? {
+            Message::User(prompt) => &mut Arc::make_mut(&mut prompt.0).parts,
+            Message::Results(results) => results.get_mut(position.result)?.parts_in_place(),
+            Message::Assistant(_) => return None,
+        };
+        parts.get_mut(position.part)
+    }
+
+    /// Caps the text of the prompt or result that `position` is in.
+    pub(crate) fn cap_text(&mut self, position: Position, cap: TextCap) {
+        match self.messages.get_mut(position.message) {
+            Some(Message::User(prompt)) => Arc::make_mut(&mut prompt.0).text.cap = Some(cap),
+            Some(Message::Results(results)) => {
+                if let Some(result) = results.get_mut(position.result) {
+                    result.fields().text.cap = Some(cap);
+                }
+            }
+            Some(Message::Assistant(_)) | None => {}
+        }
+    }
+
+    pub(crate) fn start_view_at(&mut self, index: usize, mark: ViewStart) {
+        if let Some(message) = self.messages.get_mut(index) {
+            message.set_view_start(mark);
         }
     }
 
     #[cfg(feature = "agent")]
     pub(crate) fn replace_last(&mut self, message: impl Into<Message>) {
-        self.0.pop();
+        self.messages.pop();
         self.push(message);
-    }
-
-    /// Lets go of every image, so that keeping this transcript for a report costs little memory.
-    #[cfg(feature = "agent")]
-    pub(crate) fn release_images(&mut self) {
-        self.change_parts(|part| part.image_data().is_some(), Part::release);
-    }
-
-    /// Lets the model of this [name](crate::Model::name) have the images that other models have
-    /// [refused](crate::Forwarded::mark_rejected). A loop of your own calls it on a change of model.
-    pub fn forget_rejections_by_others(&mut self, model: &str) {
-        let is_stale = |part: &Part| {
-            part.trace
-                .as_ref()
-                .and_then(|trace| trace.rejected.as_ref())
-                .is_some_and(|rejection| rejection.model != model)
-        };
-        self.change_parts(is_stale, |part| {
-            (part.trace_mut().rejected, part.trace_mut().seen) = (None, None)
-        });
     }
 
     /// Looks first, since changing a shared message copies it.
@@ -123,12 +170,12 @@ impl Transcript {
         is_wanted: impl Fn(&Part) -> bool,
         change: impl Fn(&mut Part),
     ) {
-        let positions: Vec<Position> = super::parts(self)
-            .filter(|at| is_wanted(at.part))
-            .map(|at| at.position)
-            .collect();
+        let wanted = super::parts(self).filter(|at| is_wanted(at.part));
+        let positions: Vec<Position> = wanted.map(|at| at.position).collect();
         for position in positions {
-            self.part_mut(position).into_iter().for_each(&change);
+            if let Some(part) = self.part_mut(position) {
+                change(part);
+            }
         }
     }
 }
@@ -137,12 +184,27 @@ impl Deref for Transcript {
     type Target = [Message];
 
     fn deref(&self) -> &[Message] {
-        &self.0
+        &self.messages
     }
 }
 
 impl<M: Into<Message>> FromIterator<M> for Transcript {
     fn from_iter<I: IntoIterator<Item = M>>(messages: I) -> Self {
-        Self(messages.into_iter().map(Into::into).collect())
+        Self {
+            messages: messages.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+impl PartialEq for Transcript {
+    fn eq(&self, other: &Self) -> bool {
+        self.messages == other.messages
+    }
+}
+
+impl fmt::Debug for Transcript {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Transcript").field(&self.messages).finish()
     }
 }

@@ -1,7 +1,9 @@
 //! What a user says.
 
+use std::fmt;
 use std::sync::Arc;
 
+use super::{TextRecord, ViewStart};
 use crate::content::Part;
 
 /// A user's message: text, images or both. Its images are fitted and budgeted like any tool's.
@@ -14,35 +16,70 @@ use crate::content::Part;
 /// assert_eq!(prompt.parts().len(), 2);
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prompt(Arc<Vec<Part>>);
+#[derive(Clone)]
+pub struct Prompt(pub(super) Arc<Fields>);
+
+#[derive(Clone, Default)]
+pub(super) struct Fields {
+    pub parts: Vec<Part>,
+    pub text: TextRecord,
+    pub view_start: Option<Box<ViewStart>>,
+    pub carries_results: bool,
+}
 
 impl Prompt {
     /// Adds text, an image or another part.
     #[must_use]
     pub fn with(mut self, part: impl Into<Part>) -> Self {
-        self.parts_mut().push(part.into());
+        let fields = Arc::make_mut(&mut self.0);
+        fields.parts.push(part.into());
+        fields.text = TextRecord::default();
         self
     }
 
     /// The parts, in order.
     pub fn parts(&self) -> &[Part] {
-        &self.0
+        &self.0.parts
     }
 
-    pub(crate) fn parts_mut(&mut self) -> &mut Vec<Part> {
-        Arc::make_mut(&mut self.0)
+    /// A message in the user's role that forwarding made for what a tool returned.
+    pub(crate) fn carrying_results(parts: Vec<Part>) -> Self {
+        Self(Arc::new(Fields {
+            parts,
+            carries_results: true,
+            ..Fields::default()
+        }))
+    }
+
+    pub(crate) fn carries_results(&self) -> bool {
+        self.0.carries_results
     }
 }
 
 impl<P: Into<Part>> From<P> for Prompt {
     fn from(part: P) -> Self {
-        Self(Arc::new(vec![part.into()]))
+        Self::from_iter([part])
     }
 }
 
 impl<P: Into<Part>> FromIterator<P> for Prompt {
     fn from_iter<I: IntoIterator<Item = P>>(parts: I) -> Self {
-        Self(Arc::new(parts.into_iter().map(Into::into).collect()))
+        let parts = parts.into_iter().map(Into::into).collect();
+        Self(Arc::new(Fields {
+            parts,
+            ..Fields::default()
+        }))
+    }
+}
+
+impl PartialEq for Prompt {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts() == other.parts()
+    }
+}
+
+impl fmt::Debug for Prompt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Prompt").field(&self.parts()).finish()
     }
 }

@@ -2,12 +2,12 @@
 
 use std::fmt;
 use std::ops::AddAssign;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::ToolCall;
+use super::{Load, ToolCall, ViewStart};
 
 /// One turn of a model: text, reasoning and calls, in the order that they came. Cloning is cheap.
 ///
@@ -23,6 +23,20 @@ struct Fields {
     provider_stop_reason: Option<String>,
     usage: Usage,
     state: Option<Value>,
+    bookkeeping: Bookkeeping,
+}
+
+/// What forwarding notes on a reply. It has no bearing on whether two replies are equal.
+#[derive(Clone, Default)]
+struct Bookkeeping {
+    load: OnceLock<Load>,
+    view_start: Option<Box<ViewStart>>,
+}
+
+impl PartialEq for Bookkeeping {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// A piece of a reply, with whatever its provider needs to see again beside it.
@@ -58,7 +72,9 @@ pub enum StopReason {
 
 impl Reply {
     fn change(mut self, change: impl FnOnce(&mut Fields)) -> Self {
-        change(Arc::make_mut(&mut self.0));
+        let fields = Arc::make_mut(&mut self.0);
+        fields.bookkeeping.load.take();
+        change(fields);
         self
     }
 
@@ -205,6 +221,41 @@ impl Reply {
                 None
             }
         })
+    }
+
+    /// What the reply adds to each later request.
+    pub(crate) fn load(&self) -> Load {
+        // Signatures are sent, but the model does not read them as text.
+        let sealed =
+            |state: Option<&Value>| Load::new(0, state.map_or(0, |state| state.to_string().len()));
+        let of_item = |item: &Item| {
+            let piece = match &item.piece {
+                Piece::Text(text) | Piece::Reasoning(text) => Load::PART + Load::of_text(text),
+                Piece::Call(call) => {
+                    Load::MESSAGE
+                        + [call.id(), call.name(), call.arguments()]
+                            .into_iter()
+                            .map(Load::of_text)
+                            .sum()
+                }
+            };
+            piece + sealed(item.state.as_ref())
+        };
+        *self.0.bookkeeping.load.get_or_init(|| {
+            Load::MESSAGE + sealed(self.state()) + self.items().iter().map(of_item).sum()
+        })
+    }
+
+    pub(super) fn view_start(&self) -> Option<&ViewStart> {
+        self.0.bookkeeping.view_start.as_deref()
+    }
+
+    pub(super) fn set_view_start(&mut self, mark: ViewStart) {
+        Arc::make_mut(&mut self.0).bookkeeping.view_start = Some(Box::new(mark));
+    }
+
+    pub(super) fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// Whether there is neither a call nor any text.

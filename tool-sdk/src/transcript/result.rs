@@ -1,13 +1,13 @@
 //! The answer to one call.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ToolCall, Transcript};
-use crate::content::{AssetId, Blob, Part, ToolError, ToolResponse};
+use super::{TextRecord, ToolCall, Transcript};
+use crate::content::{AssetId, Part, ToolError, ToolResponse};
 
 /// The answer to one call, whether or not the tool ran. Cloning is cheap.
 #[derive(Clone)]
@@ -21,9 +21,9 @@ pub(super) struct Fields {
     pub response: ToolResponse,
     pub duration: Duration,
     pub assets: Vec<AssetId>,
-    pub delegated: Option<Transcript>,
+    pub delegated: Option<Arc<Transcript>>,
     pub error: Option<Arc<ToolError>>,
-    pub whole_text: OnceLock<Blob>,
+    pub text: TextRecord,
 }
 
 /// How a call ended.
@@ -83,7 +83,7 @@ impl ToolResult {
             assets: Vec::new(),
             delegated: None,
             error: None,
-            whole_text: OnceLock::new(),
+            text: TextRecord::default(),
         }))
     }
 
@@ -104,7 +104,7 @@ impl ToolResult {
         )
     }
 
-    fn fields(&mut self) -> &mut Fields {
+    pub(super) fn fields(&mut self) -> &mut Fields {
         Arc::make_mut(&mut self.0)
     }
 
@@ -136,7 +136,7 @@ impl ToolResult {
     /// The content, to redact or replace it.
     pub fn response_mut(&mut self) -> &mut ToolResponse {
         let fields = self.fields();
-        fields.whole_text.take();
+        fields.text = TextRecord::default();
         &mut fields.response
     }
 
@@ -152,7 +152,7 @@ impl ToolResult {
 
     /// The conversation of the agent that served this call, if one did.
     pub fn delegated(&self) -> Option<&Transcript> {
-        self.0.delegated.as_ref()
+        self.0.delegated.as_deref()
     }
 
     /// What the tool put in the asset store.
@@ -168,7 +168,9 @@ impl ToolResult {
         delegated: Option<Transcript>,
     ) {
         let fields = self.fields();
-        (fields.duration, fields.assets, fields.delegated) = (duration, assets, delegated);
+        fields.duration = duration;
+        fields.assets = assets;
+        fields.delegated = delegated.map(Arc::new);
         if (fields.call.id(), fields.call.name()) != (call.id(), call.name()) {
             fields.call = call.clone();
         }
@@ -178,9 +180,18 @@ impl ToolResult {
         self.fields().response.parts_in_place()
     }
 
-    /// The text of a result that is too long to send, joined once however many turns follow.
-    pub(crate) fn whole_text(&self, join: impl FnOnce() -> String) -> &Blob {
-        self.0.whole_text.get_or_init(|| join().into())
+    /// The same answer with other content. Unlike changing a clone, it does not copy the old content first.
+    pub(crate) fn with_response(&self, response: ToolResponse) -> Self {
+        Self(Arc::new(Fields {
+            call: self.0.call.clone(),
+            status: self.0.status,
+            response,
+            duration: self.0.duration,
+            assets: self.0.assets.clone(),
+            delegated: self.0.delegated.clone(),
+            error: self.0.error.clone(),
+            text: TextRecord::default(),
+        }))
     }
 }
 

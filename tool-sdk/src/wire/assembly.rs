@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Wire, binding, failure};
+use super::{Wire, binding};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, ModelRequest};
 use crate::transcript::{Piece, Reply, StopReason, ToolCall, Usage};
@@ -106,7 +106,7 @@ impl<'a> Assembly<'a> {
 
     /// An error that the provider reported after its 200.
     pub(super) fn failure(&self, body: &Value) -> Error {
-        failure::from_json(self.wire.name(), None, body)
+        self.wire.refuser(self.request).read_json(None, body)
     }
 
     pub(super) fn lacks(&self, field: &str) -> Error {

@@ -5,84 +5,221 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{items_of, text_of};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Complaint, Error, ErrorKind};
+use crate::model::ModelRequest;
 use crate::text::excerpt;
 
-const IMAGE_WORDS: [&str; 8] = [
-    "image",
-    "images",
-    "image_url",
-    "input_image",
-    "inline_data",
-    "inlinedata",
-    "vision",
-    "multimodal",
-];
-
-/// `status` is `None` inside a stream.
-pub(super) fn from_json(model: &str, status: Option<u16>, body: &Value) -> Error {
-    // Gemini's compatible endpoint wraps its error in a list.
-    let body = body.get(0).unwrap_or(body);
-    let detail = body
-        .get("error")
-        .filter(|error| !error.is_null())
-        .unwrap_or(body);
-    let message = [&detail["message"], detail, &detail["detail"]]
-        .into_iter()
-        .find_map(Value::as_str)
-        .map_or_else(|| detail.to_string(), str::to_owned);
-    let codes: Vec<&str> = ["type", "code", "status"]
-        .iter()
-        .filter_map(|key| detail[key].as_str())
-        .filter(|code| *code != "error")
-        .collect();
-    let inner_status = ["code", "status_code"]
-        .iter()
-        .find_map(|key| u16::try_from(detail[key].as_u64()?).ok());
-    let status = status.filter(|status| *status >= 300).or(inner_status);
-    let retry_after = items_of(&detail["details"]).iter().find_map(|entry| {
-        Duration::try_from_secs_f64(
-            text_of(&entry["retryDelay"])
-                .strip_suffix('s')?
-                .parse()
-                .ok()?,
-        )
-        .ok()
-    });
-    describe(model, status, &codes.join(", "), &message).with_http(
-        status,
-        body["request_id"].as_str(),
-        retry_after,
-    )
+/// Who refused what.
+pub(super) struct Refuser<'a> {
+    pub model: &'a str,
+    pub request: &'a ModelRequest,
 }
 
-/// For a body that is not JSON, such as a proxy's error page.
-pub(super) fn from_text(model: &str, status: u16, body: &[u8], is_cut_off: bool) -> Error {
-    let text = String::from_utf8_lossy(&body[..body.len().min(20_000)]);
-    let summary = match text.trim() {
-        "" => "an empty body".to_owned(),
-        page if page.starts_with('<') => {
-            format!(
+/// What an error's body says.
+#[derive(Default)]
+struct Account {
+    codes: Vec<String>,
+    message: String,
+}
+
+impl Refuser<'_> {
+    /// `status` is `None` inside a stream.
+    pub(super) fn read_json(&self, status: Option<u16>, body: &Value) -> Error {
+        let detail = detail_of(body);
+        let inner_status = ["code", "status_code"]
+            .iter()
+            .find_map(|key| u16::try_from(detail[key].as_u64()?).ok());
+        let status = status.filter(|status| *status >= 300).or(inner_status);
+        let retry_after = items_of(&detail["details"]).iter().find_map(|entry| {
+            let seconds: f64 = text_of(&entry["retryDelay"])
+                .strip_suffix('s')?
+                .parse()
+                .ok()?;
+            Duration::try_from_secs_f64(seconds).ok()
+        });
+
+        let mut account = account_of(detail);
+        // A router passes on the provider's own answer, as JSON or as text.
+        let raw = &detail["metadata"]["raw"];
+        if !raw.is_null() {
+            let parsed: Option<Value> = serde_json::from_str(text_of(raw)).ok();
+            let cause = account_of(detail_of(parsed.as_ref().unwrap_or(raw)));
+            account.message = format!("{}: {}", account.message, cause.message);
+            account.codes.extend(cause.codes);
+        }
+        // llama-server gives its figures as fields.
+        if let Some(window) = detail["n_ctx"].as_u64()
+            && let Some(used) = detail["n_prompt_tokens"].as_u64()
+            && !account.message.contains(&window.to_string())
+        {
+            account.message += &format!(" ({used} tokens > {window})");
+        }
+        let request_id = body.get(0).unwrap_or(body)["request_id"].as_str();
+        self.describe(status, &account)
+            .with_http(status, request_id, retry_after)
+    }
+
+    /// For a body that is not JSON, such as a proxy's error page.
+    pub(super) fn read_text(&self, status: u16, body: &[u8], is_cut_off: bool) -> Error {
+        let model = self.model;
+        let text = String::from_utf8_lossy(&body[..body.len().min(20_000)]);
+        let summary = match text.trim() {
+            "" => "an empty body".to_owned(),
+            page if page.starts_with('<') => format!(
                 "an HTML page, probably from a proxy: {}",
                 excerpt(&page_title(page), 200)
-            )
-        }
-        text => excerpt(text, 300),
-    };
-    let error = match status {
-        200..300 if is_cut_off => Error::new(
-            ErrorKind::Connection,
-            format!("the reply of {model} was cut off; try again"),
-        ),
-        200..300 => Error::new(
-            ErrorKind::InvalidReply,
-            format!(
-                "{model} answered with something other than JSON ({summary}); check the base URL"
             ),
-        ),
-        _ => describe(model, Some(status), "", &summary),
-    };
-    error.with_http(Some(status), None, None)
+            text => excerpt(text, 300),
+        };
+        let error = match status {
+            200..300 if is_cut_off => Error::new(
+                ErrorKind::Connection,
+                format!("the reply of {model} was cut off; try again"),
+            ),
+            200..300 => Error::new(
+                ErrorKind::InvalidReply,
+                format!(
+                    "{model} answered with something other than JSON ({summary}); check the base URL"
+                ),
+            ),
+            _ => self.describe(
+                Some(status),
+                &Account {
+                    message: summary,
+                    ..Account::default()
+                },
+            ),
+        };
+        error.with_http(Some(status), None, None)
+    }
+
+    fn describe(&self, status: Option<u16>, account: &Account) -> Error {
+        let codes = account.codes.join(", ");
+        let message = excerpt(account.message.trim(), 1000);
+        let complaint = Complaint::read(status, &codes, &message);
+        let kind = self.classify(
+            status,
+            &format!("{codes} {message}").to_lowercase(),
+            complaint,
+        );
+        let advice = match kind {
+            ErrorKind::Auth => " Check the API key.",
+            ErrorKind::RateLimit | ErrorKind::Overloaded => " Try again later.",
+            ErrorKind::ContextTooLong => " Send less, or use a model that takes more.",
+            ErrorKind::InvalidRequest if status == Some(404) => {
+                " Check the model's name and the base URL."
+            }
+            _ => "",
+        };
+        let mut labels: Vec<String> = status
+            .iter()
+            .map(|status| format!("HTTP {status}"))
+            .collect();
+        if !codes.is_empty() {
+            labels.push(excerpt(&codes, 100));
+        }
+        let labels = if labels.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", labels.join(", "))
+        };
+        let stop = if advice.is_empty() || message.ends_with(['.', '!', '?']) {
+            ""
+        } else {
+            "."
+        };
+        Error::new(
+            kind,
+            format!("{} failed{labels}: {message}{stop}{advice}", self.model),
+        )
+        .with_complaint(complaint)
+    }
+
+    fn classify(&self, status: Option<u16>, text: &str, complaint: Complaint) -> ErrorKind {
+        let has = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        if status == Some(402)
+            || has(&[
+                "insufficient_quota",
+                "billing_error",
+                "credit balance",
+                "spend limit",
+                "spend_limit",
+            ])
+        {
+            return ErrorKind::Quota;
+        }
+        match status {
+            Some(401 | 403) => return ErrorKind::Auth,
+            Some(429) => return ErrorKind::RateLimit,
+            Some(408 | 504) => return ErrorKind::Timeout,
+            Some(409 | 502 | 503 | 529) => return ErrorKind::Overloaded,
+            _ => {}
+        }
+        if has(&[
+            "authentication_error",
+            "permission_error",
+            "invalid_api_key",
+            "api key not valid",
+        ]) {
+            return ErrorKind::Auth;
+        }
+        // With a 413, this one request is over the rate, so waiting would not help.
+        if status != Some(413) && has(&["rate_limit", "resource_exhausted"]) {
+            return ErrorKind::RateLimit;
+        }
+        if has(&["content_filter", "content_policy"]) {
+            return ErrorKind::Refusal;
+        }
+        match complaint {
+            Complaint::TooManyTokens { .. } => ErrorKind::ContextTooLong,
+            Complaint::TooManyBytes { .. } if self.request.images().is_empty() => {
+                ErrorKind::ContextTooLong
+            }
+            Complaint::TooManyBytes { .. }
+            | Complaint::TooManyImages { .. }
+            | Complaint::ImageTooLarge { .. }
+            | Complaint::NoVision
+            | Complaint::BadImage => ErrorKind::ImageRejected,
+            Complaint::Unexplained => match status {
+                Some(500..) => ErrorKind::Overloaded,
+                None if has(&[
+                    "overloaded",
+                    "server_error",
+                    "api_error",
+                    "unavailable",
+                    "internal",
+                ]) =>
+                {
+                    ErrorKind::Overloaded
+                }
+                _ => ErrorKind::InvalidRequest,
+            },
+        }
+    }
+}
+
+fn detail_of(body: &Value) -> &Value {
+    // Gemini's compatible endpoint wraps its error in a list.
+    let body = body.get(0).unwrap_or(body);
+    body.get("error")
+        .filter(|error| !error.is_null())
+        .unwrap_or(body)
+}
+
+fn account_of(detail: &Value) -> Account {
+    let message = [&detail["message"], detail, &detail["detail"]]
+        .into_iter()
+        .find_map(Value::as_str);
+    let codes = ["type", "code", "status"]
+        .iter()
+        .filter_map(|key| detail[key].as_str());
+    Account {
+        codes: codes
+            .filter(|code| *code != "error")
+            .map(str::to_owned)
+            .collect(),
+        message: message.map_or_else(|| detail.to_string(), str::to_owned),
+    }
 }
 
 /// The page's title, or else its text.
@@ -97,101 +234,4 @@ fn page_title(page: &str) -> String {
         .split_whitespace()
         .collect::<Vec<&str>>()
         .join(" ")
-}
-
-fn describe(model: &str, status: Option<u16>, codes: &str, message: &str) -> Error {
-    let kind = classify(status, &format!("{codes} {message}").to_lowercase());
-    let advice = match kind {
-        ErrorKind::Auth => " Check the API key.",
-        ErrorKind::RateLimit | ErrorKind::Overloaded => " Try again later.",
-        ErrorKind::ContextTooLong => {
-            " Start a new conversation, or lower the limits on text and images."
-        }
-        _ if status == Some(404) => " Check the model's name and the base URL.",
-        _ => "",
-    };
-    let labels: Vec<String> = status
-        .map(|status| format!("HTTP {status}"))
-        .into_iter()
-        .chain((!codes.is_empty()).then(|| excerpt(codes, 100)))
-        .collect();
-    let labels = if labels.is_empty() {
-        String::new()
-    } else {
-        format!(" ({})", labels.join(", "))
-    };
-    let message = excerpt(message.trim(), 1000);
-    let stop = if advice.is_empty() || message.ends_with(['.', '!', '?']) {
-        ""
-    } else {
-        "."
-    };
-    Error::new(
-        kind,
-        format!("{model} failed{labels}: {message}{stop}{advice}"),
-    )
-}
-
-fn classify(status: Option<u16>, text: &str) -> ErrorKind {
-    let has = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-    // Whole words only, or a complaint about the tool `read_image` would count.
-    let names_image = || {
-        text.split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| IMAGE_WORDS.contains(&word))
-    };
-    match status {
-        Some(402) => ErrorKind::Quota,
-        _ if has(&[
-            "insufficient_quota",
-            "billing_error",
-            "credit balance",
-            "spend limit",
-            "spend_limit",
-        ]) =>
-        {
-            ErrorKind::Quota
-        }
-        Some(401 | 403) => ErrorKind::Auth,
-        Some(429) => ErrorKind::RateLimit,
-        Some(408 | 504) => ErrorKind::Timeout,
-        Some(409 | 502 | 503 | 529) => ErrorKind::Overloaded,
-        _ if has(&[
-            "authentication_error",
-            "permission_error",
-            "invalid_api_key",
-            "api key not valid",
-        ]) =>
-        {
-            ErrorKind::Auth
-        }
-        _ if has(&["rate_limit", "resource_exhausted"]) => ErrorKind::RateLimit,
-        _ if has(&[
-            "context_length",
-            "context length",
-            "context window",
-            "context size",
-            "prompt is too long",
-            "maximum number of tokens",
-        ]) =>
-        {
-            ErrorKind::ContextTooLong
-        }
-        _ if has(&["content_filter", "content_policy"]) => ErrorKind::Refusal,
-        // Only images make a request that large, since text is bounded.
-        Some(413) => ErrorKind::ImageRejected,
-        // llama-server answers 500 to an image when it has no projector.
-        None | Some(400 | 415 | 422 | 500) if names_image() => ErrorKind::ImageRejected,
-        Some(500..) => ErrorKind::Overloaded,
-        None if has(&[
-            "overloaded",
-            "server_error",
-            "api_error",
-            "unavailable",
-            "internal",
-        ]) =>
-        {
-            ErrorKind::Overloaded
-        }
-        _ => ErrorKind::InvalidRequest,
-    }
 }

@@ -22,10 +22,13 @@ use crate::text::{excerpt, nearest};
 use crate::transcript::{self, Message, Reply, ToolResult};
 use assembly::Assembly;
 use body::Writer;
+use failure::Refuser;
 use format::APIS;
 
 pub use body::WireRequest;
 pub use decoder::StreamDecoder;
+
+pub(crate) use models::telemetry_names;
 
 /// All that differs between APIs.
 struct Api {
@@ -234,8 +237,17 @@ impl Wire {
                 (self.api.reply)(&value, &mut assembly)?;
                 Ok(assembly.finish())
             }
-            Ok(value) => Err(failure::from_json(&self.name, Some(status), &value)),
-            Err(error) => Err(failure::from_text(&self.name, status, body, error.is_eof())),
+            Ok(value) => Err(self.refuser(request).read_json(Some(status), &value)),
+            Err(error) => Err(self
+                .refuser(request)
+                .read_text(status, body, error.is_eof())),
+        }
+    }
+
+    fn refuser<'a>(&'a self, request: &'a ModelRequest) -> Refuser<'a> {
+        Refuser {
+            model: &self.name,
+            request,
         }
     }
 
@@ -261,21 +273,10 @@ impl Wire {
 
     /// `None` where the model is to decide.
     fn tool_choice(&self, request: &ModelRequest) -> Option<&ToolChoice> {
-        // Forwarding may have put moved images, and a turn of its own, after the results.
-        let is_answering_calls = match request.messages() {
-            [.., Message::Results(_)] | [.., Message::Results(_), Message::User(_)] => true,
-            [
-                ..,
-                Message::Results(_),
-                Message::Assistant(bridge),
-                Message::User(_),
-            ] => bridge.model().is_empty(),
-            _ => false,
-        };
         match &self.tool_choice {
             _ if request.tools().is_empty() => None,
             ToolChoice::Auto => None,
-            ToolChoice::Required | ToolChoice::Tool(_) if is_answering_calls => None,
+            ToolChoice::Required | ToolChoice::Tool(_) if request.answers_calls() => None,
             choice => Some(choice),
         }
     }

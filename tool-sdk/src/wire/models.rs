@@ -18,6 +18,7 @@ pub(super) fn anthropic(model: &str) -> Capabilities {
         // These two are the lower figures that cloud platforms and older gateways still apply.
         .with_many_image_rule(Some((20, 2000)))
         .with_max_request_bytes(32_000_000)
+        .with_context_tokens(claude_window(model))
 }
 
 pub(super) fn openai_responses(model: &str) -> Capabilities {
@@ -39,7 +40,8 @@ fn openai(model: &str) -> Capabilities {
     let safe = Capabilities::default()
         .with_vision(!is_text_only)
         .with_image_cost(ImageCost::Patches(32))
-        .with_max_image_side(2048);
+        .with_max_image_side(2048)
+        .with_context_tokens(openai_window(model));
     let own = safe
         .clone()
         .with_max_images(1500)
@@ -67,6 +69,7 @@ pub(super) fn gemini(model: &str) -> Capabilities {
     let shared = Capabilities::default()
         .with_max_image_side(3072)
         .with_max_images(3600)
+        .with_context_tokens(gemini_window(model))
         .with_max_image_bytes(7_500_000);
     if is_modern_gemini(model) {
         shared
@@ -79,6 +82,55 @@ pub(super) fn gemini(model: &str) -> Capabilities {
             each: 258,
         })
     }
+}
+
+// The windows are the `max_input_tokens` of LiteLLM 1.114's table of models. A name that has none
+// here learns it from its first refusal, and so does one whose endpoint offers less.
+
+fn claude_window(model: &str) -> Option<usize> {
+    let version = version_in(model).filter(|_| model.contains("claude"))?;
+    Some(if version >= (4, 6) {
+        1_000_000
+    } else {
+        200_000
+    })
+}
+
+fn openai_window(model: &str) -> Option<usize> {
+    if starts_with_any(model, &["o1", "o3", "o4"]) {
+        return Some(200_000);
+    }
+    if starts_with_any(model, &["gpt-4o", "gpt-4-turbo"]) {
+        return Some(128_000);
+    }
+    match gpt_version(model)? {
+        (3, 5) => Some(16_385),
+        (4, 1) => Some(1_047_576),
+        (..5, _) => None,
+        _ if model.contains("-chat") => Some(128_000),
+        (5, 0..=3) => Some(272_000),
+        (5, 4) if is_small_gpt(model) => Some(272_000),
+        (5, 4 | 5) => Some(1_050_000),
+        _ => Some(922_000),
+    }
+}
+
+fn gemini_window(model: &str) -> Option<usize> {
+    let is_general = !["computer-use", "robotics", "omni", "gemma", "image", "tts"]
+        .iter()
+        .any(|kind| model.contains(kind));
+    (model.contains("gemini") && is_general).then_some(1_048_576)
+}
+
+/// The provider and the model in `name`, as OpenTelemetry's conventions spell them.
+pub(crate) fn telemetry_names(name: &str) -> (&str, &str) {
+    let (api, model) = name.split_once('/').unwrap_or((name, name));
+    let provider = match api {
+        "openai-chat" => "openai",
+        "gemini" => "gcp.gemini",
+        other => other,
+    };
+    (provider, model)
 }
 
 /// Generation 3 or later. Some new names carry no number, so only 1 and 2 are singled out.

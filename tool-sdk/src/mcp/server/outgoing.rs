@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::content::{Content, Part, Target, ToolResponse};
 use crate::media::image as fit;
 use crate::schema::ToolDefinition;
-use crate::text::{Size, floor_boundary, without_payloads};
+use crate::text::{Size, floor_boundary, without_files};
 
 /// Clients built on rmcp refuse a message over 16 MiB. The rest is left for notes and the envelope.
 const MAX_CONTENT_BYTES: usize = 15 << 20;
@@ -61,7 +61,7 @@ pub(super) async fn result(
         parts.iter().all(|part| part.text().is_none()) && !parts.is_empty(),
     ) && *value != json!({})
     {
-        parts.insert(0, without_payloads(&value.to_string()).into_owned().into());
+        parts.insert(0, without_files(&value.to_string()).into_owned().into());
     }
 
     // Given structured content, some clients discard the rest, and with it the images.
@@ -177,7 +177,7 @@ async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
             total_bytes: usize::MAX,
             tiles: 1,
             source_pixels: 200_000_000,
-            svg_timeout: Target::default_svg_timeout(),
+            svg_timeout: Target::DEFAULT_SVG_TIMEOUT,
         };
         if let Some((smaller, _)) = fit::fit(&image, target)
             .await

@@ -7,7 +7,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::tiff::Directory;
 use super::{layout, reduced};
-use crate::content::{Image, MimeType, Target};
+use crate::content::{Image, MimeType, Target, Unusable};
 use crate::text::excerpt;
 
 /// Four 16-bit channels.
@@ -43,7 +43,7 @@ pub(super) fn check_pixels((width, height): (u32, u32), max_pixels: u64) -> Resu
     Ok(())
 }
 
-pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<Decoded, String> {
+pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<Decoded, Unusable> {
     let mime_type = image.mime_type();
     if *mime_type == MimeType::SVG {
         #[cfg(feature = "svg")]
@@ -51,7 +51,8 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
         #[cfg(not(feature = "svg"))]
         return Err(
             "SVG is drawn only with tool-sdk's `svg` feature; turn it on, or return a PNG"
-                .to_owned(),
+                .to_owned()
+                .into(),
         );
     }
     let unsupported = || format!("{mime_type} cannot be decoded here; convert it to PNG or JPEG");
@@ -94,7 +95,11 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
     let mut trial: Vec<u8> = Vec::new();
     trial
         .try_reserve_exact(decoder.total_bytes().try_into().unwrap_or(usize::MAX))
-        .map_err(|_| "the host has too little memory to decode it; make it smaller")?;
+        .map_err(|_| {
+            Unusable::Passing(
+                "the host has too little memory to decode it; make it smaller".to_owned(),
+            )
+        })?;
     drop(std::hint::black_box(trial));
     // Some writers give WebP the prefix that EXIF has in JPEG, and the decoder then finds no orientation.
     let prefixed = decoder
@@ -113,7 +118,9 @@ pub(super) fn decode(image: &Image, target: &Target, detail: Detail) -> Result<D
         None => (DynamicImage::from_decoder(decoder).map_err(failed)?, 1),
     };
     if pixels.width() == 0 || pixels.height() == 0 {
-        return Err("it has no pixels: its width or height is 0".to_owned());
+        return Err("it has no pixels: its width or height is 0"
+            .to_owned()
+            .into());
     }
     if let Some(palette) = palette {
         pixels = palette.apply(pixels);

@@ -11,45 +11,6 @@ const OVERLAP: u32 = 48;
 /// The most that JPEG can hold.
 const LARGEST_SIDE: u32 = 65_535;
 
-impl Region {
-    pub(super) fn whole((width, height): (u32, u32)) -> Self {
-        Self {
-            x: 0,
-            y: 0,
-            width,
-            height,
-        }
-    }
-
-    pub(super) fn within(self, (width, height): (u32, u32)) -> Option<Self> {
-        let clipped = Self {
-            width: self.width.min(width.checked_sub(self.x)?),
-            height: self.height.min(height.checked_sub(self.y)?),
-            ..self
-        };
-        (clipped.width > 0 && clipped.height > 0).then_some(clipped)
-    }
-
-    /// The same region of the same picture at another size.
-    pub(super) fn scaled(self, from: (u32, u32), to: (u32, u32)) -> Self {
-        let span = |start: u32, length: u32, from: u32, to: u32| {
-            let map = |at: u32| (f64::from(at) * f64::from(to) / f64::from(from)).round() as u32;
-            let first = map(start).min(to.saturating_sub(1));
-            (first, map(start + length).saturating_sub(first).max(1))
-        };
-        let ((x, width), (y, height)) = (
-            span(self.x, self.width, from.0, to.0),
-            span(self.y, self.height, from.1, to.1),
-        );
-        Self {
-            x,
-            y,
-            width,
-            height,
-        }
-    }
-}
-
 pub(super) struct Layout {
     /// The size to scale the whole image to.
     pub size: (u32, u32),

@@ -21,7 +21,7 @@ use fast_image_resize::pixels::U8x3;
 use image::RgbImage;
 use tokio::sync::Semaphore;
 
-use crate::content::{Image, Region, Target};
+use crate::content::{Blob, Fit, Fitted, Image, Pixels, Region, Target, Unusable};
 use crate::sync::blocking;
 use crate::text::Size;
 use decode::Detail;
@@ -29,67 +29,41 @@ use encode::Style;
 
 pub use sent::SentImage;
 
-/// Why an image cannot be used, as a clause for a note.
-pub(crate) type Cause = Arc<str>;
-
 /// Bounds the memory of all decoding in the process, in megapixels. A larger image runs alone.
 const MEGAPIXELS_AT_ONCE: u32 = 200;
 static DECODING: Semaphore = Semaphore::const_new(MEGAPIXELS_AT_ONCE as usize);
 
-pub(crate) struct Fitted {
-    /// The size of the original once upright, which is the space that regions are in.
-    pub original: (u32, u32),
-    /// Empty where the original goes as it is: it is cached on the original, so must not hold it.
-    pieces: Vec<(Image, Region)>,
-    pub changes: Vec<String>,
-    /// What the model has to be told, because the picture differs from the file.
-    pub remarks: Vec<String>,
-}
-
-impl Fitted {
-    pub(crate) fn is_unchanged(&self) -> bool {
-        self.pieces.is_empty()
-    }
-
-    /// What goes out for `original`, each with the region that it shows.
-    pub(crate) fn pieces(&self, original: &Image) -> Vec<(Image, Region)> {
-        if self.is_unchanged() {
-            vec![(original.clone(), Region::whole(self.original))]
-        } else {
-            self.pieces.clone()
-        }
-    }
-}
-
 /// Fits `image`, once per target for as long as its bytes are in use.
-pub(crate) async fn fit(image: &Image, target: Target) -> Result<Arc<Fitted>, Cause> {
-    if let Some(known) = image.data().recall(&target) {
+pub(crate) async fn fit(image: &Image, target: Target) -> Fit {
+    let forms = image.data().forms();
+    if let Some(known) = forms.get(target) {
         return known;
     }
-    let fitted = with_pixels(image, move |image| fit_now(image, &target).map(Arc::new)).await;
-    image.data().remember(target, fitted.clone());
-    fitted
+    let fit = with_pixels(image, move |image| fit_now(image, &target).map(Arc::new)).await;
+    forms.keep(target, &fit);
+    fit
 }
 
 /// Checks, without decoding, that the file is whole.
-pub(crate) async fn verify(image: &Image) -> Result<(), Cause> {
-    #[derive(PartialEq)]
-    struct Verified;
-    if let Some(known) = image.data().recall(&Verified) {
-        return known;
+pub(crate) async fn verify(image: &Image) -> Result<(), String> {
+    if let Some(known) = image.data().forms().verdict.get() {
+        return known.clone();
     }
-    let copy = image.clone();
-    let verdict: Result<(), Cause> = blocking(move || {
-        copy.data().id();
-        structure::inspect(&copy).map(drop).map_err(Cause::from)
+    let image = image.clone();
+    blocking(move || {
+        // Whoever verifies an image needs its id next, and hashing is slow too.
+        image.data().id();
+        let verdict = &image.data().forms().verdict;
+        verdict
+            .get_or_init(|| structure::inspect(&image).map(drop))
+            .clone()
     })
-    .await;
-    image.data().remember(Verified, verdict.clone());
-    verdict
+    .await
 }
 
-/// Judges an image by its size and header alone.
-pub(crate) fn admit(image: &Image, max_bytes: usize, max_pixels: u64) -> Result<(), String> {
+/// The image in `data`, if its size and its header are within the limits.
+pub(crate) fn admit(data: &Blob, max_bytes: usize, max_pixels: u64) -> Result<Image, String> {
+    let image = Image::from_bytes(data.clone()).map_err(|error| error.to_string())?;
     let size = image.data().len();
     if size > max_bytes {
         return Err(format!(
@@ -98,9 +72,10 @@ pub(crate) fn admit(image: &Image, max_bytes: usize, max_pixels: u64) -> Result<
             Size(max_bytes)
         ));
     }
-    image.dimensions().map_or(Ok(()), |dimensions| {
-        decode::check_pixels(dimensions, max_pixels)
-    })
+    if let Some(dimensions) = image.dimensions() {
+        decode::check_pixels(dimensions, max_pixels)?;
+    }
+    Ok(image)
 }
 
 /// A region of the upright image at full resolution, and that region clipped to its edges.
@@ -108,7 +83,7 @@ pub(crate) async fn crop(
     image: &Image,
     region: Region,
     target: Target,
-) -> Result<(Image, Region), Cause> {
+) -> Result<(Image, Region), Unusable> {
     with_pixels(image, move |image| {
         let decoded = decode::decode(image, &target, Detail::Full)?;
         let (width, height) = decoded.original;
@@ -132,8 +107,8 @@ pub(crate) async fn crop(
 
 async fn with_pixels<T: Send + 'static>(
     image: &Image,
-    work: impl FnOnce(&Image) -> Result<T, String> + Send + 'static,
-) -> Result<T, Cause> {
+    work: impl FnOnce(&Image) -> Result<T, Unusable> + Send + 'static,
+) -> Result<T, Unusable> {
     let pixels = image
         .dimensions()
         .map_or(0, |(width, height)| u64::from(width) * u64::from(height));
@@ -144,14 +119,18 @@ async fn with_pixels<T: Send + 'static>(
     blocking(move || {
         let _permit = permit;
         image.data().id();
-        debug_hint::if_slow(|| catch_unwind(AssertUnwindSafe(|| work(&image))))
-            .unwrap_or_else(|_| Err("it is damaged in a way that stopped the decoder".to_owned()))
+        debug_hint::if_slow(|| catch_unwind(AssertUnwindSafe(|| work(&image)))).unwrap_or_else(
+            |_| {
+                Err(Unusable::Lasting(
+                    "it is damaged in a way that stopped the decoder".to_owned(),
+                ))
+            },
+        )
     })
     .await
-    .map_err(Cause::from)
 }
 
-fn fit_now(image: &Image, target: &Target) -> Result<Fitted, String> {
+fn fit_now(image: &Image, target: &Target) -> Result<Fitted, Unusable> {
     let structure = structure::inspect(image)?;
     let legal_size = image.dimensions().filter(|size| {
         structure.is_plain && image.data().len() <= target.bytes && layout::allows(target, *size)
@@ -159,19 +138,23 @@ fn fit_now(image: &Image, target: &Target) -> Result<Fitted, String> {
     let unchanged = |original| {
         Ok(Fitted {
             original,
-            pieces: Vec::new(),
+            pixels: Pixels::Original,
             changes: Vec::new(),
             remarks: Vec::new(),
         })
     };
-    if let (Some(size), false) = (legal_size, structure.may_be_transparent) {
+    if let Some(size) = legal_size
+        && !structure.may_be_transparent
+    {
         return unchanged(size);
     }
 
     let decoded = decode::decode(image, target, Detail::ForTarget)?;
     let (original, mut remarks) = (decoded.original, decoded.remarks);
     let (pixels, background) = flatten::flatten(decoded.pixels);
-    if let (Some(size), None) = (legal_size, background) {
+    if let Some(size) = legal_size
+        && background.is_none()
+    {
         return unchanged(size);
     }
     remarks.extend(
@@ -226,7 +209,7 @@ fn fit_now(image: &Image, target: &Target) -> Result<Fitted, String> {
     }
     Ok(Fitted {
         original,
-        pieces,
+        pixels: Pixels::Redrawn(pieces),
         changes,
         remarks,
     })

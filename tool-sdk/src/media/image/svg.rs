@@ -11,7 +11,7 @@ use resvg::usvg::{
 };
 
 use super::decode::{Decoded, check_pixels};
-use crate::content::{Blob, Image, Target};
+use crate::content::{Blob, Image, Target, Unusable};
 use crate::sync::lock;
 use crate::text::excerpt;
 
@@ -65,27 +65,29 @@ static FONTS: LazyLock<(FontdbResolver, bool)> = LazyLock::new(|| {
 
 /// resvg cannot be interrupted, and it recurses once for each level, where running out of stack
 /// cannot be caught. So it gets a thread of its own, which is left to finish if it takes too long.
-pub(super) fn draw(svg: Blob, target: Target) -> Result<Decoded, String> {
+pub(super) fn draw(svg: Blob, target: Target) -> Result<Decoded, Unusable> {
     if is_overrun() {
-        return Err(
-            "the host is still busy with SVGs that took too long to draw; return a PNG".to_owned(),
-        );
+        let cause = "the host is still busy with SVGs that took too long to draw; return a PNG";
+        return Err(Unusable::Passing(cause.to_owned()));
     }
     let (sender, drawn) = mpsc::channel();
-    let failed = || "the SVG could not be drawn".to_owned();
     let thread = thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || drop(sender.send(draw_here(&svg, &target))))
-        .map_err(|_| failed())?;
+        .map_err(|_| {
+            Unusable::Passing("the host has no thread to spare for drawing it".to_owned())
+        })?;
     match drawn.recv_timeout(target.svg_timeout) {
-        Ok(outcome) => outcome,
-        Err(RecvTimeoutError::Disconnected) => Err(failed()),
+        Ok(outcome) => outcome.map_err(Unusable::Lasting),
+        Err(RecvTimeoutError::Disconnected) => {
+            Err(Unusable::Lasting("the SVG could not be drawn".to_owned()))
+        }
         Err(RecvTimeoutError::Timeout) => {
             lock(&ABANDONED).push(thread);
-            Err(format!(
+            Err(Unusable::Passing(format!(
                 "drawing it takes over {:?}; use fewer filters and shapes, or return a PNG",
                 target.svg_timeout
-            ))
+            )))
         }
     }
 }

@@ -1,3 +1,4 @@
 //! The runtime's own tools.
 
 pub(super) mod recall;
+mod search;

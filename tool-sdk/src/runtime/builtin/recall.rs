@@ -1,21 +1,20 @@
 //! The tool that brings back what has left the model's view.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::assets::AssetStore;
+use super::search;
+use crate::assets::Held;
 use crate::content::{
     AssetId, Audience, Blob, Content, Image, Part, Region, RegionOf, ToolError, ToolResponse,
 };
-use crate::media::image as fit;
+use crate::media::image;
 use crate::model::Capabilities;
-use crate::run::Limits;
-use crate::runtime::ForwardPolicy;
+use crate::runtime::forward::model_target;
 use crate::runtime::stock::Settings;
 use crate::schema::ToolDefinition;
+use crate::sync::blocking;
 use crate::text::{Size, floor_boundary};
 use crate::tool::{Tool, ToolContext};
 
@@ -23,101 +22,133 @@ pub(in crate::runtime) const NAME: &str = "recall";
 /// Room for the line that says which bytes follow, so that a recalled range is never cut again.
 const HEADING_BYTES: usize = 200;
 
-pub(in crate::runtime) struct Recall {
-    store: Arc<dyn AssetStore>,
-    limits: Limits,
-    policy: ForwardPolicy,
-}
+pub(in crate::runtime) struct Recall(Settings);
 
 #[derive(Deserialize)]
 struct Arguments {
     id: String,
-    region: Option<Region>,
+    region: Option<Rectangle>,
     offset: Option<usize>,
     length: Option<usize>,
+    search: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Rectangle {
+    x: u32,
+    y: u32,
+    width: u32,
+    height: u32,
 }
 
 impl Recall {
     pub(in crate::runtime) fn new(settings: &Settings) -> Self {
-        Self {
-            store: settings.store.clone(),
-            limits: settings.limits.clone(),
-            policy: settings.policy.clone(),
-        }
+        Self(settings.clone())
     }
 
     async fn load(&self, id: AssetId, cx: &ToolContext) -> Result<Blob, ToolError> {
-        // Whether the store has it must not show, or ids would leak between conversations.
-        let known = cx.run().known(id).ok_or_else(|| {
-            format!("Nothing in this conversation has the id {id}. Copy the id from a note.")
-        })?;
-        if let Some(data) = known.upgrade() {
-            return Ok(data);
+        let run = cx.run().clone();
+        let policy = self.0.policy.clone();
+        match blocking(move || {
+            run.catalog()
+                .find(id, |part| policy.check_part(part).is_ok())
+        })
+        .await
+        {
+            Some(Held::Here(data)) => Ok(data),
+            Some(Held::InStore) => match self.0.store.get(id).await {
+                Ok(Some(asset)) => Ok(asset.data().clone()),
+                Ok(None) => Err(format!(
+                    "Asset {id} is no longer kept. Call the tool that made it again."
+                )
+                .into()),
+                Err(error) => Err(ToolError::from(error)
+                    .masked(format!("Asset {id} cannot be read from the store."))),
+            },
+            // Whether the store has it must not show, or ids would leak between conversations.
+            None => Err(format!(
+                "Nothing in this conversation has the id {id}. Copy the id from a note."
+            )
+            .into()),
         }
-        let stored = self.store.get(id).await.map_err(|error| {
-            ToolError::from(error).masked(format!("Asset {id} cannot be read from the store."))
-        })?;
-        let gone =
-            || format!("Asset {id} is no longer kept. Call the tool that made it again.").into();
-        stored.map(|asset| asset.data().clone()).ok_or_else(gone)
     }
 
-    async fn image(
+    async fn region(
         &self,
         id: AssetId,
-        image: Image,
-        region: Option<Region>,
+        data: &Blob,
+        wanted: Rectangle,
     ) -> Result<ToolResponse, ToolError> {
-        let Some(region) = region else {
-            return Ok(for_model(image).into());
-        };
-        let failed = |cause: &str| format!("That region of {id} cannot be shown: {cause}.");
-        self.policy
+        let failed = |cause: String| format!("That region of {id} cannot be shown: {cause}.");
+        let image = self.0.admit(data).map_err(failed)?;
+        self.0
+            .policy
             .check_type(image.mime_type())
-            .map_err(|cause| failed(&cause))?;
-        fit::admit(
+            .map_err(failed)?;
+        let Rectangle {
+            x,
+            y,
+            width,
+            height,
+        } = wanted;
+        let target = model_target(&self.0.limits, &Capabilities::default());
+        let cropping = image::crop(
             &image,
-            self.limits.max_source_bytes(),
-            self.limits.max_source_pixels(),
-        )
-        .map_err(|cause| failed(&cause))?;
-        let target = crate::runtime::forward::target(&self.limits, &Capabilities::default());
-        let (cropped, region) = fit::crop(&image, region, target)
-            .await
-            .map_err(|cause| failed(&cause))?;
+            Region {
+                x,
+                y,
+                width,
+                height,
+            },
+            target,
+        );
+        let (cropped, region) = cropping.await.map_err(|cause| failed(cause.to_string()))?;
         let mut picture = for_model(cropped);
-        picture.trace_mut().region_of = Some(RegionOf { id, region });
+        picture.record_mut().region_of = Some(RegionOf { id, region });
         let heading = format!(
             "The region of {id} whose top left corner is at x={}, y={}:",
             region.x, region.y
         );
         Ok([for_model(heading), picture].into_iter().collect())
     }
+}
 
-    fn text(
-        &self,
-        id: AssetId,
-        text: &str,
-        offset: usize,
-        length: Option<usize>,
-    ) -> Result<ToolResponse, ToolError> {
-        let total = text.len();
-        if offset > 0 && offset >= total {
-            return Err(format!("Asset {id} has {total} bytes. Give an offset below that.").into());
-        }
-        let most = self.limits.max_text_bytes().saturating_sub(HEADING_BYTES);
-        let start = floor_boundary(text, offset);
-        // Four bytes hold any one character, so a range is never empty.
-        let end = floor_boundary(
-            text,
-            start.saturating_add(length.unwrap_or(most).min(most).max(4)),
-        );
-        Ok(for_model(format!(
-            "Bytes {start} to {end} of {total}:\n{}",
-            &text[start..end]
-        ))
-        .into())
+/// A range of the text in `data`, or the places where it has some words, in at most `max_bytes`.
+fn read_text(
+    id: AssetId,
+    data: &Blob,
+    arguments: &Arguments,
+    max_bytes: usize,
+) -> Result<String, String> {
+    let Ok(text) = std::str::from_utf8(data) else {
+        return Err(format!(
+            "Asset {id} is {} of neither image nor text, so it cannot be shown.",
+            Size(data.len())
+        ));
+    };
+    let total = text.len();
+    let offset = arguments.offset.unwrap_or(0);
+    if offset > 0 && offset >= total {
+        return Err(format!(
+            "Asset {id} has {total} bytes. Give an offset below that."
+        ));
     }
+    let most = max_bytes.saturating_sub(HEADING_BYTES);
+    let start = floor_boundary(text, offset);
+    if let Some(words) = arguments
+        .search
+        .as_deref()
+        .filter(|words| !words.trim().is_empty())
+    {
+        return search::matches(text, start, words, most);
+    }
+    // Four bytes hold any one character, so a range is never empty.
+    let length = arguments.length.unwrap_or(most).min(most).max(4);
+    let end = floor_boundary(text, start.saturating_add(length));
+    Ok(format!(
+        "Bytes {start} to {end} of {total}:\n{}",
+        &text[start..end]
+    ))
 }
 
 #[async_trait]
@@ -138,11 +169,12 @@ impl Tool for Recall {
                 },
                 "offset": {"type": "integer", "minimum": 0, "description": "For text: the byte to start at."},
                 "length": {"type": "integer", "minimum": 1, "description": "For text: how many bytes to read."},
+                "search": {"type": "string", "maxLength": 500, "description": "For text: words to find, in any case."},
             },
             "required": ["id"],
             "additionalProperties": false,
         });
-        let description = "Brings back an image or text of this conversation that was removed, shrunk or cut. It can zoom into a region of an image, or read a range of text.";
+        let description = "Brings back an image or text of this conversation that was removed, shrunk or cut. It can zoom into a region of an image, and read or search a text.";
         ToolDefinition::new(NAME, description, parameters)
             .with_read_only(true)
             .with_idempotent(true)
@@ -150,27 +182,28 @@ impl Tool for Recall {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
-        let Arguments {
-            id,
-            region,
-            offset,
-            length,
-        } = serde_json::from_value(arguments)?;
-        let id: AssetId = id.trim().parse()?;
+        let arguments: Arguments = serde_json::from_value(arguments)?;
+        let id: AssetId = arguments.id.trim().parse()?;
         let data = self.load(id, cx).await?;
-        let wants_text = region.is_none() && (offset.is_some() || length.is_some());
-        match (Image::from_bytes(data.clone()), std::str::from_utf8(&data)) {
-            // An SVG is both, and the arguments say which is meant.
-            (Ok(image), text) if !wants_text || text.is_err() => {
-                self.image(id, image, region).await
+        if let Ok(image) = Image::from_bytes(data.clone()) {
+            if let Some(region) = arguments.region {
+                return self.region(id, &data, region).await;
             }
-            (_, Ok(text)) => self.text(id, text, offset.unwrap_or(0), length),
-            _ => Err(format!(
-                "Asset {id} is {} of neither image nor text, so it cannot be shown.",
-                Size(data.len())
-            )
-            .into()),
+            // An SVG is both image and text, and the arguments say which is meant.
+            let wants_text = arguments.offset.is_some()
+                || arguments.length.is_some()
+                || arguments.search.is_some();
+            if !wants_text || std::str::from_utf8(&data).is_err() {
+                return Ok(for_model(image).into());
+            }
         }
+        let max_bytes = cx
+            .run()
+            .in_view()
+            .text_bytes
+            .unwrap_or(self.0.limits.max_text_bytes());
+        let text = blocking(move || read_text(id, &data, &arguments, max_bytes)).await?;
+        Ok(for_model(text).into())
     }
 }
 

@@ -1,134 +1,174 @@
-//! Decides which images stay in the model's view.
-//!
-//! The conversation is replayed turn by turn, so a view depends on the history alone, and between
-//! evictions each one extends the one before.
+//! The limits of one request, from the host's and the model's.
 
-use std::collections::VecDeque;
+use crate::content::Target;
+use crate::error::{Error, ErrorKind};
+use crate::model::{Capabilities, ImageCost};
+use crate::run::Limits;
+use crate::transcript::{Load, Window};
 
-use crate::content::AssetId;
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Load {
-    pub images: usize,
-    pub bytes: usize,
-}
-
-impl Load {
-    fn exceeds(self, limit: Self) -> bool {
-        self.images > limit.images || self.bytes > limit.bytes
-    }
-}
+const MOST_TOKENS_FOR_A_REPLY: usize = 32_000;
+/// The estimate for the instructions and the tools may be too high, so the conversation always gets this much.
+const LEAST_ROOM: Load = Load::new(400, 2_000);
+/// Images that share a turn are not made smaller than this, as nobody could read them.
+const SMALLEST_SHARE: Load = Load::new(256, 16_000);
+const LONGEST_SUMMARY: usize = 8_000;
+/// For turning a room in tokens into a length of text that is likely to fit it.
+const BYTES_PER_TOKEN: usize = 3;
 
 pub(super) struct Budget {
-    /// Passing this starts an eviction.
-    pub trigger: Load,
-    /// An eviction goes on until this is reached, sparing the latest turn.
-    pub goal: Load,
-    /// What the provider would refuse. Not even the latest turn may pass it.
-    pub hard: Load,
+    pub window: Window,
+    /// What the conversation may take of the window. Not even the latest turn may pass it.
+    pub room: Load,
+    /// Passing this many images starts an eviction, which spares the latest turn.
+    pub images_in_view: usize,
+    pub images_after_eviction: usize,
+    pub max_text_bytes: usize,
+    /// What an image is fitted to, unless it has to share its turn with too many others.
+    pub target: Target,
+    image_cost: ImageCost,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
-    Shown,
-    /// The image with this index is the same, and is shown.
-    RepeatOf(usize),
-    Evicted,
-}
-
-struct InView {
-    id: AssetId,
-    load: Load,
-    /// The first occurrence, then its repeats.
-    occurrences: Vec<usize>,
-    is_fresh: bool,
-}
-
-pub(super) struct Replay {
-    budget: Budget,
-    load: Load,
-    /// Least recently returned first.
-    in_view: VecDeque<InView>,
-    verdicts: Vec<Verdict>,
-}
-
-impl Replay {
-    pub(super) fn new(budget: Budget, images: usize) -> Self {
-        Self {
-            budget,
-            load: Load::default(),
-            in_view: VecDeque::new(),
-            verdicts: vec![Verdict::Shown; images],
+impl Budget {
+    /// The model counts `token_percent` tokens where we estimate 100.
+    pub(super) fn new(
+        limits: &Limits,
+        model: &Capabilities,
+        preamble: Load,
+        token_percent: usize,
+    ) -> Result<Self, Error> {
+        if let Some(limit) = limits.max_context_tokens()
+            && preamble.tokens >= limit
+        {
+            let message = format!(
+                "the instructions and the tools take about {} tokens, and `max_context_tokens` is {limit}; raise it, or offer fewer tools",
+                preamble.tokens
+            );
+            return Err(Error::new(ErrorKind::ContextTooLong, message));
         }
+        let for_request = model
+            .context_tokens()
+            .map(|window| window - (window / 8).min(MOST_TOKENS_FOR_A_REPLY));
+        let tokens = [for_request, limits.max_context_tokens()]
+            .into_iter()
+            .flatten()
+            .min();
+        let window = Window {
+            tokens: tokens.map_or(usize::MAX, |tokens| {
+                tokens.saturating_mul(100) / token_percent
+            }),
+            // A twentieth is left for what the estimate misses.
+            bytes: model.max_request_bytes() / 20 * 19,
+        };
+        let mut room = (Load::new(window.tokens, window.bytes) - preamble).max(LEAST_ROOM);
+
+        let mut target = model_target(limits, model);
+        let share = Load::new(
+            halved_until(window.tokens / 2, room.tokens / 3 * 2),
+            // Base64 adds a third.
+            halved_until(model.max_request_bytes() / 2, room.bytes / 16 * 9),
+        );
+        narrow(&mut target, share, model.image_cost());
+        room.images = model.max_images();
+        if let Some((count, side)) = model.many_image_rule()
+            && target.side > side
+        {
+            room.images = room.images.min(count);
+        }
+        let images_in_view = limits.max_images_in_view().min(room.images);
+        Ok(Self {
+            window,
+            room,
+            images_in_view,
+            // At a low cap, keeping the usual number would make every turn an eviction.
+            images_after_eviction: limits
+                .images_after_eviction()
+                .min(images_in_view)
+                .min(room.images.div_ceil(2)),
+            max_text_bytes: limits.max_text_bytes(),
+            target,
+            image_cost: model.image_cost(),
+        })
     }
 
-    pub(super) fn add_text(&mut self, bytes: usize) {
-        self.load.bytes += bytes;
+    /// What the images of one message may take before they have to share.
+    pub(super) fn room_for_images(&self) -> Load {
+        self.room.share(7, 8)
     }
 
-    pub(super) fn add_image(&mut self, index: usize, id: AssetId, load: Load) {
-        let earlier = self
-            .in_view
-            .iter()
-            .rposition(|entry| entry.id == id)
-            .and_then(|at| self.in_view.remove(at));
-        let mut entry = earlier.unwrap_or_else(|| {
-            self.load = Load {
-                images: self.load.images + load.images,
-                bytes: self.load.bytes + load.bytes,
-            };
-            InView {
-                id,
-                load,
-                occurrences: Vec::new(),
-                is_fresh: true,
+    /// The target for each of `count` images that do not fit together otherwise.
+    pub(super) fn shared_target(&self, count: usize) -> Target {
+        let each = self.room.share(3, 4).share(1, count.max(1)) - Load::IMAGE - Load::LABEL;
+        let mut target = self.target;
+        narrow(
+            &mut target,
+            Load::new(each.tokens, each.bytes / 4 * 3).max(SMALLEST_SHARE),
+            self.image_cost,
+        );
+        target
+    }
+
+    /// About how much text one result can have and still leave room for others.
+    pub(super) fn comfortable_text_bytes(&self) -> usize {
+        self.text_bytes(3).min(self.max_text_bytes)
+    }
+
+    pub(super) fn summary_bytes(&self) -> usize {
+        self.text_bytes(8).min(LONGEST_SUMMARY)
+    }
+
+    fn text_bytes(&self, parts_of_room: usize) -> usize {
+        let share = self.room.share(1, parts_of_room);
+        share
+            .tokens
+            .saturating_mul(BYTES_PER_TOKEN)
+            .min(share.bytes)
+    }
+}
+
+/// Halving keeps the result the same through small changes of `most`, so that images are not fitted anew for each.
+fn halved_until(mut amount: usize, most: usize) -> usize {
+    while amount > most {
+        amount /= 2;
+    }
+    amount
+}
+
+/// The stricter of our limits on one image and the model's.
+pub(in crate::runtime) fn model_target(limits: &Limits, model: &Capabilities) -> Target {
+    let (patch, patches) = match model.image_cost() {
+        ImageCost::Patches(side) => (side, model.max_image_patches()),
+        ImageCost::Tiles { .. } | ImageCost::Flat(_) => (1, u32::MAX),
+    };
+    Target {
+        side: limits.max_image_side().min(model.max_image_side()),
+        short_side: model.max_image_short_side(),
+        patch,
+        patches,
+        bytes: limits.max_image_bytes().min(model.max_image_bytes()),
+        total_bytes: usize::MAX,
+        tiles: limits.max_tiles().min(model.max_images()),
+        source_pixels: limits.max_source_pixels(),
+        svg_timeout: limits.svg_timeout(),
+    }
+}
+
+/// Holds one image, with all its tiles, to `share`. Its bytes are those of the files, before base64.
+fn narrow(target: &mut Target, share: Load, cost: ImageCost) {
+    target.bytes = target.bytes.min(share.bytes);
+    target.total_bytes = target.total_bytes.min(share.bytes);
+    let tokens = u32::try_from(share.tokens).unwrap_or(u32::MAX);
+    let largest = |target: &Target| cost.tokens((target.side, target.side.min(target.short_side)));
+    match cost {
+        ImageCost::Patches(_) if largest(target) > tokens => {
+            target.patches = target.patches.min(tokens.max(1))
+        }
+        ImageCost::Tiles { side, .. } => {
+            while largest(target) > tokens && target.side > side {
+                target.side = (target.side / 4 * 3).max(side);
             }
-        });
-        if let Some(first) = entry.occurrences.first() {
-            self.verdicts[index] = Verdict::RepeatOf(*first);
         }
-        entry.occurrences.push(index);
-        // A repeat counts as new, or its reference could point at an image that has just left.
-        entry.is_fresh = true;
-        self.in_view.push_back(entry);
+        ImageCost::Patches(_) | ImageCost::Flat(_) => {}
     }
-
-    /// Marks the point where a request was made.
-    pub(super) fn end_turn(&mut self) {
-        if self.load.exceeds(self.budget.trigger) {
-            while let Some(oldest) = self.in_view.front()
-                && self.load.exceeds(if oldest.is_fresh {
-                    self.budget.hard
-                } else {
-                    self.budget.goal
-                })
-            {
-                self.load = Load {
-                    images: self.load.images - oldest.load.images,
-                    bytes: self.load.bytes - oldest.load.bytes,
-                };
-                for index in &oldest.occurrences {
-                    self.verdicts[*index] = Verdict::Evicted;
-                }
-                self.in_view.pop_front();
-            }
-        }
-        self.in_view
-            .iter_mut()
-            .rev()
-            .take_while(|entry| entry.is_fresh)
-            .for_each(|entry| entry.is_fresh = false);
-    }
-
-    /// The verdict on each image, and the indexes of those in view, least recently returned first.
-    pub(super) fn finish(mut self) -> (Vec<Verdict>, Vec<usize>) {
-        self.end_turn();
-        (
-            self.verdicts,
-            self.in_view
-                .iter()
-                .filter_map(|entry| entry.occurrences.first().copied())
-                .collect(),
-        )
-    }
+    let each = largest(target).min(target.patches).max(1);
+    target.tiles = target.tiles.min((tokens / each).max(1) as usize);
 }

@@ -2,17 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::{Delivery, Forwarded, admitted, notes};
-use crate::content::{Audience, Content, Image, Outcome, Part, ToolResponse};
-use crate::media::image as fit;
+use super::delivery::Subject;
+use super::{Delivery, Forwarded, notes};
+use crate::assets::load_media;
+use crate::content::{AssetId, Audience, Content, Image, Media, Outcome, Part, ToolResponse};
+use crate::media::image;
 use crate::runtime::stock::Settings;
 use crate::transcript::{self, Located, Message};
 
 pub(in crate::runtime) async fn to_caller(settings: &Settings, messages: &[Message]) -> Forwarded {
-    if messages
+    // `Destination::Caller` promises both: results alone keep their order, and a run is summed up.
+    let is_results_alone = messages
         .iter()
-        .all(|message| matches!(message, Message::Results(_)))
-    {
+        .all(|message| matches!(message, Message::Results(_)));
+    if is_results_alone {
         of_results(settings, messages).await
     } else {
         of_run(settings, messages).await
@@ -21,37 +24,39 @@ pub(in crate::runtime) async fn to_caller(settings: &Settings, messages: &[Messa
 
 /// The parts in their order, as an MCP client or a display wants them.
 async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
-    let (mut parts, mut deliveries) = (Vec::new(), Vec::new());
-    for at in transcript::parts(messages).collect::<Vec<Located<'_>>>() {
+    let all: Vec<Located<'_>> = transcript::parts(messages).collect();
+    let mut parts = Vec::new();
+    let mut deliveries = Vec::new();
+    for at in &all {
         let is_for_caller = at.part.audience() != Audience::Model;
-        if !at.part.is_or_was_image() {
-            parts.extend(is_for_caller.then(|| at.part.clone()));
+        let Some(media) = at.part.media() else {
+            if is_for_caller {
+                parts.push(at.part.clone());
+            }
             continue;
+        };
+        let (delivery, image) = vet(settings, *at, media).await;
+        match image {
+            Some(_) if matches!(at.part.content(), Content::Resource(_)) => {
+                parts.push(at.part.clone())
+            }
+            Some(image) => parts.push(Part::new(image, at.part.audience())),
+            None if is_for_caller => parts.push(notes::missing(&delivery.reason).into()),
+            None => {}
         }
-        let (delivery, image) = vet(settings, at).await;
-        parts.extend(match (image, at.part.content()) {
-            (Some(_), Content::Resource(_)) => Some(at.part.clone()),
-            (Some(image), _) => Some(Part::new(image, at.part.audience())),
-            (None, _) => is_for_caller.then(|| notes::missing(&delivery.reason).into()),
-        });
         deliveries.push(delivery);
     }
     // The structured value may hold anything that the parts do, so it goes only where they all go.
     let is_whole = !deliveries.iter().any(Delivery::is_dropped)
-        && transcript::parts(messages).all(|at| at.part.audience() != Audience::Model);
+        && all.iter().all(|at| at.part.audience() != Audience::Model);
     let structured = match messages {
         [Message::Results(results)] if results.len() == 1 && is_whole => {
             results[0].response().structured().cloned()
         }
         _ => None,
     };
-    Forwarded::from_response(
-        parts
-            .into_iter()
-            .collect::<ToolResponse>()
-            .with_structured(structured),
-    )
-    .with_deliveries(deliveries)
+    Forwarded::from_response(ToolResponse::from_iter(parts).with_structured(structured))
+        .with_deliveries(deliveries)
 }
 
 /// The final text, then the newest images once each, then the other attachments.
@@ -60,126 +65,129 @@ async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
     let returned: Vec<Located<'_>> = transcript::parts(messages)
         .filter(|at| at.result.is_some())
         .collect();
-    let (mut images, mut deliveries, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
-    for at in returned
-        .iter()
-        .rev()
-        .filter(|at| at.part.is_or_was_image())
-        .copied()
-        .collect::<Vec<Located<'_>>>()
-    {
-        let known_id = at.part.stored().map(|stored| stored.id).or(at
-            .part
-            .image_data()
-            .filter(|data| data.has_id())
-            .map(|data| data.id()));
-        // Once the quota is full, nothing more needs to be read from the store.
-        let (mut delivery, image) = if images.len() < most || at.part.audience() == Audience::Model
-        {
-            vet(settings, at).await
-        } else {
-            let mut delivery = Delivery::new(
-                at.position,
-                at.result,
-                Outcome::Evicted,
-                format!("the caller gets only the newest {most} images"),
-            );
-            delivery.summary = at
-                .part
-                .stored()
-                .map(|stored| stored.summary.clone())
-                .or(at.part.image().map(|image| image.summary()))
-                .unwrap_or_default();
-            delivery.id = known_id;
-            (delivery, None)
+    let mut images = Vec::new();
+    let mut deliveries = Vec::new();
+    let mut taken: HashSet<AssetId> = HashSet::new();
+    for at in returned.iter().rev() {
+        let Some(media) = at.part.media() else {
+            continue;
         };
-        match (delivery.id, image) {
-            (Some(id), _) if taken.contains(&id) => {
-                (delivery.outcome, delivery.reason) = (
-                    Outcome::Repeated,
-                    "a later call returned the same image".to_owned(),
-                )
-            }
-            (Some(id), Some(image)) => {
-                taken.insert(id);
-                images.push(Part::new(image, at.part.audience()));
-            }
-            _ => {}
+        // Once the quota is full, nothing more needs to be read from the store.
+        let is_past_quota = images.len() >= most && at.part.audience() != Audience::Model;
+        let (mut delivery, image) = if is_past_quota {
+            (past_quota(*at, media, most), None)
+        } else {
+            vet(settings, *at, media).await
+        };
+        if delivery.id.is_some_and(|id| taken.contains(&id)) {
+            delivery.outcome = Outcome::Repeated;
+            "a later call returned the same image".clone_into(&mut delivery.reason);
+        } else if let Some(image) = image {
+            taken.insert(image.data().id());
+            images.push(Part::new(image, at.part.audience()));
         }
         deliveries.push(delivery);
     }
     deliveries.reverse();
 
+    let mut parts: Vec<Part> = Vec::new();
+    if let Some(Message::Assistant(reply)) = messages.last() {
+        parts.extend(
+            Some(reply.text())
+                .filter(|text| !text.is_empty())
+                .map(Part::from),
+        );
+    }
+    parts.extend(images.into_iter().rev());
+    parts.extend(
+        returned
+            .iter()
+            .map(|at| at.part)
+            .filter(|part| is_attachment(part, most))
+            .cloned(),
+    );
+    Forwarded::from_response(ToolResponse::from_iter(parts)).with_deliveries(deliveries)
+}
+
+fn is_attachment(part: &Part, max_result_images: usize) -> bool {
+    if part.is_media() {
+        return false;
+    }
     // Text for the caller alone is not in the model's answer, so this is its only way there.
-    let is_attachment = |part: &&Part| match (part.text(), part.audience()) {
-        _ if part.is_or_was_image() => false,
-        (Some(_), audience) => audience == Audience::Caller,
-        (None, audience) => audience != Audience::Model && most > 0,
-    };
-    let attachments = returned
-        .iter()
-        .map(|at| at.part)
-        .filter(is_attachment)
-        .cloned();
-    let text = match messages.last() {
-        Some(Message::Assistant(reply)) => Some(reply.text()).filter(|text| !text.is_empty()),
-        _ => None,
-    };
-    let parts = text
-        .map(Part::from)
-        .into_iter()
-        .chain(images.into_iter().rev())
-        .chain(attachments);
-    Forwarded::from_response(parts.collect()).with_deliveries(deliveries)
+    if part.text().is_some() {
+        return part.audience() == Audience::Caller;
+    }
+    part.audience() != Audience::Model && max_result_images > 0
+}
+
+fn past_quota(at: Located<'_>, media: Media<'_>, most: usize) -> Delivery {
+    let reason = format!("the caller gets only the newest {most} images");
+    let mut delivery = Delivery::new(
+        Subject::Media,
+        at.position,
+        at.result,
+        Outcome::Evicted,
+        reason,
+    );
+    delivery.summary = at
+        .part
+        .describe_media()
+        .map(|(_, summary)| summary)
+        .unwrap_or_default();
+    let needs_hashing = matches!(media, Media::Live(data) if !data.has_id());
+    if !needs_hashing {
+        delivery.id = at.part.media_id();
+    }
+    delivery
+}
+
+/// Why the caller does not get an image.
+enum Hindrance {
+    Withheld(String),
+    Unreadable(String),
 }
 
 /// The image, if the caller may have it and it is whole.
-async fn vet(settings: &Settings, at: Located<'_>) -> (Delivery, Option<Image>) {
-    let mut delivery = Delivery::new(at.position, at.result, Outcome::Unchanged, "");
-    let withheld = |reason: String| (Outcome::Withheld, reason);
-    let unreadable = |reason: String| (Outcome::Unreadable, reason);
-    let vetted = async {
-        if at.part.audience() == Audience::Model {
-            return Err(withheld("it is for the model only".to_owned()));
-        }
-        let data = match (at.part.image_data(), at.part.stored()) {
-            (Some(data), _) => data.clone(),
-            (None, Some(stored)) => stored.load(&*settings.store).await.map_err(unreadable)?,
-            (None, None) => {
-                return Err(unreadable(
-                    at.part
-                        .trace
-                        .as_ref()
-                        .and_then(|trace| trace.refused.clone())
-                        .unwrap_or_default(),
-                ));
-            }
-        };
-        let image = admitted(&data, &settings.limits).map_err(unreadable)?;
-        delivery.summary = image.summary();
-        settings
-            .policy
-            .check_type(image.mime_type())
-            .map_err(withheld)?;
-        if at
-            .result
-            .is_some_and(|result| !settings.policy.lets_caller_see(&image, result))
-        {
-            return Err(withheld(
-                "the host does not let the caller see it".to_owned(),
-            ));
-        }
-        fit::verify(&image)
-            .await
-            .map_err(|cause| unreadable(cause.to_string()))?;
-        delivery.id = Some(data.id());
-        Ok(image)
+async fn vet(settings: &Settings, at: Located<'_>, media: Media<'_>) -> (Delivery, Option<Image>) {
+    let (outcome, reason, image) = match checked(settings, at, media).await {
+        Ok(image) => (Outcome::Unchanged, String::new(), Some(image)),
+        Err(Hindrance::Withheld(reason)) => (Outcome::Withheld, reason, None),
+        Err(Hindrance::Unreadable(reason)) => (Outcome::Unreadable, reason, None),
     };
-    match vetted.await {
-        Ok(image) => (delivery, Some(image)),
-        Err((outcome, reason)) => {
-            (delivery.outcome, delivery.reason) = (outcome, reason);
-            (delivery, None)
-        }
+    let mut delivery = Delivery::new(Subject::Media, at.position, at.result, outcome, reason);
+    delivery.summary = at
+        .part
+        .describe_media()
+        .map(|(_, summary)| summary)
+        .unwrap_or_default();
+    delivery.id = image.as_ref().map(|image| image.data().id());
+    (delivery, image)
+}
+
+async fn checked(
+    settings: &Settings,
+    at: Located<'_>,
+    media: Media<'_>,
+) -> Result<Image, Hindrance> {
+    if at.part.audience() == Audience::Model {
+        return Err(Hindrance::Withheld("it is for the model only".to_owned()));
     }
+    let data = load_media(media, &*settings.store)
+        .await
+        .map_err(Hindrance::Unreadable)?;
+    let image = settings.admit(&data).map_err(Hindrance::Unreadable)?;
+    settings
+        .policy
+        .check_type(image.mime_type())
+        .map_err(Hindrance::Withheld)?;
+    if at
+        .result
+        .is_some_and(|result| !settings.policy.lets_caller_see(&image, result))
+    {
+        return Err(Hindrance::Withheld(
+            "the host does not let the caller see it".to_owned(),
+        ));
+    }
+    image::verify(&image).await.map_err(Hindrance::Unreadable)?;
+    Ok(image)
 }

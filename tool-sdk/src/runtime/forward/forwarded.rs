@@ -3,47 +3,35 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use crate::content::{AssetId, Blob, Content, Outcome, Part, Rejection, Seen, ToolResponse};
-use crate::error::Error;
-use crate::media::image::SentImage;
+use super::Delivery;
+use super::patch::{MediaPlace, Patches};
+use crate::content::{AssetId, Outcome, Rejection, ToolResponse};
+use crate::error::{Complaint, Error};
 use crate::text::excerpt;
-use crate::transcript::{self, Located, Message, Position, ToolResult, Transcript};
+use crate::transcript::{Message, Position, Summary, Transcript};
 
 /// One destination's view of a conversation, with every change and omission and its reason.
 ///
 /// A model's view is in [`messages`](Self::messages), and a caller's or an observer's in
 /// [`response`](Self::response). The other of the two is empty.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Forwarded {
     messages: Vec<Message>,
     response: ToolResponse,
     deliveries: Vec<Delivery>,
+    patches: Option<Box<Patches>>,
+    unsummarised: Option<Unsummarised>,
 }
 
-/// What became of one image, or of one result's long text. `Display` says it in a line.
+/// Messages that are leaving the view, for a summariser.
 #[derive(Clone)]
-pub struct Delivery {
-    pub(crate) position: Position,
-    call_id: Option<String>,
-    pub(super) id: Option<AssetId>,
-    pub(super) summary: String,
-    pub(super) outcome: Outcome,
-    pub(super) reason: String,
-    pub(super) sent: Vec<SentImage>,
-    pub(super) tokens: u32,
-    /// Whether an earlier view has already reported this.
-    pub(super) is_old_news: bool,
-    pub(super) record: Option<Seen>,
-    pub(super) relief: Option<Relief>,
-}
-
-/// How the transcript can hold an image in less memory.
-#[derive(Clone, Debug)]
-pub(super) enum Relief {
-    /// The store has it, and the model no longer needs it.
-    Release,
-    /// An identical image's bytes can serve.
-    Share(Blob),
+pub(crate) struct Unsummarised {
+    /// Of the messages before them.
+    pub earlier: Option<Summary>,
+    pub messages: Vec<Message>,
+    /// What [`Summary::covers`] will be with them.
+    pub covers: usize,
+    pub max_bytes: usize,
 }
 
 impl Forwarded {
@@ -60,6 +48,21 @@ impl Forwarded {
         Self {
             response,
             ..Self::default()
+        }
+    }
+
+    pub(super) fn for_model(
+        messages: Vec<Message>,
+        deliveries: Vec<Delivery>,
+        patches: Patches,
+        unsummarised: Option<Unsummarised>,
+    ) -> Self {
+        Self {
+            messages,
+            response: ToolResponse::default(),
+            deliveries,
+            patches: Some(Box::new(patches)),
+            unsummarised,
         }
     }
 
@@ -88,192 +91,123 @@ impl Forwarded {
         &mut self.response
     }
 
-    /// One entry for each image and each cut text, in the order of the conversation.
+    /// One entry for each image and for each text that was cut or left out, in the order of the
+    /// conversation. The messages that have left a model's view share the first entry.
     pub fn deliveries(&self) -> &[Delivery] {
         &self.deliveries
     }
 
-    /// For a model's view: notes how each image was sent in the transcript that the view was made
-    /// from, and lets go of the bytes of those that have left the view for the asset store.
+    /// For a model's view: notes what was sent in the transcript that the view was made from, and
+    /// lets go of the images that have left the view for the asset store.
     ///
-    /// Later views are the same either way, but without this a long run keeps every image in memory.
+    /// While the model and the limits stay the same, so do later views. But without this, a long
+    /// run keeps every image in memory and reads its whole history for each request.
+    /// [`ModelTurn`](crate::ModelTurn) calls it for you.
     pub fn record_in(&self, transcript: &mut Transcript) {
-        for delivery in self
-            .deliveries
-            .iter()
-            .filter(|delivery| delivery.record.is_some() || delivery.relief.is_some())
-        {
-            let Some(part) = delivery
-                .find_in(transcript)
-                .and_then(|at| transcript.part_mut(at))
-            else {
-                continue;
-            };
-            part.trace_mut().evicted |= delivery.outcome == Outcome::Evicted;
-            if let Some(seen) = &delivery.record {
-                part.trace_mut().seen = Some(seen.clone());
-            }
-            match (&delivery.relief, part.content_mut()) {
-                (Some(Relief::Release), _) => part.release(),
-                (Some(Relief::Share(shared)), Content::Image { data, .. }) => {
-                    *data = shared.clone()
-                }
-                _ => {}
-            }
+        if let Some(patches) = &self.patches {
+            patches.apply(transcript);
         }
     }
 
-    /// After an [`ImageRejected`](crate::ErrorKind::ImageRejected) error, marks the images that
-    /// `model` has not accepted before, or else all that were sent. The next view has a note for
-    /// each. Returns how many were marked: with none, trying again is no use.
+    /// After an [`ImageRejected`](crate::ErrorKind::ImageRejected) error, marks images to be left
+    /// out of the next view. Returns how many were marked: with none, trying again is no use.
     ///
-    /// `model` is its [`name`](crate::Model::name). A reply that names no model counts as its own.
+    /// If the error says that there were too many images or bytes, the older half go. Otherwise
+    /// those go that `model` has not accepted before, or else all that were sent. `model` is its
+    /// [`name`](crate::Model::name), and a reply that names no model counts as its own.
+    ///
+    /// [`ModelTurn`](crate::ModelTurn) does better: it finds the image at fault, and remembers limits.
     pub fn mark_rejected(&self, transcript: &mut Transcript, model: &str, error: &Error) -> usize {
-        let accepted = transcript
-            .iter()
-            .rposition(|message| matches!(message, Message::Assistant(reply) if [model, ""].contains(&reply.model())));
-        // A repeat would otherwise take the rejected image's place.
-        let in_view: Vec<(Position, AssetId, bool)> = self
-            .deliveries
-            .iter()
-            .filter(|delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated)
-            .filter_map(|delivery| {
-                Some((
-                    delivery.find_in(transcript)?,
-                    delivery.id?,
-                    !delivery.sent.is_empty(),
-                ))
-            })
+        let sent: Vec<AssetId> = self.sent().filter_map(Delivery::id).collect();
+        let wants_less = matches!(
+            error.complaint(),
+            Some(Complaint::TooManyImages { .. } | Complaint::TooManyBytes { .. })
+        );
+        if wants_less && sent.len() > 1 {
+            let older: HashSet<AssetId> = sent[..sent.len() / 2].iter().copied().collect();
+            for (position, _) in self.occurrences(&older, transcript) {
+                if let Some(part) = transcript.part_mut(position) {
+                    part.record_mut().has_left_view = true;
+                }
+            }
+            return older.len();
+        }
+        let mut suspects: HashSet<AssetId> = self
+            .new_to(model, transcript)
+            .into_iter()
+            .filter_map(Delivery::id)
             .collect();
-        let sent_after = |message: Option<usize>| -> HashSet<AssetId> {
-            let is_suspect = |at: &Position, was_sent: bool| was_sent && Some(at.message) > message;
-            in_view
-                .iter()
-                .filter(|(at, _, was_sent)| is_suspect(at, *was_sent))
-                .map(|(_, id, _)| *id)
-                .collect()
-        };
-        let suspects = Some(sent_after(accepted))
-            .filter(|new| !new.is_empty())
-            .unwrap_or_else(|| sent_after(None));
-        for &(at, id, _) in in_view.iter().filter(|(_, id, _)| suspects.contains(id)) {
-            if let Some(trace) = transcript.part_mut(at).map(Part::trace_mut) {
-                trace.rejected = Some(Rejection {
+        if suspects.is_empty() {
+            suspects.extend(sent);
+        }
+        let message = excerpt(&error.to_string(), 300);
+        for (position, id) in self.occurrences(&suspects, transcript) {
+            transcript.reject(
+                position,
+                Rejection {
                     id,
                     model: model.to_owned(),
-                    message: excerpt(&error.to_string(), 300),
-                });
-                trace.seen = None;
-            }
+                    message: message.clone(),
+                },
+            );
         }
         suspects.len()
     }
-}
 
-impl Delivery {
-    pub(super) fn new(
-        position: Position,
-        result: Option<&ToolResult>,
-        outcome: Outcome,
-        reason: impl Into<String>,
-    ) -> Self {
-        Self {
-            position,
-            call_id: result.map(|result| result.call_id().to_owned()),
-            id: None,
-            summary: String::new(),
-            outcome,
-            reason: reason.into(),
-            sent: Vec::new(),
-            tokens: 0,
-            is_old_news: false,
-            record: None,
-            relief: None,
-        }
+    pub(crate) fn unsummarised(&self) -> Option<&Unsummarised> {
+        self.unsummarised.as_ref()
     }
 
-    /// The call whose result held it; `None` if the user attached it.
-    pub fn call_id(&self) -> Option<&str> {
-        self.call_id.as_deref()
+    /// The images that the model gets.
+    pub(crate) fn sent(&self) -> impl Iterator<Item = &Delivery> {
+        self.deliveries
+            .iter()
+            .filter(|delivery| !delivery.sent.is_empty())
     }
 
-    /// The id of the original; `None` if it was left out before its id was needed.
-    pub fn id(&self) -> Option<AssetId> {
-        self.id
-    }
-
-    /// What was done.
-    pub fn outcome(&self) -> Outcome {
-        self.outcome
-    }
-
-    /// Why, or how. Empty for an image that went unchanged.
-    pub fn reason(&self) -> &str {
-        &self.reason
-    }
-
-    /// What the model got of an image: one picture, several tiles, or nothing.
-    pub fn sent(&self) -> &[SentImage] {
-        &self.sent
-    }
-
-    /// The estimated cost of [`sent`](Self::sent) in each request.
-    pub fn tokens(&self) -> u32 {
-        self.tokens
-    }
-
-    /// Where the part is in `transcript`. A wrapping runtime may have forwarded only some of its messages.
-    fn find_in(&self, transcript: &Transcript) -> Option<Position> {
-        let is_it = |at: &Located<'_>| {
-            let has_same_image = || at.part.image_data().map(Blob::id) == self.id;
-            at.position.part == self.position.part
-                && at.result.map(ToolResult::call_id) == self.call_id()
-                && (self.outcome == Outcome::Cut || self.id.is_none() || has_same_image())
+    /// Those of them that came after the last reply of `model`.
+    pub(crate) fn new_to(&self, model: &str, transcript: &Transcript) -> Vec<&Delivery> {
+        let is_its_reply = |message: &Message| matches!(message, Message::Assistant(reply) if [model, ""].contains(&reply.model()));
+        let last_reply = transcript.iter().rposition(is_its_reply);
+        let is_new = |delivery: &&Delivery| {
+            locate(delivery, transcript).is_some_and(|at| Some(at.message) > last_reply)
         };
-        let found = transcript
-            .at(self.position)
-            .filter(is_it)
-            .or_else(|| transcript::parts(transcript).filter(is_it).last());
-        found.map(|at| at.position)
+        self.sent().filter(is_new).collect()
     }
 
-    pub(crate) fn is_dropped(&self) -> bool {
-        matches!(
-            self.outcome,
-            Outcome::Evicted | Outcome::Withheld | Outcome::Unreadable | Outcome::Rejected
-        )
-    }
-
-    #[cfg(any(feature = "agent", feature = "mcp"))]
-    pub(crate) fn is_new_drop(&self) -> bool {
-        self.is_dropped() && !self.is_old_news
-    }
-}
-
-impl fmt::Display for Delivery {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}: {}",
-            if self.summary.is_empty() {
-                "an image"
-            } else {
-                &self.summary
-            },
-            self.outcome
-        )?;
-        if !self.reason.is_empty() {
-            write!(f, " ({})", self.reason)?;
-        }
-        if self.tokens > 0 {
-            write!(f, ", about {} tokens", self.tokens)?;
-        }
-        Ok(())
+    /// Where `ids` are in view. Repeats count, or one would take the place of the image that goes.
+    fn occurrences(
+        &self,
+        ids: &HashSet<AssetId>,
+        transcript: &Transcript,
+    ) -> Vec<(Position, AssetId)> {
+        let in_view = self
+            .deliveries
+            .iter()
+            .filter(|delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated);
+        let wanted = in_view
+            .filter_map(|delivery| Some((delivery, delivery.id.filter(|id| ids.contains(id))?)));
+        wanted
+            .filter_map(|(delivery, id)| Some((locate(delivery, transcript)?, id)))
+            .collect()
     }
 }
 
-impl fmt::Debug for Delivery {
+fn locate(delivery: &Delivery, transcript: &Transcript) -> Option<Position> {
+    let place = MediaPlace {
+        position: delivery.position,
+        call_id: delivery.call_id().map(str::to_owned),
+        id: delivery.id,
+    };
+    place.find_in(transcript)
+}
+
+impl fmt::Debug for Forwarded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Delivery({:?}, {self})", self.call_id)
+        f.debug_struct("Forwarded")
+            .field("messages", &self.messages)
+            .field("response", &self.response)
+            .field("deliveries", &self.deliveries)
+            .finish_non_exhaustive()
     }
 }

@@ -1,79 +1,75 @@
-//! Decides what each destination gets. Nothing else in the library decides an image's fate.
+//! Decides what each destination gets. A model's view is made in five stages:
+//!
+//! | Stage | Job |
+//! |---|---|
+//! | `survey` | Lists what is there, from where the view last started |
+//! | `prepare` | Fits each piece of media to the model; the results are cached on its bytes |
+//! | `plan` | Decides what stays within the budget, from sizes alone |
+//! | `render` | Writes the messages and the notes |
+//! | `commit` | Writes to the store and the context, and lists the changes for the transcript |
 
+mod absence;
 mod budget;
 mod caller;
-mod fate;
+mod commit;
+mod delivery;
 mod forwarded;
-mod model;
 mod notes;
+mod observer;
 mod pairing;
-mod target;
-mod text;
+mod patch;
+mod plan;
+mod prepare;
+mod render;
+mod report;
+mod survey;
 
-pub use forwarded::{Delivery, Forwarded};
+pub use delivery::Delivery;
+pub use forwarded::Forwarded;
 
+pub(crate) use forwarded::Unsummarised;
+
+pub(super) use budget::model_target;
 pub(super) use caller::to_caller;
-pub(super) use model::to_model;
-pub(super) use target::target;
+pub(super) use notes::missing;
+pub(super) use observer::to_observer;
 
-use crate::content::{Blob, Content, Image, Part, ToolResponse};
-use crate::media::image as fit;
-use crate::run::Limits;
-use crate::text::without_payloads;
-use crate::transcript::{Message, ToolResult};
+use super::stock::Settings;
+use crate::error::Error;
+use crate::model::Capabilities;
+use crate::run::RunContext;
+use crate::transcript::{Load, Message};
+use budget::Budget;
 
-/// The image in `data`, if its bytes and header are within the limits.
-fn admitted(data: &Blob, limits: &Limits) -> Result<Image, String> {
-    let image = Image::from_bytes(data.clone()).map_err(|error| error.to_string())?;
-    fit::admit(
-        &image,
-        limits.max_source_bytes(),
-        limits.max_source_pixels(),
-    )?;
-    Ok(image)
+/// What every stage may read.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    runtime: &'a Settings,
+    model: &'a Capabilities,
+    budget: &'a Budget,
+    cx: &'a RunContext,
 }
 
-/// Before a result enters history, gives each image its true type, or a note in its place.
-pub(super) fn take_in(result: &mut ToolResult, limits: &Limits) {
-    let is_image = |part: &Part| matches!(part.content(), Content::Image { .. });
-    if !result.response().parts().iter().any(is_image) {
-        return;
-    }
-    for part in result.parts_in_place() {
-        let Content::Image { data, .. } = part.content() else {
-            continue;
-        };
-        match admitted(data, limits) {
-            Ok(image) => *part.content_mut() = image.into(),
-            Err(cause) => {
-                *part.content_mut() = notes::missing(&cause).into();
-                part.trace_mut().refused = Some(cause);
-            }
-        }
-    }
-}
-
-/// One line of display-safe text for each part and call.
-pub(super) fn to_observer(messages: &[Message]) -> Forwarded {
-    let describe = |parts: &[Part]| {
-        parts
-            .iter()
-            .map(|part| part.content().to_string())
-            .collect::<Vec<String>>()
+/// `preamble` is what the instructions and the tools take of the request.
+pub(super) async fn to_model(
+    runtime: &Settings,
+    messages: &[Message],
+    model: &Capabilities,
+    preamble: Load,
+    cx: &RunContext,
+) -> Result<Forwarded, Error> {
+    let token_percent = cx.brief().map_or(100, |brief| brief.learned.token_percent);
+    let budget = Budget::new(&runtime.limits, model, preamble, token_percent)?;
+    let setting = Setting {
+        runtime,
+        model,
+        budget: &budget,
+        cx,
     };
-    let lines = messages.iter().flat_map(|message| match message {
-        Message::User(prompt) => describe(prompt.parts()),
-        Message::Assistant(reply) => {
-            let text =
-                Some(without_payloads(&reply.text()).into_owned()).filter(|text| !text.is_empty());
-            text.into_iter()
-                .chain(reply.each_call().map(ToString::to_string))
-                .collect()
-        }
-        Message::Results(results) => results
-            .iter()
-            .flat_map(|result| describe(result.response().parts()))
-            .collect(),
-    });
-    Forwarded::from_response(lines.collect::<ToolResponse>())
+
+    let (survey, found) = survey::survey(messages, setting);
+    let media = prepare::prepare(found, setting).await;
+    let plan = plan::plan(&survey, &media, setting);
+    let rendered = render::render(&survey, &media, &plan, setting);
+    Ok(commit::commit(&survey, &media, &plan, rendered, setting).await)
 }

@@ -1,7 +1,13 @@
-//! What a model is told in place of an image, or beside one. The wording is outside semver.
+//! What a model is told in place of content, or beside it. The wording is outside semver.
 
-use crate::content::AssetId;
-use crate::media::image::{Fitted, SentImage};
+use std::ops::Range;
+
+use super::absence::Absence;
+use crate::assets::EarlierMessages;
+use crate::content::{AssetId, Fitted};
+use crate::media::image::SentImage;
+use crate::text::{Size, shortened};
+use crate::transcript::{Load, Summary};
 
 pub(super) const EMPTY_RESULT: &str = "(The tool finished with no output.)";
 pub(super) const EMPTY_ERROR: &str = "(The tool failed with no message.)";
@@ -10,50 +16,98 @@ pub(super) const EMPTY_PROMPT: &str = "(The message is empty.)";
 pub(super) const EMPTY_REPLY: &str = "(No reply.)";
 pub(super) const BRIDGE: &str = "I have the results.";
 pub(super) const MOVED: &str = "[An image follows these results.]";
-pub(super) const FOR_CALLER: &str =
-    "[An image here is for the user only, and is not shown to you.]";
+pub(super) const REPEATED: &str = "the same image is already in view";
+pub(super) const LATER_PROMPT: &str = "[Later, the user wrote:]";
 
-pub(super) fn missing(cause: &str) -> String {
+/// A prompt or a result with more notes than this gets one for all of them.
+pub(super) const MOST_NOTES: usize = 10;
+/// What the budget allows for [`summed_up`].
+pub(super) const SUMMED_UP_LOAD: Load = Load::new(120, 400);
+/// What the budget allows for [`cut`], for [`evicted_text`] and for the note in an empty message.
+pub(super) const TEXT_NOTE_LOAD: Load = Load::new(60, 220);
+/// What the budget allows for [`earlier_messages`] and [`LATER_PROMPT`], besides a summary.
+pub(super) const EARLIER_MESSAGES_LOAD: Load = Load::new(120, 500);
+
+pub(super) fn load(note: &str) -> Load {
+    Load::PART + Load::of_text(note)
+}
+
+pub(in crate::runtime) fn missing(cause: &str) -> String {
     format!("[An image is missing here: {cause}.]")
 }
 
-pub(super) fn not_shown(summary: &str, cause: &str) -> String {
-    format!("[An image ({summary}) is not shown: {cause}.]")
-}
-
-pub(super) fn recallable(id: AssetId, summary: &str, cause: &str, has_recall: bool) -> String {
-    let way_back = if has_recall {
-        " To see it, call `recall` with its id."
-    } else {
-        ""
-    };
-    format!("[Image {id} ({summary}) is not shown: {cause}.{way_back}]")
+pub(super) fn absent(
+    id: Option<AssetId>,
+    summary: &str,
+    absence: &Absence,
+    has_recall: bool,
+) -> String {
+    let reason = absence.reason();
+    match (absence, id) {
+        (Absence::Missing(_), _) => missing(&reason),
+        (Absence::ForCaller, _) => {
+            "[An image here is for the user only, and is not shown to you.]".to_owned()
+        }
+        (Absence::Rejected(_) | Absence::Evicted, Some(id)) => {
+            let way_back = if has_recall {
+                " To see it, call `recall` with its id."
+            } else {
+                ""
+            };
+            format!("[Image {id} ({summary}) is not shown: {reason}.{way_back}]")
+        }
+        _ => format!("[An image ({summary}) is not shown: {reason}.]"),
+    }
 }
 
 pub(super) fn repeated(id: AssetId, first_call: Option<&str>) -> String {
-    let first = first_call.map_or_else(
-        || "that the user attached".to_owned(),
-        |call| format!("from call {call}"),
-    );
-    format!("[Image {id} is identical to the one {first}, shown earlier.]")
+    match first_call {
+        Some(call) => {
+            format!("[Image {id} is identical to the one from call {call}, shown earlier.]")
+        }
+        None => {
+            format!("[Image {id} is identical to the one that the user attached, shown earlier.]")
+        }
+    }
+}
+
+/// `listing` is the id of all their own notes.
+pub(super) fn summed_up(
+    count: usize,
+    first_reason: &str,
+    listing: AssetId,
+    has_recall: bool,
+) -> String {
+    let way_back = if has_recall {
+        format!(" To list them with their ids, call `recall` with id {listing}.")
+    } else {
+        String::new()
+    };
+    format!(
+        "[{count} images are not shown here, the first because {}.{way_back}]",
+        shortened(first_reason, 120)
+    )
 }
 
 pub(super) fn origin(tool: &str, call_id: &str) -> String {
     format!("From the tool `{tool}`, call {call_id}:")
 }
 
-/// What goes before one piece of a fitted image; nothing if it looks just as the original does.
-pub(super) fn label(fitted: &Fitted, pieces: &[SentImage], index: usize) -> Option<String> {
-    let piece = &pieces[index];
-    let ((width, height), (shown_width, shown_height)) =
-        (fitted.original, piece.image.dimensions()?);
+/// What goes before picture `index` of `count`; nothing if it looks just as the original does.
+pub(super) fn label(
+    fitted: &Fitted,
+    sent: &SentImage,
+    index: usize,
+    count: usize,
+) -> Option<String> {
+    let (width, height) = fitted.original;
+    let (shown_width, shown_height) = sent.image.dimensions()?;
     let mut facts = Vec::new();
-    if pieces.len() > 1 {
-        let region = piece.region;
+    if count > 1 {
+        let region = sent.region;
         facts.push(format!(
-            "tile {} of {}, overlapping its neighbours, of a {width}x{height} original; it covers x={}..{}, y={}..{}, shown at {shown_width}x{shown_height}",
+            "tile {} of {count}, overlapping its neighbours, of a {width}x{height} original; it covers x={}..{}, y={}..{}, shown at {shown_width}x{shown_height}",
             index + 1,
-            pieces.len(),
             region.x,
             region.x + region.width,
             region.y,
@@ -64,23 +118,60 @@ pub(super) fn label(fitted: &Fitted, pieces: &[SentImage], index: usize) -> Opti
             "the original is {width}x{height}, shown at {shown_width}x{shown_height}"
         ));
     }
-    facts.extend(fitted.remarks.iter().filter(|_| index == 0).cloned());
-    (!facts.is_empty()).then(|| format!("[Image {}: {}.]", piece.original_id, facts.join("; ")))
+    if index == 0 {
+        facts.extend(fitted.remarks.iter().cloned());
+    }
+    (!facts.is_empty()).then(|| format!("[Image {}: {}.]", sent.original_id, facts.join("; ")))
 }
 
-pub(super) fn cut(id: AssetId, start: usize, end: usize, total: usize, has_recall: bool) -> String {
+pub(super) fn cut(id: AssetId, gap: &Range<usize>, total: usize, has_recall: bool) -> String {
     let way_back = if has_recall {
-        format!(" To read them, call `recall` with id {id} and an offset.")
+        format!(" To read them, call `recall` with id {id} and an offset or a search.")
     } else {
         String::new()
     };
-    format!("\n[Bytes {start} to {end} of {total} are left out here.{way_back}]\n")
+    format!(
+        "\n[Bytes {} to {} of {total} are left out here.{way_back}]\n",
+        gap.start, gap.end
+    )
 }
 
-/// Whether `text` came from `label`, and so belongs beside the picture that follows it.
-pub(super) fn is_label(text: &str) -> bool {
-    let id = text
-        .strip_prefix("[Image ")
-        .and_then(|rest| rest.split_once(": "));
-    id.is_some_and(|(id, _)| id.len() == 32 && id.parse::<AssetId>().is_ok())
+pub(super) fn evicted_text(id: AssetId, total: usize, has_recall: bool) -> String {
+    let way_back = if has_recall {
+        format!(" To read or search it, call `recall` with id {id}.")
+    } else {
+        String::new()
+    };
+    format!(
+        "[This result's text ({}) was removed to save room.{way_back}]",
+        Size(total)
+    )
+}
+
+/// For the `count` messages before the one at `start` that have left the view.
+pub(super) fn earlier_messages(
+    count: usize,
+    start: usize,
+    summary: Option<&Summary>,
+    has_recall: bool,
+) -> String {
+    let mut note = format!(
+        "[{count} earlier messages of this conversation, with their tool calls and results, were removed to save room."
+    );
+    if has_recall {
+        note += &format!(
+            " To read or search them, call `recall` with id {}.",
+            EarlierMessages::id()
+        );
+    }
+    match summary {
+        Some(summary) if summary.covers >= start => {
+            format!("{note} A summary of them follows.]\n{}", summary.text)
+        }
+        Some(summary) => format!(
+            "{note} A summary of the older ones follows.]\n{}",
+            summary.text
+        ),
+        None => note + "]",
+    }
 }

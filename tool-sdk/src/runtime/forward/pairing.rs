@@ -4,55 +4,65 @@ use std::collections::{HashSet, VecDeque};
 
 use super::notes;
 use crate::content::Part;
-use crate::model::{Capabilities, Placement};
+use crate::model::Capabilities;
 use crate::transcript::{Message, Prompt, Reply, ToolResult};
 
-/// Answers each call once, in order and at once; then moves images to where `model` takes them.
-pub(super) fn arrange(messages: Vec<Message>, model: &Capabilities) -> Vec<Message> {
+/// A message whose content is final, but not yet its place.
+pub(super) enum Step {
+    User(Prompt),
+    Assistant(Reply),
+    Results(Vec<Answer>),
+}
+
+pub(super) struct Answer {
+    pub result: ToolResult,
+    /// The pictures that cannot stay in the result, with their labels.
+    pub moved: Vec<Part>,
+}
+
+/// Answers each call once, in order and at once. Moved pictures follow the whole batch.
+pub(super) fn arrange(steps: Vec<Step>, model: &Capabilities) -> Vec<Message> {
     let mut view = View {
-        messages: Vec::with_capacity(messages.len()),
+        messages: Vec::with_capacity(steps.len()),
+        used_ids: HashSet::new(),
         model,
     };
-    let mut used_ids = HashSet::new();
-    let mut messages = messages.into_iter().peekable();
-    while let Some(message) = messages.next() {
-        let mut results = VecDeque::new();
-        let reply = match message {
-            Message::User(prompt) => {
+    let mut steps = steps.into_iter().peekable();
+    while let Some(step) = steps.next() {
+        let mut answers = VecDeque::new();
+        let reply = match step {
+            Step::User(prompt) => {
                 view.push_user(prompt);
                 continue;
             }
-            Message::Assistant(reply) => Some(reply),
-            Message::Results(strays) => {
-                results = strays.into();
+            Step::Assistant(reply) => Some(reply),
+            Step::Results(strays) => {
+                answers = strays.into();
                 None
             }
         };
-        while let Some(Message::Results(more)) =
-            messages.next_if(|next| matches!(next, Message::Results(_)))
+        while let Some(Step::Results(more)) = steps.next_if(|next| matches!(next, Step::Results(_)))
         {
-            results.extend(more);
+            answers.extend(more);
         }
         if let Some(reply) = reply {
-            view.push_turn(reply, &mut results, &mut used_ids);
+            view.push_turn(reply, &mut answers);
         }
         // What answers no call is still content, so it goes as a user's message.
-        if !results.is_empty() {
-            let labelled = |result: &ToolResult| {
-                [
-                    &[notes::origin(result.name(), result.call_id()).into()],
-                    result.response().parts(),
-                ]
-                .concat()
-            };
-            view.push_user(results.iter().flat_map(labelled).collect());
+        let mut strays = Vec::new();
+        for Answer { result, moved } in answers {
+            strays.push(notes::origin(result.name(), result.call_id()).into());
+            strays.extend_from_slice(result.response().parts());
+            strays.extend(moved);
         }
+        view.push_from_tools(strays);
     }
     view.messages
 }
 
 struct View<'a> {
     messages: Vec<Message>,
+    used_ids: HashSet<String>,
     model: &'a Capabilities,
 }
 
@@ -67,91 +77,67 @@ impl View<'_> {
         self.messages.push(prompt.into());
     }
 
-    fn push_turn(
-        &mut self,
-        mut reply: Reply,
-        results: &mut VecDeque<ToolResult>,
-        used_ids: &mut HashSet<String>,
-    ) {
+    fn push_from_tools(&mut self, parts: Vec<Part>) {
+        if !parts.is_empty() {
+            self.push_user(Prompt::carrying_results(parts));
+        }
+    }
+
+    /// Takes the answers to `reply` out of `answers`.
+    fn push_turn(&mut self, mut reply: Reply, answers: &mut VecDeque<Answer>) {
         if self.messages.is_empty() {
             self.push_user(notes::EMPTY_PROMPT.into());
         }
         if reply.is_blank() {
             reply = Reply::default().with_text(notes::EMPTY_REPLY);
         }
-        let mut answers: Vec<ToolResult> = Vec::new();
+        let mut results: Vec<ToolResult> = Vec::new();
+        let mut moved: Vec<Part> = Vec::new();
         let mut is_renamed = false;
         for call in reply.each_call() {
-            let found = results
+            let place = answers
                 .iter()
-                .position(|result| result.call_id() == call.id())
-                .and_then(|at| results.remove(at));
-            let mut answer = found.unwrap_or_else(|| ToolResult::interrupted(call));
-            if call.id().is_empty()
-                || !used_ids.insert(call.id().to_owned())
-                || answer.name() != call.name()
-            {
+                .position(|answer| answer.result.call_id() == call.id());
+            let mut answer = place
+                .and_then(|place| answers.remove(place))
+                .unwrap_or_else(|| Answer {
+                    result: ToolResult::interrupted(call),
+                    moved: Vec::new(),
+                });
+            let is_id_usable = !call.id().is_empty() && self.used_ids.insert(call.id().to_owned());
+            if !is_id_usable || answer.result.name() != call.name() {
                 let mut renamed = call.clone();
-                renamed.set_id(
-                    (used_ids.len()..)
-                        .map(|n| format!("call_{n}"))
-                        .find(|id| !used_ids.contains(id))
-                        .unwrap_or_default(),
+                renamed.set_id(self.unused_id());
+                answer.result = ToolResult::with_status(
+                    &renamed,
+                    answer.result.status(),
+                    answer.result.response().clone(),
                 );
-                used_ids.insert(renamed.id().to_owned());
-                answer =
-                    ToolResult::with_status(&renamed, answer.status(), answer.response().clone());
                 is_renamed = true;
             }
-            answers.push(answer);
+            if !answer.moved.is_empty() {
+                moved.push(notes::origin(answer.result.name(), answer.result.call_id()).into());
+                moved.append(&mut answer.moved);
+            }
+            results.push(answer.result);
         }
         if is_renamed {
-            reply
-                .calls_mut()
-                .zip(&answers)
-                .for_each(|(call, answer)| call.set_id(answer.call_id().to_owned()));
+            for (call, result) in reply.calls_mut().zip(&results) {
+                call.set_id(result.call_id().to_owned());
+            }
         }
         self.messages.push(reply.into());
-
-        let moved: Vec<Part> = answers
-            .iter_mut()
-            .flat_map(|answer| self.take_misplaced(answer))
-            .collect();
-        if !answers.is_empty() {
-            self.messages.push(answers.into());
+        if !results.is_empty() {
+            self.messages.push(results.into());
         }
-        if !moved.is_empty() {
-            self.push_user(moved.into_iter().collect());
-        }
+        self.push_from_tools(moved);
     }
 
-    /// Takes out the images that cannot stay in `result`, with their labels.
-    fn take_misplaced(&self, result: &mut ToolResult) -> Vec<Part> {
-        let may_stay = match self.model.placement() {
-            Placement::InResult => true,
-            Placement::InResultUnlessError => !result.is_error(),
-            Placement::AfterResults => false,
-        };
-        if may_stay
-            || result
-                .response()
-                .parts()
-                .iter()
-                .all(|part| part.image_data().is_none())
-        {
-            return Vec::new();
+    fn unused_id(&mut self) -> String {
+        let mut number = self.used_ids.len();
+        while !self.used_ids.insert(format!("call_{number}")) {
+            number += 1;
         }
-        let mut moved = vec![notes::origin(result.name(), result.call_id()).into()];
-        let parts = result.response_mut().parts_mut();
-        for part in std::mem::take(parts) {
-            if part.image_data().is_none() {
-                parts.push(part);
-                continue;
-            }
-            moved.extend(parts.pop_if(|label| label.text().is_some_and(notes::is_label)));
-            moved.push(part);
-            parts.push(notes::MOVED.into());
-        }
-        moved
+        format!("call_{number}")
     }
 }

@@ -1,5 +1,7 @@
 //! Answers every call exactly once, whatever its tool or the hooks do.
 
+mod intake;
+
 use std::any::Any;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,7 +14,6 @@ use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::Value;
 use tracing::{Span, field};
 
-use super::forward;
 use super::registry::{Entry, Snapshot};
 use super::stock::Settings;
 use super::telemetry::CallMeter;
@@ -225,7 +226,7 @@ impl Call<'_> {
         };
         abandoned.0 = None;
         let mut result = ToolResult::new(self.call, returned);
-        forward::take_in(&mut result, &self.settings.limits);
+        intake::take_in(&mut result, self.settings);
         result
     }
 

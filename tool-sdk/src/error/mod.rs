@@ -1,7 +1,15 @@
 //! The one error type of the library.
 
+#[cfg(feature = "runtime")]
+mod complaint;
+#[cfg(feature = "runtime")]
+mod figures;
+
 use std::fmt;
 use std::time::Duration;
+
+#[cfg(feature = "runtime")]
+pub(crate) use complaint::Complaint;
 
 type Source = Box<dyn std::error::Error + Send + Sync>;
 
@@ -18,6 +26,8 @@ struct Inner {
     request_id: Option<String>,
     retry_after: Option<Duration>,
     source: Option<Source>,
+    #[cfg(feature = "runtime")]
+    complaint: Option<Complaint>,
 }
 
 /// What went wrong, broadly.
@@ -40,9 +50,9 @@ pub enum ErrorKind {
     Quota,
     /// The provider is overloaded or failed on its side.
     Overloaded,
-    /// The conversation no longer fits the model.
+    /// The request does not fit the model.
     ContextTooLong,
-    /// The provider refused the request because of an image in it.
+    /// The provider refused the request because of its images: one is bad, or they are too many or too large.
     ImageRejected,
     /// The provider refused the request for another reason.
     InvalidRequest,
@@ -76,6 +86,8 @@ impl Error {
             request_id: None,
             retry_after: None,
             source: None,
+            #[cfg(feature = "runtime")]
+            complaint: None,
         }))
     }
 
@@ -111,6 +123,48 @@ impl Error {
 impl Error {
     pub(crate) fn config(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Config, message)
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the run was cancelled")
+    }
+
+    pub(crate) fn with_complaint(mut self, complaint: Complaint) -> Self {
+        self.0.complaint = Some(complaint);
+        self
+    }
+
+    /// What was wrong with the request; `None` if the error is not about its content.
+    pub(crate) fn complaint(&self) -> Option<Complaint> {
+        // A model of the host's own gives only a kind and a message.
+        let read = || {
+            self.0
+                .complaint
+                .unwrap_or_else(|| Complaint::read(self.status(), "", &self.0.message))
+        };
+        match self.kind() {
+            ErrorKind::ContextTooLong => match read() {
+                size @ (Complaint::TooManyTokens { .. } | Complaint::TooManyBytes { .. }) => {
+                    Some(size)
+                }
+                _ => Some(Complaint::of_tokens(&self.0.message)),
+            },
+            ErrorKind::ImageRejected => match read() {
+                Complaint::Unexplained => Some(Complaint::BadImage),
+                explained => Some(explained),
+            },
+            ErrorKind::InvalidRequest => Some(read()),
+            _ => None,
+        }
+    }
+
+    /// Adds a sentence to the message.
+    pub(crate) fn with_remark(mut self, remark: &str) -> Self {
+        if !self.0.message.ends_with(['.', '!', '?']) {
+            self.0.message.push('.');
+        }
+        self.0.message += &format!(" {remark}");
+        self
     }
 
     /// Fills in what HTTP told us, keeping what is already known.

@@ -1,0 +1,111 @@
+//! A summariser's account stands for the turns that leave.
+
+use serde_json::json;
+use tool_sdk::testing::ScriptedModel;
+use tool_sdk::{Error, ErrorKind, Model, Report, Run, Task, Transcript};
+
+use crate::support::endpoint::{Endpoint, Limit, each, rule};
+use crate::support::{assert_has, assert_lacks, fake, making, page, text_in, tireless};
+
+fn small(turns: u32) -> Endpoint {
+    let window = rule(Limit::Tokens(4_000), 400, "prompt is too long");
+    Endpoint::new("openai-chat/small", [window], each("read", 1..=turns))
+        .announcing(|known| known.with_context_tokens(Some(4_000)))
+}
+
+async fn long_run(model: &Endpoint, summariser: impl Model + 'static) -> Run {
+    let agent = tireless(model.clone())
+        .tool(making("read", |n| page(n, 1200)))
+        .summariser(summariser);
+    agent.build().unwrap().run("Go.").await.unwrap()
+}
+
+fn numbered_summaries(model: ScriptedModel) -> ScriptedModel {
+    (1..100).fold(model, |model, n| model.say(format!("Summary {n}.")))
+}
+
+fn read_by(summariser: &ScriptedModel) -> Vec<String> {
+    summariser
+        .requests()
+        .iter()
+        .map(|request| text_in(request.messages()))
+        .collect()
+}
+
+#[tokio::test]
+async fn each_turn_that_leaves_is_summarised_once_and_the_summary_is_saved() {
+    let (model, summariser) = (small(80), numbered_summaries(ScriptedModel::new()));
+    let run = long_run(&model, summariser.clone()).await;
+    let read = read_by(&summariser);
+    let latest = format!("Summary {}.", read.len());
+    assert!((2..20).contains(&read.len()), "{} summaries", read.len());
+    assert_has(&read[1], "Summary 1.");
+    let last = model.turns().pop().unwrap().body.to_string();
+    assert_has(&last, &latest);
+    for n in 1..=80 {
+        let is_in_view = last.contains(&format!(r#"{{\"n\":{n}}}"#));
+        assert_eq!(
+            read.concat().matches(&format!("Page {n} begins")).count(),
+            usize::from(!is_in_view),
+            "page {n}"
+        );
+    }
+
+    let mut transcript: Transcript = serde_json::from_value(json!(run.transcript())).unwrap();
+    assert_has(Report::new(&transcript).to_html().await, &latest);
+    let later = small(0);
+    tireless(later.clone())
+        .build()
+        .unwrap()
+        .run(Task::new("Well?").with_transcript(&mut transcript))
+        .await
+        .unwrap();
+    assert_has(&later.turns()[0].body, &latest);
+}
+
+#[tokio::test]
+async fn a_summariser_that_fails_costs_no_turn_and_catches_up_later() {
+    let summariser =
+        numbered_summaries(ScriptedModel::new().fail(Error::new(ErrorKind::Overloaded, "busy")));
+    let model = small(80);
+    long_run(&model, summariser.clone()).await;
+    let first_without = model
+        .turns()
+        .into_iter()
+        .find(|turn| turn.body.to_string().contains("earlier messages"))
+        .unwrap();
+    assert_lacks(first_without.body, "summary");
+    assert_has(&read_by(&summariser)[1], "Page 1 begins");
+}
+
+#[tokio::test]
+async fn a_summariser_with_a_hidden_window_reads_everything_in_batches_and_a_long_summary_is_cut() {
+    let window = rule(
+        Limit::Tokens(1_000),
+        400,
+        "prompt is too long: $USED tokens > $LIMIT maximum",
+    );
+    let summariser = Endpoint::new("openai-chat/tiny", [window], []);
+    let run = long_run(&small(40), summariser.clone()).await;
+    let accepted = summariser
+        .visits()
+        .into_iter()
+        .filter(|visit| !visit.is_refused);
+    let read: String = accepted.map(|visit| visit.body.to_string()).collect();
+    assert!(
+        (1..=10).all(|n| read.contains(&format!("Page {n} begins"))
+            || read.contains(&format!("Page {n} ends")))
+    );
+    assert_eq!(summariser.refusals(), 1);
+    assert_eq!(
+        run.usage().output_tokens() as usize,
+        5 * (41 + summariser.visits().len() - 1)
+    );
+
+    let (model, wordy) = (
+        small(80),
+        fake::model((0..50).map(|_| fake::say(&page(0, 50_000)))).await,
+    );
+    long_run(&model, wordy.provider("openai/x")).await;
+    assert_eq!(model.refusals(), 0);
+}

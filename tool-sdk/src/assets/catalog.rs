@@ -1,0 +1,226 @@
+//! One run's account of its bytes: what has gone to the store, and what the run may load by id.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
+
+use super::{Asset, AssetStore};
+use crate::content::{AssetId, Audience, Blob, Media, Part};
+use crate::sync::lock;
+use crate::transcript::{self, Holder, Message, Position, read_out};
+
+#[derive(Default)]
+pub(crate) struct Catalog(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The conversation as it was last forwarded to the model. Its messages are shared, not copied.
+    conversation: Vec<Message>,
+    /// How many of its first messages had left the view before then, and so no longer change.
+    settled: usize,
+    /// How many of its first messages have left the view.
+    earlier: usize,
+    /// The notes that the view sums up, by the id that it gives for them.
+    listings: HashMap<AssetId, Blob>,
+    /// What the model may recall from the store, whether or not `conversation` still names it.
+    allowed: HashSet<AssetId>,
+    /// What the store has taken, with the place that it was leaving. A store may let go of an
+    /// earlier copy, so the same bytes are put again whenever they leave another place.
+    stored: HashSet<(AssetId, Option<Position>)>,
+    failures: HashMap<AssetId, u32>,
+    live: Vec<Stray>,
+}
+
+/// Live media, remembered in case a wrapping runtime stops forwarding its message.
+#[derive(Clone)]
+pub(crate) struct Stray {
+    pub data: Blob,
+    pub position: Position,
+    pub call_id: Option<String>,
+    pub is_recallable: bool,
+}
+
+/// Bytes for the store.
+pub(crate) struct Offer {
+    pub data: Blob,
+    /// Where they are leaving the transcript; `None` if it keeps them too.
+    pub leaving: Option<Position>,
+    pub is_recallable: bool,
+}
+
+/// Where the bytes for an id are.
+pub(crate) enum Held {
+    Here(Blob),
+    InStore,
+}
+
+/// All the messages that have left the view, as one text that only grows.
+pub(crate) struct EarlierMessages;
+
+impl EarlierMessages {
+    /// It is the same in every conversation and at every length, so a note that gives it never goes stale.
+    pub(crate) fn id() -> AssetId {
+        AssetId::of(b"tool-sdk: the earlier messages")
+    }
+}
+
+impl Catalog {
+    /// Takes note of the conversation behind a view. The cost is that of the messages from `settled` on.
+    pub(crate) fn observe(
+        &self,
+        messages: &[Message],
+        settled: usize,
+        earlier: usize,
+        listings: HashMap<AssetId, Blob>,
+    ) {
+        let state = &mut *lock(&self.0);
+        let mut shared = state.settled.min(settled);
+        if shared > 0 && !state.conversation[shared - 1].is_clone_of(&messages[shared - 1]) {
+            shared = 0;
+        }
+        state.conversation.truncate(shared);
+        state.conversation.extend_from_slice(&messages[shared..]);
+        state.settled = settled;
+        state.earlier = earlier;
+        state.listings = listings;
+    }
+
+    /// Has the next view read the whole conversation again, after a change to its old messages.
+    pub(crate) fn unsettle(&self) {
+        lock(&self.0).settled = 0;
+    }
+
+    /// Lets the model recall what a tool has put in the store.
+    pub(crate) fn allow(&self, id: AssetId) {
+        lock(&self.0).allowed.insert(id);
+    }
+
+    pub(crate) fn has_stored(&self, id: AssetId) -> bool {
+        lock(&self.0).stored.contains(&(id, None))
+    }
+
+    pub(crate) fn take_live(&self) -> Vec<Stray> {
+        std::mem::take(&mut lock(&self.0).live)
+    }
+
+    pub(crate) fn set_live(&self, live: Vec<Stray>) {
+        lock(&self.0).live = live;
+    }
+
+    /// Puts `offers` in `store`, and returns the ids that it now has.
+    ///
+    /// The first failure ends the attempt, so that a dead store is waited for only once a turn.
+    /// What has failed most often goes last, so that it cannot block the rest.
+    pub(crate) async fn put(&self, store: &dyn AssetStore, offers: Vec<Offer>) -> HashSet<AssetId> {
+        let mut taken = HashSet::new();
+        let mut waiting = Vec::new();
+        {
+            let state = lock(&self.0);
+            for offer in offers {
+                if state.stored.contains(&(offer.data.id(), offer.leaving)) {
+                    taken.insert(offer.data.id());
+                } else {
+                    waiting.push(offer);
+                }
+            }
+            waiting.sort_by_key(|offer| state.failures.get(&offer.data.id()).copied());
+        }
+        let mut just_put = HashSet::new();
+        for Offer {
+            data,
+            leaving,
+            is_recallable,
+        } in waiting
+        {
+            let id = data.id();
+            if !just_put.contains(&id)
+                && let Err(error) = store.put(&Asset::new(data)).await
+            {
+                tracing::warn!(%error, %id, "an asset could not be stored, so it stays in the transcript");
+                *lock(&self.0).failures.entry(id).or_default() += 1;
+                break;
+            }
+            just_put.insert(id);
+            let mut state = lock(&self.0);
+            state.stored.insert((id, leaving));
+            if is_recallable {
+                state.allowed.insert(id);
+            }
+        }
+        taken.extend(just_put);
+        taken
+    }
+
+    /// Where `id` is, if this run may load it. `is_allowed` is the host's policy on media.
+    ///
+    /// It may read and hash all the text of the conversation, so call it off the async threads.
+    pub(crate) fn find(&self, id: AssetId, is_allowed: impl Fn(&Part) -> bool) -> Option<Held> {
+        let state = lock(&self.0);
+        let stray = state
+            .live
+            .iter()
+            .find(|live| live.is_recallable && live.data.id() == id);
+        if let Some(data) = state.listings.get(&id).or(stray.map(|live| &live.data)) {
+            return Some(Held::Here(data.clone()));
+        }
+        let conversation = state.conversation.clone();
+        let earlier = state.earlier;
+        let mut is_in_store = state.allowed.contains(&id);
+        drop(state);
+
+        if id == EarlierMessages::id() && earlier > 0 {
+            return Some(Held::Here(
+                read_out(&conversation[..earlier], usize::MAX).into(),
+            ));
+        }
+        for at in transcript::parts(&conversation) {
+            let part = at.part;
+            if part.media_id() != Some(id)
+                || part.audience() == Audience::Caller
+                || !is_allowed(part)
+            {
+                continue;
+            }
+            match part.media().and_then(in_memory) {
+                Some(data) => return Some(Held::Here(data)),
+                None => is_in_store = true,
+            }
+        }
+        let holders = || conversation.iter().rev().flat_map(Message::holders);
+        if let Some(holder) = holders().find(|holder| holder.text_id() == id) {
+            return Some(Held::Here(holder.whole_text().into()));
+        }
+        is_in_store |= holders()
+            .filter_map(Holder::result)
+            .any(|result| result.assets().contains(&id));
+        is_in_store.then_some(Held::InStore)
+    }
+}
+
+fn in_memory(media: Media<'_>) -> Option<Blob> {
+    match media {
+        Media::Live(data) => Some(data.clone()),
+        // What its user derives from the bytes must not stay with the kept copy.
+        Media::Stored(stored) => stored.kept.data().map(Blob::bare),
+        Media::Refused(_) => None,
+    }
+}
+
+/// The bytes of a part's media, from the transcript or else from `store`; or why there are none.
+pub(crate) async fn load_media(media: Media<'_>, store: &dyn AssetStore) -> Result<Blob, String> {
+    let stored = match media {
+        Media::Live(data) => return Ok(data.clone()),
+        Media::Refused(cause) => return Err(cause.to_owned()),
+        Media::Stored(stored) => stored,
+    };
+    if let Some(data) = in_memory(media) {
+        return Ok(data);
+    }
+    match store.get(stored.id).await {
+        Ok(Some(asset)) => Ok(asset.data().clone()),
+        Ok(None) => Err("the asset store no longer has it".to_owned()),
+        Err(error) => {
+            tracing::warn!(%error, "a stored image could not be read");
+            Err("the asset store could not be read".to_owned())
+        }
+    }
+}

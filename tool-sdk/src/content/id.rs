@@ -1,0 +1,71 @@
+//! The id of a file or a text.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, ErrorKind};
+
+/// Names bytes by their content: the first 128 bits of their BLAKE3 hash, as 32 hex digits.
+///
+/// Parsing takes nothing else, so an id is always safe as a file name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct AssetId(u128);
+
+impl AssetId {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let mut digest = [0; 16];
+        blake3::Hasher::new()
+            .update(bytes)
+            .finalize_xof()
+            .fill(&mut digest);
+        Self(u128::from_be_bytes(digest))
+    }
+}
+
+impl FromStr for AssetId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let is_hex = text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        u128::from_str_radix(text, 16)
+            .ok()
+            .filter(|_| is_hex)
+            .map(Self)
+            .ok_or_else(|| {
+                let text = crate::text::excerpt(text, 60);
+                Error::new(
+                    ErrorKind::InvalidContent,
+                    format!("{text:?} is not an asset id; an id is 32 hex digits"),
+                )
+            })
+    }
+}
+
+impl TryFrom<String> for AssetId {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl From<AssetId> for String {
+    fn from(id: AssetId) -> Self {
+        id.to_string()
+    }
+}
+
+impl fmt::Display for AssetId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl fmt::Debug for AssetId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

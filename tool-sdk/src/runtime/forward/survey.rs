@@ -1,0 +1,185 @@
+//! The first stage: what is there. It reads no pixels, and nothing that has left the view for good.
+
+use std::ops::Range;
+
+use super::Setting;
+use super::absence::Absence;
+use crate::content::{Audience, Image, Media, Outcome, Part};
+use crate::text::floor_boundary;
+use crate::transcript::{Holder, Located, Message, Position, Summary, ViewStart};
+
+pub(super) struct Survey<'a> {
+    pub messages: &'a [Message],
+    /// The prompts that stay from before `start`, and then every message from `start` on.
+    pub entries: Vec<Entry<'a>>,
+    pub groups: Vec<Group<'a>>,
+    /// The index of the message where the transcript's own mark starts the view; 0 without one.
+    pub start: usize,
+    /// Of the messages that have left.
+    pub summary: Option<Summary>,
+}
+
+pub(super) struct Entry<'a> {
+    /// Its place in `messages`.
+    pub index: usize,
+    pub message: &'a Message,
+    pub groups: Range<usize>,
+}
+
+/// A prompt or one result.
+pub(super) struct Group<'a> {
+    pub holder: Holder<'a>,
+    /// Of its first part.
+    pub position: Position,
+    pub media: Range<usize>,
+}
+
+/// A part that is or was media.
+pub(super) struct Found<'a> {
+    pub at: Located<'a>,
+    pub group: usize,
+    /// Its type and size in a few words; empty if it was never taken in.
+    pub summary: String,
+    /// The original, unless the model cannot have it whatever the budget.
+    pub original: Result<Image, Absence>,
+}
+
+pub(super) fn survey<'a>(
+    messages: &'a [Message],
+    setting: Setting<'_>,
+) -> (Survey<'a>, Vec<Found<'a>>) {
+    let marked = recorded_start(messages, setting);
+    let start = marked.map_or(0, |(index, _)| index);
+    let mut kept = Vec::new();
+    if let Some((_, mark)) = marked {
+        let is_prompt = |message: &Message| matches!(message, Message::User(_));
+        if is_prompt(&messages[0]) {
+            kept.push(0);
+        }
+        if mark.keeps_prompt {
+            kept.extend(
+                messages[..start]
+                    .iter()
+                    .rposition(is_prompt)
+                    .filter(|index| *index > 0),
+            );
+        }
+    }
+
+    let mut survey = Survey {
+        messages,
+        entries: Vec::with_capacity(messages.len() - start + kept.len()),
+        groups: Vec::new(),
+        start,
+        summary: summary(marked.map(|(_, mark)| mark), setting),
+    };
+    let mut found = Vec::new();
+    for index in kept.into_iter().chain(start..messages.len()) {
+        let first_group = survey.groups.len();
+        for (result, holder) in messages[index].holders().enumerate() {
+            let position = Position {
+                message: index,
+                result,
+                part: 0,
+            };
+            let first_media = found.len();
+            for (number, part) in holder.parts().iter().enumerate() {
+                let Some(media) = part.media() else { continue };
+                found.push(Found {
+                    at: Located {
+                        position: Position {
+                            part: number,
+                            ..position
+                        },
+                        result: holder.result(),
+                        part,
+                    },
+                    group: survey.groups.len(),
+                    summary: part
+                        .describe_media()
+                        .map(|(_, summary)| summary)
+                        .unwrap_or_default(),
+                    original: screen(part, media, setting),
+                });
+            }
+            survey.groups.push(Group {
+                holder,
+                position,
+                media: first_media..found.len(),
+            });
+        }
+        survey.entries.push(Entry {
+            index,
+            message: &messages[index],
+            groups: first_group..survey.groups.len(),
+        });
+    }
+    (survey, found)
+}
+
+/// The latest mark that holds in this window. A wrapping runtime may have passed on nothing before it.
+fn recorded_start<'a>(
+    messages: &'a [Message],
+    setting: Setting<'_>,
+) -> Option<(usize, &'a ViewStart)> {
+    messages
+        .iter()
+        .enumerate()
+        .skip(1)
+        .rev()
+        .find_map(|(index, message)| {
+            let mark = message.view_start()?;
+            setting
+                .budget
+                .window
+                .heeds(mark.made_in)
+                .then_some((index, mark))
+        })
+}
+
+fn summary(mark: Option<&ViewStart>, setting: Setting<'_>) -> Option<Summary> {
+    let newer = setting.cx.brief().and_then(|brief| brief.summary.as_ref());
+    let mut summary = newer.or_else(|| mark?.summary.as_ref())?.clone();
+    let end = floor_boundary(&summary.text, setting.budget.summary_bytes());
+    if end < summary.text.len() {
+        summary.text = summary.text[..end].into();
+    }
+    Some(summary)
+}
+
+/// Applies every rule that needs neither pixels nor a budget.
+fn screen(part: &Part, media: Media<'_>, setting: Setting<'_>) -> Result<Image, Absence> {
+    let record = part.record();
+    // A verdict stands for its own part, even a passing one, so that the note for it does not change.
+    let found_unreadable = record
+        .seen
+        .as_ref()
+        .filter(|seen| seen.outcome == Outcome::Unreadable);
+    let image = match media {
+        Media::Refused(cause) => return Err(Absence::Missing(cause.to_owned())),
+        Media::Live(data) => Some(setting.runtime.admit(data).map_err(Absence::Unreadable)?),
+        Media::Stored(_) => None,
+    };
+    if let Some(seen) = found_unreadable
+        && (image.is_none() || seen.target == Some(setting.budget.target))
+    {
+        return Err(Absence::Unreadable(seen.reason.clone()));
+    }
+    setting
+        .runtime
+        .policy
+        .check_part(part)
+        .map_err(Absence::TypeNotAllowed)?;
+    if part.audience() == Audience::Caller {
+        return Err(Absence::ForCaller);
+    }
+    if !setting.model.vision() {
+        return Err(Absence::NoVision);
+    }
+    if let Some(rejection) = &record.rejection {
+        return Err(Absence::Rejected(rejection.message.clone()));
+    }
+    image
+        .filter(|_| !record.has_left_view)
+        .ok_or(Absence::Evicted)
+}

@@ -1,0 +1,164 @@
+//! One step of a conversation, and the ways to find a part in it.
+
+use std::sync::Arc;
+
+use super::{Load, Prompt, Reply, TextRecord, ToolResult, ViewStart};
+use crate::content::Part;
+
+/// One step of a conversation.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Message {
+    /// What the user said.
+    User(Prompt),
+    /// What the model said, with its calls.
+    Assistant(Reply),
+    /// The answers to the calls of the reply before.
+    Results(Vec<ToolResult>),
+}
+
+impl Message {
+    /// The prompt, or each result.
+    pub(crate) fn holders(&self) -> impl Iterator<Item = Holder<'_>> {
+        let (prompt, results): (Option<&Prompt>, &[ToolResult]) = match self {
+            Self::User(prompt) => (Some(prompt), &[]),
+            Self::Assistant(_) => (None, &[]),
+            Self::Results(results) => (None, results),
+        };
+        prompt
+            .map(Holder::Prompt)
+            .into_iter()
+            .chain(results.iter().map(Holder::Result))
+    }
+
+    pub(crate) fn view_start(&self) -> Option<&ViewStart> {
+        match self {
+            Self::User(prompt) => prompt.0.view_start.as_deref(),
+            Self::Assistant(reply) => reply.view_start(),
+            Self::Results(_) => None,
+        }
+    }
+
+    /// Results keep no mark, as a view never starts with them.
+    pub(crate) fn set_view_start(&mut self, mark: ViewStart) {
+        match self {
+            Self::User(prompt) => Arc::make_mut(&mut prompt.0).view_start = Some(Box::new(mark)),
+            Self::Assistant(reply) => reply.set_view_start(mark),
+            Self::Results(_) => {}
+        }
+    }
+
+    /// Whether one is an unchanged clone of the other, which takes no comparing of content.
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::User(ours), Self::User(theirs)) => Arc::ptr_eq(&ours.0, &theirs.0),
+            (Self::Assistant(ours), Self::Assistant(theirs)) => ours.is_clone_of(theirs),
+            (Self::Results(ours), Self::Results(theirs)) => {
+                ours.len() == theirs.len()
+                    && ours
+                        .iter()
+                        .zip(theirs)
+                        .all(|(ours, theirs)| Arc::ptr_eq(&ours.0, &theirs.0))
+            }
+            _ => false,
+        }
+    }
+}
+
+/// What holds parts: a prompt, or one result.
+#[derive(Clone, Copy)]
+pub(crate) enum Holder<'a> {
+    Prompt(&'a Prompt),
+    Result(&'a ToolResult),
+}
+
+impl<'a> Holder<'a> {
+    pub(crate) fn parts(self) -> &'a [Part] {
+        match self {
+            Self::Prompt(prompt) => prompt.parts(),
+            Self::Result(result) => result.response().parts(),
+        }
+    }
+
+    pub(crate) fn result(self) -> Option<&'a ToolResult> {
+        match self {
+            Self::Prompt(_) => None,
+            Self::Result(result) => Some(result),
+        }
+    }
+
+    pub(crate) fn text_record(self) -> &'a TextRecord {
+        match self {
+            Self::Prompt(prompt) => &prompt.0.text,
+            Self::Result(result) => &result.0.text,
+        }
+    }
+
+    /// What it adds to a request when it is empty.
+    pub(crate) fn wrapping(self) -> Load {
+        match self {
+            Self::Prompt(_) => Load::MESSAGE,
+            Self::Result(result) => {
+                Load::MESSAGE + Load::of_text(result.call_id()) + Load::of_text(result.name())
+            }
+        }
+    }
+}
+
+/// Where a part is in a conversation. `result` is 0 in a prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Position {
+    pub message: usize,
+    pub result: usize,
+    pub part: usize,
+}
+
+/// A part, with the result that holds it unless it is in a prompt.
+#[derive(Clone, Copy)]
+pub(crate) struct Located<'a> {
+    pub position: Position,
+    pub result: Option<&'a ToolResult>,
+    pub part: &'a Part,
+}
+
+/// Every part of every prompt and result, in order.
+pub(crate) fn parts(messages: &[Message]) -> impl Iterator<Item = Located<'_>> {
+    messages.iter().enumerate().flat_map(|(message, content)| {
+        content
+            .holders()
+            .enumerate()
+            .flat_map(move |(result, holder)| {
+                holder
+                    .parts()
+                    .iter()
+                    .enumerate()
+                    .map(move |(index, part)| Located {
+                        position: Position {
+                            message,
+                            result,
+                            part: index,
+                        },
+                        result: holder.result(),
+                        part,
+                    })
+            })
+    })
+}
+
+impl From<Prompt> for Message {
+    fn from(prompt: Prompt) -> Self {
+        Self::User(prompt)
+    }
+}
+
+impl From<Reply> for Message {
+    fn from(reply: Reply) -> Self {
+        Self::Assistant(reply)
+    }
+}
+
+impl From<Vec<ToolResult>> for Message {
+    fn from(results: Vec<ToolResult>) -> Self {
+        Self::Results(results)
+    }
+}

@@ -1,0 +1,174 @@
+//! The text that a model gets of a prompt or a result: one passage for each part that is not media.
+//!
+//! Offsets and ids refer to the passages joined by line breaks.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::{Holder, Load, TextCap};
+use crate::content::{AssetId, Audience, Content, Part};
+use crate::sync::lock;
+use crate::text::{floor_boundary, shortened, without_files};
+
+#[derive(Clone, Default)]
+pub(crate) struct TextRecord {
+    pub cap: Option<TextCap>,
+    measured: OnceLock<Arc<Measured>>,
+}
+
+/// What is worked out once about a text, so that later turns need not read all of it again.
+pub(crate) struct Measured {
+    pub length: usize,
+    pub load: Load,
+    /// Whether every part goes to the model just as it is.
+    pub is_plain: bool,
+    id: OnceLock<AssetId>,
+    last_excerpt: Mutex<Option<Arc<Excerpt>>>,
+}
+
+pub(crate) struct Passage<'a> {
+    /// The index of its part. A structured value that stands in for text comes after the last.
+    pub part: usize,
+    pub text: Cow<'a, str>,
+}
+
+/// The start and the end of a text.
+pub(crate) struct Excerpt {
+    max_bytes: usize,
+    /// What is left out.
+    pub gap: Range<usize>,
+    pub pieces: Vec<Remainder>,
+}
+
+/// What remains of one passage.
+pub(crate) struct Remainder {
+    pub part: usize,
+    pub before_gap: String,
+    pub has_gap_start: bool,
+    pub after_gap: String,
+}
+
+impl<'a> Holder<'a> {
+    pub(crate) fn passages(self) -> impl Iterator<Item = Passage<'a>> {
+        let parts = self.parts();
+        let of_parts = parts.iter().enumerate().filter_map(|(part, content)| {
+            Some(Passage {
+                part,
+                text: text_of(content)?,
+            })
+        });
+        let structured = self
+            .result()
+            .and_then(|result| result.response().structured_as_text());
+        of_parts.chain(structured.map(|text| Passage {
+            part: parts.len(),
+            text: text.into(),
+        }))
+    }
+
+    pub(crate) fn whole_text(self) -> String {
+        let texts: Vec<Cow<'_, str>> = self.passages().map(|passage| passage.text).collect();
+        texts.join("\n")
+    }
+
+    pub(crate) fn measured(self) -> &'a Arc<Measured> {
+        self.text_record().measured.get_or_init(|| {
+            let mut length = 0;
+            let mut load = Load::default();
+            let mut plain_parts = 0;
+            for passage in self.passages() {
+                length += passage.text.len() + 1;
+                load += Load::PART + Load::of_text(&passage.text);
+                plain_parts += usize::from(matches!(passage.text, Cow::Borrowed(_)));
+            }
+            Arc::new(Measured {
+                length: length.saturating_sub(1),
+                load,
+                is_plain: plain_parts > 0 && plain_parts == self.parts().len(),
+                id: OnceLock::new(),
+                last_excerpt: Mutex::default(),
+            })
+        })
+    }
+
+    pub(crate) fn text_id(self) -> AssetId {
+        *self
+            .measured()
+            .id
+            .get_or_init(|| AssetId::of(self.whole_text().as_bytes()))
+    }
+
+    /// Two thirds of `max_bytes` from the start of the text, and one third from its end.
+    pub(crate) fn excerpt(self, max_bytes: usize) -> Arc<Excerpt> {
+        let measured = self.measured();
+        let mut last = lock(&measured.last_excerpt);
+        if let Some(excerpt) = last
+            .as_ref()
+            .filter(|excerpt| excerpt.max_bytes == max_bytes)
+        {
+            return excerpt.clone();
+        }
+        let kept = max_bytes.min(measured.length);
+        let wanted = kept * 2 / 3..measured.length - kept / 3;
+        let mut gap = wanted.clone();
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        for Passage { part, text } in self.passages() {
+            let span = start..start + text.len() + 1;
+            let head = floor_boundary(&text, wanted.start.saturating_sub(start));
+            let tail = (wanted.end.saturating_sub(start)..text.len())
+                .find(|at| text.is_char_boundary(*at))
+                .unwrap_or(text.len());
+            let has_gap_start = span.contains(&wanted.start);
+            if has_gap_start {
+                gap.start = start + head;
+            }
+            if span.contains(&wanted.end) {
+                gap.end = start + tail;
+            }
+            if has_gap_start || head > 0 || tail < text.len() {
+                pieces.push(Remainder {
+                    part,
+                    before_gap: text[..head].to_owned(),
+                    has_gap_start,
+                    after_gap: text[tail..].to_owned(),
+                });
+            }
+            start = span.end;
+        }
+        last.insert(Arc::new(Excerpt {
+            max_bytes,
+            gap,
+            pieces,
+        }))
+        .clone()
+    }
+}
+
+/// The text that stands for `part`; `None` if it is blank, media, or not for the model.
+fn text_of(part: &Part) -> Option<Cow<'_, str>> {
+    if part.audience() == Audience::Caller || part.is_media() {
+        return None;
+    }
+    let text: Cow<'_, str> = match part.content() {
+        Content::Text(text) => text.into(),
+        Content::Resource(resource) => {
+            let heading =
+                resource.heading(|field, max_chars| shortened(&without_files(field), max_chars));
+            let embedded = resource
+                .data()
+                .and_then(|data| std::str::from_utf8(data).ok())
+                .filter(|text| !text.contains('\0'));
+            match resource.text().or(embedded) {
+                Some(text) => format!("{heading}\n{text}").into(),
+                None if resource.data().is_some() => {
+                    format!("{heading} Its content cannot be shown to you.").into()
+                }
+                None => heading.into(),
+            }
+        }
+        other => format!("{other} Its content cannot be shown to you.").into(),
+    };
+    Some(text).filter(|text| !text.trim().is_empty())
+}

@@ -1,0 +1,253 @@
+//! From the stored types to the working ones.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::format;
+use crate::content::{
+    AssetId, Blob, Departed, Kept, Part, Region, RegionOf, Rejection, Seen, StandIn, Stored,
+    Target, ToolResponse,
+};
+use crate::transcript::{
+    Learned, Load, Message, Piece, Prompt, Reply, Summary, TextCap, ToolCall, ToolResult,
+    Transcript, ViewStart, Window,
+};
+
+pub(super) fn transcript(saved: format::Transcript) -> Result<Transcript, String> {
+    let mut transcript = Reader { files: saved.files }.messages(saved.messages)?;
+    for (model, known) in saved.learned {
+        transcript.set_learned(&model, learned(&known));
+    }
+    Ok(transcript)
+}
+
+struct Reader {
+    files: BTreeMap<String, format::Base64>,
+}
+
+impl Reader {
+    fn messages(&self, saved: Vec<format::Message>) -> Result<Transcript, String> {
+        saved
+            .into_iter()
+            .map(|message| self.message(message))
+            .collect()
+    }
+
+    fn message(&self, saved: format::Message) -> Result<Message, String> {
+        Ok(match saved {
+            format::Message::User {
+                content,
+                text_cap: cap,
+                view_start: mark,
+            } => {
+                let mut prompt: Prompt = self.parts(content)?;
+                let fields = Arc::make_mut(&mut prompt.0);
+                fields.text.cap = cap.map(text_cap);
+                fields.view_start = mark.map(view_start).map(Box::new);
+                prompt.into()
+            }
+            format::Message::Assistant(saved) => reply(saved).into(),
+            format::Message::Tool { results } => Message::Results(
+                results
+                    .into_iter()
+                    .map(|result| self.result(result))
+                    .collect::<Result<_, _>>()?,
+            ),
+        })
+    }
+
+    fn result(&self, saved: format::ToolResult) -> Result<ToolResult, String> {
+        let structured = saved
+            .structured
+            .and_then(|text| serde_json::from_str(&text).ok());
+        let response: ToolResponse = self.parts(saved.content)?;
+        let call = ToolCall::new(saved.call_id, saved.name, "");
+        let mut result =
+            ToolResult::with_status(&call, saved.status, response.with_structured(structured));
+        let fields = result.fields();
+        fields.duration = Duration::from_micros(saved.micros);
+        fields.assets = saved.assets;
+        fields.text.cap = saved.text_cap.map(text_cap);
+        if let Some(delegated) = saved.delegated {
+            fields.delegated = Some(Arc::new(self.messages(delegated)?));
+        }
+        Ok(result)
+    }
+
+    fn parts<T: FromIterator<Part>>(&self, saved: Vec<format::Part>) -> Result<T, String> {
+        saved.into_iter().map(|part| self.part(part)).collect()
+    }
+
+    fn part(&self, saved: format::Part) -> Result<Part, String> {
+        let mut part = saved.content;
+        let file = saved.file.map(|id| self.file(id)).transpose()?;
+        if let Some(file) = &file
+            && let Some(data) = part.file_mut()
+        {
+            *data = file.clone();
+        }
+        let Some(trace) = saved.trace else {
+            return Ok(part);
+        };
+
+        let stands_for = match trace.stored {
+            Some(saved_media) => {
+                let data = file.or(saved.stored_data.map(|data| data.0));
+                Some(Departed::Stored(stored(saved_media, data)))
+            }
+            None => trace.refused.map(|cause| Departed::Refused { cause }),
+        };
+        let text = part.text().unwrap_or_default().to_owned();
+        let record = part.record_mut();
+        record.stand_in = stands_for.map(|stands_for| StandIn { text, stands_for });
+        record.seen = trace.seen.map(seen);
+        record.has_left_view = trace.evicted;
+        record.rejection = trace.rejected.map(|rejection| Rejection {
+            id: rejection.id,
+            model: rejection.model,
+            message: rejection.message,
+        });
+        record.region_of = trace.region_of.map(|source| {
+            let format::Region {
+                x,
+                y,
+                width,
+                height,
+            } = source.region;
+            RegionOf {
+                id: source.id,
+                region: Region {
+                    x,
+                    y,
+                    width,
+                    height,
+                },
+            }
+        });
+        Ok(part)
+    }
+
+    fn file(&self, id: AssetId) -> Result<Blob, String> {
+        match self.files.get(&id.to_string()) {
+            Some(format::Base64(data)) => Ok(data.clone()),
+            None => Err(format!(
+                "a part names the file {id}, which `files` lacks; restore the transcript from a backup"
+            )),
+        }
+    }
+}
+
+fn stored(saved: format::Stored, data: Option<Blob>) -> Stored {
+    let kept = match data {
+        Some(data) if saved.spare => Kept::SpareCopy(data.bare()),
+        Some(data) => Kept::OnlyCopy(data.bare()),
+        None => Kept::Nothing,
+    };
+    Stored {
+        id: saved.id,
+        mime_type: saved.mime_type,
+        summary: saved.summary,
+        kept,
+    }
+}
+
+fn reply(saved: format::Reply) -> Reply {
+    let mut reply = Reply::default()
+        .with_model(saved.model)
+        .with_usage(saved.usage)
+        .with_provider_stop_reason(saved.provider_stop_reason);
+    for item in saved.content {
+        reply = reply.with_item(piece(item.piece), item.state);
+    }
+    if let Some(reason) = saved.stop_reason {
+        reply = reply.with_stop_reason(reason);
+    }
+    if let Some(state) = saved.state {
+        reply = reply.with_state(state);
+    }
+    if let Some(mark) = saved.view_start {
+        reply.set_view_start(view_start(mark));
+    }
+    reply
+}
+
+fn piece(saved: format::Piece) -> Piece {
+    match saved {
+        format::Piece::Text { text } => Piece::Text(text),
+        format::Piece::Reasoning { text } => Piece::Reasoning(text),
+        format::Piece::Call {
+            id,
+            name,
+            arguments,
+            cut_off,
+        } => {
+            let call = ToolCall::new(id, name, arguments);
+            Piece::Call(if cut_off { call.cut_off() } else { call })
+        }
+    }
+}
+
+fn seen(saved: format::Seen) -> Seen {
+    Seen {
+        outcome: saved.outcome,
+        reason: saved.reason,
+        tokens: saved.tokens,
+        target: saved.target.map(|target| Target {
+            side: target.side,
+            short_side: target.short_side,
+            patch: target.patch,
+            patches: target.patches,
+            bytes: target.bytes,
+            total_bytes: target.total_bytes,
+            tiles: target.tiles,
+            source_pixels: target.source_pixels,
+            // It has no bearing on the pixels, so it is not saved.
+            svg_timeout: Target::DEFAULT_SVG_TIMEOUT,
+        }),
+    }
+}
+
+fn window(saved: &format::Window) -> Window {
+    Window {
+        tokens: saved.tokens.unwrap_or(usize::MAX),
+        bytes: saved.bytes.unwrap_or(usize::MAX),
+    }
+}
+
+fn text_cap(saved: format::TextCap) -> TextCap {
+    TextCap {
+        bytes: saved.bytes,
+        made_in: window(&saved.made_in),
+    }
+}
+
+fn view_start(saved: format::ViewStart) -> ViewStart {
+    ViewStart {
+        made_in: window(&saved.made_in),
+        keeps_prompt: saved.keeps_prompt,
+        summary: saved.summary.map(|summary| Summary {
+            text: summary.text.into(),
+            covers: summary.covers,
+        }),
+    }
+}
+
+fn learned(saved: &format::Learned) -> Learned {
+    Learned {
+        has_vision: saved.vision,
+        max_images: saved.max_images,
+        max_image_side: saved.max_image_side,
+        max_image_bytes: saved.max_image_bytes,
+        max_request_bytes: saved.max_request_bytes,
+        context_tokens: saved.context_tokens,
+        token_percent: saved.token_percent.get(),
+        most_taken: Load {
+            tokens: saved.most_tokens_taken,
+            bytes: saved.most_bytes_taken,
+            images: saved.most_images_taken,
+        },
+        guesses: saved.guesses,
+        has_rejected_image: saved.has_rejected_image,
+    }
+}

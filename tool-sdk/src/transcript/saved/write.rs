@@ -1,0 +1,214 @@
+//! From the working types to the stored ones.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
+use serde_json::Value;
+
+use super::{VERSION, format};
+use crate::content::{AssetId, Blob, Kept, Media, Part, Seen};
+use crate::transcript::{
+    Item, Learned, Message, Piece, Reply, TextCap, ToolResult, Transcript, ViewStart, Window,
+};
+
+pub(super) fn transcript(transcript: &Transcript) -> format::Transcript {
+    let mut writer = Writer::default();
+    format::Transcript {
+        version: VERSION,
+        messages: writer.messages(transcript),
+        learned: transcript
+            .learned
+            .iter()
+            .map(|(model, known)| (model.clone(), learned(known)))
+            .collect(),
+        files: writer.files,
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    files: BTreeMap<String, format::Base64>,
+}
+
+impl Writer {
+    fn messages(&mut self, messages: &[Message]) -> Vec<format::Message> {
+        messages
+            .iter()
+            .map(|message| self.message(message))
+            .collect()
+    }
+
+    fn message(&mut self, message: &Message) -> format::Message {
+        match message {
+            Message::User(prompt) => format::Message::User {
+                content: self.parts(prompt.parts()),
+                text_cap: prompt.0.text.cap.map(text_cap),
+                view_start: message.view_start().map(view_start),
+            },
+            Message::Assistant(said) => format::Message::Assistant(reply(said)),
+            Message::Results(results) => format::Message::Tool {
+                results: results.iter().map(|result| self.result(result)).collect(),
+            },
+        }
+    }
+
+    fn result(&mut self, result: &ToolResult) -> format::ToolResult {
+        format::ToolResult {
+            call_id: result.call_id().to_owned(),
+            name: result.name().to_owned(),
+            status: result.status(),
+            content: self.parts(result.response().parts()),
+            structured: result.response().structured().map(Value::to_string),
+            micros: result.duration().as_micros().try_into().unwrap_or(u64::MAX),
+            assets: result.assets().to_vec(),
+            delegated: result.delegated().map(|run| self.messages(run)),
+            text_cap: result.0.text.cap.map(text_cap),
+        }
+    }
+
+    fn parts(&mut self, parts: &[Part]) -> Vec<format::Part> {
+        parts.iter().map(|part| self.part(part)).collect()
+    }
+
+    fn part(&mut self, part: &Part) -> format::Part {
+        let mut content = Part::new(part.content().clone(), part.audience());
+        let data = match content.file_mut() {
+            Some(data) => Some(std::mem::replace(data, Vec::new().into())),
+            None => part.stored().and_then(|stored| stored.kept.data().cloned()),
+        };
+        format::Part {
+            content,
+            file: data.map(|data| self.file(data)),
+            trace: Some(trace(part)).filter(|trace| *trace != format::Trace::default()),
+            stored_data: None,
+        }
+    }
+
+    fn file(&mut self, data: Blob) -> AssetId {
+        let id = data.id();
+        self.files.insert(id.to_string(), format::Base64(data));
+        id
+    }
+}
+
+fn reply(reply: &Reply) -> format::Reply {
+    format::Reply {
+        content: reply.items().iter().map(item).collect(),
+        model: reply.model().to_owned(),
+        stop_reason: reply.explicit_stop_reason(),
+        provider_stop_reason: reply.provider_stop_reason().map(str::to_owned),
+        usage: reply.usage(),
+        state: reply.state().cloned(),
+        view_start: reply.view_start().map(view_start),
+    }
+}
+
+fn item(item: &Item) -> format::Item {
+    let piece = match item.piece.clone() {
+        Piece::Text(text) => format::Piece::Text { text },
+        Piece::Reasoning(text) => format::Piece::Reasoning { text },
+        Piece::Call(call) => format::Piece::Call {
+            id: call.id().to_owned(),
+            name: call.name().to_owned(),
+            arguments: call.arguments().to_owned(),
+            cut_off: call.is_cut_off(),
+        },
+    };
+    format::Item {
+        piece,
+        state: item.state.clone(),
+    }
+}
+
+fn trace(part: &Part) -> format::Trace {
+    let record = part.record();
+    format::Trace {
+        seen: record.seen.as_ref().map(seen),
+        stored: part.stored().map(|stored| format::Stored {
+            id: stored.id,
+            mime_type: stored.mime_type.clone(),
+            summary: stored.summary.clone(),
+            spare: matches!(stored.kept, Kept::SpareCopy(_)),
+        }),
+        evicted: record.has_left_view,
+        refused: match part.media() {
+            Some(Media::Refused(cause)) => Some(cause.to_owned()),
+            _ => None,
+        },
+        rejected: record.rejection.clone().map(|rejection| format::Rejection {
+            id: rejection.id,
+            model: rejection.model,
+            message: rejection.message,
+        }),
+        region_of: record.region_of.map(|source| format::RegionOf {
+            id: source.id,
+            region: format::Region {
+                x: source.region.x,
+                y: source.region.y,
+                width: source.region.width,
+                height: source.region.height,
+            },
+        }),
+    }
+}
+
+fn seen(seen: &Seen) -> format::Seen {
+    format::Seen {
+        outcome: seen.outcome,
+        reason: seen.reason.clone(),
+        tokens: seen.tokens,
+        target: seen.target.map(|target| format::Target {
+            side: target.side,
+            short_side: target.short_side,
+            patch: target.patch,
+            patches: target.patches,
+            bytes: target.bytes,
+            total_bytes: target.total_bytes,
+            tiles: target.tiles,
+            source_pixels: target.source_pixels,
+        }),
+    }
+}
+
+fn window(window: Window) -> format::Window {
+    let limit = |amount: usize| (amount != usize::MAX).then_some(amount);
+    format::Window {
+        tokens: limit(window.tokens),
+        bytes: limit(window.bytes),
+    }
+}
+
+fn text_cap(cap: TextCap) -> format::TextCap {
+    format::TextCap {
+        bytes: cap.bytes,
+        made_in: window(cap.made_in),
+    }
+}
+
+fn view_start(mark: &ViewStart) -> format::ViewStart {
+    format::ViewStart {
+        made_in: window(mark.made_in),
+        keeps_prompt: mark.keeps_prompt,
+        summary: mark.summary.as_ref().map(|summary| format::Summary {
+            text: summary.text.to_string(),
+            covers: summary.covers,
+        }),
+    }
+}
+
+fn learned(learned: &Learned) -> format::Learned {
+    format::Learned {
+        vision: learned.has_vision,
+        max_images: learned.max_images,
+        max_image_side: learned.max_image_side,
+        max_image_bytes: learned.max_image_bytes,
+        max_request_bytes: learned.max_request_bytes,
+        context_tokens: learned.context_tokens,
+        token_percent: NonZeroUsize::new(learned.token_percent).unwrap_or(NonZeroUsize::MIN),
+        most_tokens_taken: learned.most_taken.tokens,
+        most_bytes_taken: learned.most_taken.bytes,
+        most_images_taken: learned.most_taken.images,
+        guesses: learned.guesses,
+        has_rejected_image: learned.has_rejected_image,
+    }
+}

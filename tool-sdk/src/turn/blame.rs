@@ -1,0 +1,174 @@
+//! Finds the images that a refusal is about.
+//!
+//! The likeliest guesses are tried in the conversation itself, where a right one costs nothing
+//! more. After that the images are tested in small requests of their own, which cost few tokens.
+
+use std::collections::HashSet;
+
+use super::exchange::{Accepted, Exchange, Refused};
+use super::recovery::try_terms;
+use crate::content::{AssetId, Image};
+use crate::error::{Complaint, Error};
+use crate::run::Blame;
+use crate::text::excerpt;
+
+/// Enough to find one bad image among thousands, or a few among dozens. Those left untested are blamed.
+const MOST_TESTS: usize = 32;
+
+struct Suspect {
+    id: AssetId,
+    pictures: Vec<Image>,
+}
+
+impl Suspect {
+    fn pixels(&self) -> u64 {
+        let sizes = self.pictures.iter().filter_map(Image::dimensions);
+        sizes
+            .map(|(width, height)| u64::from(width) * u64::from(height))
+            .sum()
+    }
+}
+
+pub(super) async fn find(
+    exchange: &mut Exchange<'_>,
+    refused: &mut Refused,
+) -> Result<Option<Accepted>, Error> {
+    let suspects = suspects(exchange, refused);
+    let Some(smallest) = suspects.first() else {
+        return Ok(None);
+    };
+    // One bad image is ordinary. With a second, and none ever taken, the model is in doubt.
+    if refused.attempt.terms.learned.has_rejected_image && lacks_vision(exchange, refused).await? {
+        return try_without_vision(exchange, refused).await;
+    }
+    if suspects.len() == 1 {
+        return try_without(exchange, refused, [smallest.id]).await;
+    }
+
+    // Without a stated cause, leaving one out might help merely because fewer remain.
+    let is_explained = refused.complaint != Complaint::Unexplained;
+    let guesses = match suspects.len() {
+        _ if !is_explained => usize::from(!exchange.takes_alone(smallest.pictures.clone()).await?),
+        2 => 2,
+        _ => 1,
+    };
+    for guess in &suspects[..guesses] {
+        if let Some(accepted) = try_without(exchange, refused, [guess.id]).await? {
+            return Ok(Some(accepted));
+        }
+    }
+    if guesses == 0 {
+        refused.attempt.terms.learned.has_vision = Some(true);
+    }
+    if lacks_vision(exchange, refused).await? {
+        return try_without_vision(exchange, refused).await;
+    }
+
+    let Findings { bad, most_taken } = bisect(exchange, &suspects).await?;
+    if !bad.is_empty() {
+        return try_without(exchange, refused, bad).await;
+    }
+    // Each is good, so together they may be too many.
+    let mut terms = refused.attempt.terms.clone();
+    terms.learned.max_images = Some(most_taken);
+    if let Some(accepted) = try_terms(exchange, terms, refused).await? {
+        return Ok(Some(accepted));
+    }
+    try_without(exchange, refused, suspects.iter().map(|suspect| suspect.id)).await
+}
+
+/// The new images, or all if the refusal blames an image and none is new. Endpoints refuse specks, so the smallest come first.
+fn suspects(exchange: &Exchange<'_>, refused: &Refused) -> Vec<Suspect> {
+    let mut deliveries = exchange.new_images(&refused.attempt);
+    if deliveries.is_empty() && refused.complaint != Complaint::Unexplained {
+        deliveries = refused.attempt.view.sent().collect();
+    }
+    let mut suspects = Vec::new();
+    for delivery in deliveries {
+        let pictures = delivery
+            .sent()
+            .iter()
+            .map(|sent| sent.image().clone())
+            .collect();
+        suspects.extend(delivery.id().map(|id| Suspect { id, pictures }));
+    }
+    suspects.sort_by_key(Suspect::pixels);
+    suspects
+}
+
+/// Whether the endpoint refuses even a plain picture of ours. It is asked only if it has never taken one.
+pub(super) async fn lacks_vision(
+    exchange: &Exchange<'_>,
+    refused: &mut Refused,
+) -> Result<bool, Error> {
+    const SIDE: u32 = 64;
+    let learned = &mut refused.attempt.terms.learned;
+    if learned.has_vision.is_some() {
+        return Ok(false);
+    }
+    let grey = Image::from_rgb(SIDE, SIDE, &[128; (SIDE * SIDE * 3) as usize])?;
+    let has_vision = exchange.takes_alone([grey]).await?;
+    if has_vision {
+        learned.has_vision = Some(true);
+    }
+    Ok(!has_vision)
+}
+
+pub(super) async fn try_without_vision(
+    exchange: &mut Exchange<'_>,
+    refused: &Refused,
+) -> Result<Option<Accepted>, Error> {
+    let mut terms = refused.attempt.terms.clone();
+    terms.learned.has_vision = Some(false);
+    try_terms(exchange, terms, refused).await
+}
+
+async fn try_without(
+    exchange: &mut Exchange<'_>,
+    refused: &Refused,
+    images: impl IntoIterator<Item = AssetId>,
+) -> Result<Option<Accepted>, Error> {
+    let mut terms = refused.attempt.terms.clone();
+    terms.blame = Some(Blame {
+        images: images.into_iter().collect(),
+        refusal: excerpt(&refused.error.to_string(), 300),
+    });
+    try_terms(exchange, terms, refused).await
+}
+
+struct Findings {
+    bad: HashSet<AssetId>,
+    /// The most pictures in a test that was accepted.
+    most_taken: usize,
+}
+
+async fn bisect(exchange: &Exchange<'_>, suspects: &[Suspect]) -> Result<Findings, Error> {
+    let mut findings = Findings {
+        bad: HashSet::new(),
+        most_taken: 1,
+    };
+    let mut untested: Vec<&[Suspect]> = halves(suspects).into();
+    for _ in 0..MOST_TESTS {
+        let Some(group) = untested.pop() else { break };
+        let pictures: Vec<Image> = group
+            .iter()
+            .flat_map(|suspect| suspect.pictures.clone())
+            .collect();
+        let count = pictures.len();
+        if exchange.takes_alone(pictures).await? {
+            findings.most_taken = findings.most_taken.max(count);
+        } else if let [only] = group {
+            findings.bad.insert(only.id);
+        } else {
+            untested.extend(halves(group));
+        }
+    }
+    findings
+        .bad
+        .extend(untested.into_iter().flatten().map(|suspect| suspect.id));
+    Ok(findings)
+}
+
+fn halves(group: &[Suspect]) -> [&[Suspect]; 2] {
+    group.split_at(group.len() / 2).into()
+}

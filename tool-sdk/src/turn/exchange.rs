@@ -1,0 +1,249 @@
+//! The requests of one turn: how each is made and sent, and what is kept of the one that is accepted.
+
+use tracing::{Instrument, field};
+
+use super::{ModelTurn, lesson, summary};
+use crate::content::Image;
+use crate::error::{Complaint, Error};
+use crate::model::{Delta, ModelRequest, preamble_load, view_load};
+use crate::run::{Blame, Brief, RunContext};
+use crate::runtime::{Delivery, Destination, Forwarded, telemetry};
+use crate::schema::ToolDefinition;
+use crate::transcript::{Learned, Load, Message, Prompt, Reply, Summary, Transcript};
+use crate::wire::telemetry_names;
+
+/// A new summary takes room too, and so may push out more messages.
+const SUMMARIES_PER_REQUEST: usize = 2;
+
+pub(super) struct Exchange<'a> {
+    turn: &'a ModelTurn<'a>,
+    transcript: &'a mut Transcript,
+    cx: &'a RunContext,
+    tools: Vec<ToolDefinition>,
+    pub preamble: Load,
+    summary: Option<Summary>,
+    has_summariser_failed: bool,
+    /// Each request after the first, in words.
+    pub tried: Vec<String>,
+}
+
+/// What a request is held to. They are only a guess until it is accepted.
+#[derive(Clone)]
+pub(super) struct Terms {
+    pub learned: Learned,
+    pub blame: Option<Blame>,
+}
+
+pub(super) struct Attempt {
+    pub terms: Terms,
+    pub view: Forwarded,
+    pub request: ModelRequest,
+    /// Of the whole request.
+    pub load: Load,
+}
+
+pub(super) enum Answer {
+    Accepted(Accepted),
+    Refused(Refused),
+}
+
+pub(super) struct Accepted {
+    pub attempt: Attempt,
+    reply: Reply,
+}
+
+pub(super) struct Refused {
+    pub attempt: Attempt,
+    pub error: Error,
+    pub complaint: Complaint,
+}
+
+impl<'a> Exchange<'a> {
+    pub(super) async fn open(
+        turn: &'a ModelTurn<'a>,
+        transcript: &'a mut Transcript,
+        cx: &'a RunContext,
+    ) -> Result<Self, Error> {
+        transcript.turn_to(turn.model.name());
+        let tools = turn.runtime.definitions(cx).await?;
+        let preamble = preamble_load(&turn.instructions, &tools);
+        Ok(Self {
+            turn,
+            transcript,
+            cx,
+            tools,
+            preamble,
+            summary: None,
+            has_summariser_failed: false,
+            tried: Vec::new(),
+        })
+    }
+
+    pub(super) fn known_terms(&self) -> Terms {
+        Terms {
+            learned: self.transcript.learned(self.turn.model.name()),
+            blame: None,
+        }
+    }
+
+    /// The images of `attempt` that this model has not taken before.
+    pub(super) fn new_images<'b>(&self, attempt: &'b Attempt) -> Vec<&'b Delivery> {
+        attempt.view.new_to(self.turn.model.name(), self.transcript)
+    }
+
+    pub(super) async fn prepare(&mut self, terms: Terms) -> Result<Attempt, Error> {
+        let mut view = self.forward(&terms).await?;
+        for _ in 0..SUMMARIES_PER_REQUEST {
+            if !self.summarise(&view).await {
+                break;
+            }
+            view = self.forward(&terms).await?;
+        }
+        let mut request = ModelRequest::new(view.messages())
+            .with_instructions(&self.turn.instructions)
+            .with_tools(self.tools.clone())
+            .answering_calls(matches!(self.transcript.last(), Some(Message::Results(_))));
+        if let Some(listener) = self.turn.listener.clone() {
+            request = request.with_stream(move |delta| listener(delta));
+        }
+        let load =
+            self.preamble + view_load(view.messages(), self.turn.model.capabilities().image_cost());
+        Ok(Attempt {
+            terms,
+            view,
+            request,
+            load,
+        })
+    }
+
+    async fn forward(&self, terms: &Terms) -> Result<Forwarded, Error> {
+        let model = self.turn.model;
+        let cx = self.cx.briefed(Brief {
+            model: model.name().to_owned(),
+            preamble: self.preamble,
+            learned: terms.learned.clone(),
+            blame: terms.blame.clone(),
+            has_summariser: self.turn.summariser.is_some() && !self.has_summariser_failed,
+            summary: self.summary.clone(),
+        });
+        let capabilities = lesson::narrow(model.capabilities(), &terms.learned);
+        self.turn
+            .runtime
+            .forward(self.transcript, Destination::Model(&capabilities), &cx)
+            .await
+    }
+
+    /// Says whether there is a new summary. A summariser that fails does not end the run.
+    async fn summarise(&mut self, view: &Forwarded) -> bool {
+        let Some((summariser, leaving)) = self.turn.summariser.zip(view.unsummarised()) else {
+            return false;
+        };
+        match summary::write(summariser, leaving, self.transcript, self.cx).await {
+            Ok(summary) => self.summary = Some(summary),
+            Err(error) => {
+                tracing::warn!(%error, "the summariser failed, so messages leave the view without a summary for now");
+                self.has_summariser_failed = true;
+            }
+        }
+        !self.has_summariser_failed
+    }
+
+    /// Notes in the transcript what `attempt` sends.
+    pub(super) fn record(&mut self, attempt: &Attempt) -> Vec<Delivery> {
+        attempt.view.record_in(self.transcript);
+        if let Some(agent) = self.turn.agent {
+            telemetry::count_drops(agent, "model", &attempt.view);
+        }
+        attempt.view.deliveries().to_vec()
+    }
+
+    /// An error that is not about the request's content is passed on as it is.
+    pub(super) async fn send(&self, attempt: Attempt) -> Result<Answer, Error> {
+        match self.complete(&attempt.request).await {
+            Ok(reply) => Ok(Answer::Accepted(Accepted { attempt, reply })),
+            // A listener cannot take back what it has heard.
+            Err(error) => match error.complaint().filter(|_| !attempt.request.has_emitted()) {
+                Some(complaint) => Ok(Answer::Refused(Refused {
+                    attempt,
+                    error,
+                    complaint,
+                })),
+                None => Err(error),
+            },
+        }
+    }
+
+    /// Whether the endpoint takes `images` in a small request of their own.
+    pub(super) async fn takes_alone(
+        &self,
+        images: impl IntoIterator<Item = Image>,
+    ) -> Result<bool, Error> {
+        let mut prompt = Prompt::from("Answer with the one word OK.");
+        for image in images {
+            prompt = prompt.with(image);
+        }
+        match self.complete(&ModelRequest::new(&[prompt.into()])).await {
+            Ok(_) => Ok(true),
+            Err(error) if error.complaint().is_some() => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Keeps what the accepted request has shown.
+    pub(super) fn close(self, accepted: Accepted) -> Reply {
+        let Accepted { attempt, reply } = accepted;
+        let model = self.turn.model.name();
+        let mut learned = attempt.terms.learned;
+        learned.has_rejected_image |= attempt.terms.blame.is_some();
+        lesson::from_acceptance(&mut learned, attempt.load, reply.usage());
+        if !self.tried.is_empty() {
+            let limits = learned.describe();
+            let rejected_images = attempt.terms.blame.map_or(0, |blame| blame.images.len());
+            tracing::warn!(
+                model,
+                limits,
+                rejected_images,
+                "the endpoint took a smaller request, and the conversation keeps to it"
+            );
+        }
+        self.transcript.set_learned(model, learned);
+        reply
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        let name = self.turn.model.name();
+        let (provider, model) = telemetry_names(name);
+        let span = tracing::info_span!(
+            "chat",
+            otel.name = %format_args!("chat {model}"),
+            gen_ai.operation.name = "chat",
+            gen_ai.provider.name = provider,
+            gen_ai.request.model = model,
+            gen_ai.usage.input_tokens = field::Empty,
+            gen_ai.usage.output_tokens = field::Empty,
+            "error.type" = field::Empty,
+        );
+        let reply = self
+            .turn
+            .model
+            .complete(request)
+            .instrument(span.clone())
+            .await
+            .inspect_err(|error| {
+                span.record("error.type", field::debug(error.kind()));
+            })?;
+        span.record("gen_ai.usage.input_tokens", reply.usage().input_tokens());
+        span.record("gen_ai.usage.output_tokens", reply.usage().output_tokens());
+        self.cx.add_usage(reply.usage());
+        // A model that cannot stream still has its text reported.
+        if request.is_streamed() && !request.has_emitted() {
+            request.emit(Delta::Reasoning(&reply.reasoning()));
+            request.emit(Delta::Text(&reply.text()));
+        }
+        Ok(if reply.model().is_empty() {
+            reply.with_model(name)
+        } else {
+            reply
+        })
+    }
+}

@@ -1,0 +1,230 @@
+//! Gets a refused request accepted, giving up as little as it can.
+//!
+//! A refusal that names its cause is heeded. For one that does not, old content goes before any
+//! image is blamed, since a hidden limit would otherwise cost the model every new image.
+
+use std::collections::HashSet;
+
+use super::exchange::{Accepted, Answer, Attempt, Exchange, Refused, Terms};
+use super::{blame, lesson};
+use crate::content::AssetId;
+use crate::error::{Complaint, Error};
+use crate::runtime::Delivery;
+use crate::transcript::Load;
+
+/// For one turn, besides the small requests that test images.
+const MOST_RETRIES: usize = 16;
+/// No endpoint's limit is likely to be below this, so a smaller conversation is not the cause.
+const TOO_SMALL_TO_MATTER: Load = Load::new(2_000, 32_000);
+
+pub(super) async fn recover(
+    exchange: &mut Exchange<'_>,
+    refused: Refused,
+) -> Result<Accepted, Error> {
+    let mut refused = match heed(exchange, refused).await? {
+        Answer::Accepted(accepted) => return Ok(accepted),
+        Answer::Refused(refused) => refused,
+    };
+    let accepted = match refused.complaint {
+        Complaint::Unexplained => guess(exchange, &mut refused).await?,
+        Complaint::BadImage | Complaint::ImageTooLarge { .. } | Complaint::TooManyImages { .. } => {
+            blame::find(exchange, &mut refused).await?
+        }
+        Complaint::TooManyTokens { .. } | Complaint::TooManyBytes { .. } | Complaint::NoVision => {
+            None
+        }
+    };
+    accepted.ok_or_else(|| give_up(exchange, refused))
+}
+
+fn give_up(exchange: &Exchange<'_>, refused: Refused) -> Error {
+    let mut error = refused.error;
+    if !exchange.tried.is_empty() {
+        error = error.with_remark(&format!(
+            "It was also refused {}.",
+            exchange.tried.join("; ")
+        ));
+    }
+    if let Complaint::TooManyTokens { .. } | Complaint::TooManyBytes { .. } = refused.complaint {
+        let tokens = exchange.preamble.tokens;
+        error = error.with_remark(&format!("The conversation cannot be made shorter, and the instructions and tools take about {tokens} tokens."));
+    }
+    error
+}
+
+/// Keeps to each limit that the endpoint names, until it accepts or asks for none that can be met.
+async fn heed(exchange: &mut Exchange<'_>, mut refused: Refused) -> Result<Answer, Error> {
+    loop {
+        let Attempt {
+            terms,
+            request,
+            load,
+            ..
+        } = &refused.attempt;
+        let Some(learned) =
+            lesson::from_refusal(&terms.learned, refused.complaint, *load, &request.images())
+        else {
+            return Ok(Answer::Refused(refused));
+        };
+        let attempt = exchange
+            .prepare(Terms {
+                learned,
+                ..terms.clone()
+            })
+            .await?;
+        match resend(exchange, attempt, &refused).await? {
+            Some(Answer::Refused(again)) => refused = again,
+            Some(accepted) => return Ok(accepted),
+            None => return Ok(Answer::Refused(refused)),
+        }
+    }
+}
+
+/// Sends `attempt`, unless it is the request that was `refused` or there have been too many.
+async fn resend(
+    exchange: &mut Exchange<'_>,
+    attempt: Attempt,
+    refused: &Refused,
+) -> Result<Option<Answer>, Error> {
+    if attempt.view.messages() == refused.attempt.view.messages()
+        || exchange.tried.len() >= MOST_RETRIES
+    {
+        return Ok(None);
+    }
+    let change = describe(&attempt.terms);
+    tracing::info!(error = %refused.error, "the request was refused, and is sent again {change}");
+    exchange.tried.push(change);
+    exchange.send(attempt).await.map(Some)
+}
+
+/// Tries a request on other `terms`, and heeds any limit that the endpoint then names.
+pub(super) async fn try_terms(
+    exchange: &mut Exchange<'_>,
+    terms: Terms,
+    refused: &Refused,
+) -> Result<Option<Accepted>, Error> {
+    let attempt = exchange.prepare(terms).await?;
+    Ok(match try_attempt(exchange, attempt, refused).await? {
+        Some(Answer::Accepted(accepted)) => Some(accepted),
+        Some(Answer::Refused(_)) | None => None,
+    })
+}
+
+async fn try_attempt(
+    exchange: &mut Exchange<'_>,
+    attempt: Attempt,
+    refused: &Refused,
+) -> Result<Option<Answer>, Error> {
+    match resend(exchange, attempt, refused).await? {
+        Some(Answer::Refused(again)) => heed(exchange, again).await.map(Some),
+        other => Ok(other),
+    }
+}
+
+fn describe(terms: &Terms) -> String {
+    let limits = terms
+        .learned
+        .describe()
+        .map(|limits| format!("with {limits}"));
+    let blamed = terms.blame.as_ref().map(|blame| match blame.images.len() {
+        1 => "without 1 image".to_owned(),
+        count => format!("without {count} images"),
+    });
+    let changes: Vec<String> = limits.into_iter().chain(blamed).collect();
+    changes.join(" and ")
+}
+
+/// For a refusal that gives no cause.
+async fn guess(
+    exchange: &mut Exchange<'_>,
+    refused: &mut Refused,
+) -> Result<Option<Accepted>, Error> {
+    let new = exchange.new_images(&refused.attempt);
+    let new_pictures: usize = new.iter().map(|delivery| delivery.sent().len()).sum();
+    let new_ids: HashSet<AssetId> = new.into_iter().filter_map(Delivery::id).collect();
+
+    let fewer_images = |attempt: &Attempt| {
+        let mut terms = attempt.terms.clone();
+        let most = new_pictures
+            .max(terms.learned.most_taken.images)
+            .max(attempt.load.images / 2)
+            .max(1);
+        terms.learned.max_images = Some(most);
+        (most < attempt.load.images).then_some(terms)
+    };
+    if let Some(accepted) = step_while(exchange, refused, &new_ids, fewer_images).await? {
+        return Ok(Some(accepted));
+    }
+
+    let preamble = exchange.preamble;
+    let smaller = |attempt: &Attempt| {
+        smaller_terms(
+            attempt,
+            attempt
+                .terms
+                .learned
+                .most_taken
+                .max(preamble + TOO_SMALL_TO_MATTER),
+        )
+    };
+    // Shrinking an image again and again is no use to a model that takes none.
+    if !new_ids.is_empty()
+        && smaller(&refused.attempt).is_some()
+        && blame::lacks_vision(exchange, refused).await?
+    {
+        return blame::try_without_vision(exchange, refused).await;
+    }
+    if let Some(accepted) = step_while(exchange, refused, &new_ids, smaller).await? {
+        return Ok(Some(accepted));
+    }
+    if let Some(accepted) = blame::find(exchange, refused).await? {
+        return Ok(Some(accepted));
+    }
+
+    // It has taken as much before, but only by our estimate.
+    let was_tried = smaller(&refused.attempt).is_some();
+    match smaller_terms(&refused.attempt, preamble + TOO_SMALL_TO_MATTER) {
+        Some(terms) if !was_tried => try_terms(exchange, terms, refused).await,
+        _ => Ok(None),
+    }
+}
+
+/// One step down in each unit where `attempt` is above `harmless`.
+fn smaller_terms(attempt: &Attempt, harmless: Load) -> Option<Terms> {
+    let load = attempt.load;
+    let mut terms = attempt.terms.clone();
+    if load.tokens > harmless.tokens {
+        lesson::fewer_tokens(&mut terms.learned, load.tokens, None, None);
+    }
+    // Text takes few bytes for its tokens, so fewer tokens are enough to test it.
+    if load.bytes > harmless.bytes && load.images > 0 {
+        lesson::fewer_bytes(&mut terms.learned, load.bytes, None);
+    }
+    (terms.learned != attempt.terms.learned).then_some(terms)
+}
+
+/// Tries one `step` after another, for as long as each request still has all the `new` images.
+async fn step_while(
+    exchange: &mut Exchange<'_>,
+    refused: &Refused,
+    new: &HashSet<AssetId>,
+    step: impl Fn(&Attempt) -> Option<Terms>,
+) -> Result<Option<Accepted>, Error> {
+    let mut latest: Option<Refused> = None;
+    loop {
+        let last = latest.as_ref().unwrap_or(refused);
+        let Some(terms) = step(&last.attempt) else {
+            return Ok(None);
+        };
+        let attempt = exchange.prepare(terms).await?;
+        let sent: HashSet<AssetId> = attempt.view.sent().filter_map(Delivery::id).collect();
+        if !new.is_subset(&sent) {
+            return Ok(None);
+        }
+        match try_attempt(exchange, attempt, last).await? {
+            Some(Answer::Accepted(accepted)) => return Ok(Some(accepted)),
+            Some(Answer::Refused(again)) => latest = Some(again),
+            None => return Ok(None),
+        }
+    }
+}
