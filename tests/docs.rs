@@ -12,6 +12,7 @@ pages! {
     readme: "../README.md",
     agents: "../docs/agents.md",
     architecture: "../docs/architecture.md",
+    conversations: "../docs/conversations.md",
     guide: "../docs/guide.md",
     limits: "../docs/limits.md",
     mcp: "../docs/mcp.md",

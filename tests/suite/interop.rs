@@ -224,28 +224,9 @@ async fn two_replicas_behind_nginx_serve_fifty_clients() {
             )
         })
         .collect();
-    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
-    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|kind| format!("{kind}_temp_path {kind};"))
-        .concat();
-    let config = format!(
-        "daemon off; master_process off; pid nginx.pid; events {{}}
-         http {{ access_log off; {temporary} upstream replicas {{ {upstreams} }}
-           server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass http://replicas; proxy_set_header Host $http_host; proxy_buffering off; }} }} }}"
-    );
-    std::fs::write(folder.path().join("nginx.conf"), config).unwrap();
-    let _nginx = Command::new("nginx")
-        .arg("-p")
-        .arg(folder.path())
-        .args(["-c", "nginx.conf", "-e", "stderr"])
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .spawn()
-        .unwrap();
-    eventually("nginx", || {
-        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
-    })
-    .await;
+    let proxy = "location / { proxy_pass http://replicas; proxy_set_header Host $http_host; proxy_buffering off; }";
+    let (_nginx, _folder, port) =
+        nginx(&format!("upstream replicas {{ {upstreams} }}"), proxy).await;
 
     let output =
         succeed(python("interop/many_clients.py").arg(format!("http://127.0.0.1:{port}/mcp")))
@@ -256,4 +237,60 @@ async fn two_replicas_behind_nginx_serve_fifty_clients() {
         serde_json::from_str::<Value>(&output.stdout).unwrap(),
         json!({"correct": 200, "replicas": pids})
     );
+}
+
+/// Starts nginx with these lines in its `http` and `server` blocks.
+async fn nginx(http: &str, server: &str) -> (tokio::process::Child, tempfile::TempDir, u16) {
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {kind};"))
+        .concat();
+    let config = format!(
+        "daemon off; master_process off; pid nginx.pid; events {{}}
+         http {{ access_log off; {temporary} {http} server {{ listen 127.0.0.1:{port}; {server} }} }}"
+    );
+    std::fs::write(folder.path().join("nginx.conf"), config).unwrap();
+    let mut command = Command::new("nginx");
+    command
+        .arg("-p")
+        .arg(folder.path())
+        .args(["-c", "nginx.conf", "-e", "stderr"]);
+    let child = command
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
+    eventually("nginx", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+    })
+    .await;
+    (child, folder, port)
+}
+
+#[tokio::test]
+#[ignore = "needs nginx"]
+async fn a_run_learns_the_megabyte_that_nginx_takes_by_default() {
+    use crate::support::endpoint::{Endpoint, each};
+    use crate::support::pictures::noise;
+    for side in [240, 1000] {
+        let endpoint = Endpoint::new("openai-chat/x", [], each("shot", 1..=8));
+        let server = endpoint.serve().await;
+        let (_nginx, _folder, port) =
+            nginx("", &format!("location / {{ proxy_pass {}; }}", server.url)).await;
+        let model = server
+            .builder(tool_sdk::Wire::new("openai-chat/x").unwrap())
+            .base_url(format!("http://127.0.0.1:{port}"));
+        let shot = crate::support::making("shot", move |n| noise(side, side, n.into()));
+        let agent = tool_sdk::Agent::builder(model.build().unwrap())
+            .tool(shot)
+            .build()
+            .unwrap();
+        let run = agent.run("Go.").await.unwrap();
+        assert!(
+            endpoint.turns()[1..]
+                .iter()
+                .all(|turn| !turn.images().is_empty())
+        );
+        assert_eq!(run.model_deliveries()[7].sent().len(), 1);
+    }
 }

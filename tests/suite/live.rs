@@ -1,14 +1,17 @@
 //! Against a real model. `TOOL_SDK_LIVE_MODEL` names it, and its provider's usual variables give
 //! the server and the key. docs/testing.md has the commands.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use serde_json::json;
 use tool_sdk::{
     Agent, Capabilities, Error, Message, Model, ModelRequest, Placement, Prompt, Provider, Reply,
-    Sight, ToolCall, Wire, async_trait,
+    Sight, ToolCall, ToolResponse, Wire, async_trait,
 };
 
 use crate::support::pictures::{BLUE, RED, solid};
-use crate::support::returning;
+use crate::support::{making, page, returning};
 
 fn wire(name: &str) -> Wire {
     Wire::new(name).unwrap().with_max_tokens(
@@ -98,5 +101,76 @@ async fn the_image_arrives_through_all_three_of_llama_servers_apis() {
             Some(found.sight()).filter(|sight| !matches!(sight, Sight::Seen | Sight::Misread)),
             by_default
         );
+    }
+}
+
+/// Sends every request to the real server, and puts a scripted call in the place of its first replies.
+struct Steered {
+    server: Provider,
+    calls_left: AtomicU32,
+    refusals: AtomicU32,
+}
+
+#[async_trait]
+impl Model for Steered {
+    fn name(&self) -> &str {
+        self.server.name()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.server.capabilities()
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        let reply = self.server.complete(request).await.inspect_err(|error| {
+            println!("  {error}");
+            self.refusals.fetch_add(1, Ordering::SeqCst);
+        })?;
+        print!(" {}", reply.usage().input_tokens());
+        let Some(n) = self.calls_left.load(Ordering::SeqCst).checked_sub(1) else {
+            return Ok(reply);
+        };
+        self.calls_left.store(n, Ordering::SeqCst);
+        let call = ToolCall::new(format!("call_{n}"), "step", json!({"n": n}).to_string());
+        Ok(Reply::default().with_call(call).with_usage(reply.usage()))
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a live llama-server with `-c 2048`: set TOOL_SDK_LLAMA_URL"]
+async fn a_run_recovers_when_llama_servers_window_overflows() {
+    let url =
+        std::env::var("TOOL_SDK_LLAMA_URL").expect("TOOL_SDK_LLAMA_URL is the server, without /v1");
+    for (name, path) in [
+        ("openai-chat/m", "/v1"),
+        ("anthropic/m", ""),
+        ("openai/m", "/v1"),
+    ] {
+        let wire = Wire::new(name).unwrap().with_max_tokens(8);
+        let wire = wire.map_capabilities(|known| known.with_placement(Placement::AfterResults));
+        let server = Provider::builder(wire)
+            .base_url(format!("{url}{path}"))
+            .build()
+            .unwrap();
+        let model = Arc::new(Steered {
+            server,
+            calls_left: 12.into(),
+            refusals: 0.into(),
+        });
+        let step = making("step", |n| match n {
+            0 | 9 => ToolResponse::from(solid(64, 64, [n as u8, 0, 0])),
+            4 => page(n, 60_000).into(),
+            _ => page(n, 1_500).into(),
+        });
+        print!("\n{name}, prompt tokens:");
+        let run = Agent::builder(model.clone())
+            .tool(step)
+            .build()
+            .unwrap()
+            .run("Read on.")
+            .await
+            .unwrap();
+        assert_eq!(model.refusals.load(Ordering::SeqCst), 1);
+        assert_eq!(run.model_deliveries().last().unwrap().sent().len(), 1);
     }
 }
