@@ -60,20 +60,12 @@ pub fn definition(
     parameters: Value,
     output: Option<Value>,
 ) -> ToolDefinition {
-    let mut parameters = schema::normalize(&parameters);
-    if let Some(root) = parameters.as_object_mut() {
-        root.entry("properties").or_insert(serde_json::json!({}));
-    }
-    let has_parameters = parameters
-        .as_object()
-        .is_some_and(|root| root.len() > 2 || root["properties"] != serde_json::json!({}));
-    if has_parameters {
-        schema::close_objects(&mut parameters);
-    }
+    let parameters = schema::of_function(&parameters);
     let definition = ToolDefinition::from_normal(name.to_owned(), unindent(docs), parameters);
-    output
-        .into_iter()
-        .fold(definition, ToolDefinition::with_output_schema)
+    match output {
+        Some(output) => definition.with_output_schema(output),
+        None => definition,
+    }
 }
 
 /// Joins doc comments without the indentation that they share, as rustdoc does.

@@ -26,7 +26,7 @@ use serde_json::Value;
 
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
-use crate::media::image as fit;
+use crate::media;
 use crate::model::{Capabilities, Model, ModelRequest, Placement};
 use crate::run::RunContext;
 use crate::runtime::{Runtime, ToolRuntime};
@@ -171,7 +171,7 @@ pub async fn call(tool: impl Tool + 'static, arguments: Value) -> Result<ToolRes
     // A run would find the damage when it forwards the result, which a test of one tool never does.
     for part in result.parts_in_place() {
         if let Some(image) = part.image()
-            && let Err(cause) = fit::verify(&image).await
+            && let Err(cause) = media::image::verify(&image).await
         {
             *part.content_mut() = format!(
                 "[An image ({}) would not be delivered: {cause}.]",

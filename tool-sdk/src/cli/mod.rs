@@ -94,11 +94,11 @@ async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8
                 json,
             } => preview::preview(&runtime, &invocation, model.wire()?, json, &cx).await,
             Command::Probe { model, base_url } => {
-                let builder = Provider::builder(model.wire()?);
-                let provider = base_url
-                    .into_iter()
-                    .fold(builder, |builder, url| builder.base_url(url))
-                    .build()?;
+                let mut builder = Provider::builder(model.wire()?);
+                if let Some(url) = base_url {
+                    builder = builder.base_url(url);
+                }
+                let provider = builder.build()?;
                 terminal::progress(&format!("probing {}", provider.name()));
                 let found = probe(&provider).await?;
                 terminal::print(&found.to_string())?;
@@ -124,19 +124,17 @@ async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8
 }
 
 async fn serve(runtime: impl ToolRuntime + 'static, options: Serve) -> Result<u8, Error> {
-    let server = McpServer::new(runtime).with_name(args::program());
+    let mut server = McpServer::new(runtime).with_name(args::program());
     let Some(address) = options.http else {
         return server.serve_stdio().await.map(|()| 0);
     };
-    let server = options
-        .allow_host
-        .into_iter()
-        .fold(server, McpServer::with_allowed_host);
-    let listener = std::env::var(TOKEN_VARIABLE)
-        .into_iter()
-        .fold(server, McpServer::with_bearer_token)
-        .bind(&address)
-        .await?;
+    for host in options.allow_host {
+        server = server.with_allowed_host(host);
+    }
+    if let Ok(token) = std::env::var(TOKEN_VARIABLE) {
+        server = server.with_bearer_token(token);
+    }
+    let listener = server.bind(&address).await?;
     terminal::report(&format!("serving MCP at {}", listener.url()));
     listener.serve().await.map(|()| 0)
 }

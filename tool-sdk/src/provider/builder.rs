@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 
-use super::{Inner, Patience, Provider};
+use super::{Bounds, Inner, Provider};
 use crate::error::{Error, ErrorKind};
 use crate::http;
 use crate::wire::Wire;
@@ -22,12 +22,12 @@ pub struct ProviderBuilder {
     base_url: Option<String>,
     api_key: Option<String>,
     headers: Vec<(String, String)>,
-    patience: Patience,
+    bounds: Bounds,
 }
 
 impl ProviderBuilder {
     pub(super) fn new(wire: Wire) -> Self {
-        let patience = Patience {
+        let bounds = Bounds {
             max_retries: 2,
             connect_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(600),
@@ -38,7 +38,7 @@ impl ProviderBuilder {
             base_url: None,
             api_key: None,
             headers: Vec::new(),
-            patience,
+            bounds,
         }
     }
 
@@ -67,25 +67,25 @@ impl ProviderBuilder {
 
     /// Sets how often a request is tried again: 2 by default.
     pub fn max_retries(mut self, retries: u32) -> Self {
-        self.patience.max_retries = retries;
+        self.bounds.max_retries = retries;
         self
     }
 
     /// Sets how long connecting may take: 10 seconds by default.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
-        self.patience.connect_timeout = timeout;
+        self.bounds.connect_timeout = timeout;
         self
     }
 
     /// Sets how long the server may be silent: 10 minutes by default, as a plain reply comes all at once.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
-        self.patience.idle_timeout = timeout;
+        self.bounds.idle_timeout = timeout;
         self
     }
 
     /// Sets the largest reply, streamed or not: 64 MiB by default.
     pub fn max_reply_bytes(mut self, bytes: usize) -> Self {
-        self.patience.max_reply_bytes = bytes;
+        self.bounds.max_reply_bytes = bytes;
         self
     }
 
@@ -161,7 +161,7 @@ impl ProviderBuilder {
         let headers: HeaderMap =
             http::parse_headers(key.into_iter().chain(from_environment).chain(self.headers))?;
 
-        let client = http::client(&base_url, self.patience.connect_timeout)?;
+        let client = http::client(&base_url, self.bounds.connect_timeout)?;
         Ok(Provider(Arc::new(Inner {
             wire: self.wire,
             client,
@@ -170,7 +170,7 @@ impl ProviderBuilder {
             headers,
             secrets,
             has_key,
-            patience: self.patience,
+            bounds: self.bounds,
         })))
     }
 }
@@ -187,7 +187,7 @@ impl fmt::Debug for ProviderBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ProviderBuilder")
             .field("wire", &self.wire)
-            .field("patience", &self.patience)
+            .field("bounds", &self.bounds)
             .finish_non_exhaustive()
     }
 }

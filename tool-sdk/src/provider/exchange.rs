@@ -108,7 +108,7 @@ impl Inner {
                 .headers(self.headers.clone())
                 .header(CONTENT_LENGTH, outgoing.content_length())
                 .body(body);
-            let response = self.patiently(post.send()).await?;
+            let response = self.unless_silent(post.send()).await?;
             if !response.status().is_redirection() {
                 return Ok(response);
             }
@@ -150,7 +150,7 @@ impl Inner {
         mut response: Response,
         mut take: impl FnMut(&[u8]) -> Result<bool, Error>,
     ) -> Result<(), Error> {
-        let mut room = self.patience.max_reply_bytes;
+        let mut room = self.bounds.max_reply_bytes;
         let mut is_complete = false;
         loop {
             let next = if is_complete {
@@ -160,11 +160,11 @@ impl Inner {
                     .and_then(Result::ok)
                     .flatten()
             } else {
-                self.patiently(response.chunk()).await?
+                self.unless_silent(response.chunk()).await?
             };
             let Some(chunk) = next else { return Ok(()) };
             room = room.checked_sub(chunk.len()).ok_or_else(|| {
-                let (name, limit) = (self.wire.name(), Size(self.patience.max_reply_bytes));
+                let (name, limit) = (self.wire.name(), Size(self.bounds.max_reply_bytes));
                 Error::new(
                     ErrorKind::InvalidReply,
                     format!("the reply of {name} is larger than {limit}; raise `max_reply_bytes` if that is expected"),
@@ -174,11 +174,11 @@ impl Inner {
         }
     }
 
-    async fn patiently<T>(
+    async fn unless_silent<T>(
         &self,
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, Error> {
-        let idle = self.patience.idle_timeout;
+        let idle = self.bounds.idle_timeout;
         match tokio::time::timeout(idle, step).await {
             Ok(Ok(output)) => Ok(output),
             Ok(Err(error)) => {

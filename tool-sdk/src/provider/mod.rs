@@ -45,11 +45,11 @@ struct Inner {
     /// What must be scrubbed from messages, should a server echo it.
     secrets: Vec<String>,
     has_key: bool,
-    patience: Patience,
+    bounds: Bounds,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Patience {
+struct Bounds {
     max_retries: u32,
     connect_timeout: Duration,
     idle_timeout: Duration,
@@ -107,7 +107,7 @@ impl Model for Provider {
                 Err(error) => self.for_the_host(advice.annotate(error)),
             };
             // A listener cannot take back what it has heard.
-            let may_retry = retries < self.0.patience.max_retries && !request.has_emitted();
+            let may_retry = retries < self.0.bounds.max_retries && !request.has_emitted();
             let Some(wait) = advice.wait(&error, retries).filter(|_| may_retry) else {
                 return Err(error);
             };

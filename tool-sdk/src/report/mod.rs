@@ -273,7 +273,8 @@ fn totals(messages: &[Message]) -> String {
     let (mut turns, mut calls, mut usage) = (0, 0, Usage::default());
     for message in messages {
         if let Message::Assistant(reply) = message {
-            (turns, calls) = (turns + 1, calls + reply.each_call().count());
+            turns += 1;
+            calls += reply.each_call().count();
             usage += reply.usage();
         }
     }

@@ -3,7 +3,7 @@
 use super::html::Html;
 use crate::assets::{AssetStore, load_media};
 use crate::content::{Image, Media, Outcome, Part, Record};
-use crate::media::image as fit;
+use crate::media;
 
 pub(super) async fn write(part: &Part, media: Media<'_>, store: &dyn AssetStore, page: &mut Html) {
     let data = load_media(media, store).await.map_err(|cause| match media {
@@ -75,7 +75,7 @@ async fn write_sent(record: &Record, original: Option<Image>, page: &mut Html) {
     );
     // Fitting is deterministic, so the recorded target gives the pixels that were sent.
     if let Some((original, target)) = original.zip(seen.target)
-        && let Ok(fitted) = fit::fit(&original, target).await
+        && let Ok(fitted) = media::image::fit(&original, target).await
     {
         for (piece, _) in fitted.pieces(&original) {
             page.image(&piece);

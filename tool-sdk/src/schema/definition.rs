@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{normalize, portable};
+use super::normalize::normalize;
+use super::portable::portable;
 
 /// A tool's name, description, parameters and hints. Cloning is cheap.
 ///

@@ -16,10 +16,9 @@ pub use definition::ToolDefinition;
 
 #[cfg(feature = "runtime")]
 pub(crate) use check::Checker;
-pub(crate) use close::close_objects;
+pub(crate) use close::of_function;
 #[cfg(feature = "runtime")]
 pub(crate) use definition::{MAX_NAME_LENGTH, is_legal_name, legal_name};
-pub(crate) use normalize::normalize;
-pub(crate) use portable::portable;
+
 #[cfg(feature = "runtime")]
 pub(crate) use walk::{for_each_child, is_required};

@@ -34,7 +34,9 @@ pub(crate) fn normalize(schema: &Value) -> Value {
         inliner.visit(&mut definition);
         definitions.insert(name, definition);
     }
-    if let (Some(root), false) = (normal.as_object_mut(), definitions.is_empty()) {
+    if !definitions.is_empty()
+        && let Some(root) = normal.as_object_mut()
+    {
         root.insert("$defs".to_owned(), definitions.into());
     }
     normal

@@ -61,7 +61,9 @@ fn visit<'a>(value: &mut Value, schemas: &[&'a Value], root: &'a Value, depth: u
         *value = mended;
     }
     forms.retain(|form| admits(form, value));
-    if let (Value::Object(fields), true) = (&*value, forms.len() > 1) {
+    if forms.len() > 1
+        && let Value::Object(fields) = &*value
+    {
         forms.retain(|form| is_plausible(form, fields));
     }
     let [form] = forms.as_slice() else { return };

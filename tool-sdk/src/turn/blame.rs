@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::exchange::{Accepted, Exchange, Refused};
-use super::recovery::try_terms;
+use super::resend::try_terms;
 use crate::content::{AssetId, Image};
 use crate::error::{Complaint, Error};
 use crate::run::Blame;

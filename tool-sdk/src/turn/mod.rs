@@ -4,6 +4,7 @@ mod blame;
 mod exchange;
 mod lesson;
 mod recovery;
+mod resend;
 mod summary;
 
 use std::fmt;

@@ -6,14 +6,13 @@
 use std::collections::HashSet;
 
 use super::exchange::{Accepted, Answer, Attempt, Exchange, Refused, Terms};
+use super::resend::{heed, try_attempt, try_terms};
 use super::{blame, lesson};
 use crate::content::AssetId;
 use crate::error::{Complaint, Error};
 use crate::runtime::Delivery;
 use crate::transcript::Load;
 
-/// For one turn, besides the small requests that test images.
-const MOST_RETRIES: usize = 16;
 /// No endpoint's limit is likely to be below this, so a smaller conversation is not the cause.
 const TOO_SMALL_TO_MATTER: Load = Load::new(2_000, 32_000);
 
@@ -50,88 +49,6 @@ fn give_up(exchange: &Exchange<'_>, refused: Refused) -> Error {
         error = error.with_remark(&format!("The conversation cannot be made shorter, and the instructions and tools take about {tokens} tokens."));
     }
     error
-}
-
-/// Keeps to each limit that the endpoint names, until it accepts or asks for none that can be met.
-async fn heed(exchange: &mut Exchange<'_>, mut refused: Refused) -> Result<Answer, Error> {
-    loop {
-        let Attempt {
-            terms,
-            request,
-            load,
-            ..
-        } = &refused.attempt;
-        let Some(learned) =
-            lesson::from_refusal(&terms.learned, refused.complaint, *load, &request.images())
-        else {
-            return Ok(Answer::Refused(refused));
-        };
-        let attempt = exchange
-            .prepare(Terms {
-                learned,
-                ..terms.clone()
-            })
-            .await?;
-        match resend(exchange, attempt, &refused).await? {
-            Some(Answer::Refused(again)) => refused = again,
-            Some(accepted) => return Ok(accepted),
-            None => return Ok(Answer::Refused(refused)),
-        }
-    }
-}
-
-/// Sends `attempt`, unless it is the request that was `refused` or there have been too many.
-async fn resend(
-    exchange: &mut Exchange<'_>,
-    attempt: Attempt,
-    refused: &Refused,
-) -> Result<Option<Answer>, Error> {
-    if attempt.view.messages() == refused.attempt.view.messages()
-        || exchange.tried.len() >= MOST_RETRIES
-    {
-        return Ok(None);
-    }
-    let change = describe(&attempt.terms);
-    tracing::info!(error = %refused.error, "the request was refused, and is sent again {change}");
-    exchange.tried.push(change);
-    exchange.send(attempt).await.map(Some)
-}
-
-/// Tries a request on other `terms`, and heeds any limit that the endpoint then names.
-pub(super) async fn try_terms(
-    exchange: &mut Exchange<'_>,
-    terms: Terms,
-    refused: &Refused,
-) -> Result<Option<Accepted>, Error> {
-    let attempt = exchange.prepare(terms).await?;
-    Ok(match try_attempt(exchange, attempt, refused).await? {
-        Some(Answer::Accepted(accepted)) => Some(accepted),
-        Some(Answer::Refused(_)) | None => None,
-    })
-}
-
-async fn try_attempt(
-    exchange: &mut Exchange<'_>,
-    attempt: Attempt,
-    refused: &Refused,
-) -> Result<Option<Answer>, Error> {
-    match resend(exchange, attempt, refused).await? {
-        Some(Answer::Refused(again)) => heed(exchange, again).await.map(Some),
-        other => Ok(other),
-    }
-}
-
-fn describe(terms: &Terms) -> String {
-    let limits = terms
-        .learned
-        .describe()
-        .map(|limits| format!("with {limits}"));
-    let blamed = terms.blame.as_ref().map(|blame| match blame.images.len() {
-        1 => "without 1 image".to_owned(),
-        count => format!("without {count} images"),
-    });
-    let changes: Vec<String> = limits.into_iter().chain(blamed).collect();
-    changes.join(" and ")
 }
 
 /// For a refusal that gives no cause.

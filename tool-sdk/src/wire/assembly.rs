@@ -176,7 +176,9 @@ impl<'a> Assembly<'a> {
         } else {
             self.state
         };
-        let reply = meaning.into_iter().fold(reply, Reply::with_stop_reason);
+        if let Some(reason) = meaning {
+            reply = reply.with_stop_reason(reason);
+        }
         if state.is_null() {
             reply
         } else {

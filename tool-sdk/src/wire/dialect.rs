@@ -176,21 +176,25 @@ impl Dialect {
             || schema
                 .get("additionalProperties")
                 .is_some_and(|extra| *extra != false);
-        match () {
-            () if has("allOf") || (is_object && (has("anyOf") || has("$ref"))) => {
-                Err("mixes its own fields with a union")
-            }
-            () if is_object && has_free_keys => Err("is a map with free keys"),
-            () if !(has("type") || has("enum") || has("anyOf") || has("$ref")) => {
-                Err("takes any JSON value")
-            }
-            () if has("$ref") && self == Self::AnthropicStrict => Err("is recursive"),
-            () if is_object && depth >= 10 => Err("is nested more than 10 levels deep"),
-            () => {
-                schema.extend(is_object.then(|| ("additionalProperties".to_owned(), false.into())));
-                Ok(())
-            }
+        if has("allOf") || (is_object && (has("anyOf") || has("$ref"))) {
+            return Err("mixes its own fields with a union");
         }
+        if is_object && has_free_keys {
+            return Err("is a map with free keys");
+        }
+        if !(has("type") || has("enum") || has("anyOf") || has("$ref")) {
+            return Err("takes any JSON value");
+        }
+        if has("$ref") && self == Self::AnthropicStrict {
+            return Err("is recursive");
+        }
+        if is_object && depth >= 10 {
+            return Err("is nested more than 10 levels deep");
+        }
+        if is_object {
+            schema.insert("additionalProperties".to_owned(), false.into());
+        }
+        Ok(())
     }
 }
 

@@ -79,16 +79,14 @@ impl ClientHandler for Listener {
         let Some(cx) = lock(&self.calls).get(&report.progress_token).cloned() else {
             return;
         };
-        let progress = report
-            .total
-            .into_iter()
-            .fold(Progress::new(report.progress), Progress::with_total);
-        cx.progress(
-            report
-                .message
-                .into_iter()
-                .fold(progress, Progress::with_message),
-        );
+        let mut progress = Progress::new(report.progress);
+        if let Some(total) = report.total {
+            progress = progress.with_total(total);
+        }
+        if let Some(message) = report.message {
+            progress = progress.with_message(message);
+        }
+        cx.progress(progress);
     }
 }
 
@@ -111,8 +109,8 @@ impl Connection {
                 .iter()
                 .map(|(name, value)| (name.clone(), value.clone()))
                 .collect();
-            (config.max_sse_event_size, config.max_json_response_size) =
-                (MAX_RESULT_BYTES, MAX_RESULT_BYTES);
+            config.max_sse_event_size = MAX_RESULT_BYTES;
+            config.max_json_response_size = MAX_RESULT_BYTES;
             let transport =
                 StreamableHttpClientTransport::with_client(http::client(&url, timeout)?, config);
             (
@@ -163,7 +161,7 @@ impl Connection {
             kind,
             format!(
                 "cannot connect to the MCP server `{name}`: {cause}{}",
-                last_words(process.as_ref()).await
+                stderr_remark(process.as_ref()).await
             ),
         ))
     }
@@ -252,8 +250,8 @@ impl Connection {
         answer
     }
 
-    pub(super) async fn last_words(&self) -> String {
-        last_words(self.process.as_ref()).await
+    pub(super) async fn stderr_remark(&self) -> String {
+        stderr_remark(self.process.as_ref()).await
     }
 
     /// Cancelled once the server's process is gone.
@@ -279,14 +277,15 @@ pub(super) fn too_large(error: &ServiceError) -> Option<String> {
     })
 }
 
-async fn last_words(process: Option<&Process>) -> String {
+async fn stderr_remark(process: Option<&Process>) -> String {
     let Some(process) = process else {
         return String::new();
     };
-    Some(process.last_words().await)
-        .filter(|words| !words.is_empty())
-        .map(|words| format!("; it wrote: {words}"))
-        .unwrap_or_default()
+    let written = process.end_of_stderr().await;
+    if written.is_empty() {
+        return String::new();
+    }
+    format!("; it wrote: {written}")
 }
 
 /// Tells the server to stop if the call is dropped, as on a timeout or a cancellation.
@@ -299,10 +298,9 @@ struct OpenCall<'a> {
 impl Drop for OpenCall<'_> {
     fn drop(&mut self) {
         lock(&self.connection.listener.calls).remove(&self.token);
-        if let (Some(id), Ok(runtime)) = (
-            self.unanswered.take(),
-            tokio::runtime::Handle::try_current(),
-        ) {
+        if let Some(id) = self.unanswered.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
             let peer = self.connection.service.peer().clone();
             runtime.spawn(async move {
                 peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))

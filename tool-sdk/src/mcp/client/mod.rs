@@ -247,7 +247,7 @@ impl Inner {
             _ => String::new(),
         };
         // The call is not repeated, as it may have taken effect.
-        Err(ToolError::from(format!("{cause}{}", connection.last_words().await)).masked(format!(
+        Err(ToolError::from(format!("{cause}{}", connection.stderr_remark().await)).masked(format!(
             "The MCP server `{name}` stopped or was disconnected during the call, which may or may not have taken effect. The next call starts a new session.{size_hint}"
         )))
     }

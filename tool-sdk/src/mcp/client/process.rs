@@ -76,7 +76,7 @@ impl Process {
     }
 
     /// The end of what it wrote to standard error, which usually says why it stopped.
-    pub(super) async fn last_words(&self) -> String {
+    pub(super) async fn end_of_stderr(&self) -> String {
         let _ = tokio::time::timeout(Duration::from_millis(200), self.ended.cancelled()).await;
         String::from_utf8_lossy(lock(&self.stderr).make_contiguous())
             .trim()

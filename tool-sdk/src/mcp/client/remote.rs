@@ -106,28 +106,22 @@ fn definition(name: &str, tool: &Tool) -> ToolDefinition {
         );
     }
     let hints = tool.annotations.clone().unwrap_or_default();
-    let definition = tool
-        .title
-        .clone()
-        .or(hints.title)
-        .into_iter()
-        .fold(definition, ToolDefinition::with_title);
-    let definition = hints
-        .read_only_hint
-        .into_iter()
-        .fold(definition, ToolDefinition::with_read_only);
-    let definition = hints
-        .destructive_hint
-        .into_iter()
-        .fold(definition, ToolDefinition::with_destructive);
-    let definition = hints
-        .idempotent_hint
-        .into_iter()
-        .fold(definition, ToolDefinition::with_idempotent);
-    hints
-        .open_world_hint
-        .into_iter()
-        .fold(definition, ToolDefinition::with_open_world)
+    if let Some(title) = tool.title.clone().or(hints.title) {
+        definition = definition.with_title(title);
+    }
+    if let Some(hint) = hints.read_only_hint {
+        definition = definition.with_read_only(hint);
+    }
+    if let Some(hint) = hints.destructive_hint {
+        definition = definition.with_destructive(hint);
+    }
+    if let Some(hint) = hints.idempotent_hint {
+        definition = definition.with_idempotent(hint);
+    }
+    if let Some(hint) = hints.open_world_hint {
+        definition = definition.with_open_world(hint);
+    }
+    definition
 }
 
 /// Each block is read by itself, so that a bad one costs only its own place.

@@ -112,7 +112,7 @@ impl McpListener {
             .route_service(PATH, service)
             .fallback(async || (StatusCode::NOT_FOUND, format!("MCP is served at {PATH}\n")))
             .layer(middleware::from_fn(move |request, next| {
-                front_door(settings.clone(), request, next)
+                admit_request(settings.clone(), request, next)
             }));
         Ok(Self {
             listener,
@@ -167,7 +167,7 @@ impl McpListener {
     }
 }
 
-async fn front_door(settings: Arc<HttpSettings>, request: Request, next: Next) -> Response {
+async fn admit_request(settings: Arc<HttpSettings>, request: Request, next: Next) -> Response {
     if let Some(token) = &settings.token {
         let given = request
             .headers()

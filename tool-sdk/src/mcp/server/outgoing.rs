@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::content::{Content, Part, Target, ToolResponse};
-use crate::media::image as fit;
+use crate::media;
 use crate::schema::ToolDefinition;
 use crate::text::{Size, floor_boundary, without_files};
 
@@ -56,10 +56,10 @@ pub(super) async fn result(
         .structured()
         .cloned()
         .or_else(|| schema.and_then(|_| from_text()));
-    if let (Some(value), true) = (
-        &structured,
-        parts.iter().all(|part| part.text().is_none()) && !parts.is_empty(),
-    ) && *value != json!({})
+    let has_only_media = !parts.is_empty() && parts.iter().all(|part| part.text().is_none());
+    if has_only_media
+        && let Some(value) = &structured
+        && *value != json!({})
     {
         parts.insert(0, without_files(&value.to_string()).into_owned().into());
     }
@@ -179,7 +179,7 @@ async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
             source_pixels: 200_000_000,
             svg_timeout: Target::DEFAULT_SVG_TIMEOUT,
         };
-        if let Some((smaller, _)) = fit::fit(&image, target)
+        if let Some((smaller, _)) = media::image::fit(&image, target)
             .await
             .ok()
             .and_then(|fitted| fitted.pieces(&image).pop())

@@ -97,9 +97,10 @@ impl<'a> Directory<'a> {
                 channel(2 * count + index)?,
             ]))
         };
-        let colours = (2..=256)
-            .contains(&count)
-            .then(|| (0..count).map(colour).collect::<Option<Vec<Rgb<u8>>>>())??;
+        if !(2..=256).contains(&count) {
+            return None;
+        }
+        let colours = (0..count).map(colour).collect::<Option<Vec<Rgb<u8>>>>()?;
         let mut copy = self.bytes.to_vec();
         copy[photometric + 8 + usize::from(self.is_big_endian())] = GREYSCALE;
         Some((copy, Palette(colours)))

@@ -59,8 +59,10 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
         .lower(tool)?;
         if wire.is_strict {
             declaration["strict"] = true.into();
-            let counts = count_optional_and_unions(&mut declaration["input_schema"]);
-            (optional, unions) = (optional + counts.0, unions + counts.1);
+            let (its_optional, its_unions) =
+                count_optional_and_unions(&mut declaration["input_schema"]);
+            optional += its_optional;
+            unions += its_unions;
         }
         declared.push(declaration);
     }
@@ -235,10 +237,8 @@ fn start_block(block: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
         }
         "tool_use" => {
             let call = assembly.start(Kind::Call, index);
-            (call.id, call.name) = (
-                text_of(&block["id"]).to_owned(),
-                text_of(&block["name"]).to_owned(),
-            );
+            call.id = text_of(&block["id"]).to_owned();
+            call.name = text_of(&block["name"]).to_owned();
             // A stream opens with `{}` and sends the real input afterwards.
             if block["input"] != json!({}) {
                 call.text = arguments_of(&block["input"]);

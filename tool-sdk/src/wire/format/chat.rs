@@ -236,12 +236,19 @@ fn continued_call(fragment: &Value, assembly: &Assembly<'_>) -> Option<usize> {
         candidates().find(|(_, draft)| id.is_empty() || draft.id.is_empty() || draft.id == id);
     // A fragment without a name cannot open a call, whatever its id.
     let (at, draft) = same_id.or_else(|| candidates().next().filter(|_| !has_name))?;
-    let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_ok();
+    if !has_name || draft.name.is_empty() {
+        return Some(at);
+    }
+    if function["name"] != draft.name {
+        return None;
+    }
+    // Some servers repeat the name in each fragment, and others send a second call of the same tool.
     let adds_arguments = !arguments_of(&function["arguments"]).is_empty();
-    let is_another = has_name
-        && !draft.name.is_empty()
-        && (function["name"] != draft.name || ((adds_arguments || id.is_empty()) && is_whole()));
-    (!is_another).then_some(at)
+    let may_open_a_call = adds_arguments || id.is_empty();
+    if may_open_a_call && serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_ok() {
+        return None;
+    }
+    Some(at)
 }
 
 fn extend_call(fragment: &Value, at: usize, assembly: &mut Assembly<'_>) {

@@ -250,14 +250,10 @@ fn read_part(part: &Value, assembly: &mut Assembly<'_>) {
     let signature = &part["thoughtSignature"];
     if let Some(call) = part.get("functionCall") {
         let draft = assembly.start(Kind::Call, None);
-        (draft.id, draft.name) = (
-            text_of(&call["id"]).to_owned(),
-            text_of(&call["name"]).to_owned(),
-        );
-        (draft.text, draft.state) = (
-            arguments_of(&call["args"]),
-            json!({"id": call["id"], "thoughtSignature": signature}),
-        );
+        draft.id = text_of(&call["id"]).to_owned();
+        draft.name = text_of(&call["name"]).to_owned();
+        draft.text = arguments_of(&call["args"]);
+        draft.state = json!({"id": call["id"], "thoughtSignature": signature});
         return;
     }
     let kind = if part["thought"] == true {

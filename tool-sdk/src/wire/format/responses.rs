@@ -51,8 +51,9 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
 fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     let declare = |tool| {
         let mut function = openai::function(wire, tool)?;
+        function["type"] = "function".into();
         // Without `strict`, the server would try to make the schema strict.
-        (function["type"], function["strict"]) = ("function".into(), wire.is_strict.into());
+        function["strict"] = wire.is_strict.into();
         Ok(function)
     };
     tools.iter().map(declare).collect()
@@ -239,10 +240,9 @@ fn read_item(item: &Value, assembly: &mut Assembly<'_>) {
         _ => return,
     };
     let draft = assembly.start(kind, None);
-    (draft.text, draft.state) = (text, state);
-    (draft.id, draft.name) = (
-        text_of(&item["call_id"]).to_owned(),
-        text_of(&item["name"]).to_owned(),
-    );
+    draft.text = text;
+    draft.state = state;
+    draft.id = text_of(&item["call_id"]).to_owned();
+    draft.name = text_of(&item["name"]).to_owned();
     draft.is_cut_off = item["status"] == "incomplete";
 }

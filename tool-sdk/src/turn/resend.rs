@@ -1,0 +1,93 @@
+//! Sends a refused request again on other terms.
+
+use super::exchange::{Accepted, Answer, Attempt, Exchange, Refused, Terms};
+use super::lesson;
+use crate::error::Error;
+
+/// For one turn, besides the small requests that test images.
+const MOST_RETRIES: usize = 16;
+
+/// Keeps to each limit that the endpoint names, until it accepts or asks for none that can be met.
+pub(super) async fn heed(
+    exchange: &mut Exchange<'_>,
+    mut refused: Refused,
+) -> Result<Answer, Error> {
+    loop {
+        let Attempt {
+            terms,
+            request,
+            load,
+            ..
+        } = &refused.attempt;
+        let Some(learned) =
+            lesson::from_refusal(&terms.learned, refused.complaint, *load, &request.images())
+        else {
+            return Ok(Answer::Refused(refused));
+        };
+        let attempt = exchange
+            .prepare(Terms {
+                learned,
+                ..terms.clone()
+            })
+            .await?;
+        match resend(exchange, attempt, &refused).await? {
+            Some(Answer::Refused(again)) => refused = again,
+            Some(accepted) => return Ok(accepted),
+            None => return Ok(Answer::Refused(refused)),
+        }
+    }
+}
+
+/// Sends `attempt`, unless it is the request that was `refused` or there have been too many.
+async fn resend(
+    exchange: &mut Exchange<'_>,
+    attempt: Attempt,
+    refused: &Refused,
+) -> Result<Option<Answer>, Error> {
+    if attempt.view.messages() == refused.attempt.view.messages()
+        || exchange.tried.len() >= MOST_RETRIES
+    {
+        return Ok(None);
+    }
+    let change = describe(&attempt.terms);
+    tracing::info!(error = %refused.error, "the request was refused, and is sent again {change}");
+    exchange.tried.push(change);
+    exchange.send(attempt).await.map(Some)
+}
+
+/// Tries a request on other `terms`, and heeds any limit that the endpoint then names.
+pub(super) async fn try_terms(
+    exchange: &mut Exchange<'_>,
+    terms: Terms,
+    refused: &Refused,
+) -> Result<Option<Accepted>, Error> {
+    let attempt = exchange.prepare(terms).await?;
+    Ok(match try_attempt(exchange, attempt, refused).await? {
+        Some(Answer::Accepted(accepted)) => Some(accepted),
+        Some(Answer::Refused(_)) | None => None,
+    })
+}
+
+pub(super) async fn try_attempt(
+    exchange: &mut Exchange<'_>,
+    attempt: Attempt,
+    refused: &Refused,
+) -> Result<Option<Answer>, Error> {
+    match resend(exchange, attempt, refused).await? {
+        Some(Answer::Refused(again)) => heed(exchange, again).await.map(Some),
+        other => Ok(other),
+    }
+}
+
+fn describe(terms: &Terms) -> String {
+    let limits = terms
+        .learned
+        .describe()
+        .map(|limits| format!("with {limits}"));
+    let blamed = terms.blame.as_ref().map(|blame| match blame.images.len() {
+        1 => "without 1 image".to_owned(),
+        count => format!("without {count} images"),
+    });
+    let changes: Vec<String> = limits.into_iter().chain(blamed).collect();
+    changes.join(" and ")
+}
