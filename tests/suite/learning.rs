@@ -172,7 +172,7 @@ async fn a_cap_on_images_is_found_out_though_no_cause_is_given() {
     );
     over_http(&endpoint, camera()).await;
     assert_saw_each(&endpoint, (1..=30).map(numbered));
-    assert_eq!(endpoint.refusals(), 1);
+    assert_eq!(endpoint.refusals(), 2);
 }
 
 #[tokio::test]
@@ -329,7 +329,8 @@ async fn a_small_window_is_learned_whether_or_not_it_is_named() {
         for (n, turn) in (1..).zip(&endpoint.turns()[1..]) {
             assert_has(&turn.body, &page(n, 20_000));
         }
-        assert_eq!(endpoint.refusals(), 1, "{words}");
+        let expected = if words == OPAQUE { 2 } else { 1 };
+        assert_eq!(endpoint.refusals(), expected, "{words}");
     }
 }
 

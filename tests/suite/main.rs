@@ -8,6 +8,7 @@ mod cli;
 mod content;
 mod delegation;
 mod examples;
+mod false_lessons;
 mod faults;
 mod fitting;
 mod gather;

@@ -243,3 +243,50 @@ async fn a_loaded_transcripts_files_move_into_a_folder_when_it_is_continued_with
         (0, Some(numbered(2)))
     );
 }
+
+#[tokio::test]
+async fn a_context_that_moves_to_another_store_fills_that_one_too() {
+    use tool_sdk::{Destination, RunContext, Runtime, ToolRuntime};
+    let folder = tempfile::tempdir().unwrap();
+    let durable = Runtime::builder().assets(FolderStore::open(folder.path()).unwrap());
+    let mut transcript = crate::support::conversation((1..=13).map(numbered));
+    let (cx, model) = (RunContext::default(), crate::support::native());
+    for runtime in [Runtime::builder(), durable] {
+        let runtime = runtime.build().unwrap();
+        let view = runtime
+            .forward(&transcript, Destination::Model(&model), &cx)
+            .await;
+        view.unwrap().record_in(&mut transcript);
+    }
+    assert!(
+        folder
+            .path()
+            .join(numbered(1).data().id().to_string())
+            .exists()
+    );
+}
+
+#[tokio::test]
+async fn a_transcript_that_is_loaded_for_each_message_keeps_to_the_memory_stores_capacity() {
+    let limits = Limits::default()
+        .with_max_images_in_view(1)
+        .with_images_after_eviction(1)
+        .with_max_result_images(1);
+    let mut saved = json!(Transcript::default());
+    for n in 1..=30 {
+        let mut transcript: Transcript = serde_json::from_value(saved).unwrap();
+        let agent = Agent::builder(shots(1))
+            .tool(returning("shot", screenshot(n)))
+            .limits(limits.clone());
+        let agent = agent
+            .assets(MemoryStore::new(screenshot(0).data().len() * 20))
+            .build()
+            .unwrap();
+        agent
+            .run(Task::new("Go.").with_transcript(&mut transcript))
+            .await
+            .unwrap();
+        saved = json!(transcript);
+    }
+    assert!(saved["files"].as_object().unwrap().len() <= 23);
+}

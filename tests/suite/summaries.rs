@@ -109,3 +109,73 @@ async fn a_summariser_with_a_hidden_window_reads_everything_in_batches_and_a_lon
     long_run(&model, wordy.provider("openai/x")).await;
     assert_eq!(model.refusals(), 0);
 }
+
+#[tokio::test]
+async fn summaries_go_on_after_the_start_of_a_transcript_is_cut_away() {
+    let run = long_run(&small(80), numbered_summaries(ScriptedModel::new())).await;
+    let old = run.transcript();
+    let mut transcript: Transcript = old[..1]
+        .iter()
+        .chain(&old[old.len() - 61..])
+        .cloned()
+        .collect();
+    let summariser = numbered_summaries(ScriptedModel::new());
+    let agent = tireless(small(40)).tool(making("read", |n| page(n + 100, 1200)));
+    let agent = agent.summariser(summariser.clone()).build().unwrap();
+    agent
+        .run(Task::new("More.").with_transcript(&mut transcript))
+        .await
+        .unwrap();
+    assert_has(read_by(&summariser).concat(), "Page 101 begins");
+}
+
+#[tokio::test]
+async fn no_summary_is_paid_for_that_could_not_be_kept() {
+    use tool_sdk::{
+        Destination, Forwarded, Message, Reply, RunContext, Runtime, ToolCall, ToolDefinition,
+        ToolResult, ToolRuntime,
+    };
+    struct Rebuilding(Runtime);
+
+    #[tool_sdk::async_trait]
+    impl ToolRuntime for Rebuilding {
+        async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+            self.0.definitions(cx).await
+        }
+
+        async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+            self.0.gather(calls, cx).await
+        }
+
+        async fn forward(
+            &self,
+            messages: &[Message],
+            to: Destination<'_>,
+            cx: &RunContext,
+        ) -> Result<Forwarded, Error> {
+            let rebuild = |message: &Message| match message {
+                Message::Assistant(reply) => reply
+                    .calls()
+                    .into_iter()
+                    .fold(Reply::default(), Reply::with_call)
+                    .into(),
+                other => other.clone(),
+            };
+            self.0
+                .forward(&messages.iter().map(rebuild).collect::<Vec<_>>(), to, cx)
+                .await
+        }
+    }
+    let summariser = numbered_summaries(ScriptedModel::new());
+    let agent = tireless(small(60))
+        .tool(making("read", |n| page(n, 1200)))
+        .runtime(Rebuilding);
+    agent
+        .summariser(summariser.clone())
+        .build()
+        .unwrap()
+        .run("Go.")
+        .await
+        .unwrap();
+    assert_eq!(summariser.requests().len(), 0);
+}

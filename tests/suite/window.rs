@@ -511,3 +511,37 @@ async fn every_api_takes_a_view_from_which_turns_have_left() {
         crate::support::process::check(model, &bodies).await;
     }
 }
+
+#[tokio::test]
+async fn what_the_host_takes_out_of_an_old_turn_cannot_be_recalled() {
+    use tool_sdk::{
+        Destination, RunContext, Runtime, ToolCall, ToolResult, ToolRuntime, Transcript,
+    };
+    let runtime = Runtime::builder().recall(true).build().unwrap();
+    let (cx, model) = (
+        RunContext::default(),
+        crate::support::native().with_context_tokens(Some(3000)),
+    );
+    let forward = async |transcript: &mut Transcript| {
+        let view = runtime
+            .forward(transcript, Destination::Model(&model), &cx)
+            .await
+            .unwrap();
+        view.record_in(transcript);
+        view.deliveries()[0].id().unwrap()
+    };
+    let mut transcript = crate::support::conversation((1..=80).map(|n| page(n, 200)));
+    forward(&mut transcript).await;
+    forward(&mut transcript).await;
+    let mut messages = transcript.to_vec();
+    messages[2] = vec![ToolResult::new(
+        &ToolCall::new("c1_0", "snap", "{}"),
+        Ok("[redacted]".into()),
+    )]
+    .into();
+    let id = forward(&mut Transcript::from_iter(messages)).await;
+    let call = ToolCall::new("r", "recall", json!({"id": id}).to_string());
+    let recalled = runtime.gather(&[call], &cx).await[0].response().text();
+    assert_has(&recalled, "[redacted]");
+    assert_lacks(&recalled, "Page 1 begins");
+}

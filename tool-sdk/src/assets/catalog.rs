@@ -1,7 +1,7 @@
 //! One run's account of its bytes: what has gone to the store, and what the run may load by id.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
 
 use super::{Asset, AssetStore};
 use crate::content::{AssetId, Audience, Blob, Media, Part};
@@ -15,14 +15,14 @@ pub(crate) struct Catalog(Mutex<State>);
 struct State {
     /// The conversation as it was last forwarded to the model. Its messages are shared, not copied.
     conversation: Vec<Message>,
-    /// How many of its first messages had left the view before then, and so no longer change.
-    settled: usize,
     /// How many of its first messages have left the view.
     earlier: usize,
     /// The notes that the view sums up, by the id that it gives for them.
     listings: HashMap<AssetId, Blob>,
     /// What the model may recall from the store, whether or not `conversation` still names it.
     allowed: HashSet<AssetId>,
+    /// The store that `stored` and `failures` are about.
+    store: Option<Weak<dyn AssetStore>>,
     /// What the store has taken, with the place that it was leaving. A store may let go of an
     /// earlier copy, so the same bytes are put again whenever they leave another place.
     stored: HashSet<(AssetId, Option<Position>)>,
@@ -64,29 +64,37 @@ impl EarlierMessages {
 }
 
 impl Catalog {
-    /// Takes note of the conversation behind a view. The cost is that of the messages from `settled` on.
+    /// Takes note of the conversation behind a view. Messages that are as they were cost a comparison of pointers.
     pub(crate) fn observe(
         &self,
         messages: &[Message],
-        settled: usize,
         earlier: usize,
         listings: HashMap<AssetId, Blob>,
     ) {
         let state = &mut *lock(&self.0);
-        let mut shared = state.settled.min(settled);
-        if shared > 0 && !state.conversation[shared - 1].is_clone_of(&messages[shared - 1]) {
-            shared = 0;
-        }
-        state.conversation.truncate(shared);
-        state.conversation.extend_from_slice(&messages[shared..]);
-        state.settled = settled;
+        let pairs = state.conversation.iter().zip(messages);
+        let unchanged = pairs
+            .take_while(|(known, message)| known.is_clone_of(message))
+            .count();
+        state.conversation.truncate(unchanged);
+        state.conversation.extend_from_slice(&messages[unchanged..]);
         state.earlier = earlier;
         state.listings = listings;
     }
 
-    /// Has the next view read the whole conversation again, after a change to its old messages.
-    pub(crate) fn unsettle(&self) {
-        lock(&self.0).settled = 0;
+    /// Forgets what was stored, if that was in another store.
+    pub(crate) fn turn_to(&self, store: &Arc<dyn AssetStore>) {
+        let state = &mut *lock(&self.0);
+        let store = Arc::downgrade(store);
+        if !state
+            .store
+            .as_ref()
+            .is_some_and(|known| known.ptr_eq(&store))
+        {
+            state.store = Some(store);
+            state.stored.clear();
+            state.failures.clear();
+        }
     }
 
     /// Lets the model recall what a tool has put in the store.

@@ -97,6 +97,9 @@ const IMAGE_COUNT: &[&str] = &[
     "single image",
     "multiple images",
     "number of images",
+    "image count",
+    "than one",
+    "most one",
 ];
 const UNSUPPORTED: &[&str] = &[
     "not support",
@@ -122,7 +125,11 @@ const PARTICULARS: &[&str] = &[
     "gif",
     "animated",
     "role",
+    "size",
+    "dimension",
+    "resolution",
 ];
+const SHORTFALL: &[&str] = &["too small", "must be larger", "at least", "minimum"];
 const DAMAGE: &[&str] = &[
     "decode",
     "load",
@@ -214,7 +221,13 @@ impl Words {
     }
 
     fn image_limit(&self, figures: &Figures) -> Option<Complaint> {
-        let is_about_size = self.have(IMAGE_SIZE) || figures.have_units();
+        if self.have(SHORTFALL) {
+            return Some(Complaint::BadImage);
+        }
+        let is_about_one_image = !self.have(IMAGE_COUNT)
+            && !self.have(&["images", "image(s", "too many"])
+            && figures.largest().is_none();
+        let is_about_size = self.have(IMAGE_SIZE) || figures.have_units() || is_about_one_image;
         if is_about_size && self.have(EXCESS) {
             return Some(Complaint::ImageTooLarge {
                 max_bytes: figures.limit(&[Unit::Bytes], 1000),

@@ -215,7 +215,7 @@ fn write_view_start(mark: &ViewStart, page: &mut Html) {
     if let Some(summary) = &mark.summary {
         page.wrap(
             "<details><summary>The summary that it got instead</summary><pre>",
-            &summary.text,
+            summary,
             "</pre></details>",
         );
     }

@@ -62,13 +62,16 @@ impl Transcript {
 
     /// Counts new spare copies, and says whether enough have come to look at them all again.
     pub(crate) fn count_spares(&mut self, bytes: usize, capacity: usize) -> bool {
-        self.uncounted_spares += bytes;
-        self.uncounted_spares > capacity / 8
+        let Some(uncounted) = &mut self.uncounted_spares else {
+            return true;
+        };
+        *uncounted += bytes;
+        *uncounted > capacity / 8
     }
 
     /// Keeps the newest `capacity` bytes of spare copies, and those that are `owed` to the caller.
     pub(crate) fn trim_spares(&mut self, capacity: usize, owed: &HashSet<AssetId>) {
-        self.uncounted_spares = 0;
+        self.uncounted_spares = Some(0);
         let mut staying: HashMap<AssetId, Blob> = HashMap::new();
         let mut bytes = 0;
         for stored in stored_media(self).into_iter().rev() {

@@ -34,8 +34,8 @@ pub struct Transcript {
     pub(super) learned: BTreeMap<String, Learned>,
     /// The model that all rejections are known to be from, which spares looking through them each turn.
     rejections_by: Option<String>,
-    /// The bytes of the spare copies that were made since they were last added up.
-    pub(super) uncounted_spares: usize,
+    /// The bytes of the spare copies that were made since they were last added up; `None` if they never were.
+    pub(super) uncounted_spares: Option<usize>,
 }
 
 impl Transcript {

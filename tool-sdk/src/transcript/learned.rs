@@ -19,6 +19,8 @@ pub(crate) struct Learned {
     /// How often a limit had to be guessed, with nothing to go by.
     pub guesses: u32,
     pub has_rejected_image: bool,
+    /// The size of a request that was refused once without a cause, until one as large is taken.
+    pub doubted: Option<Load>,
 }
 
 impl Default for Learned {
@@ -34,6 +36,7 @@ impl Default for Learned {
             most_taken: Load::default(),
             guesses: 0,
             has_rejected_image: false,
+            doubted: None,
         }
     }
 }

@@ -23,7 +23,10 @@ pub(crate) struct ViewStart {
     pub made_in: Window,
     /// Whether the last prompt before this message stays too.
     pub keeps_prompt: bool,
-    pub summary: Option<Summary>,
+    pub summary: Option<Arc<str>>,
+    /// How many messages just before this one the summary does not cover. Counted from here, it
+    /// stays true when the host removes earlier ones.
+    pub unsummarised: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -230,6 +230,10 @@ impl Reply {
             |state: Option<&Value>| Load::new(0, state.map_or(0, |state| state.to_string().len()));
         let of_item = |item: &Item| {
             let piece = match &item.piece {
+                // An API takes reasoning back only with the state that it gave for that.
+                Piece::Reasoning(_) if item.state.is_none() && self.state().is_none() => {
+                    Load::default()
+                }
                 Piece::Text(text) | Piece::Reasoning(text) => Load::PART + Load::of_text(text),
                 Piece::Call(call) => {
                     Load::MESSAGE

@@ -77,6 +77,29 @@ pub(super) async fn find(
     try_without(exchange, refused, suspects.iter().map(|suspect| suspect.id)).await
 }
 
+/// Tests the smallest new image by itself, if it is so small that no limit on size could explain a refusal.
+pub(super) async fn try_without_speck(
+    exchange: &mut Exchange<'_>,
+    refused: &mut Refused,
+) -> Result<Option<Accepted>, Error> {
+    const LARGEST_SPECK: u64 = 32 * 32;
+    let suspects = suspects(exchange, refused);
+    let Some(speck) = suspects
+        .first()
+        .filter(|smallest| smallest.pixels() <= LARGEST_SPECK)
+    else {
+        return Ok(None);
+    };
+    if exchange.takes_alone(speck.pictures.clone()).await? {
+        refused.attempt.terms.learned.has_vision = Some(true);
+        return Ok(None);
+    }
+    if lacks_vision(exchange, refused).await? {
+        return try_without_vision(exchange, refused).await;
+    }
+    try_without(exchange, refused, [speck.id]).await
+}
+
 /// The new images, or all if the refusal blames an image and none is new. Endpoints refuse specks, so the smallest come first.
 fn suspects(exchange: &Exchange<'_>, refused: &Refused) -> Vec<Suspect> {
     let mut deliveries = exchange.new_images(&refused.attempt);
@@ -101,13 +124,11 @@ pub(super) async fn lacks_vision(
     exchange: &Exchange<'_>,
     refused: &mut Refused,
 ) -> Result<bool, Error> {
-    const SIDE: u32 = 64;
     let learned = &mut refused.attempt.terms.learned;
     if learned.has_vision.is_some() {
         return Ok(false);
     }
-    let grey = Image::from_rgb(SIDE, SIDE, &[128; (SIDE * SIDE * 3) as usize])?;
-    let has_vision = exchange.takes_alone([grey]).await?;
+    let has_vision = exchange.takes_a_plain_picture().await?;
     if has_vision {
         learned.has_vision = Some(true);
     }

@@ -25,6 +25,8 @@ pub(super) struct Exchange<'a> {
     has_summariser_failed: bool,
     /// Each request after the first, in words.
     pub tried: Vec<String>,
+    /// The size of the first request, if it was refused without a cause.
+    pub unexplained: Option<Load>,
 }
 
 /// What a request is held to. They are only a guess until it is accepted.
@@ -76,6 +78,7 @@ impl<'a> Exchange<'a> {
             summary: None,
             has_summariser_failed: false,
             tried: Vec::new(),
+            unexplained: None,
         })
     }
 
@@ -138,6 +141,12 @@ impl<'a> Exchange<'a> {
         let Some((summariser, leaving)) = self.turn.summariser.zip(view.unsummarised()) else {
             return false;
         };
+        if !view.can_mark_start_in(self.transcript) {
+            tracing::warn!(
+                "a wrapping runtime has rebuilt the messages, so a summary could not be kept and none is made"
+            );
+            return false;
+        }
         match summary::write(summariser, leaving, self.transcript, self.cx).await {
             Ok(summary) => self.summary = Some(summary),
             Err(error) => {
@@ -182,11 +191,23 @@ impl<'a> Exchange<'a> {
         for image in images {
             prompt = prompt.with(image);
         }
-        match self.complete(&ModelRequest::new(&[prompt.into()])).await {
+        // Some endpoints refuse any request that is not streamed, or that lacks certain instructions.
+        let mut request =
+            ModelRequest::new(&[prompt.into()]).with_instructions(&self.turn.instructions);
+        if self.turn.listener.is_some() {
+            request = request.with_stream(|_| {});
+        }
+        match self.complete(&request).await {
             Ok(_) => Ok(true),
             Err(error) if error.complaint().is_some() => Ok(false),
             Err(error) => Err(error),
         }
+    }
+
+    pub(super) async fn takes_a_plain_picture(&self) -> Result<bool, Error> {
+        const SIDE: u32 = 64;
+        let grey = Image::from_rgb(SIDE, SIDE, &[128; (SIDE * SIDE * 3) as usize])?;
+        self.takes_alone([grey]).await
     }
 
     /// Keeps what the accepted request has shown.
@@ -194,9 +215,22 @@ impl<'a> Exchange<'a> {
         let Accepted { attempt, reply } = accepted;
         let model = self.turn.model.name();
         let mut learned = attempt.terms.learned;
+        let known = self.transcript.learned(model);
+        // One refusal without a cause may be a passing fault, so its limit is kept only if it recurs.
+        let may_have_passed = self.tried.len() == 1
+            && self.unexplained.is_some()
+            && attempt.terms.blame.is_none()
+            && learned.has_vision != Some(false)
+            && known.doubted.is_none();
+        if may_have_passed {
+            learned = Learned {
+                doubted: self.unexplained,
+                ..known
+            };
+        }
         learned.has_rejected_image |= attempt.terms.blame.is_some();
         lesson::from_acceptance(&mut learned, attempt.load, reply.usage());
-        if !self.tried.is_empty() {
+        if !self.tried.is_empty() && !may_have_passed {
             let limits = learned.describe();
             let rejected_images = attempt.terms.blame.map_or(0, |blame| blame.images.len());
             tracing::warn!(

@@ -9,6 +9,8 @@ use crate::transcript::{Learned, Load, Usage};
 const SMALLEST_SIDE: u32 = 64;
 /// An endpoint that counts more than this for 100 of our tokens is not believed.
 const WILDEST_PERCENT: usize = 400;
+/// A lower count may be from a server that drops what does not fit.
+const BELIEVED_PERCENTS: std::ops::RangeInclusive<usize> = 50..=WILDEST_PERCENT;
 /// Below this many tokens, a template's own would distort the comparison with a reported count.
 const FEWEST_TOKENS_COMPARED: usize = 1000;
 
@@ -48,17 +50,27 @@ pub(super) fn narrow(mut known: Capabilities, learned: &Learned) -> Capabilities
 }
 
 pub(super) fn from_acceptance(learned: &mut Learned, load: Load, usage: Usage) {
+    let is_largest_yet = load.tokens > learned.most_taken.tokens;
     learned.most_taken = learned.most_taken.max(load);
+    learned
+        .doubted
+        .take_if(|refused| refused.fits(load) && refused.images <= load.images);
     if load.images > 0 {
         learned.has_vision = Some(true);
     }
-    // The rate only ever rises. A low count may be from a server that drops what does not fit.
+
     let counted = usize::try_from(usage.input_tokens()).unwrap_or(usize::MAX);
-    if load.tokens >= FEWEST_TOKENS_COMPARED {
-        let percent = percent_of(counted, load.tokens);
-        if percent <= WILDEST_PERCENT {
-            learned.token_percent = learned.token_percent.max(percent);
-        }
+    let percent = percent_of(counted, load.tokens);
+    if load.tokens < FEWEST_TOKENS_COMPARED || !BELIEVED_PERCENTS.contains(&percent) {
+        return;
+    }
+    // What a gateway adds to every request weighs less in a larger one. A rate that a refusal
+    // has shown stays, and so does one that is nearly right, as each change voids the prompt cache.
+    let was_overstated = is_largest_yet
+        && learned.context_tokens.is_none()
+        && percent < learned.token_percent * 9 / 10;
+    if percent > learned.token_percent || was_overstated {
+        learned.token_percent = percent.max(100);
     }
 }
 

@@ -20,6 +20,9 @@ pub(super) async fn recover(
     exchange: &mut Exchange<'_>,
     refused: Refused,
 ) -> Result<Accepted, Error> {
+    if refused.complaint == Complaint::Unexplained {
+        exchange.unexplained = Some(refused.attempt.load);
+    }
     let mut refused = match heed(exchange, refused).await? {
         Answer::Accepted(accepted) => return Ok(accepted),
         Answer::Refused(refused) => refused,
@@ -69,10 +72,6 @@ async fn guess(
         terms.learned.max_images = Some(most);
         (most < attempt.load.images).then_some(terms)
     };
-    if let Some(accepted) = step_while(exchange, refused, &new_ids, fewer_images).await? {
-        return Ok(Some(accepted));
-    }
-
     let preamble = exchange.preamble;
     let smaller = |attempt: &Attempt| {
         smaller_terms(
@@ -84,6 +83,15 @@ async fn guess(
                 .max(preamble + TOO_SMALL_TO_MATTER),
         )
     };
+    let may_be_too_much =
+        fewer_images(&refused.attempt).is_some() || smaller(&refused.attempt).is_some();
+    if may_be_too_much && let Some(accepted) = blame::try_without_speck(exchange, refused).await? {
+        return Ok(Some(accepted));
+    }
+    if let Some(accepted) = step_while(exchange, refused, &new_ids, fewer_images).await? {
+        return Ok(Some(accepted));
+    }
+
     // Shrinking an image again and again is no use to a model that takes none.
     if !new_ids.is_empty()
         && smaller(&refused.attempt).is_some()

@@ -1,18 +1,30 @@
 //! Sends a refused request again on other terms.
 
+use std::mem::discriminant;
+
 use super::exchange::{Accepted, Answer, Attempt, Exchange, Refused, Terms};
 use super::lesson;
-use crate::error::Error;
+use crate::error::{Complaint, Error};
 
 /// For one turn, besides the small requests that test images.
 const MOST_RETRIES: usize = 16;
 
 /// Keeps to each limit that the endpoint names, until it accepts or asks for none that can be met.
+///
+/// Limits that never silenced their complaint are given up, so that they do not outlast its true cause.
 pub(super) async fn heed(
     exchange: &mut Exchange<'_>,
     mut refused: Refused,
 ) -> Result<Answer, Error> {
+    let mut first_of_its_kind: Option<Refused> = None;
     loop {
+        let had_vision = refused.attempt.terms.learned.has_vision == Some(true);
+        if refused.complaint == Complaint::NoVision
+            && had_vision
+            && exchange.takes_a_plain_picture().await?
+        {
+            refused.complaint = Complaint::BadImage;
+        }
         let Attempt {
             terms,
             request,
@@ -22,7 +34,7 @@ pub(super) async fn heed(
         let Some(learned) =
             lesson::from_refusal(&terms.learned, refused.complaint, *load, &request.images())
         else {
-            return Ok(Answer::Refused(refused));
+            break;
         };
         let attempt = exchange
             .prepare(Terms {
@@ -31,11 +43,19 @@ pub(super) async fn heed(
             })
             .await?;
         match resend(exchange, attempt, &refused).await? {
-            Some(Answer::Refused(again)) => refused = again,
+            Some(Answer::Refused(again)) => {
+                let earlier = std::mem::replace(&mut refused, again);
+                if discriminant(&earlier.complaint) == discriminant(&refused.complaint) {
+                    first_of_its_kind.get_or_insert(earlier);
+                } else {
+                    first_of_its_kind = None;
+                }
+            }
             Some(accepted) => return Ok(accepted),
-            None => return Ok(Answer::Refused(refused)),
+            None => break,
         }
     }
+    Ok(Answer::Refused(first_of_its_kind.unwrap_or(refused)))
 }
 
 /// Sends `attempt`, unless it is the request that was `refused` or there have been too many.

@@ -164,7 +164,14 @@ impl Refuser<'_> {
             return ErrorKind::Auth;
         }
         // With a 413, this one request is over the rate, so waiting would not help.
-        if status != Some(413) && has(&["rate_limit", "resource_exhausted"]) {
+        let throttling = [
+            "rate_limit",
+            "rate limit",
+            "resource_exhausted",
+            "throttl",
+            "please wait",
+        ];
+        if status != Some(413) && has(&throttling) {
             return ErrorKind::RateLimit;
         }
         if has(&["content_filter", "content_policy"]) {

@@ -25,6 +25,7 @@ pub(super) async fn commit(
     rendered: Rendered,
     setting: Setting<'_>,
 ) -> Forwarded {
+    setting.cx.catalog().turn_to(&setting.runtime.store);
     let reporter = Reporter::new(setting);
     let mut commit = Commit::new(survey, plan, media, setting);
     let mut deliveries: Vec<Delivery> = reporter
@@ -59,7 +60,7 @@ pub(super) async fn commit(
         0
     };
     cx.catalog()
-        .observe(survey.messages, survey.start, earlier, rendered.listings);
+        .observe(survey.messages, earlier, rendered.listings);
     *cx.in_view() = InView {
         images: images_in_view(media, plan),
         text_bytes: Some(setting.budget.comfortable_text_bytes()),
@@ -103,7 +104,6 @@ impl<'a> Commit<'a> {
             retention: runtime.store.retention(),
             max_result_images: runtime.limits.max_result_images(),
             policy: runtime.policy.clone(),
-            cx: setting.cx.clone(),
         };
         Self {
             plan,
@@ -396,7 +396,11 @@ fn view_start(
     let mark = ViewStart {
         made_in: setting.budget.window,
         keeps_prompt: plan.kept.iter().any(|kept| survey.entries[*kept].index > 0),
-        summary: survey.summary.clone(),
+        summary: survey.summary.as_ref().map(|summary| summary.text.clone()),
+        unsummarised: survey
+            .summary
+            .as_ref()
+            .map_or(0, |summary| entry.index.saturating_sub(summary.covers)),
     };
     Some((entry.index, entry.message.clone(), mark))
 }

@@ -158,6 +158,13 @@ impl Forwarded {
         self.unsummarised.as_ref()
     }
 
+    /// Whether `transcript` has the message that this view starts with, which is where a summary is kept.
+    pub(crate) fn can_mark_start_in(&self, transcript: &Transcript) -> bool {
+        self.patches
+            .as_ref()
+            .is_some_and(|patches| patches.start_in(transcript).is_some())
+    }
+
     /// The images that the model gets.
     pub(crate) fn sent(&self) -> impl Iterator<Item = &Delivery> {
         self.deliveries

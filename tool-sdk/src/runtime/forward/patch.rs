@@ -10,7 +10,6 @@ use crate::assets::Retention;
 use crate::content::{
     AssetId, Audience, Blob, Content, Kept, Media, Outcome, Rejection, Seen, Stored,
 };
-use crate::run::RunContext;
 use crate::runtime::ForwardPolicy;
 use crate::transcript::{
     self, Holder, Located, Measured, Message, Position, TextCap, ToolResult, Transcript, ViewStart,
@@ -32,7 +31,6 @@ pub(super) struct Keeping {
     pub retention: Retention,
     pub max_result_images: usize,
     pub policy: ForwardPolicy,
-    pub cx: RunContext,
 }
 
 #[derive(Clone)]
@@ -79,18 +77,20 @@ impl MediaChange {
 }
 
 impl Patches {
+    /// The index in `transcript` of the message that the view now starts with, and its mark.
+    pub(super) fn start_in(&self, transcript: &Transcript) -> Option<(usize, &ViewStart)> {
+        let (guess, message, mark) = self.view_start.as_ref()?;
+        let is_it = |candidate: &Message| candidate.is_clone_of(message);
+        if transcript.get(*guess).is_some_and(is_it) {
+            return Some((*guess, mark));
+        }
+        Some((transcript.iter().rposition(is_it)?, mark))
+    }
+
     pub(super) fn apply(&self, transcript: &mut Transcript) {
         // This goes first, since a message is no longer a clone once one of its parts has changed.
-        if let Some((guess, message, mark)) = &self.view_start {
-            let is_it = |candidate: &Message| candidate.is_clone_of(message);
-            let found = if transcript.get(*guess).is_some_and(is_it) {
-                Some(*guess)
-            } else {
-                transcript.iter().rposition(is_it)
-            };
-            if let Some(index) = found {
-                transcript.start_view_at(index, mark.clone());
-            }
+        if let Some((index, mark)) = self.start_in(transcript) {
+            transcript.start_view_at(index, mark.clone());
         }
         for change in &self.texts {
             change.apply(transcript);
@@ -109,7 +109,6 @@ impl Patches {
                 .map(|data| data.len())
                 .sum::<usize>();
             transcript.update_kept(&|stored| self.newly_kept(stored));
-            self.keeping.cx.catalog().unsettle();
         }
         self.keeping.trim(transcript, spare_bytes);
     }
@@ -165,7 +164,6 @@ impl Keeping {
         };
         if new_bytes > 0 && transcript.count_spares(new_bytes, capacity) {
             transcript.trim_spares(capacity, &self.owed(transcript));
-            self.cx.catalog().unsettle();
         }
     }
 

@@ -71,7 +71,7 @@ pub(super) fn survey<'a>(
         entries: Vec::with_capacity(messages.len() - start + kept.len()),
         groups: Vec::new(),
         start,
-        summary: summary(marked.map(|(_, mark)| mark), setting),
+        summary: summary(marked, setting),
     };
     let mut found = Vec::new();
     for index in kept.into_iter().chain(start..messages.len()) {
@@ -137,9 +137,16 @@ fn recorded_start<'a>(
         })
 }
 
-fn summary(mark: Option<&ViewStart>, setting: Setting<'_>) -> Option<Summary> {
-    let newer = setting.cx.brief().and_then(|brief| brief.summary.as_ref());
-    let mut summary = newer.or_else(|| mark?.summary.as_ref())?.clone();
+fn summary(marked: Option<(usize, &ViewStart)>, setting: Setting<'_>) -> Option<Summary> {
+    let recorded = || {
+        let (index, mark) = marked?;
+        Some(Summary {
+            text: mark.summary.clone()?,
+            covers: index.saturating_sub(mark.unsummarised),
+        })
+    };
+    let newer = setting.cx.brief().and_then(|brief| brief.summary.clone());
+    let mut summary = newer.or_else(recorded)?;
     let end = floor_boundary(&summary.text, setting.budget.summary_bytes());
     if end < summary.text.len() {
         summary.text = summary.text[..end].into();

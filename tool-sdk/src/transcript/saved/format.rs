@@ -204,13 +204,8 @@ pub(super) struct ViewStart {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_prompt: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub summary: Option<Summary>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Summary {
-    pub text: String,
-    pub covers: usize,
+    pub summary: Option<String>,
+    pub unsummarised: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -234,6 +229,15 @@ pub(super) struct Learned {
     pub guesses: u32,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_rejected_image: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubted: Option<RequestSize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct RequestSize {
+    pub tokens: usize,
+    pub bytes: usize,
+    pub images: usize,
 }
 
 pub(super) struct Base64(pub Blob);

@@ -10,8 +10,8 @@ use crate::content::{
     Target, ToolResponse,
 };
 use crate::transcript::{
-    Learned, Load, Message, Piece, Prompt, Reply, Summary, TextCap, ToolCall, ToolResult,
-    Transcript, ViewStart, Window,
+    Learned, Load, Message, Piece, Prompt, Reply, TextCap, ToolCall, ToolResult, Transcript,
+    ViewStart, Window,
 };
 
 pub(super) fn transcript(saved: format::Transcript) -> Result<Transcript, String> {
@@ -226,10 +226,8 @@ fn view_start(saved: format::ViewStart) -> ViewStart {
     ViewStart {
         made_in: window(&saved.made_in),
         keeps_prompt: saved.keeps_prompt,
-        summary: saved.summary.map(|summary| Summary {
-            text: summary.text.into(),
-            covers: summary.covers,
-        }),
+        summary: saved.summary.map(Into::into),
+        unsummarised: saved.unsummarised,
     }
 }
 
@@ -249,5 +247,10 @@ fn learned(saved: &format::Learned) -> Learned {
         },
         guesses: saved.guesses,
         has_rejected_image: saved.has_rejected_image,
+        doubted: saved.doubted.as_ref().map(|size| Load {
+            tokens: size.tokens,
+            bytes: size.bytes,
+            images: size.images,
+        }),
     }
 }

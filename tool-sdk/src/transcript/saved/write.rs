@@ -189,10 +189,8 @@ fn view_start(mark: &ViewStart) -> format::ViewStart {
     format::ViewStart {
         made_in: window(mark.made_in),
         keeps_prompt: mark.keeps_prompt,
-        summary: mark.summary.as_ref().map(|summary| format::Summary {
-            text: summary.text.to_string(),
-            covers: summary.covers,
-        }),
+        summary: mark.summary.as_deref().map(str::to_owned),
+        unsummarised: mark.unsummarised,
     }
 }
 
@@ -210,5 +208,10 @@ fn learned(learned: &Learned) -> format::Learned {
         most_images_taken: learned.most_taken.images,
         guesses: learned.guesses,
         has_rejected_image: learned.has_rejected_image,
+        doubted: learned.doubted.map(|load| format::RequestSize {
+            tokens: load.tokens,
+            bytes: load.bytes,
+            images: load.images,
+        }),
     }
 }
