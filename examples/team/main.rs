@@ -58,27 +58,22 @@ async fn run(options: Options) -> Result<(), Box<dyn Error>> {
         lead = assemble(&options, &mut clients) => lead.map_err(|error| format!("{}: {error}", options.file.display()))?,
         _ = tokio::signal::ctrl_c() => return Err("cancelled".into()),
     };
-    let cx = options
-        .report
-        .into_iter()
-        .fold(RunContext::default(), |cx, path| {
-            cx.with_hook(WriteReport {
-                path,
-                agent: lead.name().to_owned(),
-            })
-        });
-    let server = McpServer::new(lead.to_runtime()?)
+    let mut cx = RunContext::default();
+    if let Some(path) = options.report {
+        let agent = lead.name().to_owned();
+        cx = cx.with_hook(WriteReport { path, agent });
+    }
+    let mut server = McpServer::new(lead.to_runtime()?)
         .with_name(lead.name())
         .with_context(&cx);
     if let Some(address) = options.http {
         let metrics = PrometheusBuilder::new().install_recorder()?;
-        let server = std::env::var("MCP_BEARER_TOKEN")
-            .into_iter()
-            .fold(server, McpServer::with_bearer_token);
-        let server = options
-            .allow_host
-            .into_iter()
-            .fold(server, McpServer::with_allowed_host);
+        if let Ok(token) = std::env::var("MCP_BEARER_TOKEN") {
+            server = server.with_bearer_token(token);
+        }
+        for host in options.allow_host {
+            server = server.with_allowed_host(host);
+        }
         let listener = server
             .with_text_route("/metrics", move || metrics.render())
             .bind(&address)

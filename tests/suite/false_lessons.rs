@@ -157,3 +157,22 @@ async fn images_are_tested_in_requests_that_the_endpoint_could_take() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_size_that_was_taken_only_by_our_estimate_does_not_end_the_search_for_a_limit() {
+    // The endpoint counts far fewer tokens for icons than we do, and more for text.
+    let endpoint = Endpoint::new(
+        "gemini/gemini-3.8-flash",
+        [rule(Limit::Tokens(7_900), 400, "Provider returned error")],
+        each("step", 1..=2),
+    )
+    .with_bytes_per_token(2.6);
+    let step = |n: u32| match n {
+        1 => (1..=7).map(numbered).collect::<ToolResponse>(),
+        _ => page(n, 21_000).into(),
+    };
+    let agent = tireless(endpoint.clone()).tool(making("step", step));
+    let run = agent.build().unwrap().run("Go.").await.unwrap();
+    assert_eq!(run.text(), "Done.");
+    assert!(endpoint.refusals() <= 5);
+}

@@ -26,7 +26,24 @@ pub(crate) struct Target {
 }
 
 impl Target {
+    pub(crate) const DEFAULT_SOURCE_PIXELS: u64 = 200_000_000;
     pub(crate) const DEFAULT_SVG_TIMEOUT: Duration = Duration::from_secs(30);
+
+    /// One picture of at most `bytes`, for a reader that is not a model and so sets no other limit.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn of_file_size(bytes: usize) -> Self {
+        Self {
+            side: 8000,
+            short_side: u32::MAX,
+            patch: 1,
+            patches: u32::MAX,
+            bytes,
+            total_bytes: usize::MAX,
+            tiles: 1,
+            source_pixels: Self::DEFAULT_SOURCE_PIXELS,
+            svg_timeout: Self::DEFAULT_SVG_TIMEOUT,
+        }
+    }
 
     /// Whether whatever is fitted to this target meets `other` too.
     pub(crate) fn is_within(&self, other: &Self) -> bool {

@@ -30,7 +30,7 @@ settings! {
         /// The largest image file that is taken in: 128 MiB. A larger one becomes a note.
         max_source_bytes, with_max_source_bytes: usize = 128 << 20;
         /// The most pixels in an image that is taken in: 200 million. A larger one becomes a note.
-        max_source_pixels, with_max_source_pixels: u64 = 200_000_000;
+        max_source_pixels, with_max_source_pixels: u64 = Target::DEFAULT_SOURCE_PIXELS;
         /// The longest side of an image sent to a model: 2000 pixels.
         max_image_side, with_max_image_side: u32 = 2000;
         /// The largest image file sent to a model: 3.75 MB.

@@ -72,16 +72,10 @@ async fn guess(
         terms.learned.max_images = Some(most);
         (most < attempt.load.images).then_some(terms)
     };
-    let preamble = exchange.preamble;
+    let smallest = exchange.preamble + TOO_SMALL_TO_MATTER;
     let smaller = |attempt: &Attempt| {
-        smaller_terms(
-            attempt,
-            attempt
-                .terms
-                .learned
-                .most_taken
-                .max(preamble + TOO_SMALL_TO_MATTER),
-        )
+        let harmless = attempt.terms.learned.most_taken.max(smallest);
+        smaller_terms(&attempt.terms, attempt.load, harmless)
     };
     let may_be_too_much =
         fewer_images(&refused.attempt).is_some() || smaller(&refused.attempt).is_some();
@@ -106,18 +100,23 @@ async fn guess(
         return Ok(Some(accepted));
     }
 
-    // It has taken as much before, but only by our estimate.
-    let was_tried = smaller(&refused.attempt).is_some();
-    match smaller_terms(&refused.attempt, preamble + TOO_SMALL_TO_MATTER) {
-        Some(terms) if !was_tried => try_terms(exchange, terms, refused).await,
-        _ => Ok(None),
+    // What it has taken before may have been smaller than we estimated.
+    let Attempt { terms, load, .. } = &refused.attempt;
+    let taken = terms.learned.most_taken;
+    let doubted = Load {
+        tokens: load.tokens.min(taken.tokens),
+        bytes: load.bytes.min(taken.bytes),
+        ..*load
+    };
+    match smaller_terms(terms, doubted, smallest) {
+        Some(terms) => try_terms(exchange, terms, refused).await,
+        None => Ok(None),
     }
 }
 
-/// One step down in each unit where `attempt` is above `harmless`.
-fn smaller_terms(attempt: &Attempt, harmless: Load) -> Option<Terms> {
-    let load = attempt.load;
-    let mut terms = attempt.terms.clone();
+/// One step down from `load`, in each unit where that is above `harmless`.
+fn smaller_terms(known: &Terms, load: Load, harmless: Load) -> Option<Terms> {
+    let mut terms = known.clone();
     if load.tokens > harmless.tokens {
         lesson::fewer_tokens(&mut terms.learned, load.tokens, None, None);
     }
@@ -125,7 +124,7 @@ fn smaller_terms(attempt: &Attempt, harmless: Load) -> Option<Terms> {
     if load.bytes > harmless.bytes && load.images > 0 {
         lesson::fewer_bytes(&mut terms.learned, load.bytes, None);
     }
-    (terms.learned != attempt.terms.learned).then_some(terms)
+    (terms.learned != known.learned).then_some(terms)
 }
 
 /// Tries one `step` after another, for as long as each request still has all the `new` images.

@@ -118,11 +118,14 @@ impl Handler {
                     Some(progress) = reports.recv() => progress,
                     () = finished.cancelled() => return,
                 };
-                // MCP wants the number to grow, which it need not do across an agent's several tools.
-                let (Some(token), true) = (peer.meta.get_progress_token(), progress.done() > last)
-                else {
+                let Some(token) = peer.meta.get_progress_token() else {
                     continue;
                 };
+                // MCP wants the number to grow, which it need not do across an agent's several tools.
+                let has_grown = progress.done() > last;
+                if !has_grown {
+                    continue;
+                }
                 last = progress.done();
                 let report = json!({"progressToken": token, "progress": last, "total": progress.total(), "message": progress.message()});
                 if let Ok(report) = convert::<ProgressNotificationParam>(report) {

@@ -168,17 +168,7 @@ async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
         ];
     }
     if let Some(image) = part.image() {
-        let target = Target {
-            side: 8000,
-            short_side: u32::MAX,
-            patch: 1,
-            patches: u32::MAX,
-            bytes: room / 4 * 3,
-            total_bytes: usize::MAX,
-            tiles: 1,
-            source_pixels: 200_000_000,
-            svg_timeout: Target::DEFAULT_SVG_TIMEOUT,
-        };
+        let target = Target::of_file_size(room / 4 * 3);
         if let Some((smaller, _)) = media::image::fit(&image, target)
             .await
             .ok()
