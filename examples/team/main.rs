@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Parser;
 use config::{Member, Server, Team, place};
@@ -34,7 +33,8 @@ struct Options {
     report: Option<PathBuf>,
 }
 
-fn main() -> Result<ExitCode, Box<dyn Error>> {
+#[tokio::main]
+async fn main() -> ExitCode {
     let options = Options::parse();
     // Standard output belongs to the protocol.
     let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
@@ -43,13 +43,13 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         .with(Targets::new().with_target("tool_sdk", LevelFilter::INFO))
         .init();
 
-    let tokio = tokio::runtime::Runtime::new()?;
-    let outcome = tokio.block_on(run(options));
-    // A read of standard input cannot be interrupted, so it is not waited for.
-    tokio.shutdown_timeout(Duration::from_millis(100));
-    Ok(outcome
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    match run(options).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
 }
 
 async fn run(options: Options) -> Result<(), Box<dyn Error>> {

@@ -147,7 +147,7 @@ async fn the_answer_stays_short_however_wrong_the_arguments() {
         read(&json!({"points": vec![true; 5000], "depth": "x".repeat(100_000)}).to_string())
             .await
             .unwrap_err();
-    assert_has(&problems, "and 4951 more");
+    assert_has(&problems, "- and more");
     assert!(problems.len() < 5000);
 }
 
@@ -190,4 +190,122 @@ async fn a_key_in_the_wrong_case_is_repaired_where_the_schema_would_let_it_pass(
     )
     .await;
     assert_eq!(result.response().text(), r#"{"dry_run":true,"other":null}"#);
+}
+
+async fn explained(schema: Value, value: Value) -> String {
+    let definition = ToolDefinition::new("take", "Takes.", json!({"properties": {"a": schema}}));
+    let result = call(tool_fn(definition, async |_, _| ()), json!({"a": value})).await;
+    let text = result.response().text();
+    text.split_once('\n').unwrap().1.to_owned()
+}
+
+#[tokio::test]
+async fn a_mistake_in_a_union_is_explained_against_the_variant_that_was_meant() {
+    let object = |properties: Value| {
+        let required: Vec<&String> = properties.as_object().unwrap().keys().collect();
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    };
+    let number = json!({"type": "number"});
+    let tagged = json!({"oneOf": [
+        object(json!({"kind": {"const": "circle"}, "radius": number})),
+        object(json!({"kind": {"const": "square"}, "side": number})),
+    ]});
+    let external =
+        json!({"oneOf": [object(json!({"circle": number})), object(json!({"square": number}))]});
+    let untagged =
+        json!({"anyOf": [{"type": "string", "minLength": 2}, {"type": "array", "items": number}]});
+    let cases = [
+        (
+            &tagged,
+            json!({"kind": "square", "side": true}),
+            "- a.side: expected a number, got true",
+        ),
+        (
+            &tagged,
+            json!({"kind": "sqare", "side": 1}),
+            r#"- a.kind: expected one of "circle", "square", got the string "sqare"; did you mean "square"?"#,
+        ),
+        (
+            &tagged,
+            json!({"side": 1}),
+            r#"- a.kind: missing; expected "square""#,
+        ),
+        (
+            &tagged,
+            json!({}),
+            r#"- a.kind: missing; expected one of "circle", "square""#,
+        ),
+        (
+            &external,
+            json!({"square": true}),
+            "- a.square: expected a number, got true",
+        ),
+        (
+            &external,
+            json!({"sqare": 1}),
+            "- a.square: missing; expected a number (`sqare` was given instead)\n- a.sqare: unknown key; did you mean `square`?",
+        ),
+        (
+            &external,
+            json!({}),
+            "- a: expected an object with circle, or an object with square, got an object",
+        ),
+        (
+            &untagged,
+            json!([1, true]),
+            "- a[1]: expected a number, got true",
+        ),
+        (
+            &untagged,
+            json!("x"),
+            r#"- a: the string "x" is shorter than 2 characters"#,
+        ),
+        (
+            &untagged,
+            json!(true),
+            "- a: expected a string, or an array, got true",
+        ),
+    ];
+    for (schema, value, problems) in cases {
+        assert_eq!(explained(schema.clone(), value).await, problems);
+    }
+}
+
+#[tokio::test]
+async fn a_rule_of_any_other_keyword_is_named_by_path_too() {
+    let cases = [
+        (json!({"not": {"type": "string"}}), json!("x"), "- a: "),
+        (json!({"contains": {"const": 1}}), json!([2]), "- a: "),
+        (json!({"uniqueItems": true}), json!([2, 2]), "non-unique"),
+        (
+            json!({"if": {"required": ["x"]}, "then": {"required": ["y"]}}),
+            json!({"x": 1}),
+            "\"y\"",
+        ),
+        (
+            json!({"patternProperties": {"^x": {"type": "integer"}}}),
+            json!({"x1": true, "y": true}),
+            "- a.x1: expected an integer",
+        ),
+        (
+            json!({"patternProperties": {"^x": {}}, "additionalProperties": false}),
+            json!({"x1": 1, "y": 1}),
+            "- a.y: unknown key",
+        ),
+        (
+            json!({"properties": {"x": {}}, "unevaluatedProperties": false}),
+            json!({"x": 1, "y": 1}),
+            "- a.y: unknown key",
+        ),
+        (
+            json!({"prefixItems": [{"type": "string"}], "items": false}),
+            json!(["x", 1]),
+            "- a[1]: ",
+        ),
+    ];
+    for (schema, value, problem) in cases {
+        let problems = explained(schema, value).await;
+        assert_eq!(problems.lines().count(), 1, "{problems}");
+        assert_has(problems, problem);
+    }
 }

@@ -347,3 +347,24 @@ async fn a_complete_stream_is_kept_though_the_server_never_hangs_up() {
     let agent = Agent::builder(server.provider(MODEL)).build().unwrap();
     assert_eq!(listen(&agent, "Go.".into()).await, ("Hello.".into(), None));
 }
+
+#[tokio::test]
+async fn an_error_keeps_a_setting_that_was_sent_as_a_header_and_loses_a_secret() {
+    let server = Server::scripted([failure(
+        400,
+        "unknown beta files-api-2025-04-14 for tenant-secret-77",
+    )])
+    .await;
+    let provider = server.builder(Wire::new("anthropic/x").unwrap());
+    let provider = provider
+        .header("Anthropic-Beta", "files-api-2025-04-14")
+        .header("x-tenant", "tenant-secret-77");
+    let request = ModelRequest::new(&[Prompt::from("Hi.").into()]);
+    let error = provider
+        .build()
+        .unwrap()
+        .complete(&request)
+        .await
+        .unwrap_err();
+    assert_has(error, "unknown beta files-api-2025-04-14 for [key]");
+}

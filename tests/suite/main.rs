@@ -1,6 +1,7 @@
 //! The integration tests, as one binary so that they link once.
 
 mod agent;
+mod argument_properties;
 mod arguments;
 mod assets;
 mod budget;
@@ -10,6 +11,8 @@ mod delegation;
 mod examples;
 mod false_lessons;
 mod faults;
+mod files;
+mod finished_work;
 mod fitting;
 mod gather;
 mod interop;
@@ -31,5 +34,6 @@ mod summaries;
 mod support;
 mod telemetry;
 mod transcripts;
+mod waits;
 mod window;
 mod wire;

@@ -130,7 +130,7 @@ async fn a_tagged_enum_at_the_root_is_one_object_and_still_enforced() {
     );
     assert_has(
         call(Act, json!({"action": "drag"})).await.response(),
-        "action=\"click\"",
+        r#"action: expected one of "click", "type""#,
     );
 }
 

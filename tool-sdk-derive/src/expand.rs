@@ -135,11 +135,12 @@ impl Emitter<'_> {
         let run = if tool.signature.asyncness.is_some() {
             quote!(let #output = #invocation.await; #conversion)
         } else {
+            let name = &tool.name;
             let share = has_receiver.then(|| quote!(let #this = ::std::sync::Arc::clone(#this);));
             let borrow = has_receiver.then(|| quote!(let #this = &#this;));
             quote! {
                 #share
-                #krate::__private::run_blocking(#cx, move |#cx| {
+                #krate::__private::run_blocking(#cx, #name, move |#cx| {
                     #borrow
                     let #output = #invocation;
                     #conversion
@@ -149,7 +150,9 @@ impl Emitter<'_> {
         let body = quote! {
             #[allow(unused_imports)]
             use #krate::__private::probes::*;
-            let #parsed: __Arguments = (&#krate::__private::Probe::<__Arguments>::new()).parse(#arguments)?;
+            let #parsed: __Arguments = #krate::__private::read_arguments(#cx, #arguments, |#arguments| {
+                (&#krate::__private::Probe::<__Arguments>::new()).parse(#arguments)
+            }).await?;
             #run
         };
         let span = tool.signature.ident.span();

@@ -1,17 +1,67 @@
 //! Reading and writing the library's own files.
 
 use std::borrow::Cow;
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// Writes to a path that the user named. A link is followed, and a file that exists keeps its permissions.
+pub(crate) fn save(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let permissions = match fs::metadata(path) {
+        Ok(existing) if existing.is_file() => Some(existing.permissions()),
+        // A pipe or a device cannot be replaced.
+        Ok(_) => {
+            let mut writer = BufWriter::new(File::create(path)?);
+            write(&mut writer)?;
+            return writer.flush();
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    replace(&behind_links(path), permissions, write)
+}
+
+/// Unlike `fs::canonicalize`, it also finds a file that does not exist yet.
+fn behind_links(path: &Path) -> PathBuf {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else {
+            break;
+        };
+        path = folder_of(&path).join(target);
+    }
+    path
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(".".as_ref())
+}
 
 /// Writes a file under another name and then renames it, so that a reader never finds half of it.
-pub(crate) fn write_atomically(
-    path: &std::path::Path,
-    write: impl FnOnce(&mut dyn std::io::Write) -> std::io::Result<()>,
-) -> std::io::Result<()> {
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(".".as_ref());
-    let mut writer = std::io::BufWriter::new(tempfile::NamedTempFile::new_in(folder)?);
+/// Without `permissions`, it gets those of any new file.
+pub(crate) fn replace(
+    path: &Path,
+    permissions: Option<Permissions>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let file = match permissions {
+        // This kind of file is private until it has them.
+        Some(permissions) => {
+            let file = tempfile::NamedTempFile::new_in(folder_of(path))?;
+            file.as_file().set_permissions(permissions)?;
+            file
+        }
+        None => tempfile::Builder::new().make_in(folder_of(path), |path| File::create_new(path))?,
+    };
+    let mut writer = BufWriter::new(file);
     write(&mut writer)?;
     let file = writer.into_inner()?;
     file.as_file().sync_data()?;
@@ -21,17 +71,9 @@ pub(crate) fn write_atomically(
 
 /// Reads a text file as editors save it: UTF-8 or, with a byte-order mark, UTF-16.
 pub(crate) fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, &'static str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<u16>>())
-            .ok()
-            .filter(|_| rest.is_empty())
-            .map(Cow::Owned)
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => std::str::from_utf8(rest).ok().map(Cow::Borrowed),
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    if is_damaged {
+        return Err("it is not UTF-8 or UTF-16 text; save it as UTF-8");
     }
-    .ok_or("it is not UTF-8 or UTF-16 text; save it as UTF-8")
+    Ok(text)
 }

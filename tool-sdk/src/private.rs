@@ -43,15 +43,20 @@ pub fn drop_values_that_are_not_send_before_each_await<'a>(
     Box::pin(future)
 }
 
+pub async fn read_arguments<T: Send + 'static>(
+    cx: &ToolContext,
+    arguments: Value,
+    parse: fn(Value) -> Result<T, ToolError>,
+) -> Result<T, ToolError> {
+    cx.work_on_arguments(move || parse(arguments)).await
+}
+
 pub async fn run_blocking(
     cx: &ToolContext,
+    name: &str,
     call: impl FnOnce(&ToolContext) -> Called + Send + 'static,
 ) -> Called {
-    let cx = cx.clone();
-    #[cfg(feature = "runtime")]
-    return crate::sync::blocking(move || call(&cx)).await;
-    #[cfg(not(feature = "runtime"))]
-    return call(&cx);
+    cx.run_plain(name, call).await
 }
 
 pub fn definition(

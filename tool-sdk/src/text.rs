@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::{Index, RangeFrom};
 
 /// A byte count as people read it.
 pub(crate) struct Size(pub usize);
@@ -14,6 +15,18 @@ impl fmt::Display for Size {
             bytes => write!(f, "{:.1} MB", bytes as f64 / 1e6),
         }
     }
+}
+
+/// Text, or its bytes, without the byte-order marks that editors and some servers put first.
+pub(crate) fn without_bom<T>(mut text: &T) -> &T
+where
+    T: AsRef<[u8]> + Index<RangeFrom<usize>, Output = T> + ?Sized,
+{
+    const BOM: &[u8] = "\u{feff}".as_bytes();
+    while text.as_ref().starts_with(BOM) {
+        text = &text[BOM.len()..];
+    }
+    text
 }
 
 /// For logs and errors: replaces each long run of base64 with its length. Servers and parsers like to quote their input.

@@ -11,12 +11,13 @@ use tool_sdk::{
 };
 
 use crate::support::pictures::{RED, claiming, numbered, solid};
-use crate::support::process::{example_path, run, succeed};
+use crate::support::process::{example_path, is_capped, run, succeed};
 use crate::support::{
     assert_has, call, call_text, camera, conversation, definition, images_in, native, results_in,
     returning, stock, view,
 };
 
+mod arguments;
 mod network;
 
 /// A small PNG with zeros after its end.
@@ -177,15 +178,8 @@ async fn an_svg_becomes_a_note_past_200_levels_or_its_time() {
 #[tokio::test]
 async fn no_svg_is_drawn_while_four_are_past_their_time() {
     // The four threads would stay, and stop the SVGs of other tests.
-    if std::env::var_os("IS_ALONE").is_none() {
-        let name = "limits::no_svg_is_drawn_while_four_are_past_their_time";
-        let mut alone = Command::new(std::env::current_exe().unwrap());
-        return assert_has(
-            succeed(alone.args(["--exact", name]).env("IS_ALONE", "1"))
-                .await
-                .stdout,
-            "1 passed",
-        );
+    if !is_capped(1500).await {
+        return;
     }
     let svg = |body: &str| {
         format!(
@@ -363,10 +357,18 @@ async fn the_oldest_asset_leaves_memory_past_256_mebibytes() {
 #[ignore = "repeats the other tests of the limits, each in a process of its own"]
 async fn each_limit_holds_under_a_cap_on_memory_and_cpu() {
     let suite = std::env::current_exe().unwrap();
-    let listed =
-        succeed(Command::new(&suite).args(["limits::", "--skip", "under_a_cap", "--list"]))
-            .await
-            .stdout;
+    let listed = succeed(
+        Command::new(&suite)
+            .args(["limits::", "--skip", "under_a_cap", "--list"])
+            .args([
+                "--skip",
+                "limits::arguments::",
+                "--skip",
+                "limits::pixels::",
+            ]),
+    )
+    .await
+    .stdout;
     let names: Vec<_> = listed
         .lines()
         .filter_map(|line| line.strip_suffix(": test"))

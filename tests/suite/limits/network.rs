@@ -147,3 +147,27 @@ async fn a_result_from_an_mcp_server_is_refused_past_192_mebibytes() {
         "streamed result over 201.3 MB",
     );
 }
+
+#[tokio::test]
+async fn a_call_in_many_fragments_that_each_repeat_its_name_is_read_once() {
+    if !crate::support::process::is_capped(500).await {
+        return;
+    }
+    let request = ModelRequest::new(&[Prompt::from("Hi.").into()]);
+    let wire = Wire::new("openai-chat/x").unwrap();
+    let mut decoder = wire.decode_stream(&request);
+    let mut push = |arguments: &str| {
+        let call = json!({"index": 0, "function": {"name": "f", "arguments": arguments}});
+        let event = json!({"choices": [{"delta": {"tool_calls": [call]}}]});
+        decoder
+            .push(format!("data: {event}\n\n").as_bytes())
+            .unwrap();
+    };
+    push(r#"{"points": [{}"#);
+    (0..30_000).for_each(|_| push(r#",{"x": 1, "y": 2}"#));
+    push("]}");
+    push("{}");
+    decoder.push(b"data: [DONE]\n\n").unwrap();
+    let calls = decoder.finish().unwrap().calls();
+    assert_eq!((calls.len(), calls[1].arguments()), (2, "{}"));
+}

@@ -1,6 +1,7 @@
 pub mod drawn;
 pub mod endpoint;
 pub mod fake;
+pub mod hooks;
 pub mod pictures;
 pub mod process;
 pub mod server;
@@ -262,4 +263,17 @@ pub fn assert_paired(messages: &[Message]) {
             );
         }
     }
+}
+
+/// Turns a hang into a failure. The time is no measure of speed.
+pub async fn finishes<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(std::time::Duration::from_secs(60), work)
+        .await
+        .expect("it hangs")
+}
+
+/// A reply that calls each of these tools, with its name as the id.
+pub fn batch(tools: &[&str]) -> Reply {
+    let calls = tools.iter().map(|tool| ToolCall::new(*tool, *tool, "{}"));
+    calls.fold(Reply::default(), Reply::with_call)
 }

@@ -21,6 +21,8 @@ pub enum Ending {
     /// Keeps the connection open and says no more.
     Stall,
     Reset,
+    /// Sends this text again and again.
+    Repeat(&'static str),
 }
 
 #[derive(Clone)]
@@ -62,6 +64,10 @@ impl Answer {
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.head += &format!("{name}: {value}\r\n");
         self
+    }
+
+    pub fn ending(self, ending: Ending) -> Self {
+        Self { ending, ..self }
     }
 
     /// Stops just before `text`.
@@ -187,6 +193,10 @@ async fn serve(stream: TcpStream, answer: impl FnOnce(Request) -> Answer) -> std
     match answer.ending {
         Ending::Close => stream.shutdown().await,
         Ending::Stall => stream.read_u8().await.map(drop),
+        Ending::Repeat(text) => loop {
+            stream.write_all(text.as_bytes()).await?;
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        },
         Ending::Reset => stream.get_ref().set_zero_linger(),
     }
 }

@@ -22,7 +22,7 @@ pub struct AgentBuilder {
     description: Option<String>,
     instructions: String,
     runtime: RuntimeBuilder,
-    wrap: Wrap,
+    wrap: Option<Wrap>,
     hooks: Hooks,
     limits: Limits,
 }
@@ -36,7 +36,7 @@ impl AgentBuilder {
             description: None,
             instructions: String::new(),
             runtime: Runtime::builder().recall(true),
-            wrap: Box::new(|stock| Box::new(stock)),
+            wrap: None,
             hooks: Hooks::default(),
             limits: Limits::default(),
         }
@@ -144,7 +144,7 @@ impl AgentBuilder {
         wrap: impl FnOnce(Runtime) -> R + Send + 'static,
     ) -> Self {
         Self {
-            wrap: Box::new(|stock| Box::new(wrap(stock))),
+            wrap: Some(Box::new(|stock| Box::new(wrap(stock)))),
             ..self
         }
     }
@@ -170,7 +170,11 @@ impl AgentBuilder {
             instructions,
             model,
             summariser,
-            runtime: wrap(stock),
+            has_own_runtime: wrap.is_some(),
+            runtime: match wrap {
+                Some(wrap) => wrap(stock),
+                None => Box::new(stock),
+            },
             hooks,
             limits,
         })))

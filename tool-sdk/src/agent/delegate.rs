@@ -13,7 +13,7 @@ use crate::runtime::{Delivery, Runtime};
 use crate::schema::{ToolDefinition, legal_name};
 use crate::text::excerpt;
 use crate::tool::{Tool, ToolContext, tool_fn};
-use crate::transcript::Prompt;
+use crate::transcript::{Prompt, Transcript};
 
 #[async_trait]
 impl Tool for Agent {
@@ -36,20 +36,59 @@ impl Tool for Agent {
             let image = Image::from_base64(image["data"].as_str().unwrap_or_default());
             prompt = prompt.with(image.map_err(|error| format!("images[{index}]: {error}"))?);
         }
-        let outcome = Box::pin(self.run(Task::new(prompt).with_context(&cx.child_run()))).await;
+        let mut hand_up = HandUp {
+            transcript: Transcript::default(),
+            cx,
+        };
+        let task = Task::new(prompt).with_transcript(&mut hand_up.transcript);
+        let outcome = Box::pin(self.run(task.with_context(&cx.child_run()))).await;
         let run = outcome.as_ref().unwrap_or_else(|failed| failed.run());
-        let mut transcript = run.transcript().clone();
-        transcript.release_media();
-        cx.record().delegated = Some(transcript);
         let mut response = run.response().clone();
-        if let Some(note) = left_behind(run).filter(|_| self.0.limits.max_result_images() > 0) {
-            response.parts_mut().push(Part::new(note, Audience::Model));
+        let most = self.0.limits.max_result_images();
+        if most > 0 {
+            let notes = [left_behind(run), keep_from_the_model(&mut response, most)];
+            let notes = notes.into_iter().flatten();
+            response
+                .parts_mut()
+                .extend(notes.map(|note| Part::new(note, Audience::Model)));
         }
         match outcome {
             Ok(_) => Ok(response),
             Err(failed) => Err(ToolError::from(Error::from(failed)).with_response(response)),
         }
     }
+}
+
+/// Gives the delegate's conversation to the call's result, also if the call is dropped.
+struct HandUp<'a> {
+    transcript: Transcript,
+    cx: &'a ToolContext,
+}
+
+impl Drop for HandUp<'_> {
+    fn drop(&mut self) {
+        self.transcript.release_media();
+        self.cx.record().delegated = Some(std::mem::take(&mut self.transcript));
+    }
+}
+
+/// Leaves all but the newest `most` resources and sounds to the caller alone, and says so.
+fn keep_from_the_model(response: &mut ToolResponse, most: usize) -> Option<String> {
+    let is_attachment = |part: &&mut Part| {
+        part.audience() == Audience::Both && !part.is_media() && part.text().is_none()
+    };
+    let mut count = 0;
+    for part in response
+        .parts_mut()
+        .iter_mut()
+        .rev()
+        .filter(is_attachment)
+        .skip(most)
+    {
+        *part = Part::new(part.content().clone(), Audience::Caller);
+        count += 1;
+    }
+    (count > 0).then(|| format!("[This agent's {count} older attachments go to the user only.]"))
 }
 
 /// Tells the model above of the images that it might expect and does not get. Withheld ones are not its business.

@@ -1,7 +1,7 @@
 //! What a streamed run reports.
 
 use super::Run;
-use crate::run::{Activity, Progress, ToolEnd};
+use crate::run::{Activity, Progress, Report, ToolEnd};
 use crate::transcript::ToolCall;
 
 /// Something that happened in a streamed run.
@@ -50,22 +50,21 @@ impl Delegated {
 }
 
 impl Event {
-    pub(super) fn of(activity: Activity) -> Self {
-        match activity {
+    pub(super) fn of(report: Report) -> Self {
+        let mut event = match report.activity {
             Activity::Text(text) => Self::Text(text),
             Activity::Reasoning(text) => Self::Reasoning(text),
             Activity::ToolStart(call) => Self::ToolStart(call),
             Activity::Progress(progress) => Self::Progress(progress),
             Activity::ToolEnd(end) => Self::ToolEnd(end),
-            Activity::Delegated {
-                agent,
-                call_id,
-                activity,
-            } => Self::Delegated(Delegated {
-                agent,
-                call_id,
-                event: Box::new(Self::of(*activity)),
-            }),
+        };
+        for delegation in report.origin.iter().rev() {
+            event = Self::Delegated(Delegated {
+                agent: delegation.agent.clone(),
+                call_id: delegation.call_id.clone(),
+                event: Box::new(event),
+            });
         }
+        event
     }
 }

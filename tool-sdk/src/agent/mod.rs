@@ -1,8 +1,10 @@
 //! The agent loop.
 
+mod batch;
 mod builder;
 mod delegate;
 mod event;
+mod hooks;
 mod run;
 mod stream;
 mod task;
@@ -38,6 +40,8 @@ struct Inner {
     model: Box<dyn Model>,
     summariser: Option<Box<dyn Model>>,
     runtime: Box<dyn ToolRuntime>,
+    /// Whether the host has wrapped the stock runtime.
+    has_own_runtime: bool,
     hooks: Hooks,
     limits: Limits,
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::content::{Audience, Image, Part, ToolResponse};
 use crate::error::{Error, ErrorKind};
 use crate::runtime::{Delivery, Forwarded};
-use crate::transcript::{Message, StopReason, Transcript, Usage};
+use crate::transcript::{StopReason, Transcript, Usage};
 
 /// The outcome of a run.
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub(super) struct Fields {
     pub for_caller: Forwarded,
     pub model_deliveries: Vec<Delivery>,
     pub usage: Usage,
+    pub stop_reason: Option<StopReason>,
 }
 
 impl Run {
@@ -50,15 +51,10 @@ impl Run {
         self.0.usage
     }
 
-    /// Why the model last stopped. [`StopReason::Length`] means that the answer is incomplete.
+    /// Why the model last stopped; `None` if this run got no reply. [`StopReason::Length`] means
+    /// that the answer is incomplete.
     pub fn stop_reason(&self) -> Option<StopReason> {
-        self.transcript().iter().rev().find_map(|message| {
-            if let Message::Assistant(reply) = message {
-                Some(reply.stop_reason())
-            } else {
-                None
-            }
-        })
+        self.0.stop_reason
     }
 
     /// What the model had of each image and long text in the last request, and why.

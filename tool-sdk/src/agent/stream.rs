@@ -2,23 +2,34 @@
 
 use std::fmt;
 use std::pin::Pin;
-
-use std::task::{Context, Poll};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt};
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::task::coop;
 
 use super::{Agent, Event, Run, RunError, Task, turns};
-use crate::run::Watcher;
+use crate::run::{Backlog, Watcher};
 
 /// The events of a run, ending with [`Event::Finished`] or an error.
 ///
-/// The run advances only while the stream is polled, and dropping the stream stops it.
+/// The run advances only while the stream is polled, and dropping the stream stops it. A reader
+/// that is 64 events behind gets longer pieces of text and only each call's latest progress, and
+/// the run waits for it before the next request. Timeouts keep running.
 #[must_use = "the run advances only while the stream is polled"]
 pub struct RunStream<'a> {
-    events: UnboundedReceiver<Event>,
+    reader: Reader,
     state: State<'a>,
+}
+
+/// Closes the backlog as the stream is dropped, so that nothing waits for room in it.
+struct Reader(Arc<Backlog>);
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.0.close();
+    }
 }
 
 enum State<'a> {
@@ -29,11 +40,10 @@ enum State<'a> {
 
 impl<'a> RunStream<'a> {
     pub(super) fn new(agent: Agent, task: Task<'a>) -> Self {
-        let (sender, events) = unbounded_channel();
-        // A thread that outlives the run may still report progress, to nobody.
-        let watcher = Watcher::new(move |activity| drop(sender.send(Event::of(activity))));
+        let backlog = Arc::new(Backlog::default());
+        let watcher = Watcher::new(backlog.clone());
         Self {
-            events,
+            reader: Reader(backlog),
             state: State::Running(Box::pin(async move {
                 turns::drive(&agent.0, task, Some(watcher)).await
             })),
@@ -50,21 +60,28 @@ impl Stream for RunStream<'_> {
     type Item = Result<Event, RunError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { events, state } = &mut *self;
-        if events.is_empty()
-            && let State::Running(run) = state
+        let Self {
+            reader: Reader(backlog),
+            state,
+        } = &mut *self;
+        if let State::Running(run) = state
             && let Poll::Ready(outcome) = run.as_mut().poll(cx)
         {
-            events.close();
+            backlog.close();
             *state = State::Ended(Some(outcome));
         }
-        events.poll_recv(cx).map(|event| match (event, state) {
-            (Some(event), _) => Some(Ok(event)),
-            (None, State::Ended(outcome)) => {
-                outcome.take().map(|outcome| outcome.map(Event::Finished))
+        // Even a reader that always has an event waiting must let tokio's timers fire now and then.
+        let turn = ready!(coop::poll_proceed(cx));
+        if let Some(report) = backlog.pop(cx.waker()) {
+            turn.made_progress();
+            return Poll::Ready(Some(Ok(Event::of(report))));
+        }
+        match state {
+            State::Running(_) => Poll::Pending,
+            State::Ended(outcome) => {
+                Poll::Ready(outcome.take().map(|outcome| outcome.map(Event::Finished)))
             }
-            (None, State::Running(_)) => None,
-        })
+        }
     }
 }
 

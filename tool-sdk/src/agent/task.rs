@@ -33,7 +33,7 @@ impl<'a> Task<'a> {
     }
 
     /// Continues `transcript`, which grows as the run goes. Even if the run's future is dropped,
-    /// it is left with every call answered.
+    /// it is left with every call answered, and a call that had finished keeps its result.
     pub fn with_transcript(self, transcript: &'a mut Transcript) -> Self {
         Self {
             transcript: Some(transcript),

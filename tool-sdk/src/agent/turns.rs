@@ -3,14 +3,13 @@
 use tracing::{Instrument, field};
 
 use super::run::Fields;
-use super::{Inner, Run, RunError, Task};
-use crate::content::Audience;
+use super::{Inner, Run, RunError, Task, batch, hooks};
 use crate::error::{Error, ErrorKind};
 use crate::model::Delta;
-use crate::run::{Activity, DepthLimit, RunContext, RunInfo, ToolEnd, Watcher};
+use crate::run::{Activity, DepthLimit, RunContext, RunInfo, Watcher};
 use crate::runtime::{Destination, Forwarded, telemetry};
 use crate::text::excerpt;
-use crate::transcript::{Message, StopReason, ToolCall, ToolResult, Transcript};
+use crate::transcript::{Message, StopReason, Transcript};
 use crate::turn::ModelTurn;
 
 pub(super) async fn drive(
@@ -51,6 +50,7 @@ pub(super) async fn drive(
         agent,
         transcript,
         model_turn: model_turn(agent, &cx),
+        stop_reason: None,
         cx,
     };
     let outcome = async {
@@ -84,8 +84,9 @@ struct Turns<'a> {
     agent: &'a Inner,
     transcript: &'a mut Transcript,
     cx: RunContext,
-
     model_turn: ModelTurn<'a>,
+    /// Of this run's latest reply.
+    stop_reason: Option<StopReason>,
 }
 
 impl Turns<'_> {
@@ -98,29 +99,30 @@ impl Turns<'_> {
             );
             return Err(Error::new(ErrorKind::DepthLimit, message));
         }
-        for hook in agent.hooks.and_those_of(&self.cx) {
-            self.cx
-                .unless_cancelled(hook.run_start(&RunInfo::new(
-                    &agent.name,
-                    self.transcript,
-                    None,
-                    &self.cx,
-                )))
-                .await?;
-        }
+        let starting = RunInfo::new(&agent.name, self.transcript, None, &self.cx);
+        hooks::run_start(agent, &starting).await?;
         match self.transcript.last() {
             None => {
                 return Err(Error::config(
                     "the transcript is empty, so there is nothing to resume; give a prompt",
                 ));
             }
-            Some(Message::Assistant(reply)) if reply.calls().is_empty() => return Ok(()),
+            Some(Message::Assistant(reply)) if reply.calls().is_empty() => {
+                self.stop_reason = Some(reply.stop_reason());
+                return Ok(());
+            }
             _ => {}
         }
 
         let cx = self.cx.clone();
         for _ in 0..agent.limits.max_turns() {
+            if let Some(watcher) = cx.watcher() {
+                cx.cancellation()
+                    .run_until_cancelled(watcher.has_caught_up())
+                    .await;
+            }
             let reply = self.model_turn.ask(self.transcript, &cx).await?;
+            self.stop_reason = Some(reply.stop_reason());
             // Sending a refusal back only invites the next one, so it stays out of the transcript.
             if reply.stop_reason() == StopReason::Refusal {
                 let (model, word) = (
@@ -141,7 +143,7 @@ impl Turns<'_> {
             if calls.is_empty() {
                 return Ok(());
             }
-            self.answer(&calls).await?;
+            batch::answer(agent, &calls, self.transcript, &cx).await?;
         }
         let message = format!(
             "the agent `{}` has not finished after {} turns; resume its transcript, or raise `max_turns`",
@@ -155,91 +157,13 @@ impl Turns<'_> {
         })
     }
 
-    async fn answer(&mut self, calls: &[ToolCall]) -> Result<(), Error> {
-        let runtime = &self.agent.runtime;
-        // These stand if the future is dropped before the real ones come.
-        self.transcript.push(
-            calls
-                .iter()
-                .map(ToolResult::interrupted)
-                .collect::<Vec<ToolResult>>(),
-        );
-        if let Some(watcher) = self.cx.watcher() {
-            calls
-                .iter()
-                .for_each(|call| watcher.tell(Activity::ToolStart(call.clone())));
-        }
-        let mut results = runtime.gather(calls, &self.cx).await;
-        // A runtime of the host's own may not have kept its promise.
-        results.extend(
-            calls
-                .iter()
-                .skip(results.len())
-                .map(ToolResult::interrupted),
-        );
-        self.transcript.replace_last(results.clone());
-
-        if let Some(watcher) = self.cx.watcher() {
-            for (call, result) in calls.iter().zip(&results) {
-                // Events are shown to the caller, whereas an observer gets the text of every part.
-                let mut shown = result.clone();
-                if result
-                    .response()
-                    .parts()
-                    .iter()
-                    .any(|part| part.audience() == Audience::Model)
-                {
-                    shown
-                        .response_mut()
-                        .parts_mut()
-                        .retain(|part| part.audience() != Audience::Model);
-                }
-                let alone = [Message::Results(vec![shown])];
-                let text = runtime
-                    .forward(&alone, Destination::Observer, &self.cx)
-                    .await?
-                    .response()
-                    .text();
-                let images = runtime
-                    .forward(&alone, Destination::Caller, &self.cx)
-                    .await?
-                    .response()
-                    .images();
-                let images = if self.agent.limits.max_result_images() == 0 {
-                    Vec::new()
-                } else {
-                    images
-                };
-                watcher.tell(Activity::ToolEnd(ToolEnd {
-                    call: call.clone(),
-                    status: result.status(),
-                    duration: result.duration(),
-                    text,
-                    images,
-                }));
-            }
-        }
-        match results.iter().find_map(|result| {
-            Some((
-                result.name(),
-                result.error().filter(|error| error.is_fatal())?,
-            ))
-        }) {
-            Some((tool, error)) => Err(Error::new(
-                ErrorKind::Tool,
-                format!("the tool `{tool}` ended the run: {error}"),
-            )
-            .with_source(format!("{error:?}"))),
-            None => Ok(()),
-        }
-    }
-
     async fn conclude(self, start: usize, outcome: Result<(), Error>) -> Result<Run, RunError> {
         let Self {
             agent,
             transcript,
             cx,
             model_turn,
+            stop_reason,
         } = self;
         let (for_caller, outcome) = match agent
             .runtime
@@ -252,22 +176,16 @@ impl Turns<'_> {
         telemetry::count_drops(&agent.name, "caller", &for_caller);
         metrics::counter!("tool_sdk_result_images_total", "agent" => agent.name.clone())
             .increment(for_caller.response().images().len() as u64);
-        for hook in agent.hooks.and_those_of(&cx) {
-            hook.run_end(&RunInfo::new(
-                &agent.name,
-                transcript,
-                outcome.as_ref().err(),
-                &cx,
-            ))
-            .await;
-        }
+        let ended = RunInfo::new(&agent.name, transcript, outcome.as_ref().err(), &cx);
+        let heard = hooks::run_end(agent, &ended).await;
         let run = Run(Box::new(Fields {
             transcript: transcript.clone(),
             for_caller,
             model_deliveries: model_turn.deliveries().to_vec(),
             usage: cx.usage(),
+            stop_reason,
         }));
-        match outcome {
+        match outcome.and(heard) {
             Ok(()) => Ok(run),
             Err(error) => Err(RunError { error, run }),
         }

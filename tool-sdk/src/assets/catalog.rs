@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{Asset, AssetStore};
+use super::{Asset, AssetStore, StoreAccess};
 use crate::content::{AssetId, Audience, Blob, Media, Part};
 use crate::sync::lock;
 use crate::transcript::{self, Holder, Message, Position, read_out};
@@ -118,7 +118,11 @@ impl Catalog {
     ///
     /// The first failure ends the attempt, so that a dead store is waited for only once a turn.
     /// What has failed most often goes last, so that it cannot block the rest.
-    pub(crate) async fn put(&self, store: &dyn AssetStore, offers: Vec<Offer>) -> HashSet<AssetId> {
+    pub(crate) async fn put(
+        &self,
+        store: &StoreAccess<'_>,
+        offers: Vec<Offer>,
+    ) -> HashSet<AssetId> {
         let mut taken = HashSet::new();
         let mut waiting = Vec::new();
         {
@@ -214,7 +218,7 @@ fn in_memory(media: Media<'_>) -> Option<Blob> {
 }
 
 /// The bytes of a part's media, from the transcript or else from `store`; or why there are none.
-pub(crate) async fn load_media(media: Media<'_>, store: &dyn AssetStore) -> Result<Blob, String> {
+pub(crate) async fn load_media(media: Media<'_>, store: &StoreAccess<'_>) -> Result<Blob, String> {
     let stored = match media {
         Media::Live(data) => return Ok(data.clone()),
         Media::Refused(cause) => return Err(cause.to_owned()),

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::{Asset, AssetStore, Retention};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
-use crate::files::{decode_text, write_atomically};
+use crate::files::{self, decode_text};
 use crate::sync::blocking;
 use crate::text::excerpt;
 
@@ -41,7 +41,7 @@ impl FolderStore {
                 }
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                write_atomically(&marker, |file| writeln!(file, "{VERSION}"))
+                files::replace(&marker, None, |file| writeln!(file, "{VERSION}"))
                     .map_err(|error| failed("write", &marker, &error))?;
             }
             Err(error) => return Err(failed("read", &marker, &error)),
@@ -62,10 +62,11 @@ impl AssetStore for FolderStore {
             asset.data().clone(),
         );
         blocking(move || {
-            if fs::metadata(&path).is_ok_and(|file| file.len() == data.len() as u64) {
+            if fs::read(&path).is_ok_and(|stored| stored == *data) {
                 return Ok(());
             }
-            write_atomically(&path, |file| file.write_all(&data))
+            // A link is replaced, as anyone who shares the folder could have made it.
+            files::replace(&path, None, |file| file.write_all(&data))
                 .map_err(|error| failed("write", &path, &error))
         })
         .await

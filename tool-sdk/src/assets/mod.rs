@@ -1,5 +1,6 @@
 //! Storage by content id, for what has left the model's view.
 
+mod access;
 mod catalog;
 mod folder;
 mod memory;
@@ -13,6 +14,7 @@ use async_trait::async_trait;
 use crate::content::{AssetId, Blob, Kept, Stored};
 use crate::error::{Error, ErrorKind};
 
+pub(crate) use access::StoreAccess;
 pub(crate) use catalog::{Catalog, EarlierMessages, Held, Offer, Stray, load_media};
 
 pub use folder::FolderStore;
@@ -47,7 +49,9 @@ impl Asset {
         let damaged = || {
             Error::new(
                 ErrorKind::Format,
-                format!("asset {id} does not match its id; restore it from a backup, or delete it"),
+                format!(
+                    "asset {id} does not match its id; store it again, or restore it from a backup"
+                ),
             )
         };
         Some(Self::new(bytes))

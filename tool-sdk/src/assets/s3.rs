@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path;
 use object_store::{ObjectStoreExt, RetryConfig};
@@ -113,7 +114,10 @@ impl AssetStore for S3Store {
 
     async fn put(&self, asset: &Asset) -> Result<(), Error> {
         self.client
-            .put(&self.path(asset.id()), asset.data().to_vec().into())
+            .put(
+                &self.path(asset.id()),
+                Bytes::from_owner(asset.data().clone()).into(),
+            )
             .await
             .map(drop)
             .map_err(|error| failed("write", &error))

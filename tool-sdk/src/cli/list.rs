@@ -6,7 +6,7 @@ use super::terminal::{self, indented};
 use crate::error::Error;
 use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
-use crate::schema::is_required;
+use crate::schema::required_names;
 
 const CONSTRAINTS: [&str; 9] = [
     "default",
@@ -47,10 +47,11 @@ fn describe_fields(schema: &Value, indent: usize, lines: &mut Vec<String>) {
         .into_iter()
         .flatten()
         .collect();
-    fields.sort_by_key(|(name, _)| !is_required(object, name));
+    let required = required_names(object);
+    fields.sort_by_key(|(name, _)| !required.contains(name.as_str()));
     for (name, field) in fields {
         let mut facts = vec![type_name(field)];
-        facts.extend((!is_required(object, name)).then(|| "optional".to_owned()));
+        facts.extend((!required.contains(name.as_str())).then(|| "optional".to_owned()));
         facts.extend(
             CONSTRAINTS
                 .iter()

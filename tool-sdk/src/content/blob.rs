@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurposeConfig};
 
 use crate::error::{Error, ErrorKind};
-use crate::text::Size;
+use crate::text::{Size, without_bom};
 
 /// Shared, immutable bytes. Cloning never copies them, and `Debug` prints only their size.
 ///
@@ -46,7 +46,7 @@ impl Blob {
                 format!("{cause}; pass base64, or a `data:TYPE;base64,` URL"),
             )
         };
-        let mut text = text.trim_start_matches('\u{feff}').trim();
+        let mut text = without_bom(text).trim();
         while text
             .get(..5)
             .is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))

@@ -8,7 +8,7 @@ use imagesize::{Compression, ImageType};
 
 use super::{Blob, MimeType};
 use crate::error::{Error, ErrorKind};
-use crate::text::Size;
+use crate::text::{Size, without_bom};
 
 /// An encoded image: PNG, JPEG, GIF, WebP, BMP, TIFF, ICO, SVG, AVIF or HEIC.
 ///
@@ -187,7 +187,7 @@ fn sniff(bytes: &[u8]) -> Result<MimeType, String> {
 
 fn sniff_text(bytes: &[u8]) -> Result<MimeType, String> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(8192)]).to_ascii_lowercase();
-    let head = head.trim_start_matches('\u{feff}').trim_start();
+    let head = without_bom(head.as_str()).trim_start();
     let svg = head.find("<svg").filter(|_| head.starts_with('<'));
     let html = ["<!doctype html", "<html", "<body"]
         .iter()

@@ -13,6 +13,16 @@ use crate::wire::Wire;
 
 /// Shorter values are settings rather than secrets, and scrubbing them would garble messages.
 const SHORTEST_SECRET: usize = 8;
+/// The endings of the names of headers that hold a setting. Any other header may hold a secret.
+const SETTINGS: [&str; 7] = [
+    "accept",
+    "beta",
+    "content-type",
+    "referer",
+    "title",
+    "user-agent",
+    "version",
+];
 
 /// Sets up a [`Provider`].
 #[derive(Clone)]
@@ -78,6 +88,7 @@ impl ProviderBuilder {
     }
 
     /// Sets how long the server may be silent: 10 minutes by default, as a plain reply comes all at once.
+    /// A server that sends only signs of life, such as pings, is given up after six times as long.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
         self.bounds.idle_timeout = timeout;
         self
@@ -138,9 +149,15 @@ impl ProviderBuilder {
         }
 
         let mut secrets: Vec<String> = key.iter().map(|(_, key)| key.clone()).collect();
+        let is_setting = |name: &str| {
+            SETTINGS
+                .iter()
+                .any(|end| name.to_ascii_lowercase().ends_with(end))
+        };
         secrets.extend(
             self.headers
                 .iter()
+                .filter(|(name, _)| !is_setting(name))
                 .filter_map(|(_, value)| Some(value.rsplit(' ').next()?.to_owned())),
         );
         secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);

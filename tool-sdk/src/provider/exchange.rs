@@ -1,10 +1,12 @@
 //! One request and its reply, bounded in time and size.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Body, Response, StatusCode, Url};
+use tokio::time::Instant;
 
 use super::Inner;
 use super::retry::Advice;
@@ -16,7 +18,17 @@ use crate::wire::WireRequest;
 
 const MAX_REDIRECTS: usize = 3;
 /// How long to wait for the token counts and the end of the body, which lets the connection be used again.
-const LAST_BYTES: std::time::Duration = std::time::Duration::from_secs(2);
+const LAST_BYTES: Duration = Duration::from_secs(2);
+/// A server may think for longer than it may be silent, but signs of life alone do not hold a request for ever.
+const IDLE_TIMEOUTS_WITHOUT_NEWS: u32 = 6;
+
+/// What a piece of the body did for the reply.
+enum Effect {
+    /// It only kept the connection alive.
+    None,
+    Grew,
+    Completed,
+}
 
 impl Inner {
     /// The server without any path or credentials, for messages.
@@ -46,7 +58,15 @@ impl Inner {
         {
             let mut decoder = self.wire.decode_stream(request);
             self.read(response, |chunk| {
-                decoder.push(chunk).map(|()| decoder.is_complete())
+                let before = decoder.size();
+                decoder.push(chunk)?;
+                Ok(if decoder.is_complete() {
+                    Effect::Completed
+                } else if decoder.size() == before {
+                    Effect::None
+                } else {
+                    Effect::Grew
+                })
             })
             .await?;
             return decoder.finish();
@@ -54,7 +74,8 @@ impl Inner {
         let mut body = Vec::new();
         self.read(response, |chunk| {
             body.extend_from_slice(chunk);
-            Ok(false)
+            let is_blank = chunk.trim_ascii().is_empty();
+            Ok(if is_blank { Effect::None } else { Effect::Grew })
         })
         .await?;
         self.wire.decode(request, status.as_u16(), &body)
@@ -144,34 +165,58 @@ impl Inner {
         )))
     }
 
-    /// `take` says whether the reply is complete. After that, nothing that the connection does can fail it.
+    /// Once `take` says that the reply is complete, nothing that the connection does can fail it.
     async fn read(
         &self,
         mut response: Response,
-        mut take: impl FnMut(&[u8]) -> Result<bool, Error>,
+        mut take: impl FnMut(&[u8]) -> Result<Effect, Error>,
     ) -> Result<(), Error> {
         let mut room = self.bounds.max_reply_bytes;
-        let mut is_complete = false;
+        let mut last_growth = Instant::now();
+        let longest_stall = self
+            .bounds
+            .idle_timeout
+            .saturating_mul(IDLE_TIMEOUTS_WITHOUT_NEWS);
         loop {
-            let next = if is_complete {
-                tokio::time::timeout(LAST_BYTES, response.chunk())
-                    .await
-                    .ok()
-                    .and_then(Result::ok)
-                    .flatten()
-            } else {
-                self.unless_silent(response.chunk()).await?
+            let Some(chunk) = self.unless_silent(response.chunk()).await? else {
+                return Ok(());
             };
-            let Some(chunk) = next else { return Ok(()) };
-            room = room.checked_sub(chunk.len()).ok_or_else(|| {
-                let (name, limit) = (self.wire.name(), Size(self.bounds.max_reply_bytes));
-                Error::new(
-                    ErrorKind::InvalidReply,
-                    format!("the reply of {name} is larger than {limit}; raise `max_reply_bytes` if that is expected"),
-                )
-            })?;
-            is_complete = take(&chunk)?;
+            room = room
+                .checked_sub(chunk.len())
+                .ok_or_else(|| self.too_large())?;
+            match take(&chunk)? {
+                Effect::Completed => break,
+                Effect::Grew => last_growth = Instant::now(),
+                Effect::None if last_growth.elapsed() > longest_stall => {
+                    let message = format!(
+                        "{} kept the connection alive for {longest_stall:?} without adding to its reply; try again, or raise `idle_timeout`",
+                        self.origin()
+                    );
+                    return Err(Error::new(ErrorKind::Timeout, message));
+                }
+                Effect::None => {}
+            }
         }
+        let rest = async {
+            while let Ok(Some(chunk)) = response.chunk().await
+                && chunk.len() <= room
+            {
+                room -= chunk.len();
+                let _ = take(&chunk);
+            }
+        };
+        let _ = tokio::time::timeout(LAST_BYTES, rest).await;
+        Ok(())
+    }
+
+    fn too_large(&self) -> Error {
+        let (name, limit) = (self.wire.name(), Size(self.bounds.max_reply_bytes));
+        Error::new(
+            ErrorKind::InvalidReply,
+            format!(
+                "the reply of {name} is larger than {limit}; raise `max_reply_bytes` if that is expected"
+            ),
+        )
     }
 
     async fn unless_silent<T>(

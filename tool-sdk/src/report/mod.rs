@@ -9,11 +9,13 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
-use crate::assets::{AssetStore, MemoryStore};
+use crate::assets::{AssetStore, MemoryStore, StoreAccess};
 use crate::content::{Audience, Content, Part};
 use crate::error::{Error, ErrorKind};
-use crate::files::write_atomically;
+use crate::files;
+use crate::run::Limits;
 use crate::sync::blocking;
 use crate::text::without_payloads;
 use crate::transcript::{
@@ -83,7 +85,12 @@ impl<'a> Report<'a> {
         page.wrap("<title>", &self.title, "</title></head>\n<body><main>")
             .wrap("<h1>", &self.title, "</h1>");
         page.wrap("<p class=\"quiet\">", &totals(self.transcript), "</p>\n");
-        self.conversation(self.transcript, &mut page).await;
+        let never_cancelled = CancellationToken::new();
+        let timeout = Limits::default().store_timeout();
+        let writer = Writer {
+            store: StoreAccess::new(&*self.store, timeout, &never_cancelled),
+        };
+        writer.conversation(self.transcript, &mut page).await;
         page.markup("</main></body></html>\n");
         page.finish()
     }
@@ -98,12 +105,19 @@ impl<'a> Report<'a> {
             )
         };
         blocking(move || {
-            write_atomically(&path, |file| file.write_all(page.as_bytes()))
+            files::save(&path, |file| file.write_all(page.as_bytes()))
                 .map_err(|error| failed(&path, error))
         })
         .await
     }
+}
 
+/// Writes the messages of one page.
+struct Writer<'a> {
+    store: StoreAccess<'a>,
+}
+
+impl Writer<'_> {
     fn conversation<'b>(
         &'b self,
         messages: &'b [Message],
@@ -187,7 +201,7 @@ impl<'a> Report<'a> {
                 Audience::Caller => page.markup("<p class=\"quiet\">For the caller only:</p>"),
             };
             if let Some(media) = part.media() {
-                picture::write(part, media, &*self.store, page).await;
+                picture::write(part, media, &self.store, page).await;
                 continue;
             }
             if let Some(seen) = &part.record().seen {

@@ -1,11 +1,11 @@
 //! One image as it was returned, beside what the model got.
 
 use super::html::Html;
-use crate::assets::{AssetStore, load_media};
+use crate::assets::{StoreAccess, load_media};
 use crate::content::{Image, Media, Outcome, Part, Record};
 use crate::media;
 
-pub(super) async fn write(part: &Part, media: Media<'_>, store: &dyn AssetStore, page: &mut Html) {
+pub(super) async fn write(part: &Part, media: Media<'_>, store: &StoreAccess<'_>, page: &mut Html) {
     let data = load_media(media, store).await.map_err(|cause| match media {
         Media::Stored(stored) => format!(
             "{}: {cause}; give the report the run's store",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Progress;
+use super::{Backlog, Progress};
 use crate::content::Image;
 use crate::transcript::{CallStatus, ToolCall};
 
@@ -13,42 +13,65 @@ pub(crate) enum Activity {
     ToolStart(ToolCall),
     Progress(Progress),
     ToolEnd(ToolEnd),
-    Delegated {
-        agent: String,
-        call_id: String,
-        activity: Box<Activity>,
-    },
+}
+
+/// An activity, and where it happened.
+pub(crate) struct Report {
+    /// The delegations from the streamed run down to the run that reports. Each run has one of these.
+    pub origin: Arc<Vec<Delegation>>,
+    pub activity: Activity,
+}
+
+#[derive(Clone)]
+pub(crate) struct Delegation {
+    pub agent: String,
+    pub call_id: String,
 }
 
 /// Where a run's activity goes. It travels in the context, so that delegated runs find it.
 #[derive(Clone)]
-pub(crate) struct Watcher(Arc<dyn Fn(Activity) + Send + Sync>);
+pub(crate) struct Watcher {
+    backlog: Arc<Backlog>,
+    origin: Arc<Vec<Delegation>>,
+}
 
 impl Watcher {
-    pub(crate) fn new(hear: impl Fn(Activity) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(hear))
+    pub(crate) fn new(backlog: Arc<Backlog>) -> Self {
+        Self {
+            backlog,
+            origin: Arc::default(),
+        }
     }
 
-    pub(crate) fn tell(&self, activity: Activity) {
-        (self.0)(activity);
+    pub(crate) fn tell(&self, mut activity: Activity) {
+        // Which of a delegate's images the caller may see is for each agent above to decide.
+        if let Activity::ToolEnd(end) = &mut activity
+            && !self.origin.is_empty()
+        {
+            end.images.clear();
+        }
+        self.backlog.push(Report {
+            origin: self.origin.clone(),
+            activity,
+        });
     }
 
-    /// A watcher for the delegate that serves `call_id`, which passes everything up to this one.
+    /// Waits until the stream's reader has nearly caught up.
+    pub(crate) async fn has_caught_up(&self) {
+        self.backlog.has_room().await;
+    }
+
+    /// A watcher for the delegate that serves `call_id`.
     pub(super) fn relay(&self, agent: &str, call_id: &str) -> Self {
-        let above = self.clone();
-        let agent = agent.to_owned();
-        let call_id = call_id.to_owned();
-        Self::new(move |mut activity| {
-            // Which of them the caller may see is for each agent above to decide.
-            if let Activity::ToolEnd(end) = &mut activity {
-                end.images.clear();
-            }
-            above.tell(Activity::Delegated {
-                agent: agent.clone(),
-                call_id: call_id.clone(),
-                activity: Box::new(activity),
-            });
-        })
+        let mut origin = self.origin.to_vec();
+        origin.push(Delegation {
+            agent: agent.to_owned(),
+            call_id: call_id.to_owned(),
+        });
+        Self {
+            backlog: self.backlog.clone(),
+            origin: Arc::new(origin),
+        }
     }
 }
 

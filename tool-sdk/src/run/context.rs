@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
+use super::outcomes::Outcomes;
 #[cfg(feature = "agent")]
 use super::{Activity, Watcher};
 use super::{Brief, Hook, Hooks, Progress};
@@ -75,6 +76,7 @@ struct State {
     usage: Mutex<Usage>,
     catalog: Catalog,
     in_view: Mutex<InView>,
+    outcomes: Outcomes,
 }
 
 /// What tools may know of the view that the model's calls answer.
@@ -210,6 +212,10 @@ impl RunContext {
 
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.state.catalog
+    }
+
+    pub(crate) fn outcomes(&self) -> &Outcomes {
+        &self.state.outcomes
     }
 
     pub(crate) fn in_view(&self) -> std::sync::MutexGuard<'_, InView> {

@@ -14,8 +14,12 @@ use crate::transcript::{Message, ToolCall, ToolResult};
 /// Watches and steers runs and calls. Implement the methods that you need.
 ///
 /// Hooks run in the order that they were added: the agent's or runtime's first, then the
-/// [run's](RunContext::with_hook). If one panics around a call, the call ends in an error and none
-/// of its content goes anywhere.
+/// [run's](RunContext::with_hook).
+///
+/// Each method but `before_call` has [`hook_timeout`](crate::Limits::hook_timeout) to finish in.
+/// Once the run is cancelled, `after_call` and `run_end` have two more seconds. If a hook panics or
+/// runs out of time around a call, none of the call's content goes anywhere. At either end of a
+/// run, it makes the run fail with an error that keeps the transcript.
 ///
 /// ```
 /// use tool_sdk::{CallInfo, Decision, Hook, async_trait};

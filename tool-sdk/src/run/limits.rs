@@ -57,6 +57,12 @@ settings! {
         /// How long a call may take, unless its tool says otherwise: 120 seconds.
         #[serde(deserialize_with = "seconds")]
         call_timeout, with_call_timeout: Duration = Duration::from_secs(120);
+        /// How long a hook may take: 120 seconds. `before_call` has no limit, as it may wait for a person.
+        #[serde(deserialize_with = "seconds")]
+        hook_timeout, with_hook_timeout: Duration = Duration::from_secs(120);
+        /// How long the asset store may take for one asset: 60 seconds.
+        #[serde(deserialize_with = "seconds")]
+        store_timeout, with_store_timeout: Duration = Duration::from_secs(60);
         /// How many calls of one batch run at once: 16.
         max_concurrent_calls, with_max_concurrent_calls: usize = 16;
         /// The most requests to the model in one run: 50.
@@ -87,6 +93,8 @@ impl Limits {
             ("max_text_bytes", self.max_text_bytes == 0),
             ("max_context_tokens", self.max_context_tokens == Some(0)),
             ("call_timeout", self.call_timeout.is_zero()),
+            ("hook_timeout", self.hook_timeout.is_zero()),
+            ("store_timeout", self.store_timeout.is_zero()),
             ("max_concurrent_calls", self.max_concurrent_calls == 0),
             ("max_turns", self.max_turns == 0),
         ];

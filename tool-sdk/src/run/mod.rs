@@ -2,6 +2,8 @@
 
 #[cfg(feature = "agent")]
 mod activity;
+#[cfg(feature = "agent")]
+mod backlog;
 #[cfg(feature = "runtime")]
 mod brief;
 #[cfg(feature = "runtime")]
@@ -10,6 +12,8 @@ mod context;
 mod hook;
 #[cfg(feature = "runtime")]
 mod limits;
+#[cfg(feature = "runtime")]
+mod outcomes;
 mod progress;
 
 pub use progress::Progress;
@@ -24,7 +28,8 @@ pub use {
 pub use activity::ToolEnd;
 #[cfg(feature = "agent")]
 pub(crate) use {
-    activity::{Activity, Watcher},
+    activity::{Activity, Report, Watcher},
+    backlog::Backlog,
     context::DepthLimit,
 };
 #[cfg(feature = "runtime")]

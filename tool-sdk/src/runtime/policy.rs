@@ -1,6 +1,7 @@
 //! Which images may go where.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use crate::content::{Blob, Image, MimeType, Part};
@@ -37,7 +38,7 @@ impl ForwardPolicy {
         }
     }
 
-    /// Lets the caller have only the images for which `filter` is true.
+    /// Lets the caller have only the images for which `filter` is true. If it panics, the image is withheld.
     #[must_use]
     pub fn with_caller_filter(
         self,
@@ -79,9 +80,10 @@ impl ForwardPolicy {
     }
 
     pub(super) fn lets_caller_see(&self, image: &Image, result: &ToolResult) -> bool {
-        self.caller_filter
-            .as_ref()
-            .is_none_or(|filter| filter(image, result))
+        let Some(filter) = &self.caller_filter else {
+            return true;
+        };
+        catch_unwind(AssertUnwindSafe(|| filter(image, result))).unwrap_or(false)
     }
 }
 

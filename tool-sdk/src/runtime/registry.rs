@@ -13,7 +13,7 @@ use crate::tool::{Tool, Toolbox};
 pub(super) struct Entry {
     pub tool: Arc<dyn Tool>,
     pub definition: ToolDefinition,
-    pub checker: Checker,
+    pub checker: Arc<Checker>,
     pub meter: CallMeter,
     /// Which toolbox it came from.
     source: usize,
@@ -136,7 +136,7 @@ impl Snapshot {
             meter: CallMeter::new(name),
             tool,
             definition,
-            checker,
+            checker: Arc::new(checker),
             source,
         });
         Ok(())

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::builtin::recall::Recall;
 use super::registry::Registry;
 use super::{Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
-use crate::assets::{AssetStore, MemoryStore};
+use crate::assets::{AssetStore, MemoryStore, StoreAccess};
 use crate::content::{Blob, Image};
 use crate::error::Error;
 use crate::media::image;
@@ -55,6 +55,10 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    pub(super) fn store_for<'a>(&'a self, cx: &'a RunContext) -> StoreAccess<'a> {
+        StoreAccess::new(&*self.store, self.limits.store_timeout(), cx.cancellation())
+    }
+
     /// The image in `data`, if its size and its header are within the limits.
     pub(super) fn admit(&self, data: &Blob) -> Result<Image, String> {
         image::admit(
@@ -184,7 +188,7 @@ impl ToolRuntime for Runtime {
                 };
                 forward::to_model(settings, messages, capabilities, preamble, cx).await?
             }
-            Destination::Caller => forward::to_caller(settings, messages).await,
+            Destination::Caller => forward::to_caller(settings, messages, cx).await,
             Destination::Observer => forward::to_observer(messages),
         })
     }

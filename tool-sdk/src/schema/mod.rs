@@ -1,24 +1,20 @@
 //! What a model is told of a tool: its definition, a portable schema, and arguments held to that.
 
 #[cfg(feature = "runtime")]
-mod check;
+mod arguments;
 mod close;
 mod definition;
 mod normalize;
 mod portable;
-#[cfg(feature = "runtime")]
-mod problems;
-#[cfg(feature = "runtime")]
-mod repair;
 mod walk;
 
 pub use definition::ToolDefinition;
 
 #[cfg(feature = "runtime")]
-pub(crate) use check::Checker;
+pub(crate) use arguments::Checker;
 pub(crate) use close::of_function;
 #[cfg(feature = "runtime")]
 pub(crate) use definition::{MAX_NAME_LENGTH, is_legal_name, legal_name};
 
 #[cfg(feature = "runtime")]
-pub(crate) use walk::{for_each_child, is_required};
+pub(crate) use walk::{for_each_child, required_names};

@@ -1,14 +1,16 @@
 //! Rewrites a schema into one plain spelling that accepts the same values. Arguments are checked
 //! against this form.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::walk::{Object, array, extend_unique, for_each_child, is_required, types};
+use super::walk::{Object, array, distinct, for_each_child, required_names, types};
 
-/// Types that share types can double in size at each level. Past this many nodes, references stay.
+/// Types that share types can double in size at each level. Past any of these, references stay.
 const MAX_INLINED_NODES: usize = 5_000;
+const MAX_INLINED_BYTES: usize = 2 << 20;
 const MAX_INLINED_DEPTH: usize = 24;
 const ANNOTATIONS: [&str; 5] = ["description", "title", "default", "examples", "deprecated"];
 
@@ -16,21 +18,21 @@ pub(crate) fn normalize(schema: &Value) -> Value {
     let mut inliner = Inliner {
         root: schema,
         open: vec!["#".to_owned()],
-        kept: BTreeMap::new(),
+        kept: HashMap::new(),
+        names: HashSet::new(),
+        undefined: BTreeMap::new(),
+        is_defining: false,
         nodes: 0,
+        inlined_bytes: 0,
     };
     let mut normal = schema.clone();
     inliner.visit(&mut normal);
 
+    inliner.open.clear();
+    inliner.is_defining = true;
     let mut definitions = Object::new();
-    while let Some((pointer, name)) = inliner
-        .kept
-        .iter()
-        .find(|(_, name)| !definitions.contains_key(*name))
-    {
-        let (pointer, name) = (pointer.clone(), name.clone());
-        let mut definition = inliner.target(&pointer).cloned().unwrap_or_default();
-        inliner.open = inliner.kept.keys().cloned().collect();
+    while let Some((reference, name)) = inliner.undefined.pop_first() {
+        let mut definition = inliner.target(&reference).cloned().unwrap_or_default();
         inliner.visit(&mut definition);
         definitions.insert(name, definition);
     }
@@ -47,14 +49,20 @@ struct Inliner<'a> {
     /// The references being expanded: meeting one again means that the type is recursive.
     open: Vec<String>,
     /// The references that stay, with their names under `$defs`.
-    kept: BTreeMap<String, String>,
+    kept: HashMap<String, String>,
+    names: HashSet<String>,
+    /// Those of `kept` whose definitions are still to be written.
+    undefined: BTreeMap<String, String>,
+    /// Inside `$defs`, a reference that stays anywhere is not expanded again.
+    is_defining: bool,
     nodes: usize,
+    inlined_bytes: usize,
 }
 
 impl<'a> Inliner<'a> {
     fn target(&self, reference: &str) -> Option<&'a Value> {
-        self.root
-            .pointer(&percent_decoded(reference.strip_prefix('#')?)?)
+        let pointer = percent_decode_str(reference.strip_prefix('#')?).decode_utf8();
+        self.root.pointer(&pointer.ok()?)
     }
 
     fn visit(&mut self, node: &mut Value) {
@@ -98,27 +106,12 @@ impl<'a> Inliner<'a> {
         let Some(target) = self.target(&reference) else {
             return;
         };
-        if self.open.contains(&reference)
-            || self.nodes > MAX_INLINED_NODES
-            || self.open.len() > MAX_INLINED_DEPTH
-        {
-            let last = reference.rsplit('/').next().unwrap_or_default();
-            let mut name = if last == "#" {
-                "Root".to_owned()
-            } else {
-                last.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-            };
-            while self
-                .kept
-                .iter()
-                .any(|(other, taken)| *taken == name && *other != reference)
-            {
-                name.push('_');
-            }
-            let name = self.kept.entry(reference).or_insert(name);
+        if self.must_keep(&reference) {
+            let name = self.keep(reference);
             schema.insert("$ref".to_owned(), format!("#/$defs/{name}").into());
             return;
         }
+        self.inlined_bytes += target.to_string().len();
         let mut target = target.clone();
         self.open.push(reference);
         self.visit(&mut target);
@@ -126,17 +119,31 @@ impl<'a> Inliner<'a> {
         schema.remove("$ref");
         merge(schema, target);
     }
-}
 
-fn percent_decoded(text: &str) -> Option<String> {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (digits, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(digits, 16).ok()?);
-        bytes.extend(rest.bytes());
+    fn must_keep(&self, reference: &String) -> bool {
+        self.open.contains(reference)
+            || (self.is_defining && self.kept.contains_key(reference))
+            || self.nodes > MAX_INLINED_NODES
+            || self.inlined_bytes > MAX_INLINED_BYTES
+            || self.open.len() > MAX_INLINED_DEPTH
     }
-    String::from_utf8(bytes).ok()
+
+    /// The name under `$defs` of a reference that stays.
+    fn keep(&mut self, reference: String) -> String {
+        if let Some(name) = self.kept.get(&reference) {
+            return name.clone();
+        }
+        let mut name = match reference.rsplit('/').next().unwrap_or_default() {
+            "#" => "Root".to_owned(),
+            last => last.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
+        };
+        while !self.names.insert(name.clone()) {
+            name += &format!("_{}", self.names.len());
+        }
+        self.undefined.insert(reference.clone(), name.clone());
+        self.kept.insert(reference, name.clone());
+        name
+    }
 }
 
 /// Respells draft 4, draft 7 and OpenAPI habits as draft 2020-12.
@@ -211,6 +218,8 @@ fn simplify(schema: &mut Object) {
         _ => {}
     }
 
+    remove_repeated_required(schema);
+
     // With null ruled out, repair reads it as absent, and the default applies.
     let optional = optional_properties(schema);
     for property in optional
@@ -221,13 +230,23 @@ fn simplify(schema: &mut Object) {
     }
 }
 
+/// Done once after all merging, as doing it for each part would take quadratic time.
+fn remove_repeated_required(schema: &mut Object) {
+    if let Some(Value::Array(names)) = schema.get_mut("required") {
+        *names = distinct(&*names);
+    }
+}
+
 pub(super) fn optional_properties(schema: &mut Object) -> Vec<&mut Object> {
     let names = schema
         .get("properties")
         .and_then(Value::as_object)
         .into_iter()
         .flat_map(Object::keys);
-    let is_optional: Vec<bool> = names.map(|name| !is_required(schema, name)).collect();
+    let required = required_names(schema);
+    let is_optional: Vec<bool> = names
+        .map(|name| !required.contains(name.as_str()))
+        .collect();
     let properties = schema
         .get_mut("properties")
         .and_then(Value::as_object_mut)
@@ -267,8 +286,9 @@ fn fold_enum_branches(schema: &mut Object) {
                 .and_then(Value::as_str)
                 .map(|text| format!("- {}: {text}", names.join(", "))),
         );
-        extend_unique(&mut values, array(branch, "enum").iter().cloned());
+        values.extend(array(branch, "enum"));
     }
+    let values = distinct(values);
     schema.remove("anyOf");
     let mut folded = json!({"type": "string", "enum": values});
     if !lines.is_empty() {
@@ -278,7 +298,7 @@ fn fold_enum_branches(schema: &mut Object) {
 }
 
 /// Makes `schema` demand all that `other` demands, flatly where the two don't disagree.
-pub(super) fn merge(schema: &mut Object, other: Value) {
+fn merge(schema: &mut Object, other: Value) {
     let conflicts = |other: &Object| {
         other.iter().any(
             |(keyword, theirs)| match (keyword.as_str(), schema.get(keyword)) {
@@ -305,9 +325,7 @@ pub(super) fn merge(schema: &mut Object, other: Value) {
         match (keyword.as_str(), schema.get_mut(&keyword), theirs) {
             (_, None, theirs) => drop(schema.insert(keyword, theirs)),
             ("properties", Some(Value::Object(ours)), Value::Object(theirs)) => ours.extend(theirs),
-            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => {
-                extend_unique(ours, theirs)
-            }
+            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => ours.extend(theirs),
             ("description", Some(Value::String(ours)), Value::String(theirs))
                 if *ours != theirs =>
             {
@@ -323,11 +341,13 @@ pub(super) fn merge(schema: &mut Object, other: Value) {
 fn allow_null(schema: &mut Object) {
     let mut names: Vec<Value> = types(schema).into_iter().map(Value::from).collect();
     if !names.is_empty() {
-        extend_unique(&mut names, ["null".into()]);
-        schema.insert("type".to_owned(), names.into());
+        names.push("null".into());
+        schema.insert("type".to_owned(), distinct(&names).into());
     }
-    if let Some(Value::Array(values)) = schema.get_mut("enum") {
-        extend_unique(values, [Value::Null]);
+    if let Some(Value::Array(values)) = schema.get_mut("enum")
+        && !values.contains(&Value::Null)
+    {
+        values.push(Value::Null);
     }
 }
 
@@ -360,5 +380,6 @@ pub(super) fn forbid_null(schema: &mut Object) {
         let only = only.clone();
         schema.remove("anyOf");
         merge(schema, only);
+        remove_repeated_required(schema);
     }
 }

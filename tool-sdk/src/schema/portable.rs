@@ -1,9 +1,11 @@
 //! Turns a normalised schema into the one that models are shown, which every provider takes.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::normalize::{forbid_null, optional_properties};
-use super::walk::{Object, array, extend_unique, for_each_child, is_required, types};
+use super::walk::{Object, array, distinct, for_each_child, required_names, types};
 
 pub(crate) fn portable(normal: &Value) -> Value {
     let mut schema = normal.clone();
@@ -26,8 +28,7 @@ fn visit(node: &mut Value) {
     for_each_child(schema, &mut |_, child| visit(child));
     // OpenAI refuses an array without `items`.
     if types(schema).contains(&"array") && !schema.contains_key("items") {
-        let mut members = Vec::new();
-        extend_unique(&mut members, array(schema, "prefixItems").iter().cloned());
+        let members = distinct(array(schema, "prefixItems"));
         let is_whole_tuple = schema.get("maxItems").and_then(Value::as_u64)
             == Some(array(schema, "prefixItems").len() as u64);
         let items = if is_whole_tuple && !members.is_empty() {
@@ -52,34 +53,19 @@ fn flatten_unions(schema: &mut Object) {
             .collect();
         branches.iter_mut().for_each(flatten_unions);
 
-        let mut variants: Vec<(String, Vec<Value>)> = Vec::new();
-        for (name, property) in branches
-            .iter()
-            .filter_map(|branch| branch.get("properties")?.as_object())
-            .flatten()
-        {
-            match variants.iter_mut().find(|(known, _)| known == name) {
-                Some((_, known)) => extend_unique(known, [property.clone()]),
-                None => variants.push((name.clone(), vec![property.clone()])),
-            }
-        }
         let mut required = array(schema, "required").to_vec();
-        for (name, _) in &variants {
-            let requiring = branches
-                .iter()
-                .filter(|branch| is_required(branch, name))
-                .count();
-            if requiring == branches.len() || (keyword == "allOf" && requiring > 0) {
-                extend_unique(&mut required, [name.as_str().into()]);
+        for key in keys_of(&branches) {
+            if key.requiring == branches.len() || (keyword == "allOf" && key.requiring > 0) {
+                required.push(key.name.into());
             }
-        }
-        if let Value::Object(properties) = schema.entry("properties").or_insert(json!({})) {
-            for (name, forms) in variants {
-                properties.entry(name).or_insert_with(|| any_of(forms));
+            if let Value::Object(properties) = schema.entry("properties").or_insert(json!({})) {
+                properties
+                    .entry(key.name)
+                    .or_insert_with(|| any_of(distinct(key.schemas)));
             }
         }
         if !required.is_empty() {
-            schema.insert("required".to_owned(), required.into());
+            schema.insert("required".to_owned(), distinct(&required).into());
         }
         if keyword != "allOf" {
             let forms: Vec<String> = branches.iter().map(describe_form).collect();
@@ -96,6 +82,40 @@ fn flatten_unions(schema: &mut Object) {
     }
 }
 
+/// A property of some of a union's branches.
+struct Key<'a> {
+    name: &'a str,
+    schemas: Vec<&'a Value>,
+    /// How many branches require it.
+    requiring: usize,
+}
+
+/// In the order that they first appear.
+fn keys_of(branches: &[Object]) -> Vec<Key<'_>> {
+    let mut keys: Vec<Key<'_>> = Vec::new();
+    let mut places: HashMap<&str, usize> = HashMap::new();
+    let properties = branches
+        .iter()
+        .filter_map(|branch| branch.get("properties")?.as_object());
+    for (name, schema) in properties.flatten() {
+        let place = *places.entry(name).or_insert(keys.len());
+        if place == keys.len() {
+            keys.push(Key {
+                name,
+                schemas: Vec::new(),
+                requiring: 0,
+            });
+        }
+        keys[place].schemas.push(schema);
+    }
+    for name in branches.iter().flat_map(required_names) {
+        if let Some(place) = places.get(name) {
+            keys[*place].requiring += 1;
+        }
+    }
+    keys
+}
+
 /// One schema that takes what any of `forms` takes. The tags of an enum's variants become one `enum`.
 fn any_of(mut forms: Vec<Value>) -> Value {
     if forms.len() == 1 {
@@ -107,14 +127,11 @@ fn any_of(mut forms: Vec<Value>) -> Value {
     {
         return json!({"anyOf": forms});
     }
-    let mut values = Vec::new();
-    extend_unique(
-        &mut values,
+    let values = distinct(
         forms
             .iter()
             .filter_map(|form| form["enum"].as_array())
-            .flatten()
-            .cloned(),
+            .flatten(),
     );
     json!({"type": "string", "enum": values})
 }
@@ -138,8 +155,9 @@ fn describe_form(branch: &Object) -> String {
         .and_then(Value::as_object)
         .into_iter()
         .flat_map(Object::keys);
+    let required = required_names(branch);
     let optional = optional
-        .filter(|name| !is_required(branch, name))
+        .filter(|name| !required.contains(name.as_str()))
         .map(|name| format!("{name} (optional)"));
     let description = branch
         .get("description")

@@ -1,5 +1,7 @@
 //! Finds the schemas inside a schema, without mistaking a property's name or a default for a keyword.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
@@ -43,11 +45,9 @@ pub(crate) fn for_each_child(schema: &mut Object, visit: &mut dyn FnMut(&str, &m
     }
 }
 
-pub(crate) fn is_required(schema: &Object, name: &str) -> bool {
-    schema
-        .get("required")
-        .and_then(Value::as_array)
-        .is_some_and(|names| names.iter().any(|required| required == name))
+pub(crate) fn required_names(schema: &Object) -> HashSet<&str> {
+    let names = array(schema, "required").iter();
+    names.filter_map(Value::as_str).collect()
 }
 
 /// The types that `type` lists; none if it is absent.
@@ -66,11 +66,9 @@ pub(super) fn array<'a>(schema: &'a Object, keyword: &str) -> &'a [Value] {
         .map_or(&[], Vec::as_slice)
 }
 
-/// Adds the items of `more` that `list` lacks.
-pub(super) fn extend_unique(list: &mut Vec<Value>, more: impl IntoIterator<Item = Value>) {
-    for item in more {
-        if !list.contains(&item) {
-            list.push(item);
-        }
-    }
+/// The first of each value, in order.
+pub(super) fn distinct<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Value> {
+    let mut seen = HashSet::new();
+    let firsts = values.into_iter().filter(|value| seen.insert(*value));
+    firsts.cloned().collect()
 }

@@ -17,7 +17,7 @@ pub use context::ToolContext;
 pub use from_fn::tool_fn;
 
 #[cfg(feature = "runtime")]
-pub(crate) use serving::CallRecord;
+pub(crate) use serving::Phase;
 
 /// Something that a model can call. [`#[tool]`](macro@crate::tool) implements it for a function.
 ///

@@ -2,16 +2,17 @@
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use super::ToolContext;
-use crate::assets::{Asset, AssetStore};
-use crate::content::{AssetId, Blob};
+use crate::assets::{Asset, AssetStore, StoreAccess};
+use crate::content::{AssetId, Blob, ToolError};
 use crate::error::Error;
 use crate::media::image::SentImage;
 use crate::run::{Progress, RunContext};
-use crate::sync::{blocking, lock};
+use crate::sync::{blocking, in_pool, lock};
 use crate::transcript::{ToolCall, Transcript};
 
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub(super) struct Serving {
     call: Option<ToolCall>,
     run: RunContext,
     store: Option<Arc<dyn AssetStore>>,
+    store_timeout: Duration,
+    has_costly_arguments: bool,
     /// Made on first use, as most tools never ask.
     cancellation: OnceLock<CancellationToken>,
     record: Mutex<CallRecord>,
@@ -30,6 +33,37 @@ pub(crate) struct CallRecord {
     pub assets: Vec<AssetId>,
     pub delegated: Option<Transcript>,
     pub has_child_run: bool,
+    pub phase: Phase,
+}
+
+/// How far a call has come, which decides what is true of it if it is stopped.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Phase {
+    /// Its arguments are being checked, or a hook is being asked.
+    #[default]
+    Waiting,
+    /// The tool has been called.
+    Called,
+    /// The tool is a plain function that has no thread yet.
+    Queued,
+    /// The plain function has its thread.
+    Running,
+    /// It was stopped in the queue, so it must not run.
+    Withdrawn,
+}
+
+impl CallRecord {
+    /// Keeps the tool from starting, and says whether it had started already.
+    pub(crate) fn stop(&mut self) -> bool {
+        self.advance(Phase::Queued, Phase::Withdrawn);
+        matches!(self.phase, Phase::Called | Phase::Running)
+    }
+
+    fn advance(&mut self, from: Phase, to: Phase) {
+        if self.phase == from {
+            self.phase = to;
+        }
+    }
 }
 
 impl Serving {
@@ -60,14 +94,57 @@ impl Serving {
 }
 
 impl ToolContext {
-    pub(crate) fn new(call: &ToolCall, run: &RunContext, store: &Arc<dyn AssetStore>) -> Self {
+    pub(crate) fn new(
+        call: &ToolCall,
+        run: &RunContext,
+        store: &Arc<dyn AssetStore>,
+        store_timeout: Duration,
+        has_costly_arguments: bool,
+    ) -> Self {
         Self(Arc::new(Serving {
             call: Some(call.clone()),
             run: run.clone(),
             store: Some(store.clone()),
+            store_timeout,
+            has_costly_arguments,
             cancellation: OnceLock::new(),
             record: Mutex::default(),
         }))
+    }
+
+    /// Runs `work` in place, or off the async threads if this call's arguments could hold one up.
+    pub(crate) async fn work_on_arguments<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        if self.0.has_costly_arguments {
+            Box::pin(blocking(work)).await
+        } else {
+            work()
+        }
+    }
+
+    /// Runs the plain function of the tool `name` on a thread of the pool.
+    pub(crate) async fn run_plain<T: Send + 'static>(
+        &self,
+        name: &str,
+        function: impl FnOnce(&Self) -> Result<T, ToolError> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        // Another tool that passes its context on to this one has already begun its own work.
+        if self.0.call.as_ref().is_some_and(|call| call.name() == name) {
+            self.record().advance(Phase::Called, Phase::Queued);
+        }
+        let cx = self.clone();
+        in_pool(move || {
+            let mut record = cx.record();
+            if record.phase == Phase::Withdrawn {
+                return Err("The call was withdrawn.".into());
+            }
+            record.advance(Phase::Queued, Phase::Running);
+            drop(record);
+            function(&cx)
+        })
+        .await
     }
 
     /// Puts large text or an image in the asset store. Return the id in a short text, and the
@@ -78,7 +155,9 @@ impl ToolContext {
         let store = self.0.store.as_ref().ok_or_else(missing)?;
         let data: Blob = data.into();
         let asset = blocking(move || Asset::new(data)).await;
-        store.put(&asset).await?;
+        StoreAccess::new(&**store, self.0.store_timeout, self.cancellation())
+            .put(&asset)
+            .await?;
         self.0.run.catalog().allow(asset.id());
         self.record().assets.push(asset.id());
         Ok(asset.id())

@@ -1,5 +1,6 @@
 //! A call without the runtime, where there is nobody to cancel it, supply values or hear progress.
 
+use super::ToolContext;
 use crate::run::Progress;
 
 #[derive(Default)]
@@ -23,4 +24,14 @@ impl Serving {
     }
 
     pub(super) fn report(&self, _: Progress) {}
+}
+
+impl ToolContext {
+    pub(crate) async fn work_on_arguments<T>(&self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    pub(crate) async fn run_plain<T>(&self, _: &str, function: impl FnOnce(&Self) -> T) -> T {
+        function(self)
+    }
 }

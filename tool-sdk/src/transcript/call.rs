@@ -3,8 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use serde_json::{Map, Value};
-
+use super::json_check::is_json_object;
 use crate::text::excerpt;
 
 /// A model's request to run a tool, with the arguments as the text that it wrote.
@@ -64,6 +63,11 @@ impl ToolCall {
         self.0.is_cut_off
     }
 
+    /// The same for its clones, and for no other call. Ids cannot serve, as a model may repeat one.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(crate) fn set_id(&mut self, id: String) {
         Arc::make_mut(&mut self.0).id = id;
     }
@@ -73,7 +77,7 @@ impl ToolCall {
         let is_object = self
             .0
             .is_object
-            .get_or_init(|| serde_json::from_str::<Map<String, Value>>(self.arguments()).is_ok());
+            .get_or_init(|| is_json_object(self.arguments()));
         if *is_object { self.arguments() } else { "{}" }
     }
 }

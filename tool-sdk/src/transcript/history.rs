@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::{Learned, Message, Position, TextCap, ViewStart};
 use crate::content::{Part, Rejection};
 use crate::error::{Error, ErrorKind};
-use crate::files::{decode_text, write_atomically};
+use crate::files::{self, decode_text};
 use crate::text::excerpt;
 
 /// The messages of a conversation, as the user, the model and the tools gave them.
@@ -47,7 +47,7 @@ impl Transcript {
     /// Writes the transcript as JSON, blocking the thread. The file is replaced whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        let written = write_atomically(path, |file| Ok(serde_json::to_writer(file, self)?));
+        let written = files::save(path, |file| Ok(serde_json::to_writer(file, self)?));
         written.map_err(|error| {
             Error::new(
                 ErrorKind::Io,
@@ -156,12 +156,6 @@ impl Transcript {
         if let Some(message) = self.messages.get_mut(index) {
             message.set_view_start(mark);
         }
-    }
-
-    #[cfg(feature = "agent")]
-    pub(crate) fn replace_last(&mut self, message: impl Into<Message>) {
-        self.messages.pop();
-        self.push(message);
     }
 
     /// Looks first, since changing a shared message copies it.

@@ -3,6 +3,7 @@
 mod call;
 mod custody;
 mod history;
+mod json_check;
 mod learned;
 mod load;
 mod marks;

@@ -104,6 +104,38 @@ impl ToolResult {
         )
     }
 
+    /// The answer to a call whose tool is known not to have run.
+    pub(crate) fn never_started(call: &ToolCall) -> Self {
+        let message = "The call was cancelled before it started.";
+        Self::failure(call, CallStatus::Cancelled, message.into())
+    }
+
+    pub(crate) fn stopped_before_review(&self) -> Self {
+        self.unreviewed("the run was stopped before the host had reviewed it")
+    }
+
+    /// How the call ended, without anything that the host might have wanted to redact.
+    pub(crate) fn unreviewed(&self, cause: &str) -> Self {
+        let left_out =
+            |outcome: &str| ToolResponse::from(format!("{outcome} is left out, because {cause}."));
+        let response = match self.status() {
+            CallStatus::Ok => left_out("The tool ran and succeeded. Its output"),
+            CallStatus::Failed => left_out("The tool ran and failed. Its error"),
+            CallStatus::UnknownTool | CallStatus::InvalidArguments | CallStatus::Denied => {
+                left_out("The call was refused, and no tool ran. The reason")
+            }
+            // These hold only our own fixed words.
+            CallStatus::Panicked | CallStatus::TimedOut | CallStatus::Cancelled => {
+                self.response().clone()
+            }
+        };
+        let mut result = self.with_response(response);
+        let fields = result.fields();
+        fields.assets.clear();
+        fields.delegated = None;
+        result
+    }
+
     pub(super) fn fields(&mut self) -> &mut Fields {
         Arc::make_mut(&mut self.0)
     }

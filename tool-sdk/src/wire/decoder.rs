@@ -30,11 +30,16 @@ impl<'a> StreamDecoder<'a> {
         }
     }
 
-    /// Takes the next bytes of the body. Fails on an error that the provider sends in the stream.
+    /// Takes the next bytes of the body. Fails on an error that the provider sends in the stream,
+    /// unless the reply was already complete.
     pub fn push(&mut self, mut bytes: &[u8]) -> Result<(), Error> {
         while let Some(event) = self.events.next(&mut bytes) {
             if let Ok(SseEvent::Message(message)) = event {
-                self.read(&message.event, message.data.trim())?;
+                let was_complete = self.is_complete();
+                let outcome = self.read(&message.event, message.data.trim());
+                if !was_complete {
+                    outcome?;
+                }
             }
         }
         Ok(())
@@ -43,6 +48,13 @@ impl<'a> StreamDecoder<'a> {
     /// Whether the provider has said that the reply is complete. Only its token counts may still follow.
     pub fn is_complete(&self) -> bool {
         self.assembly.is_complete
+    }
+
+    /// A number that changes as the reply grows.
+    #[cfg(feature = "providers")]
+    pub(crate) fn size(&self) -> usize {
+        let drafts = self.assembly.drafts.iter();
+        drafts.map(|draft| 1 + draft.text.len()).sum()
     }
 
     /// Ends the body. Fails if the provider had not finished, so that no half-written call is run.

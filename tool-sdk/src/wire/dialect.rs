@@ -1,11 +1,13 @@
 //! Lowers the portable schema to what an API takes. What is lost moves into descriptions, and the
 //! runtime enforces it all the same.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use super::items_of;
 use crate::error::Error;
-use crate::schema::{ToolDefinition, for_each_child, is_required};
+use crate::schema::{ToolDefinition, for_each_child, required_names};
 
 type Object = Map<String, Value>;
 
@@ -150,8 +152,9 @@ impl Dialect {
             .flat_map(Object::keys)
             .cloned()
             .collect();
+        let required = owned_required_names(schema);
         for name in &names {
-            let must_take_null = self == Self::OpenAiStrict && !is_required(schema, name);
+            let must_take_null = self == Self::OpenAiStrict && !required.contains(name);
             let property = &mut schema["properties"][name];
             self.visit(property, &format!("{path}.{name}"), depth + 1)?;
             if must_take_null {
@@ -198,6 +201,13 @@ impl Dialect {
     }
 }
 
+fn owned_required_names(schema: &Object) -> HashSet<String> {
+    required_names(schema)
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
+}
+
 /// The parameters, such as `filter[id]`, over which Anthropic would refuse every request.
 fn odd_names(schema: &Value) -> Vec<String> {
     let is_plain = |name: &str| {
@@ -226,8 +236,9 @@ fn describe_in_words(root: &mut Value, names: &[String]) {
         .map(str::to_owned)
         .into_iter()
         .collect();
+    let mut required = owned_required_names(schema);
     for name in names {
-        let need = if is_required(schema, name) {
+        let need = if required.remove(name) {
             "required"
         } else {
             "optional"
@@ -241,8 +252,8 @@ fn describe_in_words(root: &mut Value, names: &[String]) {
             json!(name)
         ));
     }
-    if let Some(Value::Array(required)) = schema.get_mut("required") {
-        required.retain(|name| !names.iter().any(|moved| name == moved));
+    if let Some(Value::Array(listed)) = schema.get_mut("required") {
+        listed.retain(|name| name.as_str().is_some_and(|name| required.contains(name)));
     }
     schema.remove("additionalProperties");
     schema.insert("description".to_owned(), words.join(" ").into());
@@ -260,9 +271,10 @@ pub(super) fn count_optional_and_unions(node: &mut Value) -> (usize, usize) {
             .into_iter()
             .flatten()
     };
+    let required = required_names(schema);
     let mut counts = (
         properties()
-            .filter(|(name, _)| !is_required(schema, name))
+            .filter(|(name, _)| !required.contains(name.as_str()))
             .count(),
         properties()
             .filter(|(_, property)| property["anyOf"].is_array() || property["type"].is_array())

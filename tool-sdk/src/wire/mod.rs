@@ -18,7 +18,7 @@ use crate::content::{Audience, Blob};
 use crate::error::Error;
 use crate::model::{Capabilities, ModelRequest};
 use crate::schema::ToolDefinition;
-use crate::text::{excerpt, nearest};
+use crate::text::{excerpt, nearest, without_bom};
 use crate::transcript::{self, Message, Reply, ToolResult};
 use assembly::Assembly;
 use body::Writer;
@@ -230,7 +230,7 @@ impl Wire {
 
     /// Reads the whole answer to `request`. An error status or body becomes an [`Error`] with its kind.
     pub fn decode(&self, request: &ModelRequest, status: u16, body: &[u8]) -> Result<Reply, Error> {
-        let body = body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body);
+        let body = without_bom(body);
         match serde_json::from_slice::<Value>(body) {
             Ok(value) if (200..300).contains(&status) && value["error"].is_null() => {
                 let mut assembly = Assembly::new(self, request);

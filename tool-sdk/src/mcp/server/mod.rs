@@ -3,9 +3,11 @@
 mod handler;
 mod listener;
 mod outgoing;
+mod stdio;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
@@ -22,6 +24,9 @@ use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
 use crate::text::with_causes;
 pub(crate) use listener::termination;
+
+/// How long a client that has closed its end has for reading the last answers.
+const LAST_ANSWERS: Duration = Duration::from_secs(5);
 
 /// Serves a runtime's tools over MCP, on stdio or streamable HTTP.
 ///
@@ -122,10 +127,23 @@ impl McpServer {
     /// Serves on standard input and output until the client closes them, or until Ctrl-C or
     /// `SIGTERM`. Tools must not print to standard output.
     pub async fn serve_stdio(self) -> Result<(), Error> {
+        let stdio = stdio::open().map_err(|error| {
+            Error::new(
+                ErrorKind::Io,
+                format!("cannot start the threads for standard input and output: {error}"),
+            )
+        })?;
+        let serving = async {
+            let served = self.serve_io(stdio.input, stdio.output).await;
+            let _ = tokio::time::timeout(LAST_ANSWERS, stdio.written).await;
+            served
+        };
         // Ending by the signal itself would run no destructor, and so leave the processes of MCP clients behind.
         tokio::select! {
-            served = self.serve_io(tokio::io::stdin(), tokio::io::stdout()) => served,
+            // First, so that the signal is watched before any request is answered.
+            biased;
             () = termination() => Ok(()),
+            served = serving => served,
         }
     }
 

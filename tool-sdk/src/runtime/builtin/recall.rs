@@ -56,7 +56,7 @@ impl Recall {
         .await
         {
             Some(Held::Here(data)) => Ok(data),
-            Some(Held::InStore) => match self.0.store.get(id).await {
+            Some(Held::InStore) => match self.0.store_for(cx.run()).get(id).await {
                 Ok(Some(asset)) => Ok(asset.data().clone()),
                 Ok(None) => Err(format!(
                     "Asset {id} is no longer kept. Call the tool that made it again."

@@ -4,26 +4,36 @@ use std::collections::HashSet;
 
 use super::delivery::Subject;
 use super::{Delivery, Forwarded, notes};
-use crate::assets::load_media;
+use crate::assets::{StoreAccess, load_media};
 use crate::content::{AssetId, Audience, Content, Image, Media, Outcome, Part, ToolResponse};
 use crate::media::image;
+use crate::run::RunContext;
 use crate::runtime::stock::Settings;
 use crate::transcript::{self, Located, Message};
 
-pub(in crate::runtime) async fn to_caller(settings: &Settings, messages: &[Message]) -> Forwarded {
+pub(in crate::runtime) async fn to_caller(
+    settings: &Settings,
+    messages: &[Message],
+    cx: &RunContext,
+) -> Forwarded {
+    let store = &settings.store_for(cx);
     // `Destination::Caller` promises both: results alone keep their order, and a run is summed up.
     let is_results_alone = messages
         .iter()
         .all(|message| matches!(message, Message::Results(_)));
     if is_results_alone {
-        of_results(settings, messages).await
+        of_results(settings, store, messages).await
     } else {
-        of_run(settings, messages).await
+        of_run(settings, store, messages).await
     }
 }
 
 /// The parts in their order, as an MCP client or a display wants them.
-async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
+async fn of_results(
+    settings: &Settings,
+    store: &StoreAccess<'_>,
+    messages: &[Message],
+) -> Forwarded {
     let all: Vec<Located<'_>> = transcript::parts(messages).collect();
     let mut parts = Vec::new();
     let mut deliveries = Vec::new();
@@ -35,7 +45,7 @@ async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
             }
             continue;
         };
-        let (delivery, image) = vet(settings, *at, media).await;
+        let (delivery, image) = vet(settings, store, *at, media).await;
         match image {
             Some(_) if matches!(at.part.content(), Content::Resource(_)) => {
                 parts.push(at.part.clone())
@@ -60,7 +70,7 @@ async fn of_results(settings: &Settings, messages: &[Message]) -> Forwarded {
 }
 
 /// The final text, then the newest images once each, then the other attachments.
-async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
+async fn of_run(settings: &Settings, store: &StoreAccess<'_>, messages: &[Message]) -> Forwarded {
     let most = settings.limits.max_result_images();
     let returned: Vec<Located<'_>> = transcript::parts(messages)
         .filter(|at| at.result.is_some())
@@ -77,7 +87,7 @@ async fn of_run(settings: &Settings, messages: &[Message]) -> Forwarded {
         let (mut delivery, image) = if is_past_quota {
             (past_quota(*at, media, most), None)
         } else {
-            vet(settings, *at, media).await
+            vet(settings, store, *at, media).await
         };
         if delivery.id.is_some_and(|id| taken.contains(&id)) {
             delivery.outcome = Outcome::Repeated;
@@ -148,8 +158,13 @@ enum Hindrance {
 }
 
 /// The image, if the caller may have it and it is whole.
-async fn vet(settings: &Settings, at: Located<'_>, media: Media<'_>) -> (Delivery, Option<Image>) {
-    let (outcome, reason, image) = match checked(settings, at, media).await {
+async fn vet(
+    settings: &Settings,
+    store: &StoreAccess<'_>,
+    at: Located<'_>,
+    media: Media<'_>,
+) -> (Delivery, Option<Image>) {
+    let (outcome, reason, image) = match checked(settings, store, at, media).await {
         Ok(image) => (Outcome::Unchanged, String::new(), Some(image)),
         Err(Hindrance::Withheld(reason)) => (Outcome::Withheld, reason, None),
         Err(Hindrance::Unreadable(reason)) => (Outcome::Unreadable, reason, None),
@@ -166,13 +181,14 @@ async fn vet(settings: &Settings, at: Located<'_>, media: Media<'_>) -> (Deliver
 
 async fn checked(
     settings: &Settings,
+    store: &StoreAccess<'_>,
     at: Located<'_>,
     media: Media<'_>,
 ) -> Result<Image, Hindrance> {
     if at.part.audience() == Audience::Model {
         return Err(Hindrance::Withheld("it is for the model only".to_owned()));
     }
-    let data = load_media(media, &*settings.store)
+    let data = load_media(media, store)
         .await
         .map_err(Hindrance::Unreadable)?;
     let image = settings.admit(&data).map_err(Hindrance::Unreadable)?;

@@ -357,7 +357,8 @@ impl<'a> Commit<'a> {
     async fn store(mut self) -> Patches {
         self.release_strays();
         let catalog = self.setting.cx.catalog();
-        let taken = catalog.put(&*self.setting.runtime.store, self.offers).await;
+        let store = self.setting.runtime.store_for(self.setting.cx);
+        let taken = catalog.put(&store, self.offers).await;
         let mut released = HashSet::new();
         for (place, change) in &mut self.patches.media {
             if !matches!(change.bytes, Bytes::Release) {

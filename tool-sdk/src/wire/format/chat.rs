@@ -243,12 +243,16 @@ fn continued_call(fragment: &Value, assembly: &Assembly<'_>) -> Option<usize> {
         return None;
     }
     // Some servers repeat the name in each fragment, and others send a second call of the same tool.
-    let adds_arguments = !arguments_of(&function["arguments"]).is_empty();
-    let may_open_a_call = adds_arguments || id.is_empty();
-    if may_open_a_call && serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_ok() {
-        return None;
-    }
-    Some(at)
+    let added = arguments_of(&function["arguments"]);
+    let may_open_a_call = match added.trim_start().chars().next() {
+        Some(first) => first == '{',
+        None => id.is_empty(),
+    };
+    // Parsing comes last, or long arguments would be parsed again for each of their fragments.
+    let is_another = may_open_a_call
+        && draft.text.trim_end().ends_with('}')
+        && serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_ok();
+    (!is_another).then_some(at)
 }
 
 fn extend_call(fragment: &Value, at: usize, assembly: &mut Assembly<'_>) {

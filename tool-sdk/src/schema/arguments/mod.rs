@@ -1,11 +1,22 @@
 //! Takes the text of a call's arguments to a value that satisfies the schema, or to a list of problems.
 
-use jsonschema::{Draft, Validator};
+mod forms;
+mod problems;
+mod repair;
+mod rules;
+mod spelling;
+mod variant;
+mod wording;
+
+use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use super::{problems, repair};
-use crate::text::Size;
+use super::for_each_child;
+use crate::text::{Size, without_bom};
+use forms::Reader;
 
+/// Reading this much takes about a millisecond.
+const LONGEST_CHEAP_TEXT: usize = 64 << 10;
 /// How many layers of string a model may have wrapped around its arguments.
 const MAX_ENCODINGS: usize = 3;
 
@@ -14,6 +25,7 @@ pub(crate) struct Checker {
     validator: Validator,
     /// Whether `dryRun` could pass as an extra key where `dry_run` was meant.
     has_open_objects: bool,
+    is_recursive: bool,
 }
 
 impl Checker {
@@ -22,21 +34,24 @@ impl Checker {
         if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
             return Err("its parameters must be a schema with `\"type\": \"object\"`".to_owned());
         }
-        let options = jsonschema::options()
-            .with_draft(Draft::Draft202012)
-            .should_validate_formats(true)
-            .with_retriever(NoRetrieval);
-        match options.build(schema) {
+        match rules::compile(schema) {
             Ok(validator) => Ok(Self {
                 schema: schema.clone(),
                 validator,
                 has_open_objects: has_open_objects(&mut schema.clone()),
+                is_recursive: schema.get("$defs").is_some(),
             }),
             Err(error) => Err(format!(
                 "its parameters are not a valid JSON schema at `{}`: {error}",
                 error.instance_path()
             )),
         }
+    }
+
+    /// Whether reading `text` could hold up a thread. For a recursive type even a short text can,
+    /// as serde tries every variant of an untagged enum at every level.
+    pub(crate) fn is_costly(&self, text: &str) -> bool {
+        text.len() > LONGEST_CHEAP_TEXT || self.is_recursive
     }
 
     pub(crate) fn read(&self, text: &str, max_bytes: usize) -> Result<Value, String> {
@@ -54,7 +69,7 @@ impl Checker {
         if !arguments.is_object() {
             return Err(format!(
                 "They must be a JSON object, not {}.",
-                problems::describe(&arguments)
+                wording::describe(&arguments)
             ));
         }
         // JSON Schema takes 2.0 for an integer, but serde does not.
@@ -64,28 +79,17 @@ impl Checker {
         {
             return Ok(arguments);
         }
-        repair::repair(&mut arguments, &self.schema);
+        let mut reader = Reader::new(&self.schema);
+        repair::repair(&mut arguments, &mut reader);
         if self.validator.is_valid(&arguments) {
             return Ok(arguments);
         }
-        Err(problems::list(&self.validator, &self.schema, &arguments))
-    }
-}
-
-/// Another crate in the build may have turned on jsonschema's own fetching.
-struct NoRetrieval;
-
-impl jsonschema::Retrieve for NoRetrieval {
-    fn retrieve(
-        &self,
-        _: &jsonschema::Uri<String>,
-    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
-        Err("outside schemas are never fetched; put it under `$defs`".into())
+        Err(problems::list(&arguments, reader))
     }
 }
 
 fn parse(text: &str, encodings: usize) -> Result<Value, String> {
-    let text = unfenced(text.trim_start_matches('\u{feff}').trim());
+    let text = unfenced(without_bom(text).trim());
     if text.is_empty() {
         return Ok(json!({}));
     }
@@ -127,7 +131,7 @@ fn has_open_objects(node: &mut Value) -> bool {
         .and_then(Value::as_object)
         .is_some_and(|keys| !keys.is_empty());
     let mut is_open = has_keys && !schema.contains_key("additionalProperties");
-    super::for_each_child(schema, &mut |_, child| is_open |= has_open_objects(child));
+    for_each_child(schema, &mut |_, child| is_open |= has_open_objects(child));
     is_open
 }
 

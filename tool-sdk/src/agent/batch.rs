@@ -1,0 +1,126 @@
+//! Answers one reply's calls, and puts their results in the transcript even if the run is dropped.
+
+use super::Inner;
+use crate::content::Audience;
+use crate::error::{Error, ErrorKind};
+use crate::run::{Activity, RunContext, ToolEnd};
+use crate::runtime::Destination;
+use crate::transcript::{Message, ToolCall, ToolResult, Transcript};
+
+pub(super) async fn answer(
+    agent: &Inner,
+    calls: &[ToolCall],
+    transcript: &mut Transcript,
+    cx: &RunContext,
+) -> Result<(), Error> {
+    if let Some(watcher) = cx.watcher() {
+        for call in calls {
+            watcher.tell(Activity::ToolStart(call.clone()));
+        }
+    }
+    cx.outcomes().open();
+    let mut batch = OpenBatch {
+        agent,
+        calls,
+        transcript,
+        cx,
+        results: None,
+    };
+    let mut results = agent.runtime.gather(calls, cx).await;
+    // A runtime of the host's own may not have kept its promise.
+    results.extend(
+        calls
+            .iter()
+            .skip(results.len())
+            .map(ToolResult::interrupted),
+    );
+    batch.results = Some(results.clone());
+    drop(batch);
+
+    if let Some(watcher) = cx.watcher() {
+        for (call, result) in calls.iter().zip(&results) {
+            watcher.tell(Activity::ToolEnd(tool_end(agent, call, result, cx).await?));
+        }
+    }
+    for result in &results {
+        if let Some(error) = result.error().filter(|error| error.is_fatal()) {
+            let message = format!("the tool `{}` ended the run: {error}", result.name());
+            return Err(Error::new(ErrorKind::Tool, message).with_source(format!("{error:?}")));
+        }
+    }
+    Ok(())
+}
+
+/// Calls that the transcript has no results for yet. It gets them as this is dropped.
+struct OpenBatch<'a> {
+    agent: &'a Inner,
+    calls: &'a [ToolCall],
+    transcript: &'a mut Transcript,
+    cx: &'a RunContext,
+    /// `None` until the runtime has returned.
+    results: Option<Vec<ToolResult>>,
+}
+
+impl OpenBatch<'_> {
+    /// What stands for `call` now that the runtime will never return.
+    fn standing_result(&self, call: &ToolCall, noted: Option<ToolResult>) -> ToolResult {
+        // The host's runtime may redact what the stock one gives it, and may run calls itself.
+        match noted {
+            Some(result) if self.agent.has_own_runtime => result.stopped_before_review(),
+            None if self.agent.has_own_runtime => ToolResult::interrupted(call),
+            Some(result) => result,
+            None => ToolResult::never_started(call),
+        }
+    }
+}
+
+impl Drop for OpenBatch<'_> {
+    fn drop(&mut self) {
+        let noted = self.cx.outcomes().close(self.calls);
+        let results = self.results.take().unwrap_or_else(|| {
+            let pairs = self.calls.iter().zip(noted);
+            pairs
+                .map(|(call, noted)| self.standing_result(call, noted))
+                .collect()
+        });
+        self.transcript.push(results);
+    }
+}
+
+async fn tool_end(
+    agent: &Inner,
+    call: &ToolCall,
+    result: &ToolResult,
+    cx: &RunContext,
+) -> Result<ToolEnd, Error> {
+    // Events are shown to the caller, whereas an observer gets the text of every part.
+    let mut shown = result.clone();
+    let parts = result.response().parts();
+    if parts.iter().any(|part| part.audience() == Audience::Model) {
+        shown
+            .response_mut()
+            .parts_mut()
+            .retain(|part| part.audience() != Audience::Model);
+    }
+    let alone = [Message::Results(vec![shown])];
+    let described = agent
+        .runtime
+        .forward(&alone, Destination::Observer, cx)
+        .await?;
+    let for_caller = agent
+        .runtime
+        .forward(&alone, Destination::Caller, cx)
+        .await?;
+    let has_images = agent.limits.max_result_images() > 0;
+    Ok(ToolEnd {
+        call: call.clone(),
+        status: result.status(),
+        duration: result.duration(),
+        text: described.response().text(),
+        images: if has_images {
+            for_caller.response().images()
+        } else {
+            Vec::new()
+        },
+    })
+}

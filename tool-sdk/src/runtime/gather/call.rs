@@ -1,0 +1,180 @@
+//! The course of one call, and what stands for it if it is cut short.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tracing::{Instrument, field};
+
+use super::Batch;
+use crate::content::ToolError;
+use crate::run::Hook;
+use crate::runtime::registry::Entry;
+use crate::runtime::telemetry::CallMeter;
+use crate::sync::{Interruption, guarded};
+use crate::tool::ToolContext;
+use crate::transcript::{CallStatus, ToolCall, ToolResult};
+
+/// A delegated run is cancelled with its parent, and gets this long to hand up what it has.
+/// It is longer than the grace that the delegate gives its own hooks and store.
+const WIND_DOWN: Duration = Duration::from_secs(5);
+
+pub(super) struct Call<'a> {
+    pub batch: &'a Batch<'a>,
+    pub call: &'a ToolCall,
+    pub entry: Option<&'a Entry>,
+    pub cx: ToolContext,
+    started: Instant,
+    stage: Stage,
+}
+
+enum Stage {
+    Attempting,
+    /// The hooks have yet to finish with this result.
+    Reviewing(ToolResult),
+    Answered,
+}
+
+pub(super) async fn answer(batch: &Batch<'_>, call: &ToolCall) -> ToolResult {
+    let mut call = Call::new(batch, call);
+    let entry = call.entry;
+    let name = entry.map_or("unknown", |entry| entry.definition.name());
+    let span = tracing::info_span!(
+        "execute_tool",
+        otel.name = %format_args!("execute_tool {name}"),
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = name,
+        gen_ai.tool.call.id = call.call.id(),
+        "error.type" = field::Empty,
+    );
+    let result = call.run().instrument(span.clone()).await;
+    match entry {
+        Some(entry) => entry.meter.record(&result),
+        // Names that a model makes up must not become labels.
+        None => CallMeter::new(name).record(&result),
+    }
+    if let Some(error) = result.error() {
+        span.record("error.type", result.status().as_str());
+        span.in_scope(|| tracing::debug!(?error, "the call failed"));
+    }
+    result
+}
+
+impl<'a> Call<'a> {
+    fn new(batch: &'a Batch<'a>, call: &'a ToolCall) -> Self {
+        let settings = batch.settings;
+        let entry = batch.tools.find(call.name());
+        let is_costly = entry.is_some_and(|entry| entry.checker.is_costly(call.arguments()));
+        let store_timeout = settings.limits.store_timeout();
+        Self {
+            batch,
+            call,
+            entry,
+            cx: ToolContext::new(call, batch.run, &settings.store, store_timeout, is_costly),
+            started: Instant::now(),
+            stage: Stage::Attempting,
+        }
+    }
+
+    async fn run(&mut self) -> ToolResult {
+        let mut arguments = Value::Null;
+        let mut result = match guarded(self.attempt(&mut arguments), self.cancelled()).await {
+            Ok(result) => result,
+            Err(interruption) => self.stopped(interruption),
+        };
+        self.finish(&mut result);
+        let is_reviewed = self.has_hooks();
+        if is_reviewed {
+            self.stage = Stage::Reviewing(result.clone());
+            result = Box::pin(self.review(result, &arguments)).await;
+        }
+        self.stage = Stage::Answered;
+        self.batch.run.outcomes().note(self.call, &result);
+        if is_reviewed {
+            // Freeing millions of values takes a while too.
+            self.cx.work_on_arguments(move || drop(arguments)).await;
+        }
+        result
+    }
+
+    pub(super) fn hooks(&self) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Send + use<'a> {
+        self.batch.settings.hooks.and_those_of(self.batch.run)
+    }
+
+    pub(super) fn has_hooks(&self) -> bool {
+        self.hooks().next().is_some()
+    }
+
+    async fn cancelled(&self) -> Interruption {
+        // Boxed, so that a call that never waits does not carry room for the waiting.
+        Box::pin(async {
+            self.batch.run.cancelled().await;
+            if self.cx.record().has_child_run {
+                tokio::time::sleep(WIND_DOWN).await;
+            }
+        })
+        .await;
+        Interruption::Cancelled
+    }
+
+    /// Tells the tool to stop, wherever it is still at work, and says what is known of its effects.
+    pub(super) fn stopped(&self, interruption: Interruption) -> ToolResult {
+        let has_started = self.cx.record().stop();
+        self.cx.cancellation().cancel();
+        match interruption {
+            Interruption::Cancelled if has_started => ToolResult::interrupted(self.call),
+            Interruption::Cancelled => ToolResult::never_started(self.call),
+            Interruption::TimedOut(limit) => {
+                let message = if has_started {
+                    format!(
+                        "The tool was stopped after {limit:?}. It may or may not have taken effect."
+                    )
+                } else {
+                    format!(
+                        "The call ran out of its {limit:?} before it started, as the host had no thread free."
+                    )
+                };
+                ToolResult::failure(self.call, CallStatus::TimedOut, message.into())
+            }
+            Interruption::Panicked(text) => {
+                let error = ToolError::from(text).masked(if has_started {
+                    "The tool failed with an internal error."
+                } else {
+                    "The call failed with an internal error before it started."
+                });
+                tracing::error!(?error, "a tool or hook panicked");
+                ToolResult::failure(self.call, CallStatus::Panicked, error)
+            }
+        }
+    }
+
+    fn finish(&self, result: &mut ToolResult) {
+        let mut record = self.cx.record();
+        let assets = std::mem::take(&mut record.assets);
+        result.finish(
+            self.call,
+            self.started.elapsed(),
+            assets,
+            record.delegated.take(),
+        );
+    }
+}
+
+/// By now the tool's future has been dropped, so a delegate has handed up its transcript.
+impl Drop for Call<'_> {
+    fn drop(&mut self) {
+        let mut result = match &self.stage {
+            Stage::Answered => return,
+            Stage::Reviewing(result) => result.clone(),
+            Stage::Attempting => {
+                let mut result = self.stopped(Interruption::Cancelled);
+                self.finish(&mut result);
+                result
+            }
+        };
+        if self.has_hooks() {
+            result = result.stopped_before_review();
+        }
+        self.batch.run.outcomes().note(self.call, &result);
+    }
+}

@@ -1,0 +1,14 @@
+//! Locks, work that would block an async thread, and waits that always end.
+
+mod blocking;
+mod guard;
+
+pub(crate) use blocking::{blocking, in_pool};
+pub(crate) use guard::{Grace, Interruption, guarded, sleep};
+
+/// Locks `mutex` even after a panic elsewhere: what we guard is valid between any two statements.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}
