@@ -13,7 +13,7 @@ use crate::support::call_text;
 use crate::support::drawn::config;
 
 /// For each byte of the arguments and of the schema. Parsing alone takes up to 100.
-const MOST_BYTES_ALLOCATED: usize = 600;
+const MOST_BYTES_ALLOCATED: usize = 400;
 
 #[derive(Clone, Copy, Debug)]
 enum Tagging {
@@ -159,7 +159,7 @@ proptest! {
         let mut result = None;
         let used = allocation_counter::measure(|| result = call_text(&runtime, "take", &arguments).now_or_never());
         let result = result.unwrap();
-        let most = MOST_BYTES_ALLOCATED * (arguments.len() + schema_bytes);
+let most = MOST_BYTES_ALLOCATED * (arguments.len() + schema_bytes);
         prop_assert!(used.bytes_total <= most as u64, "{} bytes for {} and {}", used.bytes_total, arguments.len(), schema_bytes);
 
         // An open variant without a tag may take what was meant as a mistake.

@@ -223,6 +223,38 @@ async fn a_store_that_fails_loses_nothing() {
 }
 
 #[tokio::test]
+async fn a_region_is_of_the_upright_image_in_every_orientation() {
+    use image::ImageEncoder;
+    let stored = pixels(&noise(12, 7, 1));
+    for code in 1..=8 {
+        let mut exif = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\0\0\0\0\0\0\0".to_vec();
+        exif[19] = code;
+        let mut file = Vec::new();
+        let mut encoder = image::codecs::png::PngEncoder::new(&mut file);
+        encoder.set_exif_metadata(exif).unwrap();
+        encoder
+            .write_image(&stored, 12, 7, image::ExtendedColorType::Rgb8)
+            .unwrap();
+        let photo = Image::from_bytes(file).unwrap();
+
+        let region = json!({"x": 1, "y": 2, "width": 3, "height": 4});
+        let recalled = recall_after(
+            ScriptedModel::new().call("photo", json!({})),
+            json!({"id": photo.data().id(), "region": region}),
+            |agent| agent.tool(returning("photo", photo.clone())),
+        )
+        .await;
+        let mut upright = image::DynamicImage::from(stored.clone());
+        upright.apply_orientation(image::metadata::Orientation::from_exif(code).unwrap());
+        assert_eq!(
+            pixels(&recalled.response().images()[0]),
+            upright.crop_imm(1, 2, 3, 4).into_rgb8(),
+            "{code}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_region_comes_back_at_full_resolution_for_the_model_alone() {
     let wide = Image::from_bytes(encoded(halves(400, 200), ImageFormat::Png)).unwrap();
     let recall = async |x: u32| {

@@ -19,6 +19,7 @@ use crate::support::{
 
 mod arguments;
 mod network;
+mod pixels;
 
 /// A small PNG with zeros after its end.
 fn padded(bytes: usize) -> Vec<u8> {
@@ -187,19 +188,25 @@ async fn no_svg_is_drawn_while_four_are_past_their_time() {
         )
     };
     let hasty = Runtime::builder()
-        .limits(Limits::default().with_svg_timeout(Duration::from_nanos(1)))
+        .limits(Limits::default().with_svg_timeout(Duration::from_millis(200)))
         .build()
         .unwrap();
-    let noise = r#"<feTurbulence baseFrequency=".1" numOctaves="20"/>"#.repeat(1000);
-    let endless = format!(
-        r#"<filter id="f">{noise}</filter><rect width="2000" height="2000" filter="url(#f)"/>"#
-    );
-    // Running out of time is not held against the bytes, so the very same ones are drawn four times.
-    let endless = Image::from_bytes(svg(&endless)).unwrap();
-    for _ in 0..4 {
+    let endless = r#"<filter id="f"><feTurbulence baseFrequency=".1" numOctaves="20000"/></filter><rect width="2000" height="2000" filter="url(#f)"/>"#;
+    // Running out of time is not held against the bytes, so the very same ones are drawn again.
+    let endless = Image::from_bytes(svg(endless)).unwrap();
+    let mut overdue = 0;
+    // One that runs out of time before it has begun to draw gives its thread back.
+    while overdue < 100 {
         let view = view(&hasty, &conversation([endless.clone()]), native()).await;
-        assert_has(&view.deliveries()[0], "drawing it takes over 1ns");
+        if !view.deliveries()[0]
+            .reason()
+            .contains("drawing it takes over 200ms")
+        {
+            break;
+        }
+        overdue += 1;
     }
+    assert!((4..100).contains(&overdue), "{overdue}");
     assert_has(delivery(&stock(), svg("")).await, "still busy with SVGs");
 }
 

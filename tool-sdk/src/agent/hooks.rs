@@ -11,7 +11,7 @@ pub(super) async fn run_start(agent: &Inner, run: &RunInfo<'_>) -> Result<(), Er
         let starting = async { hook.run_start(run).await };
         let bounded = grace.wait(starting, agent.limits.hook_timeout(), cx.cancellation());
         let outcome = async { bounded.await.map_err(|cause| failure("run_start", cause))? };
-        cx.unless_cancelled(outcome).await?;
+        cx.unless_cancelled(Box::pin(outcome)).await?;
     }
     Ok(())
 }

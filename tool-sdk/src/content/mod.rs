@@ -33,5 +33,5 @@ pub(crate) use convert::serialized;
 #[cfg(feature = "runtime")]
 pub(crate) use {
     forms::{Fit, Fitted, Forms, Pixels, Region, Target, Unusable},
-    record::{Departed, Kept, Media, Record, RegionOf, Rejection, Seen, StandIn, Stored},
+    record::{Departed, Kept, Media, Record, RegionOf, Rejection, RunId, Seen, StandIn, Stored},
 };

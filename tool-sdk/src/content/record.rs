@@ -1,5 +1,7 @@
 //! What a transcript remembers about a part besides its content.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::{AssetId, Blob, MimeType, Outcome, Region, Target};
 
 #[derive(Clone, Debug, Default)]
@@ -73,6 +75,27 @@ pub(crate) struct Seen {
     pub reason: String,
     pub tokens: u32,
     pub target: Option<Target>,
+    /// Set if the host was short of time or memory. That stands only for the run that it happened in.
+    pub failed_in: Option<RunId>,
+}
+
+/// Tells the runs of one process apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct RunId(u64);
+
+impl Default for RunId {
+    /// One that no other run has.
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Seen {
+    /// Whether the file itself was at fault.
+    pub(crate) fn is_unreadable_for_good(&self) -> bool {
+        self.outcome == Outcome::Unreadable && self.failed_in.is_none()
+    }
 }
 
 /// What a provider said when it would not take the media.

@@ -12,6 +12,7 @@ use super::outcomes::Outcomes;
 use super::{Activity, Watcher};
 use super::{Brief, Hook, Hooks, Progress};
 use crate::assets::Catalog;
+use crate::content::RunId;
 use crate::error::Error;
 use crate::media::image::SentImage;
 use crate::sync::lock;
@@ -67,6 +68,7 @@ pub(crate) struct DepthLimit {
 /// What each run has for itself.
 #[derive(Default)]
 struct State {
+    id: RunId,
     cancellation: CancellationToken,
     depth: usize,
     /// The call that started this run; empty if the host did.
@@ -212,6 +214,10 @@ impl RunContext {
 
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.state.catalog
+    }
+
+    pub(crate) fn id(&self) -> RunId {
+        self.state.id
     }
 
     pub(crate) fn outcomes(&self) -> &Outcomes {

@@ -63,7 +63,8 @@ impl Grace {
                 () = sleep(limit) => Interruption::TimedOut(limit),
             }
         };
-        guarded(work, stop).await
+        // Boxed, as the timers are large and would enlarge every future that waits like this.
+        Box::pin(guarded(work, stop)).await
     }
 }
 

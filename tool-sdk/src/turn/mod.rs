@@ -109,9 +109,9 @@ impl<'a> ModelTurn<'a> {
         cx: &RunContext,
     ) -> Result<Reply, Error> {
         let mut deliveries = None;
-        let outcome = cx
-            .unless_cancelled(self.exchange(transcript, cx, &mut deliveries))
-            .await;
+        // Boxed, or every level of a delegation would have room for it on the stack.
+        let exchange = Box::pin(self.exchange(transcript, cx, &mut deliveries));
+        let outcome = cx.unless_cancelled(exchange).await;
         if let Some(deliveries) = deliveries {
             self.deliveries = deliveries;
         }

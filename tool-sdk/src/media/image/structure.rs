@@ -3,7 +3,8 @@
 
 use image::metadata::Orientation;
 
-use super::tiff::Directory;
+use super::cost::area;
+use super::tiff::Page;
 use crate::content::Image;
 
 const CUT_OFF: &str = "the file is cut off; it may have been read while it was still being written";
@@ -19,6 +20,8 @@ pub(super) struct Structure {
     pub may_be_transparent: bool,
     pub has_more_frames: bool,
     pub is_lossy: bool,
+    /// What its decoder holds besides the decoded pixels and a few rows.
+    pub working_bytes: u64,
 }
 
 pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
@@ -29,18 +32,16 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
     {
         return Err("it has no pixels: its width or height is 0".to_owned());
     }
-    let pixels = image
-        .dimensions()
-        .map_or(0, |(width, height)| u64::from(width) * u64::from(height));
+    let pixels = image.dimensions().map_or(0, area);
     let inspected = match image.mime_type().as_str() {
         "image/png" => png(bytes),
         "image/jpeg" if pixels > bytes.len() as u64 * BEST_JPEG_RATIO => Err(CUT_OFF),
-        "image/jpeg" => jpeg(bytes),
+        "image/jpeg" => jpeg(bytes, pixels),
         "image/gif" => gif(bytes).ok_or(CUT_OFF),
-        "image/webp" => webp(bytes).ok_or(CUT_OFF),
+        "image/webp" => webp(bytes, pixels).ok_or(CUT_OFF),
         "image/bmp" => bmp(bytes, pixels).ok_or(CUT_OFF),
         "image/tiff" => Ok(Structure {
-            has_more_frames: Directory::of(bytes).is_some_and(|first| first.has_more_pages()),
+            has_more_frames: Page::first_of(bytes).is_some_and(|page| !page.is_last()),
             ..Structure::default()
         }),
         _ => Ok(Structure::default()),
@@ -122,8 +123,9 @@ fn png(bytes: &[u8]) -> Result<Structure, &'static str> {
     }
 }
 
-fn jpeg(bytes: &[u8]) -> Result<Structure, &'static str> {
-    let (mut has_plain_frame, mut has_scan, mut upright) = (false, false, true);
+fn jpeg(bytes: &[u8], pixels: u64) -> Result<Structure, &'static str> {
+    let (mut has_plain_frame, mut upright) = (false, true);
+    let (mut scans, mut channels, mut is_progressive) = (0, 4, false);
     let mut at = 2;
     loop {
         // Inside a scan, 0xFF is followed by 0 or a restart marker, so this skips scans too.
@@ -134,8 +136,15 @@ fn jpeg(bytes: &[u8]) -> Result<Structure, &'static str> {
             + 1;
         let marker = *bytes.get(at).ok_or(CUT_OFF)?;
         match marker {
-            0xD9 if has_scan => {
+            0xD9 if scans > 0 => {
+                // Later scans refine the earlier ones, so a 16-bit coefficient is kept for each sample.
+                let keeps_coefficients = is_progressive || scans > 1;
                 return Ok(Structure {
+                    working_bytes: if keeps_coefficients {
+                        pixels * channels * 2
+                    } else {
+                        0
+                    },
                     is_plain: has_plain_frame && upright,
                     is_lossy: true,
                     ..Structure::default()
@@ -149,10 +158,12 @@ fn jpeg(bytes: &[u8]) -> Result<Structure, &'static str> {
         let segment = bytes.get(at + 3..at + 1 + length.max(2)).ok_or(CUT_OFF)?;
         match (marker, segment) {
             (0xC0..=0xC2, [precision, _, _, _, _, components, ..]) => {
-                has_plain_frame = *precision == 8 && matches!(components, 1 | 3)
+                has_plain_frame = *precision == 8 && matches!(components, 1 | 3);
+                channels = u64::from(*components);
+                is_progressive = marker == 0xC2;
             }
             (0xE1, _) => upright &= segment.strip_prefix(b"Exif\0\0").is_none_or(is_upright),
-            (0xDA, _) => has_scan = true,
+            (0xDA, _) => scans += 1,
             _ => {}
         }
         at += 1 + length;
@@ -168,11 +179,17 @@ fn gif(bytes: &[u8]) -> Option<Structure> {
         }
     };
     let mut at = 13 + palette(*bytes.get(10)?);
-    let mut frames = 0;
+    let (mut frames, mut working_bytes) = (0, 0);
     loop {
         match bytes.get(at) {
             Some(0x21) => at += 2,
             Some(0x2C) => {
+                if frames == 0 {
+                    // The frame is decoded apart, as indexes and as colours, and may be larger than the image.
+                    let side =
+                        |at: usize| array(bytes, at).map(|side| u16::from_le_bytes(side).into());
+                    working_bytes = area((side(at + 5)?, side(at + 7)?)) * 5;
+                }
                 frames += 1;
                 at += 11 + palette(*bytes.get(at + 9)?);
             }
@@ -180,6 +197,7 @@ fn gif(bytes: &[u8]) -> Option<Structure> {
             _ => {
                 return (frames > 0).then(|| Structure {
                     has_more_frames: frames > 1,
+                    working_bytes,
                     ..Structure::default()
                 });
             }
@@ -191,7 +209,7 @@ fn gif(bytes: &[u8]) -> Option<Structure> {
     }
 }
 
-fn webp(bytes: &[u8]) -> Option<Structure> {
+fn webp(bytes: &[u8], pixels: u64) -> Option<Structure> {
     let declared = u32::from_le_bytes(array(bytes, 4)?) as usize;
     let mut rest = bytes.get(12..declared.checked_add(8)?)?;
     let (mut frames, mut is_lossy) = (0, false);
@@ -207,6 +225,8 @@ fn webp(bytes: &[u8]) -> Option<Structure> {
     Some(Structure {
         has_more_frames: frames > 1,
         is_lossy,
+        // A frame and a canvas, or the planes of colour and of alpha.
+        working_bytes: pixels.saturating_mul(8),
         ..Structure::default()
     })
 }

@@ -1,75 +1,39 @@
 //! What the image crate does not tell or do for TIFF: further pages, palettes and premultiplied alpha.
 
+use std::io::Cursor;
+
 use image::{DynamicImage, Rgb, RgbImage};
+use tiff::decoder::Decoder;
+use tiff::tags::{ByteOrder, ExtraSamples, PhotometricInterpretation, Tag};
 
-const PHOTOMETRIC: usize = 262;
-const COLOUR_MAP: usize = 320;
-const EXTRA_SAMPLES: usize = 338;
-const PREMULTIPLIED: usize = 1;
-const GREYSCALE: u8 = 1;
-const PALETTE: usize = 3;
 const ENTRY_BYTES: usize = 12;
+/// Where in an entry its value is.
+const VALUE_OFFSET: usize = 8;
 
-/// The first page's directory.
-pub(super) struct Directory<'a> {
-    bytes: &'a [u8],
-    start: usize,
-    entries: usize,
+pub(super) struct Page<'a> {
+    file: &'a [u8],
+    decoder: Decoder<Cursor<&'a [u8]>>,
 }
 
-impl<'a> Directory<'a> {
-    /// `None` for anything but a classic TIFF whose directory is whole.
-    pub(super) fn of(bytes: &'a [u8]) -> Option<Self> {
-        let header = Self {
-            bytes,
-            start: 0,
-            entries: 0,
-        };
-        let start = header
-            .number(4, 4)
-            .filter(|_| header.number(2, 2) == Some(42))?;
-        let entries = header.number(start, 2)?;
-        bytes.get(start + 2..)?.get(..entries * ENTRY_BYTES)?;
-        Some(Self {
-            bytes,
-            start: start + 2,
-            entries,
-        })
+impl<'a> Page<'a> {
+    /// `None` if its directory cannot be read, which decoding will then report.
+    pub(super) fn first_of(file: &'a [u8]) -> Option<Self> {
+        let decoder = Decoder::new(Cursor::new(file)).ok()?;
+        Some(Self { file, decoder })
     }
 
-    fn is_big_endian(&self) -> bool {
-        self.bytes.starts_with(b"MM")
+    pub(super) fn is_last(&self) -> bool {
+        !self.decoder.more_images()
     }
 
-    fn number(&self, at: usize, length: usize) -> Option<usize> {
-        let digits = self.bytes.get(at..)?.get(..length)?.iter();
-        let push = |number: usize, digit: &u8| number << 8 | usize::from(*digit);
-        Some(if self.is_big_endian() {
-            digits.fold(0, push)
-        } else {
-            digits.rev().fold(0, push)
-        })
-    }
-
-    /// Where an entry is: its tag, its type, its count at 4 and its value at 8.
-    fn entry(&self, tag: usize) -> Option<usize> {
-        (0..self.entries)
-            .map(|index| self.start + index * ENTRY_BYTES)
-            .find(|at| self.number(*at, 2) == Some(tag))
-    }
-
-    pub(super) fn has_more_pages(&self) -> bool {
-        self.number(self.start + self.entries * ENTRY_BYTES, 4)
-            .is_some_and(|next| next != 0)
+    fn values(&mut self, tag: Tag) -> Vec<u16> {
+        let values = self.decoder.find_tag_unsigned_vec(tag);
+        values.ok().flatten().unwrap_or_default()
     }
 
     /// The decoded pixels with their own colours, if the file holds them multiplied by their alpha.
-    pub(super) fn demultiply(&self, pixels: DynamicImage) -> DynamicImage {
-        if self
-            .entry(EXTRA_SAMPLES)
-            .and_then(|at| self.number(at + 8, 2))
-            != Some(PREMULTIPLIED)
-        {
+    pub(super) fn demultiply(&mut self, pixels: DynamicImage) -> DynamicImage {
+        if self.values(Tag::ExtraSamples).first() != Some(&ExtraSamples::AssociatedAlpha.to_u16()) {
             return pixels;
         }
         let mut rgba = pixels.into_rgba8();
@@ -81,29 +45,33 @@ impl<'a> Directory<'a> {
         rgba.into()
     }
 
-    /// For a file with a palette: a copy that calls its indexes greys, and the palette.
-    pub(super) fn without_palette(&self) -> Option<(Vec<u8>, Palette)> {
-        let photometric = self
-            .entry(PHOTOMETRIC)
-            .filter(|at| self.number(at + 8, 2) == Some(PALETTE))?;
-        let map = self.entry(COLOUR_MAP)?;
-        let (count, start) = (self.number(map + 4, 4)? / 3, self.number(map + 8, 4)?);
-        let channel =
-            |index: usize| Some((self.number(start.checked_add(index * 2)?, 2)? >> 8) as u8);
-        let colour = |index: usize| {
-            Some(Rgb([
-                channel(index)?,
-                channel(count + index)?,
-                channel(2 * count + index)?,
-            ]))
-        };
-        if !(2..=256).contains(&count) {
+    /// For a file with a palette, which the decoder refuses: a copy that calls its indexes greys, and the palette.
+    pub(super) fn without_palette(&mut self) -> Option<(Vec<u8>, Palette)> {
+        if self.values(Tag::PhotometricInterpretation)
+            != [PhotometricInterpretation::RGBPalette.to_u16()]
+        {
             return None;
         }
-        let colours = (0..count).map(colour).collect::<Option<Vec<Rgb<u8>>>>()?;
-        let mut copy = self.bytes.to_vec();
-        copy[photometric + 8 + usize::from(self.is_big_endian())] = GREYSCALE;
-        Some((copy, Palette(colours)))
+        let map = self.values(Tag::ColorMap);
+        let count = Some(map.len() / 3).filter(|count| (2..=256).contains(count))?;
+        let colour =
+            |index: usize| Rgb([0, 1, 2].map(|channel| (map[channel * count + index] >> 8) as u8));
+
+        let encode = match self.decoder.byte_order() {
+            ByteOrder::BigEndian => u16::to_be_bytes,
+            ByteOrder::LittleEndian => u16::to_le_bytes,
+        };
+        // The entries follow their count.
+        let entries = usize::try_from(self.decoder.ifd_pointer()?.0).ok()? + 2;
+        let tag = encode(Tag::PhotometricInterpretation.to_u16());
+        let mut copy = self.file.to_vec();
+        let entry = copy
+            .get_mut(entries..)?
+            .chunks_exact_mut(ENTRY_BYTES)
+            .find(|entry| entry.starts_with(&tag))?;
+        entry[VALUE_OFFSET..][..2]
+            .copy_from_slice(&encode(PhotometricInterpretation::BlackIsZero.to_u16()));
+        Some((copy, Palette((0..count).map(colour).collect())))
     }
 }
 

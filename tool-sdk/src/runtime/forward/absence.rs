@@ -1,12 +1,14 @@
 //! Why a model does not get a piece of media.
 
-use crate::content::Outcome;
+use crate::content::{Outcome, Unusable};
 
 #[derive(Clone)]
 pub(super) enum Absence {
     /// It was never taken in.
     Missing(String),
     Unreadable(String),
+    /// The host was short of time or memory, so another try may succeed.
+    Postponed(String),
     ForCaller,
     TypeNotAllowed(String),
     NoVision,
@@ -15,10 +17,19 @@ pub(super) enum Absence {
     Evicted,
 }
 
+impl From<Unusable> for Absence {
+    fn from(cause: Unusable) -> Self {
+        match cause {
+            Unusable::Lasting(cause) => Self::Unreadable(cause),
+            Unusable::Passing(cause) => Self::Postponed(cause),
+        }
+    }
+}
+
 impl Absence {
     pub(super) fn outcome(&self) -> Outcome {
         match self {
-            Self::Missing(_) | Self::Unreadable(_) => Outcome::Unreadable,
+            Self::Missing(_) | Self::Unreadable(_) | Self::Postponed(_) => Outcome::Unreadable,
             Self::ForCaller | Self::TypeNotAllowed(_) | Self::NoVision => Outcome::Withheld,
             Self::Rejected(_) => Outcome::Rejected,
             Self::Evicted => Outcome::Evicted,
@@ -27,9 +38,10 @@ impl Absence {
 
     pub(super) fn reason(&self) -> String {
         match self {
-            Self::Missing(cause) | Self::Unreadable(cause) | Self::TypeNotAllowed(cause) => {
-                cause.clone()
-            }
+            Self::Missing(cause)
+            | Self::Unreadable(cause)
+            | Self::Postponed(cause)
+            | Self::TypeNotAllowed(cause) => cause.clone(),
             Self::ForCaller => "it is for the caller only".to_owned(),
             Self::NoVision => "this model cannot see images".to_owned(),
             Self::Rejected(message) => format!("the provider refused it: {message}"),

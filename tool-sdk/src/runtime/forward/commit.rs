@@ -192,8 +192,12 @@ impl<'a> Commit<'a> {
 
     /// What the model last got of the media. That it left the view later does not change it.
     fn new_seen(&self, prepared: &Prepared<'_>, delivery: &Delivery) -> Option<Seen> {
+        let is_passing = matches!(prepared.form, Err(Absence::Postponed(_)));
+        let failed_in = is_passing.then(|| self.setting.cx.id());
         if let Some(seen) = &prepared.at.part.record().seen {
-            let is_same = seen.outcome == delivery.outcome && seen.target == Some(prepared.target);
+            let is_same = seen.outcome == delivery.outcome
+                && seen.failed_in == failed_in
+                && seen.target == Some(prepared.target);
             // In the latest turn, the earlier record is of a request that got no reply.
             let replaces_it = !delivery.sent.is_empty()
                 || prepared.at.position.message >= self.latest_turn
@@ -207,6 +211,7 @@ impl<'a> Commit<'a> {
             reason: delivery.reason.clone(),
             tokens: delivery.tokens,
             target: Some(prepared.target),
+            failed_in,
         })
     }
 
@@ -255,6 +260,7 @@ impl<'a> Commit<'a> {
                 reason: delivery.reason.clone(),
                 tokens: 0,
                 target: None,
+                failed_in: None,
             });
             if !self.setting.cx.catalog().has_stored(holder.text_id()) {
                 self.offers.push(Offer {

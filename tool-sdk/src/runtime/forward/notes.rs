@@ -48,11 +48,11 @@ pub(super) fn absent(
         (Absence::ForCaller, _) => {
             "[An image here is for the user only, and is not shown to you.]".to_owned()
         }
-        (Absence::Rejected(_) | Absence::Evicted, Some(id)) => {
-            let way_back = if has_recall {
-                " To see it, call `recall` with its id."
-            } else {
-                ""
+        (Absence::Rejected(_) | Absence::Evicted | Absence::Postponed(_), Some(id)) => {
+            let way_back = match absence {
+                _ if !has_recall => "",
+                Absence::Postponed(_) => " To try again, call `recall` with its id.",
+                _ => " To see it, call `recall` with its id.",
             };
             format!("[Image {id} ({summary}) is not shown: {reason}.{way_back}]")
         }

@@ -7,9 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::assets::Retention;
-use crate::content::{
-    AssetId, Audience, Blob, Content, Kept, Media, Outcome, Rejection, Seen, Stored,
-};
+use crate::content::{AssetId, Audience, Blob, Content, Kept, Media, Rejection, Seen, Stored};
 use crate::runtime::ForwardPolicy;
 use crate::transcript::{
     self, Holder, Located, Measured, Message, Position, TextCap, ToolResult, Transcript, ViewStart,
@@ -193,7 +191,7 @@ impl Keeping {
                 .record()
                 .seen
                 .as_ref()
-                .is_some_and(|seen| seen.outcome == Outcome::Unreadable);
+                .is_some_and(Seen::is_unreadable_for_good);
             if !is_unreadable && self.policy.lets_caller_have(data, result) {
                 owed.insert(data.id());
             }

@@ -2,19 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
 use super::absence::Absence;
 use super::survey::Found;
 use super::{Setting, notes};
-use crate::content::{AssetId, Blob, Fit, Fitted, Image, Media, Target};
+use crate::content::{AssetId, Blob, Fit, Fitted, Image, Media, Target, Unusable};
 use crate::media::image::{self, SentImage};
 use crate::model::image_load;
 use crate::runtime::builtin::recall;
-use crate::sync::blocking;
+use crate::sync::{Grace, blocking};
 use crate::transcript::{Load, Located};
 
+/// It is also how many places one run can hold in the queue for memory, which is served in order.
 const FITS_AT_ONCE: usize = 4;
 
 pub(super) struct Prepared<'a> {
@@ -57,6 +59,7 @@ pub(super) async fn prepare<'a>(
         setting,
         originals: HashMap::new(),
         fits: HashMap::new(),
+        grace: Grace::default(),
     };
     let mut targets = vec![setting.budget.target; found.len()];
     fitter.fit(&found, &targets).await;
@@ -125,6 +128,7 @@ struct Fitter<'a> {
     setting: Setting<'a>,
     originals: HashMap<AssetId, Image>,
     fits: HashMap<(AssetId, Target), Fit>,
+    grace: Grace,
 }
 
 impl Fitter<'_> {
@@ -138,8 +142,18 @@ impl Fitter<'_> {
                 wanted.insert((id, *target), first.clone());
             }
         }
+        let (grace, cancellation) = (&self.grace, self.setting.cx.cancellation());
         let fitting = stream::iter(wanted).map(|((id, target), image)| async move {
-            ((id, target), image::fit(&image, target).await)
+            // Fitting has its own limits on time.
+            let fit = grace
+                .wait(image::fit(&image, target), Duration::MAX, cancellation)
+                .await;
+            let cancelled = |_| {
+                Err(Unusable::Passing(
+                    "the run was cancelled before it was ready".to_owned(),
+                ))
+            };
+            ((id, target), fit.unwrap_or_else(cancelled))
         });
         let fits: Vec<((AssetId, Target), Fit)> =
             fitting.buffer_unordered(FITS_AT_ONCE).collect().await;
@@ -190,9 +204,7 @@ impl Fitter<'_> {
     fn rendition(&self, found: &Found<'_>, target: Target) -> Result<Rendition, Absence> {
         let id = found.original.as_ref().map_err(Absence::clone)?.data().id();
         let original = self.originals[&id].clone();
-        let fitted = self.fits[&(id, target)]
-            .clone()
-            .map_err(|cause| Absence::Unreadable(cause.to_string()))?;
+        let fitted = self.fits[&(id, target)].clone()?;
         let pieces = fitted.pieces(&original);
         let mut pictures = Vec::with_capacity(pieces.len());
         let mut load = Load::default();

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Setting;
 use super::absence::Absence;
-use crate::content::{Audience, Image, Media, Outcome, Part};
+use crate::content::{Audience, Image, Media, Part};
 use crate::text::floor_boundary;
 use crate::transcript::{Holder, Located, Message, Position, Summary, ViewStart};
 
@@ -157,20 +157,21 @@ fn summary(marked: Option<(usize, &ViewStart)>, setting: Setting<'_>) -> Option<
 /// Applies every rule that needs neither pixels nor a budget.
 fn screen(part: &Part, media: Media<'_>, setting: Setting<'_>) -> Result<Image, Absence> {
     let record = part.record();
-    // A verdict stands for its own part, even a passing one, so that the note for it does not change.
-    let found_unreadable = record
-        .seen
-        .as_ref()
-        .filter(|seen| seen.outcome == Outcome::Unreadable);
     let image = match media {
         Media::Refused(cause) => return Err(Absence::Missing(cause.to_owned())),
         Media::Live(data) => Some(setting.runtime.admit(data).map_err(Absence::Unreadable)?),
         Media::Stored(_) => None,
     };
-    if let Some(seen) = found_unreadable
+    // An earlier failure stands, so that the note for it does not change. A passing one stands for its run only.
+    if let Some(seen) = &record.seen
         && (image.is_none() || seen.target == Some(setting.budget.target))
     {
-        return Err(Absence::Unreadable(seen.reason.clone()));
+        if seen.is_unreadable_for_good() {
+            return Err(Absence::Unreadable(seen.reason.clone()));
+        }
+        if seen.failed_in == Some(setting.cx.id()) {
+            return Err(Absence::Postponed(seen.reason.clone()));
+        }
     }
     setting
         .runtime

@@ -138,6 +138,9 @@ pub(super) struct Seen {
     pub tokens: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
+    /// The failure was the host's, so a later run tries again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passing: bool,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]

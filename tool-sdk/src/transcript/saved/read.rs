@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::format;
 use crate::content::{
-    AssetId, Blob, Departed, Kept, Part, Region, RegionOf, Rejection, Seen, StandIn, Stored,
+    AssetId, Blob, Departed, Kept, Part, Region, RegionOf, Rejection, RunId, Seen, StandIn, Stored,
     Target, ToolResponse,
 };
 use crate::transcript::{
@@ -193,6 +193,7 @@ fn seen(saved: format::Seen) -> Seen {
         outcome: saved.outcome,
         reason: saved.reason,
         tokens: saved.tokens,
+        failed_in: saved.passing.then(RunId::default),
         target: saved.target.map(|target| Target {
             side: target.side,
             short_side: target.short_side,

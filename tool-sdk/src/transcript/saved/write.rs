@@ -157,6 +157,7 @@ fn seen(seen: &Seen) -> format::Seen {
         outcome: seen.outcome,
         reason: seen.reason.clone(),
         tokens: seen.tokens,
+        passing: seen.failed_in.is_some(),
         target: seen.target.map(|target| format::Target {
             side: target.side,
             short_side: target.short_side,

@@ -1,0 +1,190 @@
+//! Bounds the memory of all work on pixels in the process.
+//!
+//! A job starts at once and claims memory as it learns what it needs, so a job that needs none never
+//! queues. If a claim cannot be granted, the job gives up its thread, waits its turn and starts again.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::task::JoinSet;
+use tracing::Instrument;
+
+use crate::content::{Target, Unusable};
+use crate::sync::{blocking, lock, sleep};
+use crate::text::Size;
+
+pub(super) const MEBIBYTE: u64 = 1 << 20;
+/// Jobs up to this size have a lane of their own, so that an icon never waits for photographs.
+const LARGEST_SMALL_JOB: u64 = 32 * MEBIBYTE;
+/// What the deepest ordinary image takes: four 16-bit channels, their 8-bit copy, and some room.
+const MOST_BYTES_PER_PIXEL: u64 = 14;
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+static SMALL: Lane = Lane::of_mebibytes(96);
+static LARGE: Lane = Lane::of_mebibytes(416);
+
+/// A queue for memory. It is served in order, and one permit is one mebibyte.
+struct Lane {
+    capacity: u32,
+    free: Semaphore,
+}
+
+impl Lane {
+    const fn of_mebibytes(capacity: u32) -> Self {
+        Self {
+            capacity,
+            free: Semaphore::const_new(capacity as usize),
+        }
+    }
+
+    fn bytes(&self) -> u64 {
+        u64::from(self.capacity) * MEBIBYTE
+    }
+
+    fn claimed_bytes(&self) -> u64 {
+        self.bytes() - self.free.available_permits() as u64 * MEBIBYTE
+    }
+
+    /// The lane for a claim, and the permits that it takes. One past the capacity runs alone.
+    fn of(bytes: u64) -> (&'static Self, u32) {
+        let lane = if bytes <= LARGEST_SMALL_JOB {
+            &SMALL
+        } else {
+            &LARGE
+        };
+        (lane, bytes.min(lane.bytes()).div_ceil(MEBIBYTE) as u32)
+    }
+}
+
+/// Why a job stops before its end.
+pub(super) enum Halt {
+    /// It has to start again once it has this many bytes.
+    Waits(u64),
+    Fails(Unusable),
+}
+
+impl From<Unusable> for Halt {
+    fn from(cause: Unusable) -> Self {
+        Self::Fails(cause)
+    }
+}
+
+impl From<String> for Halt {
+    fn from(cause: String) -> Self {
+        Self::Fails(Unusable::Lasting(cause))
+    }
+}
+
+/// What one job may use, until it is dropped.
+pub(super) struct Memory {
+    ceiling: u64,
+    grant: Mutex<Option<Grant>>,
+}
+
+struct Grant {
+    bytes: u64,
+    permit: SemaphorePermit<'static>,
+}
+
+impl Memory {
+    /// Makes sure that the job may hold `bytes` in all. `subject` says what needs them, for a note.
+    pub(super) fn claim(&self, bytes: u64, subject: impl Fn() -> String) -> Result<(), Halt> {
+        let size = |bytes: u64| Size(bytes.try_into().unwrap_or(usize::MAX));
+        if bytes > self.ceiling {
+            let (subject, bytes, ceiling) = (subject(), size(bytes), size(self.ceiling));
+            return Err(format!(
+                "{subject} would take about {bytes} of memory, and the limit is {ceiling}; make it smaller or simpler"
+            )
+            .into());
+        }
+        let mut grant = lock(&self.grant);
+        if grant.as_ref().is_none_or(|grant| grant.bytes < bytes) {
+            *grant = None;
+            let (lane, permits) = Lane::of(bytes);
+            let permit = lane
+                .free
+                .try_acquire_many(permits)
+                .map_err(|_| Halt::Waits(bytes))?;
+            *grant = Some(Grant { bytes, permit });
+        }
+
+        // Where the process has a cap, a decoder's failed allocation would abort it. Other jobs
+        // may not have taken their share yet, so there has to be room for that too.
+        let own = grant
+            .as_ref()
+            .map_or(0, |grant| grant.permit.num_permits() as u64 * MEBIBYTE);
+        let others = (SMALL.claimed_bytes() + LARGE.claimed_bytes()).saturating_sub(own);
+        if can_allocate(bytes + others) {
+            return Ok(());
+        }
+        if own < LARGE.bytes() {
+            return Err(Halt::Waits(bytes.max(LARGE.bytes())));
+        }
+        let cause = format!(
+            "the host has too little memory: {} takes about {}; make it smaller",
+            subject(),
+            size(bytes)
+        );
+        Err(Unusable::Passing(cause).into())
+    }
+}
+
+fn can_allocate(bytes: u64) -> bool {
+    let mut trial: Vec<u8> = Vec::new();
+    let outcome = trial.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX));
+    drop(std::hint::black_box(trial));
+    outcome.is_ok()
+}
+
+/// Runs `job` off the async threads, as often as it takes for its claims to be granted.
+pub(super) async fn within_bounds<T: Send + 'static>(
+    target: &Target,
+    job: impl Fn(&Arc<Memory>) -> Result<T, Halt> + Clone + Send + 'static,
+) -> Result<T, Unusable> {
+    let ceiling = target
+        .source_pixels
+        .saturating_mul(MOST_BYTES_PER_PIXEL)
+        .max(LARGE.bytes());
+    let work = run_until_granted(ceiling, job);
+    if Handle::try_current().is_err() {
+        return work.await;
+    }
+    // In a task of its own, or a run that nobody polls would hold up the queue for everyone.
+    let mut task = JoinSet::new();
+    task.spawn(work.in_current_span());
+    match task.join_next().await {
+        Some(Ok(outcome)) => outcome,
+        _ => Err(Unusable::Passing("the host is shutting down".to_owned())),
+    }
+}
+
+async fn run_until_granted<T: Send + 'static>(
+    ceiling: u64,
+    job: impl Fn(&Arc<Memory>) -> Result<T, Halt> + Clone + Send + 'static,
+) -> Result<T, Unusable> {
+    let mut grant = None;
+    loop {
+        let memory = Arc::new(Memory {
+            ceiling,
+            grant: Mutex::new(grant),
+        });
+        let job = job.clone();
+        match blocking(move || job(&memory)).await {
+            Ok(output) => return Ok(output),
+            Err(Halt::Fails(cause)) => return Err(cause),
+            Err(Halt::Waits(bytes)) => grant = Some(wait_for(bytes).await?),
+        }
+    }
+}
+
+async fn wait_for(bytes: u64) -> Result<Grant, Unusable> {
+    let (lane, permits) = Lane::of(bytes);
+    tokio::select! {
+        Ok(permit) = lane.free.acquire_many(permits) => Ok(Grant { bytes, permit }),
+        () = sleep(LONGEST_WAIT) => Err(Unusable::Passing(format!(
+            "the host was busy with other images for {LONGEST_WAIT:?}"
+        ))),
+    }
+}
