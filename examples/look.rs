@@ -1,4 +1,4 @@
-//! An agent that answers questions about the images in the working folder.
+//! An agent that answers questions about the files in the working folder.
 
 mod tools {
     pub mod files;
@@ -16,7 +16,7 @@ use tool_sdk::{
 };
 use tools::files::Files;
 
-/// Asks a model about the images in the working folder.
+/// Asks a model about the files in the working folder.
 #[derive(Parser)]
 struct Options {
     /// API/NAME, such as anthropic/claude-sonnet-5-6
@@ -55,7 +55,7 @@ async fn main() -> ExitCode {
 async fn run(options: Options) -> Result<(), Box<dyn Error>> {
     let agent = Agent::builder(Provider::from_env(&options.model)?)
         .instructions(
-            "Answer questions about the user's image files. Look at them with read_image.",
+            "Answer questions about the user's files. Open them with read_file, or an image with read_image.",
         )
         .tools(Files::in_working_folder()?)
         .hook(ShowCalls)

@@ -85,20 +85,6 @@ async fn other_formats_are_converted() {
     }
 }
 
-#[tokio::test]
-async fn an_animation_gives_its_first_frame_and_says_so() {
-    let mut bytes = Vec::new();
-    let frames = [[255, 0, 0, 255], [0, 0, 255, 255]]
-        .map(|colour| image::Frame::new(RgbaImage::from_pixel(4, 4, Rgba(colour))));
-    image::codecs::gif::GifEncoder::new(&mut bytes)
-        .encode_frames(frames)
-        .unwrap();
-    let (_, sent, text) = fit(bytes).await;
-    assert_eq!(pixels(&sent[0])[(0, 0)], Rgb(RED));
-    assert_has(text, "only its first frame");
-}
-
-/// A JPEG whose EXIF says to turn `stored` clockwise.
 fn lying_on_its_side(stored: &RgbImage) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut encoder = image::codecs::jpeg::JpegEncoder::new(&mut bytes);
@@ -621,24 +607,30 @@ fn tiff(
 }
 
 #[tokio::test]
-async fn a_tiff_keeps_its_palette_and_its_premultiplied_colours_and_says_that_it_has_more_pages() {
+async fn a_tiff_keeps_its_palette_and_its_premultiplied_colours_and_shows_all_its_pages() {
     let mut palette = [0; 768];
     (palette[1], palette[512 + 2]) = (u16::MAX, u16::MAX);
     for is_big_endian in [false, true] {
-        let (_, sent, text) = fit(tiff(
-            is_big_endian,
-            2,
-            &[1, 2],
-            &[(262, &[3]), (320, &palette)],
-            2,
-        ))
-        .await;
-        assert_eq!(pixels(&sent[0]).into_raw(), [RED, BLUE].concat());
-        assert_has(text, "only its first frame");
+        let paletted = |pages| {
+            tiff(
+                is_big_endian,
+                2,
+                &[1, 2],
+                &[(262, &[3]), (320, &palette)],
+                pages,
+            )
+        };
+        assert_eq!(
+            pixels(&fit(paletted(1)).await.1[0]).into_raw(),
+            [RED, BLUE].concat()
+        );
+        let (_, sheet, text) = fit(paletted(3)).await;
+        assert_has(text, "it has 3 pages, and this sheet shows pages 1, 2, 3");
+        assert!(is_near(&pixels(&sheet[0])[(12, 40)], RED));
 
         let tags: [(u16, &[u16]); 4] = [(258, &[8; 4]), (262, &[2]), (277, &[4]), (338, &[1])];
         let (_, sent, text) = fit(tiff(is_big_endian, 1, &[128, 0, 0, 128], &tags, 1)).await;
         assert!(is_near(pixels(&sent[0]).get_pixel(0, 0), [255, 127, 127]));
-        assert!(!text.contains("first frame"));
+        assert!(!text.contains("sheet"));
     }
 }

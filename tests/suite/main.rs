@@ -24,6 +24,7 @@ mod live;
 mod macros;
 mod matrix;
 mod mcp;
+mod media;
 mod notes;
 mod properties;
 mod replies;

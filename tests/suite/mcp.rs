@@ -504,7 +504,7 @@ async fn every_kind_of_content_reaches_the_model_as_it_can_and_an_mcp_caller_who
     assert_eq!(images_in(&for_model), [1, 2].map(numbered));
     let text = text_in(for_model.messages());
     [
-        "[audio: audio/wav, 4 B]",
+        "[A sound (audio/wav, 4 B) is not shown",
         "Its text.",
         "test://link",
         "not base64",

@@ -18,6 +18,7 @@ use crate::arguments::{echo, schema};
 use crate::replies::decode_in_pieces;
 use crate::support::drawn::{block_on, config};
 use crate::support::fake::{self, MODELS};
+use crate::support::files::{book, hum};
 use crate::support::pictures::{noise, numbered, solid};
 use crate::support::{
     assert_paired, call_text, conversation, definition, encode, push_turn, results_in, stock,
@@ -65,6 +66,9 @@ fn part() -> impl Strategy<Value = Part> {
         2 => text().prop_map(Content::Text),
         1 => Just(Content::Text("long ".repeat(300))),
         6 => select(&PICTURES[..]).prop_map(|bytes| Content::Image { data: bytes.into(), mime_type: "image/gif".into() }),
+        1 => (0..3_u32, 1..4_u32).prop_map(|(name, pages)| book(name, pages).into()),
+        1 => (20..700_usize).prop_map(|length| Resource::from_bytes("test://b", &book(9, 2).data()[..length]).into()),
+        1 => (0..3_u8, select(&[10, 900, 9000][..])).prop_map(|(level, length)| hum(level, length).into()),
         1 => Just(Content::Audio { data: PICTURES[0].clone().into(), mime_type: "audio/wav".into() }),
         1 => select(&PICTURES[..]).prop_map(|bytes| Resource::from_bytes("test://a", bytes).with_mime_type("image/png").into()),
     ];
@@ -101,8 +105,15 @@ fn outcome((parts, is_error): &Planned) -> Result<ToolResponse, ToolError> {
     }
 }
 
-fn is_picture(part: &Part) -> bool {
-    matches!(part.content(), Content::Image { .. } | Content::Resource(_))
+fn is_media(part: &Part) -> bool {
+    !matches!(part.content(), Content::Text(_))
+}
+
+fn is_delivered(delivery: &tool_sdk::Delivery) -> bool {
+    matches!(
+        delivery.outcome(),
+        Outcome::Unchanged | Outcome::Fitted | Outcome::Tiled
+    )
 }
 
 /// Cancels the run at its `n`th step, where both a request and a call are steps.
@@ -159,10 +170,16 @@ fn assert_no_payload_as_text(value: &Value) {
         Value::Object(fields) => fields
             .iter()
             .filter(|(key, value)| {
-                !(value.is_string() && ["data", "url", "image_url"].contains(&key.as_str()))
+                !(value.is_string()
+                    && ["data", "url", "image_url", "file_data", "audio_url"]
+                        .contains(&key.as_str()))
             })
             .for_each(|(_, value)| assert_no_payload_as_text(value)),
-        other => assert!(!other.to_string().contains("iVBOR")),
+        other => assert!(
+            ["iVBOR", "JVBER", "UklGR"]
+                .iter()
+                .all(|start| !other.to_string().contains(start))
+        ),
     }
 }
 
@@ -243,8 +260,8 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn no_sequence_of_results_and_no_cancellation_breaks_a_conversation(turns in turns(), model in select(&MODELS[..]), has_vision in prop::bool::weighted(0.9), cancel_at in 0..30_usize) {
-        let wire = Wire::new(model).unwrap().map_capabilities(|known| small(known).with_vision(has_vision));
+    fn no_sequence_of_results_and_no_cancellation_breaks_a_conversation(turns in turns(), model in select(&MODELS[..]), has_vision in prop::bool::weighted(0.9), takes_files: bool, cancel_at in 0..30_usize) {
+        let wire = Wire::new(model).unwrap().map_capabilities(|known| small(known).with_vision(has_vision).with_documents(takes_files).with_audio(takes_files));
         let fuse = Arc::new(Fuse(cancel_at.into(), RunContext::default()));
         let player = Arc::new(Player { wire: wire.clone(), calls_per_turn: turns.iter().map(Vec::len).collect(), requests: Mutex::default(), fuse: fuse.clone() });
         let (plan, cx) = (turns.clone(), fuse.1.clone());
@@ -272,25 +289,26 @@ proptest! {
 
         let results = results_in(&transcript);
         let answered = turns.iter().flatten().zip(&results).filter(|(_, result)| result.status() != tool_sdk::CallStatus::Cancelled);
-        let pictures: Vec<&Part> = answered.flat_map(|((parts, _), _)| parts).filter(|part| is_picture(part)).collect();
+        let pictures: Vec<&Part> = answered.flat_map(|((parts, _), _)| parts).filter(|part| is_media(part)).collect();
         let for_model: Vec<_> = run.model_deliveries().iter().filter(|delivery| delivery.outcome() != Outcome::Cut).collect();
         prop_assert_eq!((for_model.len(), run.caller_deliveries().len()), (pictures.len(), pictures.len()));
         for ((picture, to_model), to_caller) in pictures.iter().zip(&for_model).zip(run.caller_deliveries()) {
-            assert!(to_model.sent().is_empty() != (picture.audience() != Audience::Caller && matches!(to_model.outcome(), Outcome::Unchanged | Outcome::Fitted | Outcome::Tiled)));
-            prop_assert!(!to_model.sent().is_empty() || !to_model.reason().is_empty());
+            assert!(if is_delivered(to_model) { picture.audience() != Audience::Caller } else { to_model.sent().is_empty() && !to_model.reason().is_empty() });
             assert!(if to_caller.outcome() == Outcome::Unchanged { picture.audience() != Audience::Model } else { !to_caller.reason().is_empty() });
         }
         let last = player.requests.lock().unwrap().pop().unwrap();
         prop_assert_eq!(last.images().len(), for_model.iter().map(|delivery| delivery.sent().len()).sum::<usize>());
+        let as_files = for_model.iter().filter(|delivery| delivery.outcome() == Outcome::Unchanged && delivery.sent().is_empty());
+        prop_assert_eq!(last.documents().len() + last.audio().len(), as_files.count());
         let notes = text_in(last.messages());
         let noted = ["is not shown", "is missing here", "is identical to"].iter().map(|note| notes.matches(note).count()).sum::<usize>();
-        prop_assert_eq!(noted, for_model.iter().filter(|delivery| delivery.sent().is_empty()).count());
-        prop_assert_eq!(run.images().len(), run.caller_deliveries().iter().filter(|delivery| delivery.outcome() == Outcome::Unchanged).count());
+        prop_assert_eq!(noted, for_model.iter().filter(|delivery| !is_delivered(delivery)).count());
+        prop_assert_eq!(run.response().parts().iter().filter(|part| is_media(part)).count(), run.caller_deliveries().iter().filter(|delivery| delivery.outcome() == Outcome::Unchanged).count());
     }
 
     #[test]
-    fn neither_recording_nor_saving_changes_a_later_view(turns in turns()) {
-        let (runtime, model) = (tool_sdk::Runtime::builder().limits(limits()).build().unwrap(), small(Capabilities::default()));
+    fn neither_recording_nor_saving_changes_a_later_view(turns in turns(), takes_files: bool) {
+        let (runtime, model) = (tool_sdk::Runtime::builder().limits(limits()).build().unwrap(), small(Capabilities::default().with_documents(takes_files).with_audio(takes_files)));
         let (mut plain, mut recorded) = (conversation::<&str>([]), conversation::<&str>([]));
         for turn in &turns {
             push_turn(&mut plain, turn.iter().map(outcome).collect());

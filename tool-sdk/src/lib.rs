@@ -81,8 +81,8 @@ pub use tool_sdk_derive::tool_type;
 #[cfg(feature = "s3")]
 pub use assets::{S3Store, S3StoreBuilder};
 pub use content::{
-    Audience, Blob, Content, Image, IntoToolResponse, Json, MimeType, Part, Resource, ToolError,
-    ToolResponse, ToolResponseBuilder,
+    Audience, Audio, Blob, Content, Document, Image, IntoToolResponse, Json, MimeType, Part,
+    Resource, ToolError, ToolResponse, ToolResponseBuilder,
 };
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "mcp")]
@@ -108,11 +108,12 @@ pub use {
     probe::{Probe, Sight, probe},
     run::{CallInfo, Decision, Hook, Limits, RunContext, RunInfo},
     runtime::{
-        Delivery, Destination, ForwardPolicy, Forwarded, Runtime, RuntimeBuilder, ToolRuntime,
+        Converter, Delivery, Destination, ForwardPolicy, Forwarded, Runtime, RuntimeBuilder,
+        ToolRuntime,
     },
     transcript::{
         CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
     },
-    turn::ModelTurn,
+    turn::{Describer, ModelTurn},
     wire::{StreamDecoder, ToolChoice, Wire, WireRequest},
 };

@@ -17,7 +17,7 @@ macro_rules! settings {
         impl $name {$(
             $(#[doc = $doc])*
             pub fn $field(&self) -> $ty {
-                self.$field
+                Clone::clone(&self.$field)
             }
 
             #[doc = concat!("Sets [`", stringify!($field), "`](Self::", stringify!($field), ").")]

@@ -24,7 +24,6 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 use crate::media;
 use crate::model::{Capabilities, Model, ModelRequest, Placement};
@@ -143,9 +142,9 @@ impl Model for ScriptedModel {
 fn with_copied_images(request: &ModelRequest) -> ModelRequest {
     let mut messages = Transcript::from_iter(request.messages().iter().cloned());
     messages.change_parts(
-        |part| part.image_data().is_some(),
+        |part| part.media_data().is_some(),
         |part| {
-            if let Content::Image { data, .. } = part.content_mut() {
+            if let Some(data) = part.file_mut() {
                 *data = data.to_vec().into();
             }
         },

@@ -244,6 +244,9 @@ pub fn images(body: &Value) -> Vec<Image> {
         Value::Object(fields) => fields
             .iter()
             .flat_map(|(key, value)| match (key.as_str(), value.as_str()) {
+                ("data", Some(text)) if text.starts_with("JVBER") || text.starts_with("UklGR") => {
+                    Vec::new()
+                }
                 ("data" | "url" | "image_url", Some(text)) => {
                     vec![Image::from_base64(text).unwrap()]
                 }

@@ -1,6 +1,7 @@
 pub mod drawn;
 pub mod endpoint;
 pub mod fake;
+pub mod files;
 pub mod hooks;
 pub mod pictures;
 pub mod process;

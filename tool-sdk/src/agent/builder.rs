@@ -8,7 +8,7 @@ use crate::assets::AssetStore;
 use crate::error::Error;
 use crate::model::Model;
 use crate::run::{Hook, Hooks, Limits};
-use crate::runtime::{ForwardPolicy, Runtime, RuntimeBuilder, ToolRuntime};
+use crate::runtime::{Converter, ForwardPolicy, Runtime, RuntimeBuilder, ToolRuntime};
 use crate::tool::{Tool, Toolbox};
 
 type Wrap = Box<dyn FnOnce(Runtime) -> Box<dyn ToolRuntime> + Send>;
@@ -89,6 +89,14 @@ impl AgentBuilder {
         self.hooks.0.push(hook.clone());
         Self {
             runtime: self.runtime.hook(hook),
+            ..self
+        }
+    }
+
+    /// Adds a converter for files that the model cannot take. The first that accepts a type gets it.
+    pub fn converter(self, converter: impl Converter + 'static) -> Self {
+        Self {
+            runtime: self.runtime.converter(converter),
             ..self
         }
     }

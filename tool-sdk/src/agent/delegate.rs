@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{Agent, Run, Task};
-use crate::content::{Audience, Image, Outcome, Part, ToolError, ToolResponse};
+use crate::content::{Audience, Image, Kind, Outcome, Part, ToolError, ToolResponse};
 use crate::error::Error;
 use crate::runtime::{Delivery, Runtime};
 use crate::schema::{ToolDefinition, legal_name};
@@ -72,7 +72,7 @@ impl Drop for HandUp<'_> {
     }
 }
 
-/// Leaves all but the newest `most` resources and sounds to the caller alone, and says so.
+/// Leaves all but the newest `most` text resources and links to the caller alone, and says so.
 fn keep_from_the_model(response: &mut ToolResponse, most: usize) -> Option<String> {
     let is_attachment = |part: &&mut Part| {
         part.audience() == Audience::Both && !part.is_media() && part.text().is_none()
@@ -100,9 +100,13 @@ fn left_behind(run: &Run) -> Option<String> {
         .collect();
     let reasons: BTreeSet<&str> = lost.iter().map(|delivery| delivery.reason()).collect();
     let reasons = excerpt(&Vec::from_iter(reasons).join("; "), 500);
+    let are_images = lost
+        .iter()
+        .all(|delivery| delivery.kind() == Some(Kind::Image));
+    let noun = if are_images { "images" } else { "files" };
     (!lost.is_empty()).then(|| {
         format!(
-            "[Of this agent's images, {} did not come with its answer: {reasons}.]",
+            "[Of this agent's {noun}, {} did not come with its answer: {reasons}.]",
             lost.len()
         )
     })

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::content::{Audience, Image, Part, ToolResponse};
+use crate::content::{Audience, Audio, Document, Image, Part, ToolResponse};
 use crate::error::{Error, ErrorKind};
 use crate::runtime::{Delivery, Forwarded};
 use crate::transcript::{StopReason, Transcript, Usage};
@@ -31,12 +31,22 @@ impl Run {
             .collect()
     }
 
-    /// The newest images that the run's tools returned, byte for byte and oldest first.
+    /// The newest images that the run's tools returned or its model generated, byte for byte and oldest first.
     pub fn images(&self) -> Vec<Image> {
         self.response().images()
     }
 
-    /// All that the caller gets: the final text, the images, then any audio, resources and text for the caller only.
+    /// The newest documents that the run's tools returned, byte for byte and oldest first.
+    pub fn documents(&self) -> Vec<Document> {
+        self.response().documents()
+    }
+
+    /// The same for sounds.
+    pub fn audio(&self) -> Vec<Audio> {
+        self.response().audio()
+    }
+
+    /// All that the caller gets: the final text, the images, then any documents, sounds, resources and text for the caller only.
     pub fn response(&self) -> &ToolResponse {
         self.0.for_caller.response()
     }
@@ -57,12 +67,12 @@ impl Run {
         self.0.stop_reason
     }
 
-    /// What the model had of each image and long text in the last request, and why.
+    /// What the model had of each file and long text in the last request, and why.
     pub fn model_deliveries(&self) -> &[Delivery] {
         &self.0.model_deliveries
     }
 
-    /// Which of the run's images are in [`images`](Self::images), and why the others are not.
+    /// Which of the run's images and other files are in [`response`](Self::response), and why the others are not.
     pub fn caller_deliveries(&self) -> &[Delivery] {
         self.0.for_caller.deliveries()
     }

@@ -197,6 +197,16 @@ impl Catalog {
                 None => is_in_store = true,
             }
         }
+        let generated = conversation.iter().filter_map(|message| match message {
+            Message::Assistant(reply) => Some(reply.media()),
+            Message::User(_) | Message::Results(_) => None,
+        });
+        if let Some(part) = generated
+            .flatten()
+            .find(|part| part.media_id() == Some(id) && is_allowed(part))
+        {
+            return part.media().and_then(in_memory).map(Held::Here);
+        }
         let holders = || conversation.iter().rev().flat_map(Message::holders);
         if let Some(holder) = holders().find(|holder| holder.text_id() == id) {
             return Some(Held::Here(holder.whole_text().into()));
@@ -231,7 +241,7 @@ pub(crate) async fn load_media(media: Media<'_>, store: &StoreAccess<'_>) -> Res
         Ok(Some(asset)) => Ok(asset.data().clone()),
         Ok(None) => Err("the asset store no longer has it".to_owned()),
         Err(error) => {
-            tracing::warn!(%error, "a stored image could not be read");
+            tracing::warn!(%error, "a stored file could not be read");
             Err("the asset store could not be read".to_owned())
         }
     }

@@ -3,7 +3,7 @@
 use super::args::Invocation;
 use super::terminal::{self, indented};
 use super::{FAILED, call};
-use crate::content::Part;
+use crate::content::{Kind, Part};
 use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::run::RunContext;
@@ -77,9 +77,14 @@ pub(super) async fn preview(
             .try_for_each(|delivery| terminal::print(&format!("  {delivery}")))?;
     }
     let tokens: u32 = view.deliveries().iter().map(Delivery::tokens).sum();
+    let has_files = view
+        .deliveries()
+        .iter()
+        .any(|delivery| delivery.kind().is_some_and(|kind| kind != Kind::Image));
+    let noun = if has_files { "media" } else { "image" };
     terminal::heading("The request")?;
     terminal::print(&format!(
-        "  POST {} for {}: {}, with about {tokens} image tokens",
+        "  POST {} for {}: {}, with about {tokens} {noun} tokens",
         request.path(),
         wire.name(),
         Size(request.content_length())

@@ -5,7 +5,9 @@ use std::cell::RefCell;
 
 use serde::Serialize;
 
-use super::{Audience, Blob, Content, Image, Part, Resource, ToolError, ToolResponse};
+use super::{
+    Audience, Audio, Blob, Content, Document, Image, Part, Resource, ToolError, ToolResponse,
+};
 
 /// A value that a tool can return.
 ///
@@ -13,7 +15,7 @@ use super::{Audience, Blob, Content, Image, Part, Resource, ToolError, ToolRespo
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "neither a response nor serialisable",
-    note = "return text, an `Image`, a `ToolResponse`, or a type marked `#[tool_type]`, alone or in a `Result`"
+    note = "return text, an `Image`, a `Document`, an `Audio`, a `ToolResponse`, or a type marked `#[tool_type]`, alone or in a `Result`"
 )]
 pub trait IntoToolResponse {
     /// Converts the value.
@@ -52,13 +54,6 @@ impl<T: IntoToolResponse> IntoToolResponse for Option<T> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<const N: usize> IntoToolResponse for [Image; N] {
-    fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
-        Ok(self.into_iter().collect())
-    }
-}
-
 macro_rules! responses {
     ($($($ty:ty),+ => |$value:pat_param| $response:expr;)*) => {$($(
         #[diagnostic::do_not_recommend]
@@ -75,31 +70,55 @@ responses! {
     ToolResponse => |response| response;
     super::ToolResponseBuilder => |builder| builder.build();
     () => |()| ToolResponse::default();
-    String, &str, &String, Image, Resource, Content, Part => |part| part.into();
+    String, &str, &String, Resource, Content, Part => |part| part.into();
     Cow<'_, str>, Box<str>, std::sync::Arc<str> => |text| (&*text).into();
-    Vec<Image>, Vec<Content>, Vec<Part> => |parts| parts.into_iter().collect();
-    (String, Image), (&str, Image), (Image, String) => |(first, second)| [Part::from(first), second.into()].into_iter().collect();
-    (String, Vec<Image>), (&str, Vec<Image>) => |(text, images)| {
-        std::iter::once(Part::from(text)).chain(images.into_iter().map(Part::from)).collect()
-    };
-    Vec<(String, Image)> => |pairs| pairs.into_iter().flat_map(|(text, image)| [Part::from(text), image.into()]).collect();
-    Vec<u8>, &[u8] => |bytes| image_or_numbers(bytes.into())?;
+    Vec<Content>, Vec<Part> => |parts| parts.into_iter().collect();
+    Vec<u8>, &[u8] => |bytes| file_or_numbers(bytes.into())?;
 }
 
-/// As JSON, a file would be thousands of numbers. Other formats' signatures are too like a real list, such as ICO's 0, 0, 1, 0.
-fn image_or_numbers(bytes: Blob) -> Result<ToolResponse, ToolError> {
-    let is_unmistakable = |image: &Image| {
-        matches!(
-            image.mime_type().as_str(),
-            "image/png" | "image/jpeg" | "image/gif" | "image/webp"
-        ) && image.dimensions().is_some()
-    };
-    match Image::from_bytes(bytes.clone())
-        .ok()
-        .filter(is_unmistakable)
-    {
-        Some(image) => Ok(image.into()),
-        None => serialized(&&bytes[..]),
+/// Each kind of media alone, in a list, and with text.
+macro_rules! media_responses {
+    ($($media:ty),*) => {$(
+        responses! {
+            $media => |media| media.into();
+            Vec<$media> => |all| all.into_iter().collect();
+            (String, $media), (&str, $media), ($media, String) => |(first, second)| [Part::from(first), second.into()].into_iter().collect();
+            (String, Vec<$media>), (&str, Vec<$media>) => |(text, all)| {
+                std::iter::once(Part::from(text)).chain(all.into_iter().map(Part::from)).collect()
+            };
+            Vec<(String, $media)> => |pairs| pairs.into_iter().flat_map(|(text, media)| [Part::from(text), media.into()]).collect();
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<const N: usize> IntoToolResponse for [$media; N] {
+            fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+                Ok(self.into_iter().collect())
+            }
+        }
+    )*};
+}
+
+media_responses!(Image, Document, Audio);
+
+/// As JSON, a file would be thousands of numbers. Some signatures are too like a real list, such as ICO's 0, 0, 1, 0.
+fn file_or_numbers(bytes: Blob) -> Result<ToolResponse, ToolError> {
+    /// MP3 and AAC may have only two bytes for a signature, so a short list is not taken for one.
+    const SHORTEST_BARE_STREAM: usize = 1024;
+    if let Ok(image) = Image::from_bytes(bytes.clone()) {
+        let is_unmistakable = match image.mime_type().as_str() {
+            "image/png" | "image/jpeg" | "image/gif" | "image/webp" => image.dimensions().is_some(),
+            name => matches!(name, "image/heic" | "image/avif"),
+        };
+        if is_unmistakable {
+            return Ok(image.into());
+        }
+    }
+    if let Ok(document) = Document::from_bytes(bytes.clone()) {
+        return Ok(document.into());
+    }
+    match Audio::of(&bytes) {
+        Some(audio) if bytes[0] != 0xFF || bytes.len() >= SHORTEST_BARE_STREAM => Ok(audio.into()),
+        _ => serialized(&&bytes[..]),
     }
 }
 

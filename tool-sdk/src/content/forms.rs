@@ -1,10 +1,10 @@
-//! The forms that an image takes for different models. `media::image` makes them, and the image's bytes keep them.
+//! The forms that media takes for different models. `media` makes them, and the file's bytes keep them.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use super::Image;
+use super::{Content, Image, Length, Nature, PageForms, RunId};
 use crate::sync::lock;
 
 /// Enough for a few models at once, while an image that lives for long cannot pile up forms.
@@ -154,12 +154,20 @@ impl std::fmt::Display for Unusable {
 
 pub(crate) type Fit = Result<Arc<Fitted>, Unusable>;
 
-/// What is known of one image's bytes, for as long as they are in use.
+/// What a converter made of a file, or why it failed.
+pub(crate) type Conversion = Result<Vec<Content>, String>;
+
+/// What is known of one file's bytes, for as long as they are in use.
 #[derive(Default)]
 pub(crate) struct Forms {
     /// Whether the file's structure is whole.
     pub verdict: OnceLock<Result<(), String>>,
     fits: Mutex<VecDeque<(Target, Fit)>>,
+    pub nature: OnceLock<Nature>,
+    pub length: OnceLock<Length>,
+    pub pages: PageForms,
+    /// For the requests of this run that are made before the transcript has it.
+    pub conversion: Mutex<Option<(RunId, Conversion)>>,
 }
 
 impl Forms {

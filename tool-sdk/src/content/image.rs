@@ -1,12 +1,11 @@
 //! An image whose type and size were read from its bytes.
 
-use std::io::{self, Write};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use imagesize::{Compression, ImageType};
 
-use super::{Blob, MimeType};
+use super::{Blob, MimeType, file};
 use crate::error::{Error, ErrorKind};
 use crate::text::{Size, without_bom};
 
@@ -50,26 +49,7 @@ impl Image {
 
     /// Reads a file, blocking the thread while it does.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let failed = |kind, cause: &dyn fmt::Display| {
-            Error::new(
-                kind,
-                format!(
-                    "cannot read {}: {cause}",
-                    crate::text::excerpt(&path.to_string_lossy(), 300)
-                ),
-            )
-        };
-        // A device or a pipe may never end.
-        if !path
-            .metadata()
-            .map_err(|error| failed(ErrorKind::Io, &error))?
-            .is_file()
-        {
-            return Err(failed(ErrorKind::Io, &"it is not a regular file"));
-        }
-        let bytes = fs::read(path).map_err(|error| failed(ErrorKind::Io, &error))?;
-        Self::from_bytes(bytes).map_err(|error| failed(error.kind(), &error))
+        file::read(path.as_ref(), Self::from_bytes)
     }
 
     /// Encodes rows of red, green and blue bytes as a PNG.
@@ -116,28 +96,7 @@ impl Image {
     /// Writes the image to a new file `STEM-N.EXT` in `folder`, which is created if needed, and
     /// returns its path. `N` is the first free number, so nothing is overwritten.
     pub fn save_in(&self, folder: impl AsRef<Path>, stem: &str) -> Result<PathBuf, Error> {
-        let folder = folder.as_ref();
-        let failed = |error: io::Error| {
-            Error::new(
-                ErrorKind::Io,
-                format!("cannot save an image in {}: {error}", folder.display()),
-            )
-        };
-        fs::create_dir_all(folder).map_err(failed)?;
-        let stem = stem.replace(['/', '\\', ':'], "_");
-        let mut number: u64 = 1;
-        loop {
-            let path = folder.join(format!("{stem}-{number}.{}", self.mime_type.extension()));
-            match fs::File::create_new(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-                file => {
-                    return file
-                        .and_then(|mut file| file.write_all(&self.data))
-                        .map(|()| path)
-                        .map_err(failed);
-                }
-            }
-        }
+        file::save_in(folder.as_ref(), stem, &self.mime_type, &self.data)
     }
 
     /// The encoded bytes.
@@ -179,6 +138,12 @@ fn sniff(bytes: &[u8]) -> Result<MimeType, String> {
         Ok(ImageType::Tiff) => "image/tiff",
         Ok(ImageType::Ico) => "image/x-icon",
         Ok(ImageType::Heif(Compression::Av1)) => "image/avif",
+        // imagesize gives this for any file in the same container, such as a video.
+        Ok(ImageType::Heif(Compression::Unknown))
+            if !matches!(bytes.get(8..11), Some(b"mif" | b"msf" | b"mia")) =>
+        {
+            return sniff_text(bytes);
+        }
         Ok(ImageType::Heif(_)) => "image/heic",
         _ => return sniff_text(bytes),
     };
@@ -204,7 +169,7 @@ fn sniff_text(bytes: &[u8]) -> Result<MimeType, String> {
             "the data is an HTML page, not an image; the download probably got an error or login page"
         }
         _ if head.starts_with("%pdf") => {
-            "the data is a PDF, not an image; render a page of it to PNG first"
+            "the data is a PDF, not an image; return it as a `Document`"
         }
         _ if head.starts_with('{') => {
             "the data is JSON, not an image; the source probably answered with an error"
@@ -237,7 +202,7 @@ fn dimensions(bytes: &[u8], mime_type: &MimeType) -> Option<(u32, u32)> {
             _ => None,
         };
     }
-    // Walking the boxes of formats that we cannot decode would be risk for no use.
+    // Only their decoders know which of the pictures in the file is meant.
     if matches!(
         mime_type.as_str(),
         "image/avif" | "image/heic" | "image/svg+xml"

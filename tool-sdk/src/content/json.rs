@@ -132,10 +132,14 @@ impl Block {
                     .ok_or_else(|| missing("mimeType"))?;
                 Content::Image { data, mime_type }
             }
-            "audio" => Content::Audio {
-                data: decode(&self.data.ok_or_else(|| missing("data"))?)?,
-                mime_type: self.mime_type.ok_or_else(|| missing("mimeType"))?,
-            },
+            "audio" => {
+                let data = decode(&self.data.ok_or_else(|| missing("data"))?)?;
+                let mime_type = self.mime_type.or_else(|| super::sniff::audio(&data));
+                Content::Audio {
+                    data,
+                    mime_type: mime_type.ok_or_else(|| missing("mimeType"))?,
+                }
+            }
             "resource" | "resource_link" => {
                 let Self {
                     uri,

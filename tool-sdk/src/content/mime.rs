@@ -21,6 +21,12 @@ impl MimeType {
     pub const WEBP: Self = Self::known("image/webp");
     /// `image/svg+xml`
     pub const SVG: Self = Self::known("image/svg+xml");
+    /// `application/pdf`
+    pub const PDF: Self = Self::known("application/pdf");
+    /// `audio/wav`
+    pub const WAV: Self = Self::known("audio/wav");
+    /// `audio/mpeg`
+    pub const MP3: Self = Self::known("audio/mpeg");
 
     pub(crate) const fn known(name: &'static str) -> Self {
         Self(Cow::Borrowed(name))
@@ -44,6 +50,24 @@ impl MimeType {
             "image/x-icon" => "ico",
             "image/avif" => "avif",
             "image/heic" => "heic",
+            "application/pdf" => "pdf",
+            "application/msword" => "doc",
+            "application/epub+zip" => "epub",
+            "application/vnd.openxmlformats-officedocument.wordprocessingml.document" => "docx",
+            "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet" => "xlsx",
+            "application/vnd.openxmlformats-officedocument.presentationml.presentation" => "pptx",
+            "application/vnd.oasis.opendocument.text" => "odt",
+            "application/vnd.oasis.opendocument.spreadsheet" => "ods",
+            "application/vnd.oasis.opendocument.presentation" => "odp",
+            "audio/wav" => "wav",
+            "audio/mpeg" => "mp3",
+            "audio/mp4" => "m4a",
+            "audio/aac" => "aac",
+            "audio/ogg" => "ogg",
+            "audio/flac" => "flac",
+            "audio/aiff" => "aiff",
+            "audio/webm" | "video/webm" => "webm",
+            "video/mp4" => "mp4",
             _ => "bin",
         }
     }

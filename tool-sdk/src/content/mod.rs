@@ -1,26 +1,40 @@
 //! What a tool returns: a response, its parts and their bytes.
 
+mod audio;
 mod blob;
 mod convert;
+mod document;
+mod file;
 #[cfg(feature = "runtime")]
 mod forms;
 #[cfg(feature = "runtime")]
 mod id;
 mod image;
 mod json;
+#[cfg(feature = "runtime")]
+mod kind;
+#[cfg(feature = "runtime")]
+mod media_part;
 mod mime;
 #[cfg(feature = "runtime")]
 mod outcome;
+#[cfg(feature = "runtime")]
+mod pages;
 mod part;
 #[cfg(feature = "runtime")]
 mod record;
 mod resource;
 mod response;
+pub(crate) mod sniff;
+#[cfg(feature = "runtime")]
+mod structured;
 mod tool_error;
 
 pub use self::image::Image;
+pub use audio::Audio;
 pub use blob::Blob;
 pub use convert::{IntoToolResponse, Json};
+pub use document::Document;
 pub use mime::MimeType;
 pub use part::{Audience, Content, Part};
 pub use resource::Resource;
@@ -32,6 +46,13 @@ pub use {id::AssetId, outcome::Outcome};
 pub(crate) use convert::serialized;
 #[cfg(feature = "runtime")]
 pub(crate) use {
-    forms::{Fit, Fitted, Forms, Pixels, Region, Target, Unusable},
-    record::{Departed, Kept, Media, Record, RegionOf, Rejection, RunId, Seen, StandIn, Stored},
+    document::{UNNAMED, name_in},
+    forms::{Conversion, Fit, Fitted, Forms, Pixels, Region, Target, Unusable},
+    kind::{Kind, Length, Nature, spoken},
+    pages::{Drawings, Page, PageContent, PageForms, Reading},
+    part::own_parts,
+    record::{
+        Departed, Derivation, Kept, Media, Origin, Record, RegionOf, Rejection, RunId, Seen,
+        ShownPages, StandIn, Stored,
+    },
 };

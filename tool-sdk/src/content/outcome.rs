@@ -4,22 +4,24 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// What forwarding did with an image, with a text, or with old messages.
+/// What forwarding did with a piece of media, with a text, or with old messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
     /// Delivered byte for byte.
     Unchanged,
-    /// Delivered after being converted, turned, flattened or shrunk.
+    /// Delivered after being re-encoded, turned, flattened or shrunk; or a PDF, as its pages.
     Fitted,
     /// Delivered as several overlapping tiles.
     Tiled,
-    /// The same image is delivered elsewhere.
+    /// What a [`Converter`](crate::Converter) made of it is delivered in its place.
+    Converted,
+    /// The same file is delivered elsewhere.
     Repeated,
     /// Left out to keep within the budget.
     Evicted,
-    /// Left out because of its audience or the policy, or because the model has no vision.
+    /// Left out because of its audience or the policy, or because the model does not take its kind.
     Withheld,
     /// Left out because it is damaged, past a limit, in a format that we cannot decode, or lost.
     Unreadable,
@@ -36,6 +38,7 @@ impl Outcome {
             Self::Unchanged => "unchanged",
             Self::Fitted => "fitted",
             Self::Tiled => "tiled",
+            Self::Converted => "converted",
             Self::Repeated => "repeated",
             Self::Evicted => "evicted",
             Self::Withheld => "withheld",

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::{Blob, Image, MimeType, Resource};
 #[cfg(feature = "runtime")]
-use super::{Departed, Kept, Media, Record, StandIn, Stored};
+use super::Record;
+use super::{Audio, Blob, Document, Image, MimeType, Resource, sniff};
 use crate::text::{Size, without_payloads};
 
 /// Text, an image, or another kind of content.
@@ -23,14 +23,14 @@ pub enum Content {
         /// Its media type.
         mime_type: MimeType,
     },
-    /// Encoded sound. It reaches the caller; the model gets a note.
+    /// Encoded sound. A model that hears gets it, and any other a note.
     Audio {
         /// The bytes of the audio file, not base64.
         data: Blob,
         /// Its media type.
         mime_type: MimeType,
     },
-    /// A document, embedded or linked. The model gets its text, its image, or a note.
+    /// A file, embedded or linked. Embedded bytes are treated as the image, document, sound or text that they are.
     Resource(Resource),
 }
 
@@ -50,10 +50,10 @@ pub enum Audience {
 /// [`Content`] with its [`Audience`].
 #[derive(Clone)]
 pub struct Part {
-    content: Content,
+    pub(super) content: Content,
     audience: Audience,
     #[cfg(feature = "runtime")]
-    record: Option<Box<Record>>,
+    pub(super) record: Option<Box<Record>>,
 }
 
 impl Part {
@@ -97,9 +97,14 @@ impl Part {
                 let is_labelled = resource
                     .mime_type()
                     .is_some_and(|label| label.as_str().starts_with("image/"));
-                resource
-                    .data()
-                    .filter(|data| is_labelled || Image::from_bytes((*data).clone()).is_ok())
+                let is_other = |data: &Blob| {
+                    sniff::document(data)
+                        .or_else(|| sniff::audio(data))
+                        .is_some()
+                };
+                resource.data().filter(|data| {
+                    Image::from_bytes((*data).clone()).is_ok() || (is_labelled && !is_other(data))
+                })
             }
             _ => None,
         }
@@ -108,122 +113,39 @@ impl Part {
     pub(crate) fn image(&self) -> Option<Image> {
         Image::from_bytes(self.image_data()?.clone()).ok()
     }
+
+    pub(crate) fn document(&self) -> Option<Document> {
+        match &self.content {
+            Content::Resource(resource) => Document::in_resource(resource),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn audio(&self) -> Option<Audio> {
+        match &self.content {
+            Content::Audio { data, .. } => Audio::of(data),
+            Content::Resource(resource) => Audio::of(resource.data()?),
+            _ => None,
+        }
+    }
+
+    /// Whether forwarding made it, for the model.
+    pub(crate) fn is_derived(&self) -> bool {
+        #[cfg(feature = "runtime")]
+        return self.record().origin.is_some();
+        #[cfg(not(feature = "runtime"))]
+        return false;
+    }
 }
 
-#[cfg(feature = "runtime")]
-impl Part {
-    pub(crate) fn record(&self) -> &Record {
-        static BLANK: Record = Record {
-            stand_in: None,
-            seen: None,
-            has_left_view: false,
-            rejection: None,
-            region_of: None,
-        };
-        self.record.as_deref().unwrap_or(&BLANK)
-    }
-
-    pub(crate) fn record_mut(&mut self) -> &mut Record {
-        self.record.get_or_insert_default()
-    }
-
-    /// `None` for a part that neither is media nor stands where media was.
-    pub(crate) fn media(&self) -> Option<Media<'_>> {
-        if let Some(data) = self.image_data() {
-            return Some(Media::Live(data));
-        }
-        let stand_in = self.record().stand_in.as_ref()?;
-        if self.text() != Some(&stand_in.text) {
-            return None;
-        }
-        Some(match &stand_in.stands_for {
-            Departed::Stored(stored) => Media::Stored(stored),
-            Departed::Refused { cause } => Media::Refused(cause),
-        })
-    }
-
-    pub(crate) fn is_media(&self) -> bool {
-        self.media().is_some()
-    }
-
-    pub(crate) fn stored(&self) -> Option<&Stored> {
-        match self.media()? {
-            Media::Stored(stored) => Some(stored),
-            Media::Live(_) | Media::Refused(_) => None,
-        }
-    }
-
-    pub(crate) fn stored_mut(&mut self) -> Option<&mut Stored> {
-        match &mut self.record.as_mut()?.stand_in.as_mut()?.stands_for {
-            Departed::Stored(stored) => Some(stored),
-            Departed::Refused { .. } => None,
-        }
-    }
-
-    /// The id of the part's media, unless it was never taken in.
-    pub(crate) fn media_id(&self) -> Option<super::AssetId> {
-        match self.media()? {
-            Media::Live(data) => Some(data.id()),
-            Media::Stored(stored) => Some(stored.id),
-            Media::Refused(_) => None,
-        }
-    }
-
-    /// The media's type, and that with its size in a few words. Bytes that are no image go by their label.
-    pub(crate) fn describe_media(&self) -> Option<(MimeType, String)> {
-        let data = match self.media()? {
-            Media::Live(data) => data,
-            Media::Stored(stored) => {
-                return Some((stored.mime_type.clone(), stored.summary.clone()));
-            }
-            Media::Refused(_) => return None,
-        };
-        if let Ok(image) = Image::from_bytes(data.clone()) {
-            return Some((image.mime_type().clone(), image.summary()));
-        }
-        let label = match &self.content {
-            Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => mime_type,
-            Content::Resource(resource) => resource.mime_type()?,
-            Content::Text(_) => return None,
-        };
-        Some((label.clone(), format!("{label}, {}", Size(data.len()))))
-    }
-
-    pub(crate) fn replace_media(&mut self, text: String, stands_for: Departed) {
-        self.content = Content::Text(text.clone());
-        self.record_mut().stand_in = Some(StandIn { text, stands_for });
-    }
-
-    /// Turns live media into stored media. `keep` gets the bytes without their base64 and fitted forms.
-    pub(crate) fn release(&mut self, keep: impl FnOnce(Blob) -> Kept) {
-        let Some(data) = self.image_data() else {
-            return;
-        };
-        let Some((mime_type, summary)) = self.describe_media() else {
-            return;
-        };
-        let id = data.id();
-        let text = format!("[image: {summary}, stored as {id}]");
-        let kept = keep(data.bare());
-        self.replace_media(
-            text,
-            Departed::Stored(Stored {
-                id,
-                mime_type,
-                summary,
-                kept,
-            }),
-        );
-    }
-
-    /// The bytes of an image, a sound or an embedded file.
-    pub(crate) fn file_mut(&mut self) -> Option<&mut Blob> {
-        match &mut self.content {
-            Content::Image { data, .. } | Content::Audio { data, .. } => Some(data),
-            Content::Resource(resource) => resource.0.data.as_mut(),
-            Content::Text(_) => None,
-        }
-    }
+/// `parts` without those that forwarding has added for the model.
+pub(crate) fn own_parts(parts: &[Part]) -> &[Part] {
+    let added = parts
+        .iter()
+        .rev()
+        .take_while(|part| part.is_derived())
+        .count();
+    &parts[..parts.len() - added]
 }
 
 impl<T: Into<Content>> From<T> for Part {
@@ -291,7 +213,12 @@ impl fmt::Display for Content {
             Self::Audio { data, mime_type } => {
                 write!(f, "[audio: {mime_type}, {}]", Size(data.len()))
             }
-            Self::Resource(resource) => write!(f, "{resource}"),
+            Self::Resource(resource) => {
+                match Document::in_resource(resource).filter(|_| resource.is_attachment()) {
+                    Some(document) => write!(f, "{document}"),
+                    None => write!(f, "{resource}"),
+                }
+            }
         }
     }
 }

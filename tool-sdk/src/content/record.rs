@@ -15,6 +15,32 @@ pub(crate) struct Record {
     pub rejection: Option<Rejection>,
     /// Set on a region that `recall` cut out.
     pub region_of: Option<RegionOf>,
+    /// Set on a part that forwarding made for the model. Such parts follow all the others, and the host does not see them.
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Origin {
+    /// The index of the part that this one was made from.
+    pub part: usize,
+    pub derivation: Derivation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Derivation {
+    /// A converter made it of a file.
+    Converted,
+    /// It is a file that a text held as base64, or that text without its files.
+    Lifted,
+}
+
+/// What the model got of a PDF that did not go as a file.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ShownPages {
+    /// It got the text of this many of the first pages.
+    pub count: usize,
+    /// The numbers of those whose pictures it got too.
+    pub drawn: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +72,8 @@ pub(crate) struct Stored {
     pub id: AssetId,
     pub mime_type: MimeType,
     pub summary: String,
+    /// Of the resource that held a file, so that the caller can have it as it was.
+    pub uri: Option<String>,
     pub kept: Kept,
 }
 
@@ -77,6 +105,7 @@ pub(crate) struct Seen {
     pub target: Option<Target>,
     /// Set if the host was short of time or memory. That stands only for the run that it happened in.
     pub failed_in: Option<RunId>,
+    pub pages: Option<ShownPages>,
 }
 
 /// Tells the runs of one process apart.

@@ -88,6 +88,11 @@ impl Resource {
 }
 
 impl Resource {
+    /// Whether a `Document` made it, so that its URI is only a name.
+    pub(super) fn is_attachment(&self) -> bool {
+        self.uri().starts_with(super::document::SCHEME)
+    }
+
     /// The resource in a line, without its content. `quote` shortens a field to a number of characters.
     pub(crate) fn heading(&self, quote: impl Fn(&str, usize) -> String) -> String {
         let size = self

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Image, Part};
+use super::part::own_parts;
+use super::{Audio, Document, Image, Part};
 use crate::text::without_files;
 
 /// What a tool returns: text, images and other parts, in order.
@@ -25,9 +26,9 @@ use crate::text::without_files;
 /// assert_eq!(response.to_string(), "A red dot:\n[image: image/gif, 1x1, 35 B]\nDrawn in 2 ms.");
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ToolResponse {
-    #[serde(rename = "content")]
+    #[serde(rename = "content", serialize_with = "write_own_parts")]
     parts: Vec<Part>,
     #[serde(
         rename = "structuredContent",
@@ -35,6 +36,10 @@ pub struct ToolResponse {
         skip_serializing_if = "Option::is_none"
     )]
     structured: Option<Value>,
+}
+
+fn write_own_parts<S: Serializer>(parts: &[Part], serializer: S) -> Result<S::Ok, S::Error> {
+    own_parts(parts).serialize(serializer)
 }
 
 /// Builds a [`ToolResponse`] part by part.
@@ -50,12 +55,14 @@ impl ToolResponse {
 
     /// The parts, in order.
     pub fn parts(&self) -> &[Part] {
-        &self.parts
+        own_parts(&self.parts)
     }
 
     /// The parts, to change them.
     pub fn parts_mut(&mut self) -> &mut Vec<Part> {
-        // The value would keep what a redaction removes. Where it is all there is, it lives on as text.
+        // What was made of the parts would keep what a redaction removes.
+        self.parts.truncate(self.parts().len());
+        // So would the value. Where it is all there is, it lives on as text.
         self.parts.extend(self.structured_as_text().map(Part::from));
         self.structured = None;
         &mut self.parts
@@ -63,7 +70,7 @@ impl ToolResponse {
 
     /// The text parts, joined by line breaks.
     pub fn text(&self) -> String {
-        self.parts
+        self.parts()
             .iter()
             .filter_map(Part::text)
             .collect::<Vec<&str>>()
@@ -72,7 +79,17 @@ impl ToolResponse {
 
     /// The parts that are images.
     pub fn images(&self) -> Vec<Image> {
-        self.parts.iter().filter_map(Part::image).collect()
+        self.parts().iter().filter_map(Part::image).collect()
+    }
+
+    /// The parts that are documents.
+    pub fn documents(&self) -> Vec<Document> {
+        self.parts().iter().filter_map(Part::document).collect()
+    }
+
+    /// The parts that are sounds.
+    pub fn audio(&self) -> Vec<Audio> {
+        self.parts().iter().filter_map(Part::audio).collect()
     }
 
     /// The value of a [`Json`](crate::Json) return, or an MCP result's `structuredContent`.
@@ -81,20 +98,45 @@ impl ToolResponse {
         self.structured.as_ref()
     }
 
-    /// A structured value stands in for text only where there is none, as it usually repeats it,
-    /// and so would also give away text that is for the caller only.
-    pub(crate) fn structured_as_text(&self) -> Option<String> {
+    /// The structured value, where there is no text.
+    fn structured_as_text(&self) -> Option<String> {
+        self.texts()
+            .is_empty()
+            .then(|| self.structured_text())
+            .flatten()
+    }
+
+    /// The structured value, unless the text already holds it or it could give away what is for the caller only.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn structured_for_model(&self) -> Option<String> {
+        let (value, texts) = (self.structured()?, self.texts());
+        let has_secret = || {
+            self.parts()
+                .iter()
+                .any(|part| part.audience() == super::Audience::Caller)
+        };
+        let is_needed =
+            texts.is_empty() || !(has_secret() || super::structured::is_held_by(value, &texts));
+        is_needed.then(|| self.structured_text()).flatten()
+    }
+
+    fn structured_text(&self) -> Option<String> {
         let value = self
             .structured()
             .filter(|value| value.as_object().is_none_or(|fields| !fields.is_empty()))?;
-        let texts = self.parts.iter();
-        #[cfg(feature = "runtime")]
-        let texts = texts.filter(|part| !part.is_media());
         // Some servers copy their images into it.
-        texts
+        Some(without_files(&value.to_string()).into_owned())
+    }
+
+    /// Those that are not blank, and do not stand for media.
+    fn texts(&self) -> Vec<&str> {
+        let parts = self.parts().iter();
+        #[cfg(feature = "runtime")]
+        let parts = parts.filter(|part| !part.is_media());
+        parts
             .filter_map(Part::text)
-            .all(|text| text.trim().is_empty())
-            .then(|| without_files(&value.to_string()).into_owned())
+            .filter(|text| !text.trim().is_empty())
+            .collect()
     }
 
     pub(crate) fn with_structured(mut self, value: Option<Value>) -> Self {
@@ -102,10 +144,22 @@ impl ToolResponse {
         self
     }
 
-    /// The parts, for changes that leave the meaning as it is.
+    /// The parts, and then those that forwarding has made of them.
     #[cfg(feature = "runtime")]
-    pub(crate) fn parts_in_place(&mut self) -> &mut [Part] {
+    pub(crate) fn all_parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    /// The same, for changes that leave the meaning as it is.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn parts_in_place(&mut self) -> &mut Vec<Part> {
         &mut self.parts
+    }
+}
+
+impl PartialEq for ToolResponse {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts() == other.parts() && self.structured == other.structured
     }
 }
 
@@ -118,6 +172,16 @@ impl ToolResponseBuilder {
     /// Adds an image.
     pub fn image(self, image: Image) -> Self {
         self.part(image)
+    }
+
+    /// Adds a document.
+    pub fn document(self, document: Document) -> Self {
+        self.part(document)
+    }
+
+    /// Adds a sound.
+    pub fn audio(self, audio: Audio) -> Self {
+        self.part(audio)
     }
 
     /// Adds any [`Content`](crate::Content), or a [`Part`] with its audience.
@@ -152,7 +216,7 @@ impl<P: Into<Part>> From<P> for ToolResponse {
 
 impl fmt::Display for ToolResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, part) in self.parts.iter().enumerate() {
+        for (index, part) in self.parts().iter().enumerate() {
             write!(
                 f,
                 "{}{}",
@@ -166,6 +230,6 @@ impl fmt::Display for ToolResponse {
 
 impl fmt::Debug for ToolResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ToolResponse").field(&self.parts).finish()
+        f.debug_tuple("ToolResponse").field(&self.parts()).finish()
     }
 }

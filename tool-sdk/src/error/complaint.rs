@@ -20,6 +20,8 @@ pub(crate) enum Complaint {
     },
     NoVision,
     BadImage,
+    /// It will not take a PDF or a sound, or any of them.
+    BadFile,
     Unexplained,
 }
 
@@ -165,6 +167,28 @@ impl Complaint {
             };
         }
         Self::Unexplained
+    }
+
+    /// The same for a request that has PDFs or sounds, which a refusal may then be about.
+    pub(crate) fn with_files(self, message: &str) -> Self {
+        const FILE_WORDS: &[&str] = &[
+            "pdf",
+            "document",
+            "documents",
+            "file",
+            "files",
+            "audio",
+            "pages",
+        ];
+        let message = without_quoted_json(message).to_lowercase();
+        let names_files = message
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| FILE_WORDS.contains(&word));
+        match self {
+            Self::TooManyTokens { .. } | Self::TooManyBytes { .. } => self,
+            _ if names_files => Self::BadFile,
+            _ => self,
+        }
     }
 
     pub(super) fn of_tokens(message: &str) -> Self {

@@ -1,3 +1,21 @@
-//! What media become for a model. Each kind has a folder.
+//! What each kind of media becomes for a model.
 
+mod debug_hint;
+pub(crate) mod document;
 pub(crate) mod image;
+mod memory;
+#[cfg(any(feature = "svg", feature = "pdf"))]
+mod worker;
+
+use crate::text::Size;
+
+pub(crate) fn check_size(file: &[u8], max_bytes: usize) -> Result<(), String> {
+    if file.len() > max_bytes {
+        return Err(format!(
+            "it is {}, and the limit is {}; make it smaller",
+            Size(file.len()),
+            Size(max_bytes)
+        ));
+    }
+    Ok(())
+}

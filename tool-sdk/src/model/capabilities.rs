@@ -2,18 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::content::MimeType;
 use crate::settings::settings;
 
 settings! {
     /// What one model at one endpoint can take. Forwarding decides from this alone.
     ///
-    /// The default is safe with any vision model. With serde, missing keys keep their default.
+    /// The default is safe with any vision model: it takes text and images only. With serde, missing keys keep their default.
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     pub struct Capabilities {
         /// Whether the model can see images. If not, it gets a note for each.
         vision, with_vision: bool = true;
-        /// Where a tool's images go.
+        /// Where a tool's images and PDFs go.
         placement, with_placement: Placement = Placement::AfterResults;
         /// Whether an assistant turn must stand between tool results and a user message.
         needs_turn_after_results, with_needs_turn_after_results: bool = false;
@@ -36,6 +37,34 @@ settings! {
         context_tokens, with_context_tokens: Option<usize> = None;
         /// How the provider counts an image's tokens.
         image_cost, with_image_cost: ImageCost = ImageCost::Patches(28);
+        /// Whether the model takes a PDF as a file. If not, it gets the pages' text and pictures.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        documents, with_documents: bool = false;
+        /// Whether the model can hear. If not, it gets a note for each sound.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        audio, with_audio: bool = false;
+        /// The formats of sound that its API takes: WAV and MP3 by default.
+        #[serde(skip_serializing_if = "are_usual_audio_types")]
+        audio_types, with_audio_types: Vec<MimeType> = USUAL_AUDIO_TYPES.into();
+        /// Whether a tool's sound goes where its images do. If not, it goes after the results.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        audio_follows_placement, with_audio_follows_placement: bool = false;
+        /// The longest sound, in seconds, if there is a limit.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        max_audio_seconds, with_max_audio_seconds: Option<u32> = None;
+    }
+}
+
+const USUAL_AUDIO_TYPES: [MimeType; 2] = [MimeType::WAV, MimeType::MP3];
+
+// A key with its default is left out, so that an earlier release can read the rest.
+fn are_usual_audio_types(types: &[MimeType]) -> bool {
+    types == USUAL_AUDIO_TYPES
+}
+
+impl Capabilities {
+    pub(crate) fn hears(&self, mime_type: &MimeType) -> bool {
+        self.audio && self.audio_types.contains(mime_type)
     }
 }
 

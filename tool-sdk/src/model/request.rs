@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::content::Image;
+use crate::content::{Audio, Document, Image};
 use crate::schema::ToolDefinition;
 use crate::transcript::{self, Message};
 
@@ -95,6 +95,20 @@ impl ModelRequest {
     pub fn images(&self) -> Vec<Image> {
         transcript::parts(&self.messages)
             .filter_map(|at| at.part.image())
+            .collect()
+    }
+
+    /// Every PDF that goes as a file, in order. There are none unless the model [takes them](crate::Capabilities::documents).
+    pub fn documents(&self) -> Vec<Document> {
+        transcript::parts(&self.messages)
+            .filter_map(|at| at.part.document())
+            .collect()
+    }
+
+    /// Every sound in the request, in order. There are none unless the model [can hear](crate::Capabilities::audio).
+    pub fn audio(&self) -> Vec<Audio> {
+        transcript::parts(&self.messages)
+            .filter_map(|at| at.part.audio())
             .collect()
     }
 

@@ -1,6 +1,6 @@
 //! Builds HTML. Only `'static` text is written as markup, so no content can be mistaken for it.
 
-use crate::content::Image;
+use crate::content::{Audio, Image};
 
 #[derive(Default)]
 pub(super) struct Html(String);
@@ -54,6 +54,16 @@ impl Html {
         );
         self.0.push_str(&image.data().encode_base64());
         self.markup("\">")
+    }
+
+    pub(super) fn audio(&mut self, audio: &Audio) -> &mut Self {
+        self.wrap(
+            "<audio controls src=\"data:",
+            audio.mime_type().as_str(),
+            ";base64,",
+        );
+        self.0.push_str(&audio.data().encode_base64());
+        self.markup("\"></audio>")
     }
 
     pub(super) fn finish(self) -> String {

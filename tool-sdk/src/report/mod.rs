@@ -1,5 +1,6 @@
 //! A conversation as one HTML page.
 
+mod file;
 mod html;
 mod picture;
 
@@ -12,14 +13,15 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::assets::{AssetStore, MemoryStore, StoreAccess};
-use crate::content::{Audience, Content, Part};
+use crate::content::{Audience, Content, Kind, Part};
 use crate::error::{Error, ErrorKind};
 use crate::files;
 use crate::run::Limits;
 use crate::sync::blocking;
 use crate::text::without_payloads;
 use crate::transcript::{
-    self, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage, ViewStart,
+    self, Holder, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
+    ViewStart,
 };
 use html::Html;
 
@@ -77,7 +79,7 @@ impl<'a> Report<'a> {
         let mut page = Html::default();
         page.markup(concat!(
             "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">",
-            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">",
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'\">",
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"><style>\n",
             include_str!("style.css"),
             "</style>"
@@ -132,7 +134,7 @@ impl Writer<'_> {
                 match message {
                     Message::User(prompt) => {
                         page.markup("<section class=\"user\"><h2>User</h2>");
-                        self.parts(prompt.parts(), page).await;
+                        self.parts(Holder::Prompt(prompt).parts(), page).await;
                         page.markup("</section>\n");
                     }
                     Message::Assistant(reply) => {
@@ -189,7 +191,7 @@ impl Writer<'_> {
             self.conversation(delegated, page).await;
             page.markup("</details>");
         }
-        self.parts(result.response().parts(), page).await;
+        self.parts(result.response().all_parts(), page).await;
         page.markup("</section>\n");
     }
 
@@ -197,11 +199,17 @@ impl Writer<'_> {
         for part in parts {
             match part.audience() {
                 Audience::Both => &mut *page,
+                Audience::Model if part.is_derived() => {
+                    page.markup("<p class=\"quiet\">Made for the model from a part above:</p>")
+                }
                 Audience::Model => page.markup("<p class=\"quiet\">For the model only:</p>"),
                 Audience::Caller => page.markup("<p class=\"quiet\">For the caller only:</p>"),
             };
             if let Some(media) = part.media() {
-                picture::write(part, media, &self.store, page).await;
+                match part.kind() {
+                    Kind::Image => picture::write(part, media, &self.store, page).await,
+                    _ => file::write(part, media, &self.store, page).await,
+                }
                 continue;
             }
             if let Some(seen) = &part.record().seen {
@@ -263,6 +271,13 @@ fn write_reply(reply: &Reply, turn: usize, page: &mut Html) {
                 &without_payloads(text),
                 "</pre></details>",
             ),
+            Piece::Media(part) => match part.image() {
+                Some(image) => page
+                    .markup("<div class=\"frame\">")
+                    .image(&image)
+                    .markup("</div>"),
+                None => page.wrap("<pre>", &part.content().to_string(), "</pre>"),
+            },
             Piece::Call(call) => page.wrap(
                 "<p class=\"quiet\">Calls <code>",
                 call.name(),
@@ -292,13 +307,16 @@ fn totals(messages: &[Message]) -> String {
             usage += reply.usage();
         }
     }
-    let images = transcript::parts(messages)
-        .filter(|at| at.part.is_media())
-        .count();
-    let counts = [(turns, "turn"), (calls, "call"), (images, "image")]
-        .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
-    counts
+    let media =
+        || transcript::parts(messages).filter(|at| at.part.is_media() && !at.part.is_derived());
+    let images = media().filter(|at| at.part.kind() == Kind::Image).count();
+    let files = Some(media().count() - images)
+        .filter(|files| *files > 0)
+        .map(|files| (files, "file"));
+    [(turns, "turn"), (calls, "call"), (images, "image")]
         .into_iter()
+        .chain(files)
+        .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
         .chain(tokens(usage))
         .collect::<Vec<String>>()
         .join(" · ")

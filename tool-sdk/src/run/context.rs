@@ -12,7 +12,7 @@ use super::outcomes::Outcomes;
 use super::{Activity, Watcher};
 use super::{Brief, Hook, Hooks, Progress};
 use crate::assets::Catalog;
-use crate::content::RunId;
+use crate::content::{RunId, Target};
 use crate::error::Error;
 use crate::media::image::SentImage;
 use crate::sync::lock;
@@ -87,6 +87,9 @@ pub(crate) struct InView {
     pub images: Vec<SentImage>,
     /// About how much text a result can have without being cut; `None` before the first view.
     pub text_bytes: Option<usize>,
+    /// What images are fitted to; `None` before the first view.
+    pub target: Option<Target>,
+    pub lacks_vision: bool,
 }
 
 impl RunContext {

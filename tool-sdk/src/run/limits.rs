@@ -27,7 +27,7 @@ settings! {
     #[derive(Clone, Debug, PartialEq, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     pub struct Limits {
-        /// The largest image file that is taken in: 128 MiB. A larger one becomes a note.
+        /// The largest image, document or other file that is read for a model: 128 MiB. A larger one becomes a note.
         max_source_bytes, with_max_source_bytes: usize = 128 << 20;
         /// The most pixels in an image that is taken in: 200 million. A larger one becomes a note.
         max_source_pixels, with_max_source_pixels: u64 = Target::DEFAULT_SOURCE_PIXELS;
@@ -40,13 +40,23 @@ settings! {
         /// How long drawing one SVG may take: 30 seconds. A slower one becomes a note.
         #[serde(deserialize_with = "seconds")]
         svg_timeout, with_svg_timeout: Duration = Target::DEFAULT_SVG_TIMEOUT;
-        /// The most images in the model's view, tiles counted: 12. The latest turn's always stay.
+        /// How many pages of a PDF the model gets at once: 20. It can recall the others.
+        max_document_pages, with_max_document_pages: usize = 20;
+        /// How long opening a PDF may take, and reading or drawing one page of it: 30 seconds.
+        #[serde(deserialize_with = "seconds")]
+        document_timeout, with_document_timeout: Duration = Duration::from_secs(30);
+        /// How long a converter may take for one file: 120 seconds. After that the model gets a note.
+        #[serde(deserialize_with = "seconds")]
+        converter_timeout, with_converter_timeout: Duration = Duration::from_secs(120);
+        /// The most images in the model's view: 12. Each tile counts, and each other file once. The latest turn's always stay.
         max_images_in_view, with_max_images_in_view: usize = 12;
         /// How many images stay in view after an eviction: 4.
         images_after_eviction, with_images_after_eviction: usize = 4;
         /// How many of a run's newest images the caller gets: 8. With 0, it gets only text.
         /// It does not apply to results forwarded on their own, as an MCP server's are.
         max_result_images, with_max_result_images: usize = 8;
+        /// How many of a run's newest documents, sounds and other files the caller gets: 32.
+        max_result_files, with_max_result_files: usize = 32;
         /// The most text that the model gets of one result: 100 KB. It can recall the rest.
         max_text_bytes, with_max_text_bytes: usize = 100_000;
         /// The most tokens in one request, as estimated: no limit but the model's own
@@ -90,6 +100,9 @@ impl Limits {
             ("max_image_bytes", self.max_image_bytes == 0),
             ("max_tiles", self.max_tiles == 0),
             ("svg_timeout", self.svg_timeout.is_zero()),
+            ("max_document_pages", self.max_document_pages == 0),
+            ("document_timeout", self.document_timeout.is_zero()),
+            ("converter_timeout", self.converter_timeout.is_zero()),
             ("max_text_bytes", self.max_text_bytes == 0),
             ("max_context_tokens", self.max_context_tokens == Some(0)),
             ("call_timeout", self.call_timeout.is_zero()),

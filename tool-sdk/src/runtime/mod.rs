@@ -1,6 +1,7 @@
 //! Gathers results, and forwards them.
 
 mod builtin;
+mod converter;
 mod forward;
 mod gather;
 mod policy;
@@ -18,6 +19,7 @@ use crate::run::RunContext;
 use crate::schema::ToolDefinition;
 use crate::transcript::{Message, ToolCall, ToolResult};
 
+pub use converter::Converter;
 pub use forward::{Delivery, Forwarded};
 
 pub use policy::ForwardPolicy;
@@ -57,7 +59,7 @@ pub enum Destination<'a> {
     /// A model. It gets [`Forwarded::messages`], with images fitted, budgeted and placed for it.
     Model(&'a Capabilities),
     /// Whoever started the work. Of a run, [`Forwarded::response`] is the final text and then the
-    /// newest images as their tools returned them; of results alone, their parts in order.
+    /// newest images and other files as their tools returned them; of results alone, their parts in order.
     Caller,
     /// The host's log or console. [`Forwarded::response`] is text that describes media without
     /// holding it. It covers every part, whatever its audience.

@@ -26,10 +26,13 @@ type Filter = Arc<dyn Fn(&Image, &ToolResult) -> bool + Send + Sync>;
 pub struct ForwardPolicy {
     media_types: Option<Vec<MimeType>>,
     caller_filter: Option<Filter>,
+    leaves_base64: bool,
 }
 
 impl ForwardPolicy {
     /// Withholds images of any other type from both the model and the caller. They are never decoded.
+    ///
+    /// Documents, sounds and other files of a type that is not listed are withheld from the model and from converters.
     #[must_use]
     pub fn with_media_types(self, types: impl IntoIterator<Item = impl Into<MimeType>>) -> Self {
         Self {
@@ -48,6 +51,20 @@ impl ForwardPolicy {
             caller_filter: Some(Arc::new(filter)),
             ..self
         }
+    }
+
+    /// Whether a whole picture or PDF that a tool wrote as base64 inside its text, in 2,000 characters
+    /// or more, goes to the model as that file. It is on by default. The caller always gets the text as it was.
+    #[must_use]
+    pub fn with_base64_lifting(self, is_on: bool) -> Self {
+        Self {
+            leaves_base64: !is_on,
+            ..self
+        }
+    }
+
+    pub(super) fn lifts_base64(&self) -> bool {
+        !self.leaves_base64
     }
 
     pub(super) fn check_type(&self, mime_type: &MimeType) -> Result<(), String> {
@@ -69,8 +86,8 @@ impl ForwardPolicy {
         if self.media_types.is_none() || part.record().region_of.is_some() {
             return Ok(());
         }
-        part.describe_media()
-            .map_or(Ok(()), |(mime_type, _)| self.check_type(&mime_type))
+        part.media_type()
+            .map_or(Ok(()), |mime_type| self.check_type(&mime_type))
     }
 
     pub(super) fn lets_caller_have(&self, data: &Blob, result: &ToolResult) -> bool {
@@ -91,6 +108,7 @@ impl fmt::Debug for ForwardPolicy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ForwardPolicy")
             .field("media_types", &self.media_types)
+            .field("lifts_base64", &self.lifts_base64())
             .finish_non_exhaustive()
     }
 }

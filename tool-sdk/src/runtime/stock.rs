@@ -7,11 +7,11 @@ use async_trait::async_trait;
 
 use super::builtin::recall::Recall;
 use super::registry::Registry;
-use super::{Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
+use super::{Converter, Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
 use crate::assets::{AssetStore, MemoryStore, StoreAccess};
 use crate::content::{Blob, Image};
 use crate::error::Error;
-use crate::media::image;
+use crate::media::{document, image};
 use crate::model::preamble_load;
 use crate::run::{Hook, Hooks, Limits, RunContext};
 use crate::schema::ToolDefinition;
@@ -51,12 +51,20 @@ pub(super) struct Settings {
     pub policy: ForwardPolicy,
     pub hooks: Hooks,
     pub store: Arc<dyn AssetStore>,
+    pub converters: Vec<Arc<dyn Converter>>,
     pub has_recall: bool,
 }
 
 impl Settings {
     pub(super) fn store_for<'a>(&'a self, cx: &'a RunContext) -> StoreAccess<'a> {
         StoreAccess::new(&*self.store, self.limits.store_timeout(), cx.cancellation())
+    }
+
+    pub(super) fn document_bounds(&self) -> document::Bounds {
+        document::Bounds {
+            timeout: self.limits.document_timeout(),
+            source_pixels: self.limits.max_source_pixels(),
+        }
     }
 
     /// The image in `data`, if its size and its header are within the limits.
@@ -86,6 +94,7 @@ impl Runtime {
                 policy: ForwardPolicy::default(),
                 hooks: Hooks::default(),
                 store: Arc::new(MemoryStore::default()),
+                converters: Vec::new(),
                 has_recall: false,
             },
             sources: Vec::new(),
@@ -119,6 +128,12 @@ impl RuntimeBuilder {
     /// Adds a hook, after those already added.
     pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
         self.settings.hooks.0.push(Arc::new(hook));
+        self
+    }
+
+    /// Adds a converter for files that the model cannot take. The first that accepts a type gets it.
+    pub fn converter(mut self, converter: impl Converter + 'static) -> Self {
+        self.settings.converters.push(Arc::new(converter));
         self
     }
 

@@ -47,14 +47,14 @@ fn keys(tool: &str, status: CallStatus) -> [Key; 2] {
     })
 }
 
-/// Logs and counts the images that `forwarded` is the first to leave out.
-
+/// Logs and counts the media that `forwarded` is the first to leave out.
 pub(crate) fn count_drops(agent: &str, destination: &'static str, forwarded: &super::Forwarded) {
     for delivery in forwarded
         .deliveries()
         .iter()
         .filter(|delivery| delivery.is_new_drop())
     {
+        let is_image = delivery.kind() == Some(crate::content::Kind::Image);
         let (outcome, call_id) = (delivery.outcome().as_str(), delivery.call_id());
         tracing::info!(
             agent,
@@ -62,8 +62,14 @@ pub(crate) fn count_drops(agent: &str, destination: &'static str, forwarded: &su
             call_id,
             outcome,
             reason = delivery.reason(),
-            "an image was dropped"
+            "{} was dropped",
+            if is_image { "an image" } else { "a file" }
         );
-        metrics::counter!("tool_sdk_images_dropped_total", "agent" => agent.to_owned(), "destination" => destination, "reason" => outcome).increment(1);
+        let counter = if is_image {
+            "tool_sdk_images_dropped_total"
+        } else {
+            "tool_sdk_files_dropped_total"
+        };
+        metrics::counter!(counter, "agent" => agent.to_owned(), "destination" => destination, "reason" => outcome).increment(1);
     }
 }

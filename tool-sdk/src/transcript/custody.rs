@@ -23,7 +23,7 @@ impl Transcript {
     #[cfg(feature = "agent")]
     pub(crate) fn release_media(&mut self) {
         self.change_parts(
-            |part| part.image_data().is_some(),
+            |part| part.media_data().is_some(),
             |part| part.release(Kept::OnlyCopy),
         );
     }

@@ -139,6 +139,21 @@ impl Transcript {
         parts.get_mut(position.part)
     }
 
+    /// Puts the prompt of `amended`, or its result at `index`, in the place of the one at `position`.
+    pub(crate) fn adopt(&mut self, position: Position, amended: &Message, index: usize) {
+        match (self.messages.get_mut(position.message), amended) {
+            (Some(Message::User(prompt)), Message::User(amended)) => *prompt = amended.clone(),
+            (Some(Message::Results(results)), Message::Results(amended)) => {
+                if let Some((result, amended)) =
+                    results.get_mut(position.result).zip(amended.get(index))
+                {
+                    *result = amended.clone();
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Caps the text of the prompt or result that `position` is in.
     pub(crate) fn cap_text(&mut self, position: Position, cap: TextCap) {
         match self.messages.get_mut(position.message) {

@@ -1,12 +1,18 @@
 //! What one model's endpoint has shown of its limits in one conversation.
 
 use super::Load;
+use crate::content::AssetId;
 use crate::text::Size;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Learned {
     /// `None` until the endpoint has taken an image, or shown that it takes none.
     pub has_vision: Option<bool>,
+    /// The same for PDFs as files, and for sound.
+    pub takes_documents: Option<bool>,
+    pub takes_audio: Option<bool>,
+    /// The PDFs and sounds that it would not take, with its words for that.
+    pub refused_files: Vec<(AssetId, String)>,
     pub max_images: Option<usize>,
     pub max_image_side: Option<u32>,
     pub max_image_bytes: Option<usize>,
@@ -27,6 +33,9 @@ impl Default for Learned {
     fn default() -> Self {
         Self {
             has_vision: None,
+            takes_documents: None,
+            takes_audio: None,
+            refused_files: Vec::new(),
             max_images: None,
             max_image_side: None,
             max_image_bytes: None,
@@ -42,10 +51,17 @@ impl Default for Learned {
 }
 
 impl Learned {
+    pub(crate) fn refusal_of(&self, file: AssetId) -> Option<&str> {
+        let (_, refusal) = self.refused_files.iter().find(|(id, _)| *id == file)?;
+        Some(refusal)
+    }
+
     /// The limits in words, such as "at most 4 images"; `None` if there are none.
     pub(crate) fn describe(&self) -> Option<String> {
         let limits = [
             (self.has_vision == Some(false)).then(|| "no images".to_owned()),
+            (self.takes_documents == Some(false)).then(|| "no PDF files".to_owned()),
+            (self.takes_audio == Some(false)).then(|| "no sound".to_owned()),
             self.max_images.map(|count| {
                 format!(
                     "at most {count} {}",

@@ -10,7 +10,10 @@ use crate::content::Blob;
 pub(crate) struct Load {
     pub tokens: usize,
     pub bytes: usize,
+    /// The pages of a PDF count as images too.
     pub images: usize,
+    /// What counts towards `max_images_in_view`: each picture of an image, and each other file once.
+    pub items: usize,
 }
 
 /// For each value of a byte: its cost in hundredths of a token, and its length inside a JSON string.
@@ -43,6 +46,7 @@ impl Load {
         tokens: 48,
         bytes: 384,
         images: 1,
+        items: 1,
     };
     /// A typical line that says how an image was changed.
     pub(crate) const LABEL: Self = Self::new(40, 140);
@@ -52,6 +56,7 @@ impl Load {
             tokens,
             bytes,
             images: 0,
+            items: 0,
         }
     }
 
@@ -92,6 +97,7 @@ impl Load {
             tokens: operation(self.tokens, other.tokens),
             bytes: operation(self.bytes, other.bytes),
             images: operation(self.images, other.images),
+            items: operation(self.items, other.items),
         }
     }
 }

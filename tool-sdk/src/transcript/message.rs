@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Load, Prompt, Reply, TextRecord, ToolResult, ViewStart};
-use crate::content::Part;
+use crate::content::{Part, own_parts};
 
 /// One step of a conversation.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +48,23 @@ impl Message {
         }
     }
 
+    /// Adds parts that forwarding has made to the prompt, or to the result at `index`.
+    pub(crate) fn add_derived(&mut self, index: usize, derived: Vec<Part>) {
+        let (parts, text) = match self {
+            Self::User(prompt) => {
+                let fields = Arc::make_mut(&mut prompt.0);
+                (&mut fields.parts, &mut fields.text)
+            }
+            Self::Results(results) if index < results.len() => {
+                let fields = results[index].fields();
+                (fields.response.parts_in_place(), &mut fields.text)
+            }
+            Self::Results(_) | Self::Assistant(_) => return,
+        };
+        parts.extend(derived);
+        *text = TextRecord::default();
+    }
+
     /// Whether one is an unchanged clone of the other, which takes no comparing of content.
     pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
         match (self, other) {
@@ -73,11 +90,34 @@ pub(crate) enum Holder<'a> {
 }
 
 impl<'a> Holder<'a> {
+    /// Its own parts, and then those that forwarding has made of them.
     pub(crate) fn parts(self) -> &'a [Part] {
         match self {
-            Self::Prompt(prompt) => prompt.parts(),
-            Self::Result(result) => result.response().parts(),
+            Self::Prompt(prompt) => &prompt.0.parts,
+            Self::Result(result) => result.response().all_parts(),
         }
+    }
+
+    /// What was made of the part at `index`.
+    pub(crate) fn derived_from(self, index: usize) -> impl Iterator<Item = &'a Part> {
+        let derived = &self.parts()[own_parts(self.parts()).len()..];
+        derived.iter().filter(move |part| {
+            part.record()
+                .origin
+                .is_some_and(|origin| origin.part == index)
+        })
+    }
+
+    /// The part at `index` and those that it was made from, the host's own first. Sorting by this
+    /// puts each derived part where its source is.
+    pub(crate) fn lineage(self, index: usize) -> Vec<usize> {
+        // A saved transcript may have been edited, so only a source that comes earlier is believed.
+        let source = |index: &usize| {
+            Some(self.parts().get(*index)?.record().origin?.part).filter(|source| source < index)
+        };
+        let mut lineage: Vec<usize> = std::iter::successors(Some(index), source).collect();
+        lineage.reverse();
+        lineage
     }
 
     pub(crate) fn result(self) -> Option<&'a ToolResult> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Holder, Load, TextCap};
 use crate::content::{AssetId, Audience, Content, Part};
+use crate::files::decode_text;
 use crate::sync::lock;
 use crate::text::{floor_boundary, shortened, without_files};
 
@@ -23,6 +24,8 @@ pub(crate) struct Measured {
     pub load: Load,
     /// Whether every part goes to the model just as it is.
     pub is_plain: bool,
+    /// Set once it has been searched for files in base64, and has none.
+    pub holds_no_files: OnceLock<()>,
     id: OnceLock<AssetId>,
     last_excerpt: Mutex<Option<Arc<Excerpt>>>,
 }
@@ -52,16 +55,22 @@ pub(crate) struct Remainder {
 impl<'a> Holder<'a> {
     pub(crate) fn passages(self) -> impl Iterator<Item = Passage<'a>> {
         let parts = self.parts();
-        let of_parts = parts.iter().enumerate().filter_map(|(part, content)| {
-            Some(Passage {
-                part,
-                text: text_of(content)?,
-            })
-        });
+        let mut passages = Vec::new();
+        let has_derived = parts.last().is_some_and(Part::is_derived);
+        for (part, content) in parts.iter().enumerate() {
+            // A text that held files is replaced by its copy without them.
+            let is_replaced = has_derived && self.derived_from(part).next().is_some();
+            if let Some(text) = text_of(content).filter(|_| !is_replaced) {
+                passages.push(Passage { part, text });
+            }
+        }
+        if has_derived {
+            passages.sort_by_cached_key(|passage| self.lineage(passage.part));
+        }
         let structured = self
             .result()
-            .and_then(|result| result.response().structured_as_text());
-        of_parts.chain(structured.map(|text| Passage {
+            .and_then(|result| result.response().structured_for_model());
+        passages.into_iter().chain(structured.map(|text| Passage {
             part: parts.len(),
             text: text.into(),
         }))
@@ -76,16 +85,20 @@ impl<'a> Holder<'a> {
         self.text_record().measured.get_or_init(|| {
             let mut length = 0;
             let mut load = Load::default();
-            let mut plain_parts = 0;
+            let (mut passages, mut plain_parts) = (0, 0);
             for passage in self.passages() {
                 length += passage.text.len() + 1;
                 load += Load::PART + Load::of_text(&passage.text);
+                passages += 1;
                 plain_parts += usize::from(matches!(passage.text, Cow::Borrowed(_)));
             }
             Arc::new(Measured {
                 length: length.saturating_sub(1),
                 load,
-                is_plain: plain_parts > 0 && plain_parts == self.parts().len(),
+                is_plain: plain_parts > 0
+                    && plain_parts == passages
+                    && passages == self.parts().len(),
+                holds_no_files: OnceLock::new(),
                 id: OnceLock::new(),
                 last_excerpt: Mutex::default(),
             })
@@ -156,19 +169,13 @@ fn text_of(part: &Part) -> Option<Cow<'_, str>> {
         Content::Resource(resource) => {
             let heading =
                 resource.heading(|field, max_chars| shortened(&without_files(field), max_chars));
-            let embedded = resource
-                .data()
-                .and_then(|data| std::str::from_utf8(data).ok())
-                .filter(|text| !text.contains('\0'));
-            match resource.text().or(embedded) {
+            let embedded = || decode_text(resource.data()?).ok();
+            match resource.text().map(Cow::from).or_else(embedded) {
                 Some(text) => format!("{heading}\n{text}").into(),
-                None if resource.data().is_some() => {
-                    format!("{heading} Its content cannot be shown to you.").into()
-                }
                 None => heading.into(),
             }
         }
-        other => format!("{other} Its content cannot be shown to you.").into(),
+        Content::Image { .. } | Content::Audio { .. } => return None,
     };
     Some(text).filter(|text| !text.trim().is_empty())
 }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{TextRecord, ViewStart};
-use crate::content::Part;
+use crate::content::{Part, own_parts};
 
-/// A user's message: text, images or both. Its images are fitted and budgeted like any tool's.
+/// A user's message: text, images, documents and sound. Its media is fitted and budgeted like any tool's.
 ///
 /// ```
 /// use tool_sdk::{Image, Prompt};
@@ -32,6 +32,7 @@ impl Prompt {
     #[must_use]
     pub fn with(mut self, part: impl Into<Part>) -> Self {
         let fields = Arc::make_mut(&mut self.0);
+        fields.parts.truncate(own_parts(&fields.parts).len());
         fields.parts.push(part.into());
         fields.text = TextRecord::default();
         self
@@ -39,7 +40,7 @@ impl Prompt {
 
     /// The parts, in order.
     pub fn parts(&self) -> &[Part] {
-        &self.0.parts
+        own_parts(&self.0.parts)
     }
 
     /// A message in the user's role that forwarding made for what a tool returned.

@@ -1,7 +1,7 @@
 //! Messages as one text, for a model that recalls or summarises them.
 
 use super::{Holder, Message, Piece};
-use crate::content::Audience;
+use crate::content::{Audience, Part};
 use crate::text::floor_boundary;
 
 /// All that the model could have seen of `messages`, less its reasoning. Adding messages only adds to the end.
@@ -18,6 +18,7 @@ pub(crate) fn read_out(messages: &[Message], max_bytes: usize) -> String {
                         out += &format!("Assistant calls {} with ", call.name());
                         push_line(&mut out, call.arguments(), max_bytes);
                     }
+                    Piece::Media(part) => push_media(&mut out, part),
                     Piece::Reasoning(_) => {}
                 }
             }
@@ -43,11 +44,17 @@ fn read_holder(holder: Holder<'_>, max_bytes: usize, out: &mut String) {
         .iter()
         .filter(|part| part.audience() != Audience::Caller)
     {
-        if let Some(id) = part.media_id()
-            && let Some((_, summary)) = part.describe_media()
-        {
-            *out += &format!("[Image {id} ({summary})]\n");
-        }
+        push_media(out, part);
+    }
+}
+
+fn push_media(out: &mut String, part: &Part) {
+    if let Some(id) = part.media_id() {
+        *out += &format!(
+            "[{} {id} ({})]\n",
+            part.kind().title(),
+            part.media_summary()
+        );
     }
 }
 

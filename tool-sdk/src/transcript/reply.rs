@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Load, ToolCall, ViewStart};
+use crate::content::{Image, Part};
+
+/// What Gemini counts for a picture of its own.
+const GENERATED_IMAGE_TOKENS: usize = 1290;
 
 /// One turn of a model: text, reasoning and calls, in the order that they came. Cloning is cheap.
 ///
@@ -51,6 +55,8 @@ pub(crate) enum Piece {
     Text(String),
     Reasoning(String),
     Call(ToolCall),
+    /// A picture or a sound that the model made.
+    Media(Part),
 }
 
 /// Why a model stopped.
@@ -98,6 +104,12 @@ impl Reply {
     #[must_use]
     pub fn with_call(self, call: ToolCall) -> Self {
         self.with_item(Piece::Call(call), None)
+    }
+
+    /// Adds a picture that the model generated. It goes to the caller with the tools' images.
+    #[must_use]
+    pub fn with_image(self, image: Image) -> Self {
+        self.with_item(Piece::Media(image.into()), None)
     }
 
     /// Sets why the model stopped, where the calls alone don't tell.
@@ -157,6 +169,18 @@ impl Reply {
     /// The calls, ready for [`gather`](crate::ToolRuntime::gather).
     pub fn calls(&self) -> Vec<ToolCall> {
         self.each_call().cloned().collect()
+    }
+
+    /// The pictures that the model generated.
+    pub fn images(&self) -> Vec<Image> {
+        self.media().filter_map(Part::image).collect()
+    }
+
+    pub(crate) fn media(&self) -> impl Iterator<Item = &Part> {
+        self.pieces().filter_map(|piece| match piece {
+            Piece::Media(part) => Some(part),
+            _ => None,
+        })
     }
 
     /// Why the model stopped.
@@ -235,6 +259,13 @@ impl Reply {
                     Load::default()
                 }
                 Piece::Text(text) | Piece::Reasoning(text) => Load::PART + Load::of_text(text),
+                // Only an API that gave it a state takes the file back. The others get a line about it.
+                Piece::Media(part) => match part.media_data().filter(|_| item.state.is_some()) {
+                    Some(data) => {
+                        Load::new(GENERATED_IMAGE_TOKENS, data.len().div_ceil(3) * 4) + Load::LABEL
+                    }
+                    None => Load::LABEL,
+                },
                 Piece::Call(call) => {
                     Load::MESSAGE
                         + [call.id(), call.name(), call.arguments()]
@@ -262,12 +293,12 @@ impl Reply {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// Whether there is neither a call nor any text.
+    /// Whether it has nothing but reasoning.
     pub(crate) fn is_blank(&self) -> bool {
         self.pieces().all(|piece| match piece {
             Piece::Text(text) => text.trim().is_empty(),
             Piece::Reasoning(_) => true,
-            Piece::Call(_) => false,
+            Piece::Call(_) | Piece::Media(_) => false,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use tracing::{Instrument, field};
 
-use super::{ModelTurn, lesson, summary};
+use super::{ModelTurn, files, lesson, summary};
 use crate::content::Image;
 use crate::error::{Complaint, Error};
 use crate::model::{Delta, ModelRequest, preamble_load, view_load};
@@ -92,6 +92,15 @@ impl<'a> Exchange<'a> {
     /// The images of `attempt` that this model has not taken before.
     pub(super) fn new_images<'b>(&self, attempt: &'b Attempt) -> Vec<&'b Delivery> {
         attempt.view.new_to(self.turn.model.name(), self.transcript)
+    }
+
+    /// The same for PDFs and sounds that go as files.
+    pub(super) fn new_files<'b>(&self, attempt: &'b Attempt) -> Vec<&'b Delivery> {
+        Forwarded::after_last_reply(
+            attempt.view.sent_files(),
+            self.turn.model.name(),
+            self.transcript,
+        )
     }
 
     pub(super) async fn prepare(&mut self, terms: Terms) -> Result<Attempt, Error> {
@@ -221,6 +230,7 @@ impl<'a> Exchange<'a> {
             && self.unexplained.is_some()
             && attempt.terms.blame.is_none()
             && learned.has_vision != Some(false)
+            && !files::has_stepped_down(&known, &learned)
             && known.doubted.is_none();
         if may_have_passed {
             learned = Learned {
@@ -229,6 +239,7 @@ impl<'a> Exchange<'a> {
             };
         }
         learned.has_rejected_image |= attempt.terms.blame.is_some();
+        files::from_acceptance(&mut learned, attempt.view.sent_files());
         lesson::from_acceptance(&mut learned, attempt.load, reply.usage());
         if !self.tried.is_empty() && !may_have_passed {
             let limits = learned.describe();

@@ -18,6 +18,12 @@ pub(super) fn narrow(mut known: Capabilities, learned: &Learned) -> Capabilities
     if learned.has_vision == Some(false) {
         known = known.with_vision(false);
     }
+    if learned.takes_documents == Some(false) {
+        known = known.with_documents(false);
+    }
+    if learned.takes_audio == Some(false) {
+        known = known.with_audio(false);
+    }
     if let Some(count) = learned
         .max_images
         .filter(|count| *count < known.max_images())
@@ -106,6 +112,7 @@ pub(super) fn from_refusal(
         Complaint::TooManyImages { .. }
         | Complaint::NoVision
         | Complaint::BadImage
+        | Complaint::BadFile
         | Complaint::Unexplained => return None,
     }
     Some(learned)

@@ -1,7 +1,9 @@
 //! One turn of a model: the view, the request, and whatever it takes to get that accepted.
 
 mod blame;
+mod describer;
 mod exchange;
+mod files;
 mod lesson;
 mod recovery;
 mod resend;
@@ -16,6 +18,8 @@ use crate::run::RunContext;
 use crate::runtime::{Delivery, ToolRuntime};
 use crate::transcript::{Reply, Transcript};
 use exchange::{Answer, Exchange};
+
+pub use describer::Describer;
 
 type Listener = Arc<dyn Fn(Delta<'_>) + Send + Sync>;
 

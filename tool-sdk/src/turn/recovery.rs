@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 
 use super::exchange::{Accepted, Answer, Attempt, Exchange, Refused, Terms};
-use super::resend::{heed, try_attempt, try_terms};
-use super::{blame, lesson};
+use super::resend::{heed, resend, try_attempt, try_terms};
+use super::{blame, files, lesson};
 use crate::content::AssetId;
 use crate::error::{Complaint, Error};
 use crate::runtime::Delivery;
@@ -18,17 +18,53 @@ const TOO_SMALL_TO_MATTER: Load = Load::new(2_000, 32_000);
 
 pub(super) async fn recover(
     exchange: &mut Exchange<'_>,
-    refused: Refused,
+    mut refused: Refused,
 ) -> Result<Accepted, Error> {
     if refused.complaint == Complaint::Unexplained {
         exchange.unexplained = Some(refused.attempt.load);
     }
+    // A refusal without sounds, to go on from if nothing helps with them.
+    let mut without_sound = None;
+    while let Some(terms) = files::step_down(exchange, &refused) {
+        let attempt = exchange.prepare(terms).await?;
+        let again = match resend(exchange, attempt, &refused).await? {
+            Some(Answer::Accepted(accepted)) => return Ok(accepted),
+            Some(Answer::Refused(again)) => again,
+            None => break,
+        };
+        let has_lost_sound =
+            again.attempt.request.audio().len() < refused.attempt.request.audio().len();
+        if has_lost_sound && again.complaint == refused.complaint {
+            without_sound = Some(again);
+            break;
+        }
+        refused = again;
+    }
+    let mut outcome = Box::pin(with_less(exchange, refused)).await?;
+    if let (Answer::Refused(_), Some(refused)) = (&outcome, without_sound) {
+        outcome = Box::pin(with_less(exchange, refused)).await?;
+    }
+    match outcome {
+        Answer::Accepted(accepted) => Ok(accepted),
+        Answer::Refused(refused) => Err(give_up(exchange, refused)),
+    }
+}
+
+async fn with_less(exchange: &mut Exchange<'_>, refused: Refused) -> Result<Answer, Error> {
+    let first_complaint = refused.complaint;
     let mut refused = match heed(exchange, refused).await? {
-        Answer::Accepted(accepted) => return Ok(accepted),
         Answer::Refused(refused) => refused,
+        accepted => return Ok(accepted),
     };
+    // Keeping to a limit may have brought a refusal of a file to light.
+    if let Some(terms) =
+        files::step_down(exchange, &refused).filter(|_| refused.complaint != first_complaint)
+        && let Some(accepted) = try_terms(exchange, terms, &refused).await?
+    {
+        return Ok(Answer::Accepted(accepted));
+    }
     let accepted = match refused.complaint {
-        Complaint::Unexplained => guess(exchange, &mut refused).await?,
+        Complaint::Unexplained | Complaint::BadFile => guess(exchange, &mut refused).await?,
         Complaint::BadImage | Complaint::ImageTooLarge { .. } | Complaint::TooManyImages { .. } => {
             blame::find(exchange, &mut refused).await?
         }
@@ -36,7 +72,7 @@ pub(super) async fn recover(
             None
         }
     };
-    accepted.ok_or_else(|| give_up(exchange, refused))
+    Ok(accepted.map_or(Answer::Refused(refused), Answer::Accepted))
 }
 
 fn give_up(exchange: &Exchange<'_>, refused: Refused) -> Error {

@@ -59,7 +59,7 @@ pub(super) async fn heed(
 }
 
 /// Sends `attempt`, unless it is the request that was `refused` or there have been too many.
-async fn resend(
+pub(super) async fn resend(
     exchange: &mut Exchange<'_>,
     attempt: Attempt,
     refused: &Refused,
@@ -108,6 +108,8 @@ fn describe(terms: &Terms) -> String {
         1 => "without 1 image".to_owned(),
         count => format!("without {count} images"),
     });
-    let changes: Vec<String> = limits.into_iter().chain(blamed).collect();
+    let files = (!terms.learned.refused_files.is_empty())
+        .then(|| "without the files that it refused".to_owned());
+    let changes: Vec<String> = limits.into_iter().chain(blamed).chain(files).collect();
     changes.join(" and ")
 }

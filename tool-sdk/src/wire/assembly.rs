@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{Wire, binding};
+use crate::content::{Blob, Content, Image, MimeType, Resource, UNNAMED};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, ModelRequest};
 use crate::transcript::{Piece, Reply, StopReason, ToolCall, Usage};
@@ -15,6 +16,7 @@ pub(super) enum Kind {
     Text,
     Reasoning,
     Call,
+    Media,
 }
 
 /// A piece that may still grow.
@@ -30,6 +32,7 @@ pub(super) struct Draft {
     /// Null if the provider needs nothing back.
     pub state: Value,
     pub is_cut_off: bool,
+    pub media: Option<Content>,
 }
 
 pub(super) struct Assembly<'a> {
@@ -90,11 +93,39 @@ impl<'a> Assembly<'a> {
         }
     }
 
+    /// Adds a picture or a sound that the model generated. Nothing is fetched, so a link stays a link.
+    pub(super) fn add_media(&mut self, base64: &str, label: &str, state: Value) {
+        if base64.is_empty() {
+            return;
+        }
+        let mime_type = MimeType::from(label);
+        let content = match Blob::from_base64(base64)
+            .map(|data| (Image::from_bytes(data.clone()), data))
+        {
+            Ok((Ok(image), _)) => image.into(),
+            Ok((Err(_), data)) if label.starts_with("audio/") => Content::Audio { data, mime_type },
+            Ok((Err(_), data)) => Resource::from_bytes(UNNAMED, data)
+                .with_mime_type(mime_type)
+                .into(),
+            Err(_) if base64.starts_with("http") => {
+                Resource::link(base64, "a generated image").into()
+            }
+            // The caller is told of it as of any damaged image.
+            Err(_) => Content::Image {
+                data: Vec::new().into(),
+                mime_type,
+            },
+        };
+        let draft = self.start(Kind::Media, None);
+        draft.media = Some(content);
+        draft.state = state;
+    }
+
     pub(super) fn emit(&self, kind: Kind, text: &str) {
         match kind {
             Kind::Text => self.request.emit(Delta::Text(text)),
             Kind::Reasoning => self.request.emit(Delta::Reasoning(text)),
-            Kind::Call => {}
+            Kind::Call | Kind::Media => {}
         }
     }
 
@@ -141,6 +172,10 @@ impl<'a> Assembly<'a> {
                 Kind::Text | Kind::Reasoning if draft.text.is_empty() && draft.state.is_null() => {
                     continue;
                 }
+                Kind::Media => match draft.media {
+                    Some(content) => Piece::Media(content.into()),
+                    None => continue,
+                },
                 Kind::Text => Piece::Text(draft.text),
                 Kind::Reasoning => Piece::Reasoning(draft.text),
                 Kind::Call => {

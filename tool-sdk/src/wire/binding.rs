@@ -5,7 +5,7 @@
 use blake3::Hasher;
 
 use super::Wire;
-use super::body::{Block, blocks};
+use super::body::{Block, blocks, generated};
 use crate::content::Part;
 use crate::model::ModelRequest;
 use crate::transcript::{Message, Piece};
@@ -49,11 +49,11 @@ pub(super) fn first_valid(wire: &Wire, request: &ModelRequest) -> usize {
     first
 }
 
-struct Fingerprint(Hasher);
+struct Fingerprint<'a>(Hasher, &'a Wire);
 
-impl Fingerprint {
-    fn new(wire: &Wire, request: &ModelRequest) -> Self {
-        let mut print = Self(Hasher::new());
+impl<'a> Fingerprint<'a> {
+    fn new(wire: &'a Wire, request: &ModelRequest) -> Self {
+        let mut print = Self(Hasher::new(), wire);
         let system = wire
             .extra_fields
             .get("system")
@@ -83,10 +83,13 @@ impl Fingerprint {
     }
 
     fn add_parts(&mut self, parts: &[Part]) {
-        for block in blocks(parts) {
+        for block in blocks(parts, &self.1.capabilities) {
             match block {
                 Block::Text(text) => self.write(&["text", &text]),
                 Block::Image(_, data) => self.write(&["image", &data.id().to_string()]),
+                Block::Pdf(_, data) | Block::Audio(_, data) => {
+                    self.write(&["file", &data.id().to_string()])
+                }
             }
         }
     }
@@ -104,6 +107,7 @@ impl Fingerprint {
                         Piece::Call(call) => {
                             self.write(&["call", call.id(), call.name(), call.arguments()])
                         }
+                        Piece::Media(part) => self.write(&["assistant", &generated(part)]),
                         Piece::Reasoning(_) => {}
                     }
                 }

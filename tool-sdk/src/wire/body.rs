@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::content::{Blob, Content, MimeType, Part};
+use crate::content::{Blob, Content, Kind, MimeType, Part, Resource, name_in};
+use crate::model::Capabilities;
 use crate::text::Size;
 
 /// An HTTP `POST`, less its base URL and key.
@@ -77,20 +78,57 @@ impl fmt::Debug for WireRequest {
 pub(super) enum Block<'a> {
     Text(Cow<'a, str>),
     Image(&'a MimeType, &'a Blob),
+    /// With a file name.
+    Pdf(String, &'a Blob),
+    Audio(&'a MimeType, &'a Blob),
 }
 
-/// Forwarding leaves only text and images. Anything else that gets here is described, not sent.
-pub(super) fn blocks(parts: &[Part]) -> impl Iterator<Item = Block<'_>> {
-    parts.iter().map(|part| match part.content() {
-        Content::Text(text) => Block::Text(text.into()),
-        Content::Image { data, mime_type } => Block::Image(mime_type, data),
-        other => Block::Text(other.to_string().into()),
-    })
+/// Forwarding leaves only what the model takes. Anything else that gets here is described, not sent.
+pub(super) fn blocks<'a>(
+    parts: &'a [Part],
+    model: &'a Capabilities,
+) -> impl Iterator<Item = Block<'a>> {
+    parts
+        .iter()
+        .map(|part| match (part.content(), part.media_data()) {
+            (Content::Text(text), _) => Block::Text(text.into()),
+            (Content::Image { data, mime_type }, _) => Block::Image(mime_type, data),
+            (Content::Audio { data, mime_type }, _) if model.hears(mime_type) => {
+                Block::Audio(mime_type, data)
+            }
+            (Content::Resource(resource), Some(data))
+                if model.documents() && part.kind() == Kind::Pdf =>
+            {
+                Block::Pdf(file_name(resource), data)
+            }
+            (other, _) => Block::Text(other.to_string().into()),
+        })
+}
+
+/// OpenAI reads a file's type from its name.
+fn file_name(resource: &Resource) -> String {
+    let is_usable = |name: &String| name.len() <= 200 && name.to_lowercase().ends_with(".pdf");
+    name_in(resource.uri())
+        .filter(is_usable)
+        .unwrap_or_else(|| "document.pdf".to_owned())
+}
+
+/// What a model reads in place of a picture or a sound that it generated, where its API does not take that back.
+pub(super) fn generated(part: &Part) -> String {
+    let id = part
+        .media_id()
+        .map(|id| format!(" {id}"))
+        .unwrap_or_default();
+    format!(
+        "[{}{id} ({}) was generated here, and went to the user.]",
+        part.kind().title(),
+        part.media_summary()
+    )
 }
 
 /// The text blocks as one string, if there is nothing else.
-pub(super) fn only_text(parts: &[Part]) -> Option<Cow<'_, str>> {
-    let texts = blocks(parts).map(|block| {
+pub(super) fn only_text<'a>(parts: &'a [Part], model: &'a Capabilities) -> Option<Cow<'a, str>> {
+    let texts = blocks(parts, model).map(|block| {
         if let Block::Text(text) = block {
             Some(text)
         } else {

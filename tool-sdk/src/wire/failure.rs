@@ -96,7 +96,10 @@ impl Refuser<'_> {
     fn describe(&self, status: Option<u16>, account: &Account) -> Error {
         let codes = account.codes.join(", ");
         let message = excerpt(account.message.trim(), 1000);
-        let complaint = Complaint::read(status, &codes, &message);
+        let mut complaint = Complaint::read(status, &codes, &message);
+        if !self.request.documents().is_empty() || !self.request.audio().is_empty() {
+            complaint = complaint.with_files(&message);
+        }
         let kind = self.classify(
             status,
             &format!("{codes} {message}").to_lowercase(),
@@ -187,6 +190,7 @@ impl Refuser<'_> {
             | Complaint::ImageTooLarge { .. }
             | Complaint::NoVision
             | Complaint::BadImage => ErrorKind::ImageRejected,
+            Complaint::BadFile => ErrorKind::InvalidRequest,
             Complaint::Unexplained => match status {
                 Some(500..) => ErrorKind::Overloaded,
                 None if has(&[

@@ -1,5 +1,6 @@
 //! What we know of each model, by its name. These facts age faster than anything else here.
 
+use crate::content::MimeType;
 use crate::model::{Capabilities, ImageCost, Placement};
 
 pub(super) fn anthropic(model: &str) -> Capabilities {
@@ -19,14 +20,25 @@ pub(super) fn anthropic(model: &str) -> Capabilities {
         .with_many_image_rule(Some((20, 2000)))
         .with_max_request_bytes(32_000_000)
         .with_context_tokens(claude_window(model))
+        .with_documents(model.contains("claude") && version_in(model) >= Some((3, 5)))
+        .with_audio_types(Vec::new())
 }
 
 pub(super) fn openai_responses(model: &str) -> Capabilities {
-    openai(model).with_placement(Placement::InResult)
+    openai(model)
+        .with_placement(Placement::InResult)
+        .with_audio(model.starts_with("gpt-6.3-astra"))
+        .with_audio_types(audio_types(&["audio/mp4", "audio/webm", "audio/ogg"]))
+        .with_audio_follows_placement(true)
+        .with_max_audio_seconds(Some(20 * 60))
 }
 
 pub(super) fn openai_chat(model: &str) -> Capabilities {
-    openai(model).with_needs_turn_after_results(is_mistral(model))
+    let hears =
+        (model.starts_with("gpt-") && model.contains("audio")) || model.starts_with("gemini");
+    openai(model)
+        .with_needs_turn_after_results(is_mistral(model))
+        .with_audio(hears)
 }
 
 pub(super) fn ollama(model: &str) -> Capabilities {
@@ -37,7 +49,10 @@ pub(super) fn ollama(model: &str) -> Capabilities {
 
 fn openai(model: &str) -> Capabilities {
     let is_text_only = starts_with_any(model, &["gpt-3.5", "gpt-oss", "o1-mini", "o3-mini"]);
+    let reads_files =
+        starts_with_any(model, &["gpt-4o", "o1", "o3", "o4"]) || gpt_version(model) >= Some((4, 1));
     let safe = Capabilities::default()
+        .with_documents(reads_files && !is_text_only && !model.contains("audio"))
         .with_vision(!is_text_only)
         .with_image_cost(ImageCost::Patches(32))
         .with_max_image_side(2048)
@@ -70,6 +85,14 @@ pub(super) fn gemini(model: &str) -> Capabilities {
         .with_max_image_side(3072)
         .with_max_images(3600)
         .with_context_tokens(gemini_window(model))
+        .with_documents(is_general_gemini(model))
+        .with_audio(is_general_gemini(model))
+        .with_audio_types(audio_types(&[
+            "audio/aiff",
+            "audio/aac",
+            "audio/ogg",
+            "audio/flac",
+        ]))
         .with_max_image_bytes(7_500_000);
     if is_modern_gemini(model) {
         shared
@@ -116,10 +139,20 @@ fn openai_window(model: &str) -> Option<usize> {
 }
 
 fn gemini_window(model: &str) -> Option<usize> {
-    let is_general = !["computer-use", "robotics", "omni", "gemma", "image", "tts"]
-        .iter()
-        .any(|kind| model.contains(kind));
-    (model.contains("gemini") && is_general).then_some(1_048_576)
+    is_general_gemini(model).then_some(1_048_576)
+}
+
+fn is_general_gemini(model: &str) -> bool {
+    let special = ["computer-use", "robotics", "omni", "gemma", "image", "tts"];
+    model.contains("gemini") && !special.iter().any(|kind| model.contains(kind))
+}
+
+/// WAV and MP3, which every API that takes sound takes, and `others`.
+fn audio_types(others: &[&'static str]) -> Vec<MimeType> {
+    [MimeType::WAV, MimeType::MP3]
+        .into_iter()
+        .chain(others.iter().copied().map(MimeType::known))
+        .collect()
 }
 
 /// The provider and the model in `name`, as OpenTelemetry's conventions spell them.

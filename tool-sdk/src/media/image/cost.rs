@@ -2,9 +2,9 @@
 
 use image::ColorType;
 
-use super::layout;
-use super::memory::MEBIBYTE;
+use super::{layout, sheet};
 use crate::content::{Region, Target};
+use crate::media::memory::MEBIBYTE;
 
 /// Decoders keep a few rows at their full depth, and the resizer keeps weights for each row and column.
 const BYTES_PER_PIXEL_OF_A_SIDE: u64 = 128;
@@ -18,6 +18,8 @@ pub(super) enum Purpose {
     Fit,
     /// A region of the upright image, at full resolution.
     Crop(Region),
+    /// One of several frames, which are turned, shrunk and kept together.
+    Frames,
 }
 
 pub(super) fn area((width, height): (u32, u32)) -> u64 {
@@ -49,6 +51,14 @@ pub(super) fn of_finishing(upright: (u32, u32), purpose: Purpose, target: &Targe
             .within(upright)
             .map_or(0, |region| area((region.width, region.height)));
         return cut.saturating_mul(BYTES_PER_PIXEL_SENT);
+    }
+    if purpose == Purpose::Frames {
+        let sheet = area((sheet::LARGEST_SIDE, sheet::LARGEST_SIDE));
+        // Small frames are enlarged a little, and make a small sheet.
+        let kept = sheet.min((area(upright) + 128 * 128).saturating_mul(32));
+        return area(upright)
+            .saturating_mul(4)
+            .saturating_add(kept * 2 * BYTES_PER_PIXEL_SENT);
     }
     let sent = layout::plan(upright, target).size;
     // The resizer shrinks one side at a time.

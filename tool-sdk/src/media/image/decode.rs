@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
+use moxcms::ColorProfile;
 
 use super::cost::{self, Purpose, area};
-use super::memory::{Halt, Memory};
 use super::structure::Structure;
 use super::tiff::Page;
-use super::{layout, reduced, turn};
-use crate::content::{Image, MimeType, Target};
+use super::{colour, layout, reduced, sheet, turn};
+use crate::content::{Image, Target};
+use crate::media::memory::{Halt, Memory};
 use crate::text::excerpt;
 
 pub(super) struct Decoded {
@@ -22,6 +23,8 @@ pub(super) struct Decoded {
     pub reduction: u32,
     /// The size that the image gives itself once upright. An SVG may be drawn at another.
     pub original: (u32, u32),
+    /// `None` for sRGB.
+    pub profile: Option<ColorProfile>,
     pub remarks: Vec<String>,
 }
 
@@ -42,20 +45,40 @@ pub(super) fn decode(
     purpose: Purpose,
     memory: &Arc<Memory>,
 ) -> Result<Decoded, Halt> {
-    if *image.mime_type() != MimeType::SVG {
-        return decode_raster(image, structure, target, purpose, memory);
+    if let Some(sheet) = sheet::lay_out(image, structure, target, memory)? {
+        return Ok(sheet);
     }
-    #[cfg(feature = "svg")]
-    return super::svg::draw(image.data().clone(), *target, purpose, memory);
-    #[cfg(not(feature = "svg"))]
-    return Err(
-        "SVG is drawn only with tool-sdk's `svg` feature; turn it on, or return a PNG"
-            .to_owned()
-            .into(),
-    );
+    let mut decoded =
+        match image.mime_type().as_str() {
+            #[cfg(feature = "svg")]
+            "image/svg+xml" => super::svg::draw(image.data().clone(), *target, purpose, memory)?,
+            #[cfg(not(feature = "svg"))]
+            "image/svg+xml" => {
+                return Err(
+                    "SVG is drawn only with tool-sdk's `svg` feature; turn it on, or return a PNG"
+                        .to_owned()
+                        .into(),
+                );
+            }
+            #[cfg(feature = "heic")]
+            "image/heic" => super::heic::decode(image.data(), target, purpose, memory)?,
+            #[cfg(not(feature = "heic"))]
+            "image/heic" => return Err(
+                "HEIC is decoded only with tool-sdk's `heic` feature; turn it on, or return a JPEG"
+                    .to_owned()
+                    .into(),
+            ),
+            _ => raster(image, structure, target, purpose, memory)?,
+        };
+    if structure.frames > 1 {
+        decoded
+            .remarks
+            .push("only its first frame is shown".to_owned());
+    }
+    Ok(decoded)
 }
 
-fn decode_raster(
+pub(super) fn raster(
     image: &Image,
     structure: &Structure,
     target: &Target,
@@ -92,6 +115,11 @@ fn decode_raster(
             .into());
     }
     let orientation = orientation(&mut decoder);
+    let profile = decoder
+        .icc_profile()
+        .ok()
+        .flatten()
+        .and_then(|icc| colour::read_profile(&icc));
     let original = turn::size(size, orientation);
 
     let working_bytes = match format {
@@ -117,12 +145,14 @@ fn decode_raster(
     if let Some(page) = &mut page {
         pixels = page.demultiply(pixels);
     }
+    let remarks = colour::stretch(&mut pixels).into_iter().collect();
     Ok(Decoded {
         pixels,
+        profile,
         orientation,
         reduction,
         original,
-        remarks: Vec::new(),
+        remarks,
     })
 }
 
@@ -134,7 +164,7 @@ fn orientation(decoder: &mut impl ImageDecoder) -> Orientation {
         .unwrap_or(Orientation::NoTransforms)
 }
 
-fn explain(error: ImageError) -> String {
+pub(super) fn explain(error: ImageError) -> String {
     let advice = match error {
         ImageError::Unsupported(_) => {
             "this kind of file cannot be decoded here; convert it to PNG or JPEG"

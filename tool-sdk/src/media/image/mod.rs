@@ -1,15 +1,18 @@
 //! Turns any image into PNGs or JPEGs within a target's limits, or says why it cannot.
 
+mod colour;
 mod cost;
-mod debug_hint;
 mod decode;
 mod encode;
 mod flatten;
+mod frames;
+#[cfg(feature = "heic")]
+mod heic;
 mod layout;
-mod memory;
 mod redraw;
 mod reduced;
 mod sent;
+mod sheet;
 mod structure;
 #[cfg(feature = "svg")]
 mod svg;
@@ -19,12 +22,16 @@ mod turn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use super::debug_hint;
+use super::memory::{self, Halt, Memory};
 use crate::content::{Blob, Fit, Image, Region, Target, Unusable};
 use crate::sync::blocking;
-use crate::text::Size;
-use memory::{Halt, Memory};
 
 pub use sent::SentImage;
+
+#[cfg(feature = "pdf")]
+pub(super) use redraw::encode_drawing;
+pub(crate) use redraw::size_within;
 
 /// Fits `image`, once per target for as long as its bytes are in use.
 pub(crate) async fn fit(image: &Image, target: Target) -> Fit {
@@ -38,6 +45,10 @@ pub(crate) async fn fit(image: &Image, target: Target) -> Fit {
     .await;
     forms.keep(target, &fit);
     fit
+}
+
+pub(crate) fn is_whole(image: &Image) -> bool {
+    structure::inspect(image).is_ok()
 }
 
 /// Checks, without decoding, that the file is whole.
@@ -60,14 +71,7 @@ pub(crate) async fn verify(image: &Image) -> Result<(), String> {
 /// The image in `data`, if its size and its header are within the limits.
 pub(crate) fn admit(data: &Blob, max_bytes: usize, max_pixels: u64) -> Result<Image, String> {
     let image = Image::from_bytes(data.clone()).map_err(|error| error.to_string())?;
-    let size = image.data().len();
-    if size > max_bytes {
-        return Err(format!(
-            "it is {}, and the limit is {}; make it smaller",
-            Size(size),
-            Size(max_bytes)
-        ));
-    }
+    super::check_size(data, max_bytes)?;
     if let Some(dimensions) = image.dimensions() {
         decode::check_pixels(dimensions, max_pixels)?;
     }
@@ -86,13 +90,25 @@ pub(crate) async fn crop(
     .await
 }
 
+/// The frames of an animation, or the pages of a TIFF, with these numbers. They count from 1, in rising order.
+pub(crate) async fn single_frames(
+    image: &Image,
+    numbers: Vec<usize>,
+    target: Target,
+) -> Result<Vec<Image>, Unusable> {
+    with_pixels(image, &target, move |image, memory| {
+        redraw::single_frames(image, &numbers, &target, memory)
+    })
+    .await
+}
+
 async fn with_pixels<T: Send + 'static>(
     image: &Image,
     target: &Target,
     work: impl Fn(&Image, &Arc<Memory>) -> Result<T, Halt> + Clone + Send + 'static,
 ) -> Result<T, Unusable> {
     let image = image.clone();
-    memory::within_bounds(target, move |memory| {
+    memory::within_bounds(target.source_pixels, move |memory| {
         image.data().id();
         let outcome =
             debug_hint::if_slow(|| catch_unwind(AssertUnwindSafe(|| work(&image, memory))));

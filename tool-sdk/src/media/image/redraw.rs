@@ -10,9 +10,9 @@ use image::metadata::Orientation;
 
 use super::cost::Purpose;
 use super::encode::{self, Style};
-use super::memory::{Halt, Memory};
-use super::{decode, flatten, layout, structure, turn};
+use super::{colour, decode, flatten, frames, layout, structure, turn};
 use crate::content::{Fitted, Image, Pixels, Region, Target};
+use crate::media::memory::{Halt, Memory};
 use crate::text::Size;
 
 pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Result<Fitted, Halt> {
@@ -43,9 +43,6 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
         return unchanged(size);
     }
     let mut remarks = decoded.remarks;
-    if structure.has_more_frames {
-        remarks.push("only its first frame is shown".to_owned());
-    }
     remarks.extend(background.map(|colour| format!("its transparent areas are shown {colour}")));
 
     let style = Style::of(&pixels, structure.is_lossy);
@@ -56,6 +53,7 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
     let layout = layout::plan(turn::size(full_size, orientation), target);
     let pixels = resize(pixels, turn::size(layout.size, orientation))?;
     let mut pixels = turn::upright(pixels, orientation);
+    let was_recoloured = colour::to_srgb(&mut pixels, decoded.profile.as_ref());
     let max_bytes = target.bytes.min(target.total_bytes / layout.tiles.len());
     let mut pieces = Vec::new();
     for tile in &layout.tiles {
@@ -69,9 +67,13 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
             tile.scaled(layout.size, original),
         ));
     }
+    let mut changes = changes(original, orientation, &pieces);
+    if was_recoloured {
+        changes.push("its colours converted to sRGB".to_owned());
+    }
     Ok(Fitted {
         original,
-        changes: changes(original, orientation, &pieces),
+        changes,
         pixels: Pixels::Redrawn(pieces),
         remarks,
     })
@@ -129,8 +131,58 @@ pub(super) fn crop(
         .crop_imm(stored.x, stored.y, stored.width, stored.height);
     drop(decoded.pixels);
     let (piece, _) = flatten::flatten(piece);
-    let piece = turn::upright(piece, orientation);
+    let mut piece = turn::upright(piece, orientation);
+    colour::to_srgb(&mut piece, decoded.profile.as_ref());
     Ok((encode_within(piece, Style::Artwork, usize::MAX)?, region))
+}
+
+/// The frames or pages with these numbers, each as a picture of its own.
+pub(super) fn single_frames(
+    image: &Image,
+    numbers: &[usize],
+    target: &Target,
+    memory: &Memory,
+) -> Result<Vec<Image>, Halt> {
+    let structure = structure::inspect(image)?;
+    let reachable = frames::reachable(image, &structure, target);
+    if structure.frames < 2 {
+        return Err("it is a single picture, so leave `pages` out"
+            .to_owned()
+            .into());
+    }
+    if numbers.iter().any(|number| *number > reachable) {
+        return Err(format!("it has only {reachable} that can be shown").into());
+    }
+    let indexes: Vec<usize> = numbers.iter().map(|number| number - 1).collect();
+    let mut pictures = Vec::new();
+    frames::each(image, &structure, &indexes, (target, memory), |_, frame| {
+        let (pixels, _) = flatten::flatten(frame);
+        let size = size_within(pixels.dimensions(), target);
+        pictures.push(encode_drawing(resize(pixels, size)?, target.bytes)?);
+        Ok(())
+    })?;
+    Ok(pictures)
+}
+
+/// The largest size of this shape, up to `size`, that goes to the model in one piece.
+pub(crate) fn size_within(size: (u32, u32), target: &Target) -> (u32, u32) {
+    layout::plan(
+        size,
+        &Target {
+            tiles: 1,
+            ..*target
+        },
+    )
+    .size
+}
+
+/// For pixels that have never been through a lossy format.
+pub(in crate::media) fn encode_drawing(
+    pixels: RgbImage,
+    max_bytes: usize,
+) -> Result<Image, String> {
+    let style = Style::of(&pixels, false);
+    encode_within(pixels, style, max_bytes)
 }
 
 fn cut(pixels: &RgbImage, tile: Region) -> RgbImage {
@@ -163,7 +215,7 @@ fn encode_within(mut pixels: RgbImage, style: Style, max_bytes: usize) -> Result
 }
 
 /// Lanczos3, the resizer's default. Its untyped API would compile every kind of pixel into this crate.
-fn resize(pixels: RgbImage, (width, height): (u32, u32)) -> Result<RgbImage, String> {
+pub(super) fn resize(pixels: RgbImage, (width, height): (u32, u32)) -> Result<RgbImage, String> {
     if pixels.dimensions() == (width, height) {
         return Ok(pixels);
     }

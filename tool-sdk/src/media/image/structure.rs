@@ -18,7 +18,8 @@ pub(super) struct Structure {
     /// A still, upright, 8-bit PNG or JPEG, which every provider and local server reads alike.
     pub is_plain: bool,
     pub may_be_transparent: bool,
-    pub has_more_frames: bool,
+    /// Of an animation or a TIFF; at most 1 for a still picture.
+    pub frames: usize,
     pub is_lossy: bool,
     /// What its decoder holds besides the decoded pixels and a few rows.
     pub working_bytes: u64,
@@ -41,7 +42,7 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
         "image/webp" => webp(bytes, pixels).ok_or(CUT_OFF),
         "image/bmp" => bmp(bytes, pixels).ok_or(CUT_OFF),
         "image/tiff" => Ok(Structure {
-            has_more_frames: Page::first_of(bytes).is_some_and(|page| !page.is_last()),
+            frames: Page::count_in(bytes),
             ..Structure::default()
         }),
         _ => Ok(Structure::default()),
@@ -104,9 +105,9 @@ fn png(bytes: &[u8]) -> Result<Structure, &'static str> {
             (b"IDAT", _) => compressed_bytes += length as u64,
             (b"tRNS", _) => structure.may_be_transparent = true,
             (b"eXIf", _) => structure.is_plain &= is_upright(data),
+            (b"fcTL", _) => structure.frames += 1,
             (b"acTL", _) => {
                 structure.is_plain = false;
-                structure.has_more_frames = array(data, 0).map(u32::from_be_bytes) > Some(1);
             }
             (b"IEND", _) => {
                 let has_pixels = compressed_bytes > 0
@@ -184,19 +185,16 @@ fn gif(bytes: &[u8]) -> Option<Structure> {
         match bytes.get(at) {
             Some(0x21) => at += 2,
             Some(0x2C) => {
-                if frames == 0 {
-                    // The frame is decoded apart, as indexes and as colours, and may be larger than the image.
-                    let side =
-                        |at: usize| array(bytes, at).map(|side| u16::from_le_bytes(side).into());
-                    working_bytes = area((side(at + 5)?, side(at + 7)?)) * 5;
-                }
+                // A frame is decoded apart, as indexes and as colours, and may be larger than the image.
+                let side = |at: usize| array(bytes, at).map(|side| u16::from_le_bytes(side).into());
+                working_bytes = working_bytes.max(area((side(at + 5)?, side(at + 7)?)) * 5);
                 frames += 1;
                 at += 11 + palette(*bytes.get(at + 9)?);
             }
             // Many writers leave out the trailer, and no decoder minds.
             _ => {
                 return (frames > 0).then(|| Structure {
-                    has_more_frames: frames > 1,
+                    frames,
                     working_bytes,
                     ..Structure::default()
                 });
@@ -223,7 +221,7 @@ fn webp(bytes: &[u8], pixels: u64) -> Option<Structure> {
             .unwrap_or_default();
     }
     Some(Structure {
-        has_more_frames: frames > 1,
+        frames,
         is_lossy,
         // A frame and a canvas, or the planes of colour and of alpha.
         working_bytes: pixels.saturating_mul(8),

@@ -6,6 +6,7 @@ use image::{DynamicImage, Rgb, RgbImage};
 use tiff::decoder::Decoder;
 use tiff::tags::{ByteOrder, ExtraSamples, PhotometricInterpretation, Tag};
 
+const MOST_PAGES: usize = 10_000;
 const ENTRY_BYTES: usize = 12;
 /// Where in an entry its value is.
 const VALUE_OFFSET: usize = 8;
@@ -22,8 +23,38 @@ impl<'a> Page<'a> {
         Some(Self { file, decoder })
     }
 
-    pub(super) fn is_last(&self) -> bool {
-        !self.decoder.more_images()
+    pub(super) fn count_in(file: &[u8]) -> usize {
+        Self::directories(file).count()
+    }
+
+    /// A copy of `file` whose first page is the one at `index`.
+    pub(super) fn file_starting_at(file: &[u8], index: usize) -> Option<Vec<u8>> {
+        let offset = u32::try_from(Self::directories(file).nth(index)?).ok()?;
+        let offset = if file.starts_with(b"MM") {
+            offset.to_be_bytes()
+        } else {
+            offset.to_le_bytes()
+        };
+        Some([file.get(..4)?, &offset, file.get(8..)?].concat())
+    }
+
+    /// Where each page's directory is. A smaller copy of a page does not count as one.
+    fn directories(file: &[u8]) -> impl Iterator<Item = u64> {
+        let mut next = Page::first_of(file);
+        let pages = std::iter::from_fn(move || {
+            let mut page = next.take()?;
+            let offset = page.decoder.ifd_pointer()?.0;
+            let is_thumbnail = page
+                .values(Tag::NewSubfileType)
+                .first()
+                .is_some_and(|kind| kind & 1 == 1);
+            next =
+                (page.decoder.more_images() && page.decoder.next_image().is_ok()).then_some(page);
+            Some((offset, is_thumbnail))
+        });
+        pages
+            .take(MOST_PAGES)
+            .filter_map(|(offset, is_thumbnail)| (!is_thumbnail).then_some(offset))
     }
 
     fn values(&mut self, tag: Tag) -> Vec<u16> {

@@ -1,4 +1,5 @@
 //! The runtime's own tools.
 
+mod pages;
 pub(super) mod recall;
 mod search;

@@ -4,12 +4,14 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::pages::Pages;
 use super::search;
 use crate::assets::Held;
 use crate::content::{
-    AssetId, Audience, Blob, Content, Image, Part, Region, RegionOf, ToolError, ToolResponse,
+    AssetId, Audience, Blob, Content, Image, MimeType, Nature, Part, Region, RegionOf, Resource,
+    ToolError, ToolResponse, UNNAMED,
 };
-use crate::media::image;
+use crate::media::{self, image};
 use crate::model::Capabilities;
 use crate::runtime::forward::model_target;
 use crate::runtime::stock::Settings;
@@ -28,6 +30,7 @@ pub(in crate::runtime) struct Recall(Settings);
 struct Arguments {
     id: String,
     region: Option<Rectangle>,
+    pages: Option<String>,
     offset: Option<usize>,
     length: Option<usize>,
     search: Option<String>,
@@ -39,6 +42,24 @@ struct Rectangle {
     y: u32,
     width: u32,
     height: u32,
+}
+
+impl From<Rectangle> for Region {
+    fn from(
+        Rectangle {
+            x,
+            y,
+            width,
+            height,
+        }: Rectangle,
+    ) -> Self {
+        Self {
+            x,
+            y,
+            width,
+            height,
+        }
+    }
 }
 
 impl Recall {
@@ -73,6 +94,14 @@ impl Recall {
         }
     }
 
+    /// What a tool has put in the store has not met the limits and the policy yet.
+    fn check(&self, data: &Blob, mime_type: &MimeType) -> Result<(), String> {
+        let allowed = self.0.policy.check_type(mime_type);
+        let checked =
+            allowed.and_then(|()| media::check_size(data, self.0.limits.max_source_bytes()));
+        checked.map_err(|cause| format!("It cannot be shown: {cause}."))
+    }
+
     async fn region(
         &self,
         id: AssetId,
@@ -85,23 +114,8 @@ impl Recall {
             .policy
             .check_type(image.mime_type())
             .map_err(failed)?;
-        let Rectangle {
-            x,
-            y,
-            width,
-            height,
-        } = wanted;
         let target = model_target(&self.0.limits, &Capabilities::default());
-        let cropping = image::crop(
-            &image,
-            Region {
-                x,
-                y,
-                width,
-                height,
-            },
-            target,
-        );
+        let cropping = image::crop(&image, wanted.into(), target);
         let (cropped, region) = cropping.await.map_err(|cause| failed(cause.to_string()))?;
         let mut picture = for_model(cropped);
         picture.record_mut().region_of = Some(RegionOf { id, region });
@@ -162,19 +176,20 @@ impl Tool for Recall {
                 "id": {"type": "string", "description": "The id given in a note or a tool's result."},
                 "region": {
                     "type": "object",
-                    "description": "For an image: the part to show at full resolution, in the original's pixels.",
+                    "description": "For an image or one page: the part to enlarge, in the original's pixels.",
                     "properties": {"x": pixels(0), "y": pixels(0), "width": pixels(1), "height": pixels(1)},
                     "required": ["x", "y", "width", "height"],
                     "additionalProperties": false,
                 },
+                "pages": {"type": "string", "description": "For a document or an animation: such as `3` or `21-30`."},
                 "offset": {"type": "integer", "minimum": 0, "description": "For text: the byte to start at."},
                 "length": {"type": "integer", "minimum": 1, "description": "For text: how many bytes to read."},
-                "search": {"type": "string", "maxLength": 500, "description": "For text: words to find, in any case."},
+                "search": {"type": "string", "maxLength": 500, "description": "For text or a document: words to find."},
             },
             "required": ["id"],
             "additionalProperties": false,
         });
-        let description = "Brings back an image or text of this conversation that was removed, shrunk or cut. It can zoom into a region of an image, and read or search a text.";
+        let description = "Brings back an image, file or text of this conversation that was removed, shrunk or cut. It can zoom into a region, and read or search a text or a document.";
         ToolDefinition::new(NAME, description, parameters)
             .with_read_only(true)
             .with_idempotent(true)
@@ -185,29 +200,63 @@ impl Tool for Recall {
         let arguments: Arguments = serde_json::from_value(arguments)?;
         let id: AssetId = arguments.id.trim().parse()?;
         let data = self.load(id, cx).await?;
+        let (max_bytes, target) = {
+            let view = cx.run().in_view();
+            let usual = || model_target(&self.0.limits, &Capabilities::default());
+            (
+                view.text_bytes.unwrap_or(self.0.limits.max_text_bytes()),
+                view.target.unwrap_or_else(usual),
+            )
+        };
+        let pages = Pages {
+            id,
+            data: &data,
+            settings: &self.0,
+            target,
+            max_bytes,
+            cx,
+        };
+        let list = arguments
+            .pages
+            .as_deref()
+            .filter(|list| !list.trim().is_empty());
+        let words = arguments
+            .search
+            .as_deref()
+            .filter(|words| !words.trim().is_empty());
         if let Ok(image) = Image::from_bytes(data.clone()) {
             if let Some(region) = arguments.region {
                 return self.region(id, &data, region).await;
             }
+            if let Some(list) = list {
+                self.check(&data, image.mime_type())?;
+                return pages.frames(&image, list).await;
+            }
             // An SVG is both image and text, and the arguments say which is meant.
-            let wants_text = arguments.offset.is_some()
-                || arguments.length.is_some()
-                || arguments.search.is_some();
+            let wants_text =
+                arguments.offset.is_some() || arguments.length.is_some() || words.is_some();
             if !wants_text || std::str::from_utf8(&data).is_err() {
                 return Ok(for_model(image).into());
             }
+        } else if let Nature::Typed(mime_type) = data.nature() {
+            self.check(&data, mime_type)?;
+            match (arguments.region, list, words) {
+                _ if *mime_type != MimeType::PDF => {}
+                (Some(region), ..) => return pages.region(list, region.into()).await,
+                (None, Some(list), _) => return pages.listed(list).await,
+                (None, None, Some(words)) => return pages.search(words).await,
+                (None, None, None) => {}
+            }
+            let file =
+                Resource::from_bytes(UNNAMED, data.clone()).with_mime_type(mime_type.clone());
+            return Ok(for_model(file).into());
         }
-        let max_bytes = cx
-            .run()
-            .in_view()
-            .text_bytes
-            .unwrap_or(self.0.limits.max_text_bytes());
         let text = blocking(move || read_text(id, &data, &arguments, max_bytes)).await?;
         Ok(for_model(text).into())
     }
 }
 
 /// The caller has had whatever it may have, and this could be a model-only image.
-fn for_model(content: impl Into<Content>) -> Part {
+pub(super) fn for_model(content: impl Into<Content>) -> Part {
     Part::new(content, Audience::Model)
 }

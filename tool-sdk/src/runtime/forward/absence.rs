@@ -12,6 +12,10 @@ pub(super) enum Absence {
     ForCaller,
     TypeNotAllowed(String),
     NoVision,
+    /// The model does not take its kind, its format or its size.
+    Unsupported(String),
+    /// What a converter made of it stands for it.
+    Converted,
     /// The provider refused it, in these words.
     Rejected(String),
     Evicted,
@@ -30,7 +34,10 @@ impl Absence {
     pub(super) fn outcome(&self) -> Outcome {
         match self {
             Self::Missing(_) | Self::Unreadable(_) | Self::Postponed(_) => Outcome::Unreadable,
-            Self::ForCaller | Self::TypeNotAllowed(_) | Self::NoVision => Outcome::Withheld,
+            Self::ForCaller | Self::TypeNotAllowed(_) | Self::NoVision | Self::Unsupported(_) => {
+                Outcome::Withheld
+            }
+            Self::Converted => Outcome::Converted,
             Self::Rejected(_) => Outcome::Rejected,
             Self::Evicted => Outcome::Evicted,
         }
@@ -41,8 +48,12 @@ impl Absence {
             Self::Missing(cause)
             | Self::Unreadable(cause)
             | Self::Postponed(cause)
+            | Self::Unsupported(cause)
             | Self::TypeNotAllowed(cause) => cause.clone(),
             Self::ForCaller => "it is for the caller only".to_owned(),
+            Self::Converted => {
+                "the model cannot take it as it is, and gets what a converter made of it".to_owned()
+            }
             Self::NoVision => "this model cannot see images".to_owned(),
             Self::Rejected(message) => format!("the provider refused it: {message}"),
             Self::Evicted => "it was removed to keep the request within its budget".to_owned(),

@@ -95,6 +95,15 @@ impl Budget {
         self.room.share(7, 8)
     }
 
+    /// What a document may take, if it shares its message with `count` others, itself included.
+    pub(super) fn document_share(&self, count: usize) -> Load {
+        let share = self.room.share(3, 4).share(1, count.max(1));
+        Load {
+            images: self.room.images / count.max(1),
+            ..share
+        }
+    }
+
     /// The target for each of `count` images that do not fit together otherwise.
     pub(super) fn shared_target(&self, count: usize) -> Target {
         let each = self.room.share(3, 4).share(1, count.max(1)) - Load::IMAGE - Load::LABEL;

@@ -5,36 +5,36 @@ use std::collections::HashSet;
 use super::delivery::Subject;
 use super::{Delivery, Forwarded, notes};
 use crate::assets::{StoreAccess, load_media};
-use crate::content::{AssetId, Audience, Content, Image, Media, Outcome, Part, ToolResponse};
+use crate::content::{AssetId, Audience, Content, Kind, Media, Outcome, Part, ToolResponse};
 use crate::media::image;
 use crate::run::RunContext;
 use crate::runtime::stock::Settings;
-use crate::transcript::{self, Located, Message};
+use crate::sync::blocking;
+use crate::transcript::{self, Located, Message, Position};
 
 pub(in crate::runtime) async fn to_caller(
     settings: &Settings,
     messages: &[Message],
     cx: &RunContext,
 ) -> Forwarded {
-    let store = &settings.store_for(cx);
+    let gate = Gate {
+        settings,
+        store: settings.store_for(cx),
+    };
     // `Destination::Caller` promises both: results alone keep their order, and a run is summed up.
     let is_results_alone = messages
         .iter()
         .all(|message| matches!(message, Message::Results(_)));
     if is_results_alone {
-        of_results(settings, store, messages).await
+        of_results(&gate, messages).await
     } else {
-        of_run(settings, store, messages).await
+        of_run(&gate, messages).await
     }
 }
 
 /// The parts in their order, as an MCP client or a display wants them.
-async fn of_results(
-    settings: &Settings,
-    store: &StoreAccess<'_>,
-    messages: &[Message],
-) -> Forwarded {
-    let all: Vec<Located<'_>> = transcript::parts(messages).collect();
+async fn of_results(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
+    let all = produced(messages);
     let mut parts = Vec::new();
     let mut deliveries = Vec::new();
     for at in &all {
@@ -45,13 +45,15 @@ async fn of_results(
             }
             continue;
         };
-        let (delivery, image) = vet(settings, store, *at, media).await;
-        match image {
+        let (delivery, content) = gate.pass(*at, media).await;
+        match content {
             Some(_) if matches!(at.part.content(), Content::Resource(_)) => {
                 parts.push(at.part.clone())
             }
-            Some(image) => parts.push(Part::new(image, at.part.audience())),
-            None if is_for_caller => parts.push(notes::missing(&delivery.reason).into()),
+            Some(content) => parts.push(Part::new(content, at.part.audience())),
+            None if is_for_caller => {
+                parts.push(notes::missing(at.part.kind(), &delivery.reason).into())
+            }
             None => {}
         }
         deliveries.push(delivery);
@@ -70,31 +72,54 @@ async fn of_results(
 }
 
 /// The final text, then the newest images once each, then the other attachments.
-async fn of_run(settings: &Settings, store: &StoreAccess<'_>, messages: &[Message]) -> Forwarded {
-    let most = settings.limits.max_result_images();
-    let returned: Vec<Located<'_>> = transcript::parts(messages)
-        .filter(|at| at.result.is_some())
-        .collect();
-    let mut images = Vec::new();
-    let mut deliveries = Vec::new();
-    let mut taken: HashSet<AssetId> = HashSet::new();
-    for at in returned.iter().rev() {
+async fn of_run(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
+    let limits = &gate.settings.limits;
+    let gets_only_text = limits.max_result_images() == 0;
+    let most_files = if gets_only_text {
+        0
+    } else {
+        limits.max_result_files()
+    };
+    let (mut images, mut attachments, mut deliveries) = (Vec::new(), Vec::new(), Vec::new());
+    let mut file_count = 0;
+    // The same bytes under two names are two files.
+    let mut taken: HashSet<(AssetId, Option<&str>)> = HashSet::new();
+    for at in produced(messages).into_iter().rev() {
         let Some(media) = at.part.media() else {
+            attachments.extend(is_attachment(at.part, gets_only_text).then(|| at.part.clone()));
             continue;
         };
-        // Once the quota is full, nothing more needs to be read from the store.
-        let is_past_quota = images.len() >= most && at.part.audience() != Audience::Model;
-        let (mut delivery, image) = if is_past_quota {
-            (past_quota(*at, media, most), None)
-        } else {
-            vet(settings, store, *at, media).await
+        let kind = at.part.kind();
+        let (count, most, noun) = match kind {
+            Kind::Image => (images.len(), limits.max_result_images(), "images"),
+            _ => (file_count, most_files, "documents, sounds and other files"),
         };
-        if delivery.id.is_some_and(|id| taken.contains(&id)) {
+        // Once the quota is full, nothing more needs to be read from the store.
+        let (mut delivery, content) = if count >= most && at.part.audience() != Audience::Model {
+            (
+                past_quota(
+                    at,
+                    media,
+                    format!("the caller gets only the newest {most} {noun}"),
+                ),
+                None,
+            )
+        } else {
+            gate.pass(at, media).await
+        };
+        let key = delivery.id.map(|id| (id, at.part.file_uri()));
+        if key.is_some_and(|key| taken.contains(&key)) {
             delivery.outcome = Outcome::Repeated;
-            "a later call returned the same image".clone_into(&mut delivery.reason);
-        } else if let Some(image) = image {
-            taken.insert(image.data().id());
-            images.push(Part::new(image, at.part.audience()));
+            delivery.reason = format!("a later call returned the same {}", kind.noun());
+        } else if let Some(content) = content {
+            taken.extend(key);
+            file_count += usize::from(kind != Kind::Image);
+            let list = if kind == Kind::Image {
+                &mut images
+            } else {
+                &mut attachments
+            };
+            list.push(Part::new(content, at.part.audience()));
         }
         deliveries.push(delivery);
     }
@@ -109,41 +134,56 @@ async fn of_run(settings: &Settings, store: &StoreAccess<'_>, messages: &[Messag
         );
     }
     parts.extend(images.into_iter().rev());
-    parts.extend(
-        returned
-            .iter()
-            .map(|at| at.part)
-            .filter(|part| is_attachment(part, most))
-            .cloned(),
-    );
+    parts.extend(attachments.into_iter().rev());
     Forwarded::from_response(ToolResponse::from_iter(parts)).with_deliveries(deliveries)
 }
 
-fn is_attachment(part: &Part, max_result_images: usize) -> bool {
-    if part.is_media() {
-        return false;
+/// What the tools returned and the model generated, in order.
+fn produced(messages: &[Message]) -> Vec<Located<'_>> {
+    let mut all: Vec<Located<'_>> = transcript::parts(messages)
+        .filter(|at| at.result.is_some() && !at.part.is_derived())
+        .collect();
+    for (message, content) in messages.iter().enumerate() {
+        if let Message::Assistant(reply) = content {
+            let position = Position {
+                message,
+                result: 0,
+                part: 0,
+            };
+            all.extend(reply.media().map(|part| Located {
+                position,
+                result: None,
+                part,
+            }));
+        }
     }
+    all.sort_by_key(|at| at.position.message);
+    all
+}
+
+/// For a part that is not media.
+fn is_attachment(part: &Part, gets_only_text: bool) -> bool {
     // Text for the caller alone is not in the model's answer, so this is its only way there.
     if part.text().is_some() {
         return part.audience() == Audience::Caller;
     }
-    part.audience() != Audience::Model && max_result_images > 0
+    part.audience() != Audience::Model && !gets_only_text
 }
 
-fn past_quota(at: Located<'_>, media: Media<'_>, most: usize) -> Delivery {
-    let reason = format!("the caller gets only the newest {most} images");
+fn delivery(at: Located<'_>, outcome: Outcome, reason: String) -> Delivery {
     let mut delivery = Delivery::new(
-        Subject::Media,
+        Subject::Media(at.part.kind()),
         at.position,
         at.result,
-        Outcome::Evicted,
+        outcome,
         reason,
     );
-    delivery.summary = at
-        .part
-        .describe_media()
-        .map(|(_, summary)| summary)
-        .unwrap_or_default();
+    delivery.summary = at.part.media_summary();
+    delivery
+}
+
+fn past_quota(at: Located<'_>, media: Media<'_>, reason: String) -> Delivery {
+    let mut delivery = delivery(at, Outcome::Evicted, reason);
     let needs_hashing = matches!(media, Media::Live(data) if !data.has_id());
     if !needs_hashing {
         delivery.id = at.part.media_id();
@@ -151,59 +191,69 @@ fn past_quota(at: Located<'_>, media: Media<'_>, most: usize) -> Delivery {
     delivery
 }
 
-/// Why the caller does not get an image.
+/// Why the caller does not get a file.
 enum Hindrance {
     Withheld(String),
     Unreadable(String),
 }
 
-/// The image, if the caller may have it and it is whole.
-async fn vet(
-    settings: &Settings,
-    store: &StoreAccess<'_>,
-    at: Located<'_>,
-    media: Media<'_>,
-) -> (Delivery, Option<Image>) {
-    let (outcome, reason, image) = match checked(settings, store, at, media).await {
-        Ok(image) => (Outcome::Unchanged, String::new(), Some(image)),
-        Err(Hindrance::Withheld(reason)) => (Outcome::Withheld, reason, None),
-        Err(Hindrance::Unreadable(reason)) => (Outcome::Unreadable, reason, None),
-    };
-    let mut delivery = Delivery::new(Subject::Media, at.position, at.result, outcome, reason);
-    delivery.summary = at
-        .part
-        .describe_media()
-        .map(|(_, summary)| summary)
-        .unwrap_or_default();
-    delivery.id = image.as_ref().map(|image| image.data().id());
-    (delivery, image)
+struct Gate<'a> {
+    settings: &'a Settings,
+    store: StoreAccess<'a>,
 }
 
-async fn checked(
-    settings: &Settings,
-    store: &StoreAccess<'_>,
-    at: Located<'_>,
-    media: Media<'_>,
-) -> Result<Image, Hindrance> {
-    if at.part.audience() == Audience::Model {
-        return Err(Hindrance::Withheld("it is for the model only".to_owned()));
+impl Gate<'_> {
+    /// The original, if the caller may have it.
+    async fn pass(&self, at: Located<'_>, media: Media<'_>) -> (Delivery, Option<Content>) {
+        match self.checked(at, media).await {
+            Ok((id, content)) => {
+                let mut delivery = delivery(at, Outcome::Unchanged, String::new());
+                delivery.id = Some(id);
+                (delivery, Some(content))
+            }
+            Err(Hindrance::Withheld(reason)) => (delivery(at, Outcome::Withheld, reason), None),
+            Err(Hindrance::Unreadable(reason)) => (delivery(at, Outcome::Unreadable, reason), None),
+        }
     }
-    let data = load_media(media, store)
-        .await
-        .map_err(Hindrance::Unreadable)?;
-    let image = settings.admit(&data).map_err(Hindrance::Unreadable)?;
-    settings
-        .policy
-        .check_type(image.mime_type())
-        .map_err(Hindrance::Withheld)?;
-    if at
-        .result
-        .is_some_and(|result| !settings.policy.lets_caller_see(&image, result))
-    {
-        return Err(Hindrance::Withheld(
-            "the host does not let the caller see it".to_owned(),
-        ));
+
+    async fn checked(
+        &self,
+        at: Located<'_>,
+        media: Media<'_>,
+    ) -> Result<(AssetId, Content), Hindrance> {
+        if at.part.audience() == Audience::Model {
+            return Err(Hindrance::Withheld("it is for the model only".to_owned()));
+        }
+        let data = load_media(media, &self.store)
+            .await
+            .map_err(Hindrance::Unreadable)?;
+        // A file that we cannot read, such as a locked PDF, may be just what the caller wants.
+        if at.part.kind() != Kind::Image {
+            let content = at.part.stored().map_or_else(
+                || at.part.content().clone(),
+                |stored| stored.restored(data.clone()),
+            );
+            let id = if data.has_id() {
+                data.id()
+            } else {
+                blocking(move || data.id()).await
+            };
+            return Ok((id, content));
+        }
+        let policy = &self.settings.policy;
+        let image = self.settings.admit(&data).map_err(Hindrance::Unreadable)?;
+        policy
+            .check_type(image.mime_type())
+            .map_err(Hindrance::Withheld)?;
+        if at
+            .result
+            .is_some_and(|result| !policy.lets_caller_see(&image, result))
+        {
+            return Err(Hindrance::Withheld(
+                "the host does not let the caller see it".to_owned(),
+            ));
+        }
+        image::verify(&image).await.map_err(Hindrance::Unreadable)?;
+        Ok((data.id(), image.into()))
     }
-    image::verify(&image).await.map_err(Hindrance::Unreadable)?;
-    Ok(image)
 }

@@ -64,6 +64,8 @@ pub(super) async fn commit(
     *cx.in_view() = InView {
         images: images_in_view(media, plan),
         text_bytes: Some(setting.budget.comfortable_text_bytes()),
+        target: Some(setting.budget.target),
+        lacks_vision: !setting.model.vision(),
     };
     let unsummarised = unsummarised(survey, plan, setting);
     let patches = commit.store().await;
@@ -94,7 +96,7 @@ impl<'a> Commit<'a> {
     ) -> Self {
         let runtime = setting.runtime;
         let is_unseen = |prepared: &Prepared<'_>| {
-            prepared.at.part.image_data().is_some()
+            prepared.at.part.media_data().is_some()
                 && !matches!(prepared.form, Ok(_) | Err(Absence::Evicted))
         };
         let unseen = (0..media.len())
@@ -103,6 +105,7 @@ impl<'a> Commit<'a> {
         let keeping = Keeping {
             retention: runtime.store.retention(),
             max_result_images: runtime.limits.max_result_images(),
+            max_result_files: runtime.limits.max_result_files(),
             policy: runtime.policy.clone(),
         };
         Self {
@@ -117,6 +120,7 @@ impl<'a> Commit<'a> {
             // The newest stay, for a change of model.
             surplus: unseen.skip(runtime.limits.max_images_in_view()).collect(),
             patches: Patches {
+                amendments: Vec::new(),
                 view_start: view_start(survey, plan, setting),
                 media: Vec::new(),
                 texts: Vec::new(),
@@ -152,16 +156,16 @@ impl<'a> Commit<'a> {
             bytes: Bytes::Stay,
         };
         let call_id = at.result.map(|result| result.call_id().to_owned());
-        if let Some(data) = at.part.image_data() {
+        if let Some(data) = at.part.media_data() {
             let is_leaving = delivery.outcome == Outcome::Evicted
                 || verdict == Verdict::Departed
                 || self.surplus.contains(&index);
             if is_leaving {
                 change.bytes = Bytes::Release;
             } else if let Ok(rendition) = &prepared.form
-                && !rendition.original.data().is_shared_with(data)
+                && !rendition.data.is_shared_with(data)
             {
-                change.bytes = Bytes::Share(rendition.original.data().clone());
+                change.bytes = Bytes::Share(rendition.data.clone());
             }
             // The label of a fitted image names its original, so the store has to have that too.
             if is_leaving || matches!(delivery.outcome, Outcome::Fitted | Outcome::Tiled) {
@@ -199,8 +203,10 @@ impl<'a> Commit<'a> {
                 && seen.failed_in == failed_in
                 && seen.target == Some(prepared.target);
             // In the latest turn, the earlier record is of a request that got no reply.
-            let replaces_it = !delivery.sent.is_empty()
-                || prepared.at.position.message >= self.latest_turn
+            let replaces_it = matches!(
+                delivery.outcome,
+                Outcome::Unchanged | Outcome::Fitted | Outcome::Tiled | Outcome::Converted
+            ) || prepared.at.position.message >= self.latest_turn
                 || matches!(delivery.outcome, Outcome::Rejected | Outcome::Unreadable);
             if is_same || !replaces_it {
                 return None;
@@ -212,13 +218,17 @@ impl<'a> Commit<'a> {
             tokens: delivery.tokens,
             target: Some(prepared.target),
             failed_in,
+            pages: prepared
+                .form
+                .as_ref()
+                .ok()
+                .filter(|_| delivery.outcome == Outcome::Fitted)
+                .and_then(|rendition| rendition.pages.clone()),
         })
     }
 
     fn new_rejection(&self, prepared: &Prepared<'_>) -> Option<Rejection> {
-        let Err(Absence::Rejected(message)) = &prepared.form else {
-            return None;
-        };
+        let message = prepared.rejection.as_ref()?;
         if prepared.at.part.record().rejection.is_some() {
             return None;
         }
@@ -261,6 +271,7 @@ impl<'a> Commit<'a> {
                 tokens: 0,
                 target: None,
                 failed_in: None,
+                pages: None,
             });
             if !self.setting.cx.catalog().has_stored(holder.text_id()) {
                 self.offers.push(Offer {
@@ -439,7 +450,7 @@ fn images_in_view(media: &[Prepared<'_>], plan: &Plan) -> Vec<SentImage> {
         if let Ok(rendition) = &media[shown].form
             && listed.insert((rendition.id, tool))
         {
-            let pictures = rendition.pictures.iter().rev();
+            let pictures = rendition.pictures().rev();
             newest_first.extend(pictures.map(|picture| SentImage {
                 tool: tool.map(str::to_owned),
                 ..picture.sent.clone()

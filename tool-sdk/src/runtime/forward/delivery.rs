@@ -1,12 +1,12 @@
-//! The account of one image, one long text, or the messages that left the view.
+//! The account of one file, one long text, or the messages that left the view.
 
 use std::fmt;
 
-use crate::content::{AssetId, Outcome};
+use crate::content::{AssetId, Kind, Outcome};
 use crate::media::image::SentImage;
 use crate::transcript::{Position, ToolResult};
 
-/// What became of one image, of one long text, or of the old messages that have left the model's
+/// What became of one image, document, sound or other file, of one long text, or of the old messages that have left the model's
 /// view. `Display` says it in a line.
 #[derive(Clone)]
 pub struct Delivery {
@@ -18,6 +18,7 @@ pub struct Delivery {
     pub(super) outcome: Outcome,
     pub(super) reason: String,
     pub(super) sent: Vec<SentImage>,
+    pub(super) is_sent_file: bool,
     pub(super) tokens: u32,
     /// Whether an earlier view has reported the same, so that it is not counted twice.
     pub(super) was_reported: bool,
@@ -25,7 +26,7 @@ pub struct Delivery {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Subject {
-    Media,
+    Media(Kind),
     Text,
     EarlierMessages,
 }
@@ -47,6 +48,7 @@ impl Delivery {
             outcome,
             reason,
             sent: Vec::new(),
+            is_sent_file: false,
             tokens: 0,
             was_reported: false,
         }
@@ -67,24 +69,31 @@ impl Delivery {
         self.outcome
     }
 
-    /// Why, or how. Empty for an image that went unchanged.
+    /// Why, or how. Empty for a file that went unchanged.
     pub fn reason(&self) -> &str {
         &self.reason
     }
 
-    /// What the model got of an image: one picture, several tiles, or nothing.
+    /// The pictures that the model got of it: one, several tiles, a document's pages, or none.
     pub fn sent(&self) -> &[SentImage] {
         &self.sent
     }
 
-    /// The estimated cost of [`sent`](Self::sent) in each request.
+    /// The estimated cost, in each request, of what the model got of a file.
     pub fn tokens(&self) -> u32 {
         self.tokens
     }
 
+    pub(crate) fn kind(&self) -> Option<Kind> {
+        match self.subject {
+            Subject::Media(kind) => Some(kind),
+            Subject::Text | Subject::EarlierMessages => None,
+        }
+    }
+
     /// Whether it is media that was left out.
     pub(crate) fn is_dropped(&self) -> bool {
-        self.subject == Subject::Media
+        self.kind().is_some()
             && matches!(
                 self.outcome,
                 Outcome::Evicted | Outcome::Withheld | Outcome::Unreadable | Outcome::Rejected

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::Delivery;
+use super::derive::Amendment;
 use super::patch::{MediaPlace, Patches};
 use crate::content::{AssetId, Outcome, Rejection, ToolResponse};
 use crate::error::{Complaint, Error};
@@ -66,11 +67,18 @@ impl Forwarded {
         }
     }
 
+    pub(super) fn with_amendments(mut self, amendments: Vec<Amendment>) -> Self {
+        if let Some(patches) = &mut self.patches {
+            patches.amendments = amendments;
+        }
+        self
+    }
+
     pub(super) fn with_deliveries(self, deliveries: Vec<Delivery>) -> Self {
         Self { deliveries, ..self }
     }
 
-    /// What a model gets: only text and fitted images, in an order that its provider takes.
+    /// What a model gets: only text and the media that it takes, in an order that its provider takes.
     /// Empty for the other destinations, which get [`response`](Self::response).
     pub fn messages(&self) -> &[Message] {
         &self.messages
@@ -91,7 +99,7 @@ impl Forwarded {
         &mut self.response
     }
 
-    /// One entry for each image and for each text that was cut or left out, in the order of the
+    /// One entry for each image or other file, and for each text that was cut or left out, in the order of the
     /// conversation. The messages that have left a model's view share the first entry.
     pub fn deliveries(&self) -> &[Delivery] {
         &self.deliveries
@@ -172,14 +180,29 @@ impl Forwarded {
             .filter(|delivery| !delivery.sent.is_empty())
     }
 
-    /// Those of them that came after the last reply of `model`.
+    /// The PDFs and sounds that the model gets as files.
+    pub(crate) fn sent_files(&self) -> impl Iterator<Item = &Delivery> {
+        self.deliveries
+            .iter()
+            .filter(|delivery| delivery.is_sent_file)
+    }
+
+    /// The images that came after the last reply of `model`.
     pub(crate) fn new_to(&self, model: &str, transcript: &Transcript) -> Vec<&Delivery> {
+        Self::after_last_reply(self.sent(), model, transcript)
+    }
+
+    pub(crate) fn after_last_reply<'a>(
+        deliveries: impl Iterator<Item = &'a Delivery>,
+        model: &str,
+        transcript: &Transcript,
+    ) -> Vec<&'a Delivery> {
         let is_its_reply = |message: &Message| matches!(message, Message::Assistant(reply) if [model, ""].contains(&reply.model()));
         let last_reply = transcript.iter().rposition(is_its_reply);
         let is_new = |delivery: &&Delivery| {
             locate(delivery, transcript).is_some_and(|at| Some(at.message) > last_reply)
         };
-        self.sent().filter(is_new).collect()
+        deliveries.filter(is_new).collect()
     }
 
     /// Where `ids` are in view. Repeats count, or one would take the place of the image that goes.

@@ -7,21 +7,26 @@
 //! | `plan` | Decides what stays within the budget, from sizes alone |
 //! | `render` | Writes the messages and the notes |
 //! | `commit` | Writes to the store and the context, and lists the changes for the transcript |
+//!
+//! Where `derive` makes new parts, by lifting base64 or through a converter, the first two stages run again.
 
 mod absence;
 mod budget;
 mod caller;
 mod commit;
 mod delivery;
+mod derive;
 mod forwarded;
 mod notes;
 mod observer;
+pub(super) mod page_notes;
 mod pairing;
 mod patch;
 mod plan;
 mod prepare;
 mod render;
 mod report;
+mod screen;
 mod survey;
 
 pub use delivery::Delivery;
@@ -40,6 +45,7 @@ use crate::model::Capabilities;
 use crate::run::RunContext;
 use crate::transcript::{Load, Message};
 use budget::Budget;
+use derive::Amended;
 
 /// What every stage may read.
 #[derive(Clone, Copy)]
@@ -67,9 +73,22 @@ pub(super) async fn to_model(
         cx,
     };
 
-    let (survey, found) = survey::survey(messages, setting);
-    let media = prepare::prepare(found, setting).await;
-    let plan = plan::plan(&survey, &media, setting);
-    let rendered = render::render(&survey, &media, &plan, setting);
-    Ok(commit::commit(&survey, &media, &plan, rendered, setting).await)
+    let mut amended = Amended::new(messages);
+    loop {
+        let (survey, found) = survey::survey(amended.messages(), setting);
+        let mut derived = derive::lift(&survey, setting).await;
+        if derived.is_empty() {
+            let mut media = prepare::prepare(found, setting).await;
+            if media.iter().any(|prepared| prepared.form.is_err()) {
+                derived = Box::pin(derive::convert(&survey, &mut media, setting)).await;
+            }
+            if derived.is_empty() {
+                let plan = plan::plan(&survey, &media, setting);
+                let rendered = render::render(&survey, &media, &plan, setting);
+                let view = commit::commit(&survey, &media, &plan, rendered, setting).await;
+                return Ok(view.with_amendments(amended.amendments()));
+            }
+        }
+        amended.add(derived);
+    }
 }

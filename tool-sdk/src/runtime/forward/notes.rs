@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::absence::Absence;
 use crate::assets::EarlierMessages;
-use crate::content::{AssetId, Fitted};
+use crate::content::{AssetId, Fitted, Kind};
 use crate::media::image::SentImage;
 use crate::text::{Size, shortened};
 use crate::transcript::{Load, Summary};
@@ -15,8 +15,6 @@ pub(super) const ALL_FOR_CALLER: &str = "(The output is for the user only.)";
 pub(super) const EMPTY_PROMPT: &str = "(The message is empty.)";
 pub(super) const EMPTY_REPLY: &str = "(No reply.)";
 pub(super) const BRIDGE: &str = "I have the results.";
-pub(super) const MOVED: &str = "[An image follows these results.]";
-pub(super) const REPEATED: &str = "the same image is already in view";
 pub(super) const LATER_PROMPT: &str = "[Later, the user wrote:]";
 
 /// A prompt or a result with more notes than this gets one for all of them.
@@ -32,11 +30,25 @@ pub(super) fn load(note: &str) -> Load {
     Load::PART + Load::of_text(note)
 }
 
-pub(in crate::runtime) fn missing(cause: &str) -> String {
-    format!("[An image is missing here: {cause}.]")
+pub(in crate::runtime) fn missing(kind: Kind, cause: &str) -> String {
+    format!("[{} is missing here: {cause}.]", kind.indefinite())
+}
+
+pub(super) fn moved(kind: Kind) -> String {
+    format!("[{} follows these results.]", kind.indefinite())
+}
+
+pub(super) fn file_label(kind: Kind, id: AssetId, facts: &str) -> String {
+    format!("[{} {id} ({facts}):]", kind.title())
+}
+
+/// What takes the place of a file's base64 in a text.
+pub(super) fn lifted(kind: Kind) -> String {
+    format!("[the {} that follows this text]", kind.noun())
 }
 
 pub(super) fn absent(
+    kind: Kind,
     id: Option<AssetId>,
     summary: &str,
     absence: &Absence,
@@ -44,29 +56,45 @@ pub(super) fn absent(
 ) -> String {
     let reason = absence.reason();
     match (absence, id) {
-        (Absence::Missing(_), _) => missing(&reason),
-        (Absence::ForCaller, _) => {
-            "[An image here is for the user only, and is not shown to you.]".to_owned()
-        }
+        (Absence::Missing(_), _) => missing(kind, &reason),
+        (Absence::ForCaller, _) => format!(
+            "[{} here is for the user only, and is not shown to you.]",
+            kind.indefinite()
+        ),
+        (Absence::Converted, Some(id)) => format!(
+            "[{} {id} ({summary}) is not shown as it is. It was converted for you:]",
+            kind.title()
+        ),
         (Absence::Rejected(_) | Absence::Evicted | Absence::Postponed(_), Some(id)) => {
             let way_back = match absence {
                 _ if !has_recall => "",
                 Absence::Postponed(_) => " To try again, call `recall` with its id.",
                 _ => " To see it, call `recall` with its id.",
             };
-            format!("[Image {id} ({summary}) is not shown: {reason}.{way_back}]")
+            format!(
+                "[{} {id} ({summary}) is not shown: {reason}.{way_back}]",
+                kind.title()
+            )
         }
-        _ => format!("[An image ({summary}) is not shown: {reason}.]"),
+        _ => format!(
+            "[{} ({summary}) is not shown: {reason}.]",
+            kind.indefinite()
+        ),
     }
 }
 
-pub(super) fn repeated(id: AssetId, first_call: Option<&str>) -> String {
+pub(super) fn same_in_view(kind: Kind) -> String {
+    format!("the same {} is already in view", kind.noun())
+}
+
+pub(super) fn repeated(kind: Kind, id: AssetId, first_call: Option<&str>) -> String {
+    let title = kind.title();
     match first_call {
         Some(call) => {
-            format!("[Image {id} is identical to the one from call {call}, shown earlier.]")
+            format!("[{title} {id} is identical to the one from call {call}, shown earlier.]")
         }
         None => {
-            format!("[Image {id} is identical to the one that the user attached, shown earlier.]")
+            format!("[{title} {id} is identical to the one that the user attached, shown earlier.]")
         }
     }
 }
@@ -74,6 +102,7 @@ pub(super) fn repeated(id: AssetId, first_call: Option<&str>) -> String {
 /// `listing` is the id of all their own notes.
 pub(super) fn summed_up(
     count: usize,
+    noun: &str,
     first_reason: &str,
     listing: AssetId,
     has_recall: bool,
@@ -84,7 +113,7 @@ pub(super) fn summed_up(
         String::new()
     };
     format!(
-        "[{count} images are not shown here, the first because {}.{way_back}]",
+        "[{count} {noun} are not shown here, the first because {}.{way_back}]",
         shortened(first_reason, 120)
     )
 }

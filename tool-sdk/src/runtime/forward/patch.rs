@@ -6,8 +6,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::derive::Amendment;
 use crate::assets::Retention;
-use crate::content::{AssetId, Audience, Blob, Content, Kept, Media, Rejection, Seen, Stored};
+use crate::content::{AssetId, Audience, Blob, Kept, Kind, Media, Rejection, Seen, Stored};
 use crate::runtime::ForwardPolicy;
 use crate::transcript::{
     self, Holder, Located, Measured, Message, Position, TextCap, ToolResult, Transcript, ViewStart,
@@ -15,6 +16,7 @@ use crate::transcript::{
 
 #[derive(Clone)]
 pub(super) struct Patches {
+    pub amendments: Vec<Amendment>,
     pub view_start: Option<(usize, Message, ViewStart)>,
     pub media: Vec<(MediaPlace, MediaChange)>,
     pub texts: Vec<TextChange>,
@@ -28,6 +30,7 @@ pub(super) struct Patches {
 pub(super) struct Keeping {
     pub retention: Retention,
     pub max_result_images: usize,
+    pub max_result_files: usize,
     pub policy: ForwardPolicy,
 }
 
@@ -86,7 +89,19 @@ impl Patches {
     }
 
     pub(super) fn apply(&self, transcript: &mut Transcript) {
-        // This goes first, since a message is no longer a clone once one of its parts has changed.
+        for Amendment {
+            position,
+            identity,
+            message,
+        } in &self.amendments
+        {
+            if let Some(place) = find(transcript, *position, |holder| {
+                Arc::ptr_eq(holder.measured(), identity)
+            }) {
+                transcript.adopt(place, message, position.result);
+            }
+        }
+        // This goes before the other changes, since a message is no longer a clone once one of its parts has changed.
         if let Some((index, mark)) = self.start_in(transcript) {
             transcript.start_view_at(index, mark.clone());
         }
@@ -141,13 +156,13 @@ impl Patches {
         match &change.bytes {
             Bytes::Stay => 0,
             Bytes::Share(shared) => {
-                if let Content::Image { data, .. } = part.content_mut() {
+                if let Some(data) = part.file_mut() {
                     *data = shared.clone();
                 }
                 0
             }
             Bytes::Release => {
-                let size = part.image_data().map_or(0, |data| data.len());
+                let size = part.media_data().map_or(0, |data| data.len());
                 part.release(|data| self.keeping.retention.kept(data));
                 size
             }
@@ -165,18 +180,15 @@ impl Keeping {
         }
     }
 
-    /// The images that the caller would get if the run ended now.
+    /// The files that the caller would get if the run ended now.
     fn owed(&self, transcript: &Transcript) -> HashSet<AssetId> {
-        let mut owed = HashSet::new();
+        let (mut images, mut files) = (HashSet::new(), HashSet::new());
         let returned = transcript.iter().rev().flat_map(|message| {
             let parts: Vec<Located<'_>> =
                 transcript::parts(std::slice::from_ref(message)).collect();
             parts.into_iter().rev()
         });
         for at in returned {
-            if owed.len() >= self.max_result_images {
-                break;
-            }
             let Some(result) = at.result.filter(|_| at.part.audience() != Audience::Model) else {
                 continue;
             };
@@ -186,17 +198,26 @@ impl Keeping {
                 Some(Media::Refused(_)) | None => None,
             };
             let Some(data) = data else { continue };
+            if at.part.kind() != Kind::Image {
+                if files.len() < self.max_result_files {
+                    files.insert(data.id());
+                }
+                continue;
+            }
             let is_unreadable = at
                 .part
                 .record()
                 .seen
                 .as_ref()
                 .is_some_and(Seen::is_unreadable_for_good);
-            if !is_unreadable && self.policy.lets_caller_have(data, result) {
-                owed.insert(data.id());
+            if images.len() < self.max_result_images
+                && !is_unreadable
+                && self.policy.lets_caller_have(data, result)
+            {
+                images.insert(data.id());
             }
         }
-        owed
+        &images | &files
     }
 }
 

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::absence::Absence;
 use super::pairing::{self, Answer, Step};
 use super::plan::{Plan, Text, Verdict};
-use super::prepare::{Picture, Prepared};
+use super::prepare::{Piece, Prepared};
 use super::survey::Survey;
 use super::{Setting, notes};
-use crate::content::{AssetId, Audience, Blob, Part};
+use crate::content::{AssetId, Audience, Blob, Kind, Part};
 use crate::model::Placement;
 use crate::transcript::{Holder, Message, Prompt, ToolResult};
 
@@ -20,7 +20,7 @@ pub(super) struct Rendered {
 
 enum Block<'a> {
     Text(String),
-    Picture(&'a Picture),
+    Media(Kind, &'a Piece),
 }
 
 pub(super) fn render(
@@ -108,7 +108,7 @@ impl<'a> Renderer<'a> {
         for block in self.blocks(group) {
             match block {
                 Block::Text(text) => parts.push(text.into()),
-                Block::Picture(picture) => push_picture(&mut parts, picture),
+                Block::Media(_, piece) => push_piece(&mut parts, piece),
             }
         }
         or_note(parts, notes::EMPTY_PROMPT)
@@ -126,15 +126,19 @@ impl<'a> Renderer<'a> {
             Placement::InResultUnlessError => !result.is_error(),
             Placement::AfterResults => false,
         };
+        let may_hold_sound = may_hold_pictures && self.setting.model.audio_follows_placement();
         let mut parts = Vec::new();
         let mut moved = Vec::new();
         for block in self.blocks(group) {
             match block {
                 Block::Text(text) => parts.push(text.into()),
-                Block::Picture(picture) if may_hold_pictures => push_picture(&mut parts, picture),
-                Block::Picture(picture) => {
-                    parts.push(notes::MOVED.into());
-                    push_picture(&mut moved, picture);
+                Block::Media(Kind::Sound, piece) if may_hold_sound => push_piece(&mut parts, piece),
+                Block::Media(kind, piece) if may_hold_pictures && kind != Kind::Sound => {
+                    push_piece(&mut parts, piece)
+                }
+                Block::Media(kind, piece) => {
+                    parts.push(notes::moved(kind).into());
+                    push_piece(&mut moved, piece);
                 }
             }
         }
@@ -169,16 +173,24 @@ impl<'a> Renderer<'a> {
             let prepared = &self.media[index];
             match (self.plan.media[index], &prepared.form) {
                 (Verdict::Shown, Ok(rendition)) => {
+                    let block = |piece: &'a Piece| match piece {
+                        Piece::Text(text) => Block::Text(text.clone()),
+                        Piece::Picture(_) => Block::Media(Kind::Image, piece),
+                        Piece::File { .. } => Block::Media(prepared.kind, piece),
+                    };
                     blocks.extend(
                         rendition
-                            .pictures
+                            .pieces
                             .iter()
-                            .map(|picture| (prepared.at.position.part, Block::Picture(picture))),
+                            .map(|piece| (prepared.at.position.part, block(piece))),
                     );
                 }
                 (Verdict::RepeatOf(first), Ok(rendition)) => {
                     let first_call = self.media[first].at.result.map(ToolResult::call_id);
-                    notes.push((index, notes::repeated(rendition.id, first_call)));
+                    notes.push((
+                        index,
+                        notes::repeated(prepared.kind, rendition.id, first_call),
+                    ));
                 }
                 _ => notes.push((index, prepared.note.clone())),
             }
@@ -191,7 +203,8 @@ impl<'a> Renderer<'a> {
                 .into_iter()
                 .map(|(index, note)| (self.media[index].at.position.part, Block::Text(note))),
         );
-        blocks.sort_by_key(|(part, _)| *part);
+        let holder = self.survey.groups[group].holder;
+        blocks.sort_by_cached_key(|(part, _)| holder.lineage(*part));
         blocks.into_iter().map(|(_, block)| block).collect()
     }
 
@@ -230,12 +243,16 @@ impl<'a> Renderer<'a> {
         let listing = Blob::from(lines.join("\n"));
         let first = notes[0].0;
         let reason = match (self.plan.media[first], &self.media[first].form) {
-            (Verdict::RepeatOf(_), _) => notes::REPEATED.to_owned(),
+            (Verdict::RepeatOf(_), _) => notes::same_in_view(self.media[first].kind),
             (_, Err(absence)) => absence.reason(),
             (_, Ok(_)) => Absence::Evicted.reason(),
         };
+        let are_images = notes
+            .iter()
+            .all(|(index, _)| self.media[*index].kind == Kind::Image);
         let note = notes::summed_up(
             notes.len(),
+            if are_images { "images" } else { "files" },
             &reason,
             listing.id(),
             self.setting.runtime.has_recall,
@@ -245,9 +262,15 @@ impl<'a> Renderer<'a> {
     }
 }
 
-fn push_picture(parts: &mut Vec<Part>, picture: &Picture) {
-    parts.extend(picture.label.as_ref().map(Part::from));
-    parts.push(picture.sent.image.clone().into());
+fn push_piece(parts: &mut Vec<Part>, piece: &Piece) {
+    match piece {
+        Piece::Text(text) => parts.push(text.into()),
+        Piece::Picture(picture) => {
+            parts.extend(picture.label.as_ref().map(Part::from));
+            parts.push(picture.sent.image.clone().into());
+        }
+        Piece::File { label, content } => parts.extend([Part::from(label), content.clone().into()]),
+    }
 }
 
 /// Providers refuse empty content.

@@ -5,10 +5,10 @@ use super::absence::Absence;
 use super::delivery::{Delivery, Subject};
 use super::notes;
 use super::plan::{Plan, Text, Verdict};
-use super::prepare::{Prepared, Rendition};
+use super::prepare::Prepared;
 use super::survey::{Group, Survey};
 use crate::assets::EarlierMessages;
-use crate::content::{Outcome, Pixels};
+use crate::content::{Kind, Outcome};
 use crate::text::Size;
 use crate::transcript::Position;
 
@@ -33,13 +33,21 @@ impl<'a> Reporter<'a> {
         let Prepared { at, .. } = prepared;
         let (outcome, reason) = match (verdict, &prepared.form) {
             (_, Err(absence)) => (absence.outcome(), absence.reason()),
-            (Verdict::Shown, Ok(rendition)) => shown(rendition),
-            (Verdict::RepeatOf(_), Ok(_)) => (Outcome::Repeated, notes::REPEATED.to_owned()),
+            (Verdict::Shown, Ok(rendition)) => (rendition.outcome, rendition.reason.clone()),
+            (Verdict::RepeatOf(_), Ok(_)) => {
+                (Outcome::Repeated, notes::same_in_view(prepared.kind))
+            }
             (Verdict::Evicted | Verdict::Departed | Verdict::Absent, Ok(_)) => {
                 (Outcome::Evicted, Absence::Evicted.reason())
             }
         };
-        let mut delivery = Delivery::new(Subject::Media, at.position, at.result, outcome, reason);
+        let mut delivery = Delivery::new(
+            Subject::Media(prepared.kind),
+            at.position,
+            at.result,
+            outcome,
+            reason,
+        );
         delivery.id = prepared.id;
         delivery.summary.clone_from(&prepared.summary);
         let record = at.part.record();
@@ -52,16 +60,23 @@ impl<'a> Reporter<'a> {
         if let Ok(rendition) = &prepared.form
             && verdict == Verdict::Shown
         {
-            for picture in &rendition.pictures {
+            for picture in rendition.pictures() {
                 let size = picture.sent.image.dimensions().unwrap_or_default();
                 delivery.tokens = delivery
                     .tokens
                     .saturating_add(self.setting.model.image_cost().tokens(size));
                 delivery.sent.push(picture.sent.clone());
             }
+            if prepared.kind != Kind::Image {
+                delivery.tokens = rendition.load.tokens.try_into().unwrap_or(u32::MAX);
+            }
+            delivery.is_sent_file = rendition.is_file();
         }
         if matches!(outcome, Outcome::Evicted | Outcome::Fitted | Outcome::Tiled)
-            || matches!(prepared.form, Err(Absence::NoVision))
+            || matches!(
+                prepared.form,
+                Err(Absence::NoVision | Absence::Unsupported(_))
+            )
         {
             self.add_learned(&mut delivery);
         }
@@ -135,19 +150,4 @@ impl<'a> Reporter<'a> {
             delivery.reason += &format!("; the endpoint has shown that it takes {learned}");
         }
     }
-}
-
-fn shown(rendition: &Rendition) -> (Outcome, String) {
-    let fitted = &rendition.fitted;
-    let outcome = match &fitted.pixels {
-        Pixels::Original => Outcome::Unchanged,
-        Pixels::Redrawn(pieces) if pieces.len() == 1 => Outcome::Fitted,
-        Pixels::Redrawn(_) => Outcome::Tiled,
-    };
-    (
-        outcome,
-        [fitted.changes.as_slice(), &fitted.remarks]
-            .concat()
-            .join("; "),
-    )
 }

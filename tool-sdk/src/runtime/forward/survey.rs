@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Setting;
 use super::absence::Absence;
-use crate::content::{Audience, Image, Media, Part};
+use super::screen::screen;
+use crate::content::{Blob, Image, Kind};
 use crate::text::floor_boundary;
 use crate::transcript::{Holder, Located, Message, Position, Summary, ViewStart};
 
@@ -38,10 +39,26 @@ pub(super) struct Group<'a> {
 pub(super) struct Found<'a> {
     pub at: Located<'a>,
     pub group: usize,
-    /// Its type and size in a few words; empty if it was never taken in.
-    pub summary: String,
+    pub kind: Kind,
     /// The original, unless the model cannot have it whatever the budget.
-    pub original: Result<Image, Absence>,
+    pub original: Result<Original, Absence>,
+    /// What the provider said when it refused its pictures.
+    pub rejection: Option<String>,
+}
+
+pub(super) enum Original {
+    Image(Image),
+    Pdf(Blob),
+    Sound(Blob),
+}
+
+impl Original {
+    pub(super) fn data(&self) -> &Blob {
+        match self {
+            Self::Image(image) => image.data(),
+            Self::Pdf(data) | Self::Sound(data) => data,
+        }
+    }
 }
 
 pub(super) fn survey<'a>(
@@ -95,10 +112,8 @@ pub(super) fn survey<'a>(
                         part,
                     },
                     group: survey.groups.len(),
-                    summary: part
-                        .describe_media()
-                        .map(|(_, summary)| summary)
-                        .unwrap_or_default(),
+                    kind: part.kind(),
+                    rejection: None,
                     original: screen(part, media, setting),
                 });
             }
@@ -152,42 +167,4 @@ fn summary(marked: Option<(usize, &ViewStart)>, setting: Setting<'_>) -> Option<
         summary.text = summary.text[..end].into();
     }
     Some(summary)
-}
-
-/// Applies every rule that needs neither pixels nor a budget.
-fn screen(part: &Part, media: Media<'_>, setting: Setting<'_>) -> Result<Image, Absence> {
-    let record = part.record();
-    let image = match media {
-        Media::Refused(cause) => return Err(Absence::Missing(cause.to_owned())),
-        Media::Live(data) => Some(setting.runtime.admit(data).map_err(Absence::Unreadable)?),
-        Media::Stored(_) => None,
-    };
-    // An earlier failure stands, so that the note for it does not change. A passing one stands for its run only.
-    if let Some(seen) = &record.seen
-        && (image.is_none() || seen.target == Some(setting.budget.target))
-    {
-        if seen.is_unreadable_for_good() {
-            return Err(Absence::Unreadable(seen.reason.clone()));
-        }
-        if seen.failed_in == Some(setting.cx.id()) {
-            return Err(Absence::Postponed(seen.reason.clone()));
-        }
-    }
-    setting
-        .runtime
-        .policy
-        .check_part(part)
-        .map_err(Absence::TypeNotAllowed)?;
-    if part.audience() == Audience::Caller {
-        return Err(Absence::ForCaller);
-    }
-    if !setting.model.vision() {
-        return Err(Absence::NoVision);
-    }
-    if let Some(rejection) = &record.rejection {
-        return Err(Absence::Rejected(rejection.message.clone()));
-    }
-    image
-        .filter(|_| !record.has_left_view)
-        .ok_or(Absence::Evicted)
 }

@@ -1,6 +1,6 @@
 //! Checks a tool's images before its result enters the conversation.
 
-use crate::content::{Content, Departed, Part};
+use crate::content::{Audio, Blob, Content, Departed, Document, Kind, Part};
 use crate::runtime::forward::missing;
 use crate::runtime::stock::Settings;
 use crate::transcript::ToolResult;
@@ -17,7 +17,20 @@ pub(super) fn take_in(result: &mut ToolResult, settings: &Settings) {
         };
         match settings.admit(data) {
             Ok(image) => *part.content_mut() = image.into(),
-            Err(cause) => part.replace_media(missing(&cause), Departed::Refused { cause }),
+            Err(cause) => match other_media(data) {
+                Some(content) => *part.content_mut() = content,
+                None => {
+                    part.replace_media(missing(Kind::Image, &cause), Departed::Refused { cause })
+                }
+            },
         }
     }
+}
+
+/// Some servers call every file an image.
+fn other_media(data: &Blob) -> Option<Content> {
+    let document = Document::from_bytes(data.clone()).map(Content::from);
+    document
+        .or_else(|_| Audio::from_bytes(data.clone()).map(Content::from))
+        .ok()
 }

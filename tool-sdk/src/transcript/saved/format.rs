@@ -79,6 +79,9 @@ pub(super) enum Piece {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         cut_off: bool,
     },
+    Media {
+        part: Box<Part>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -129,6 +132,12 @@ pub(super) struct Trace {
     pub rejected: Option<Rejection>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub region_of: Option<RegionOf>,
+    /// The index of the part that a converter made this one of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub converted_from: Option<usize>,
+    /// The index of the text that this part was taken out of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lifted_from: Option<usize>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -141,6 +150,14 @@ pub(super) struct Seen {
     /// The failure was the host's, so a later run tries again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub passing: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pages: Option<ShownPages>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct ShownPages {
+    pub count: usize,
+    pub drawn: Vec<usize>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -160,6 +177,8 @@ pub(super) struct Stored {
     pub id: AssetId,
     pub mime_type: MimeType,
     pub summary: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uri: Option<String>,
     /// Whether the part's `file` is a spare copy of what a store in memory was given.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spare: bool,
@@ -215,6 +234,12 @@ pub(super) struct ViewStart {
 pub(super) struct Learned {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vision: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub documents: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audio: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_files: Vec<(AssetId, String)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_images: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::format;
 use crate::content::{
-    AssetId, Blob, Departed, Kept, Part, Region, RegionOf, Rejection, RunId, Seen, StandIn, Stored,
-    Target, ToolResponse,
+    AssetId, Blob, Departed, Derivation, Kept, Origin, Part, Region, RegionOf, Rejection, RunId,
+    Seen, ShownPages, StandIn, Stored, Target, ToolResponse,
 };
 use crate::transcript::{
     Learned, Load, Message, Piece, Prompt, Reply, TextCap, ToolCall, ToolResult, Transcript,
@@ -47,7 +47,7 @@ impl Reader {
                 fields.view_start = mark.map(view_start).map(Box::new);
                 prompt.into()
             }
-            format::Message::Assistant(saved) => reply(saved).into(),
+            format::Message::Assistant(saved) => self.reply(saved)?.into(),
             format::Message::Tool { results } => Message::Results(
                 results
                     .into_iter()
@@ -103,6 +103,14 @@ impl Reader {
         record.stand_in = stands_for.map(|stands_for| StandIn { text, stands_for });
         record.seen = trace.seen.map(seen);
         record.has_left_view = trace.evicted;
+        let origin = |part: Option<usize>, derivation| {
+            Some(Origin {
+                part: part?,
+                derivation,
+            })
+        };
+        record.origin = origin(trace.converted_from, Derivation::Converted)
+            .or(origin(trace.lifted_from, Derivation::Lifted));
         record.rejection = trace.rejected.map(|rejection| Rejection {
             id: rejection.id,
             model: rejection.model,
@@ -148,43 +156,47 @@ fn stored(saved: format::Stored, data: Option<Blob>) -> Stored {
         id: saved.id,
         mime_type: saved.mime_type,
         summary: saved.summary,
+        uri: saved.uri,
         kept,
     }
 }
 
-fn reply(saved: format::Reply) -> Reply {
-    let mut reply = Reply::default()
-        .with_model(saved.model)
-        .with_usage(saved.usage)
-        .with_provider_stop_reason(saved.provider_stop_reason);
-    for item in saved.content {
-        reply = reply.with_item(piece(item.piece), item.state);
-    }
-    if let Some(reason) = saved.stop_reason {
-        reply = reply.with_stop_reason(reason);
-    }
-    if let Some(state) = saved.state {
-        reply = reply.with_state(state);
-    }
-    if let Some(mark) = saved.view_start {
-        reply.set_view_start(view_start(mark));
-    }
-    reply
-}
-
-fn piece(saved: format::Piece) -> Piece {
-    match saved {
-        format::Piece::Text { text } => Piece::Text(text),
-        format::Piece::Reasoning { text } => Piece::Reasoning(text),
-        format::Piece::Call {
-            id,
-            name,
-            arguments,
-            cut_off,
-        } => {
-            let call = ToolCall::new(id, name, arguments);
-            Piece::Call(if cut_off { call.cut_off() } else { call })
+impl Reader {
+    fn reply(&self, saved: format::Reply) -> Result<Reply, String> {
+        let mut reply = Reply::default()
+            .with_model(saved.model)
+            .with_usage(saved.usage)
+            .with_provider_stop_reason(saved.provider_stop_reason);
+        for item in saved.content {
+            reply = reply.with_item(self.piece(item.piece)?, item.state);
         }
+        if let Some(reason) = saved.stop_reason {
+            reply = reply.with_stop_reason(reason);
+        }
+        if let Some(state) = saved.state {
+            reply = reply.with_state(state);
+        }
+        if let Some(mark) = saved.view_start {
+            reply.set_view_start(view_start(mark));
+        }
+        Ok(reply)
+    }
+
+    fn piece(&self, saved: format::Piece) -> Result<Piece, String> {
+        Ok(match saved {
+            format::Piece::Media { part } => Piece::Media(self.part(*part)?),
+            format::Piece::Text { text } => Piece::Text(text),
+            format::Piece::Reasoning { text } => Piece::Reasoning(text),
+            format::Piece::Call {
+                id,
+                name,
+                arguments,
+                cut_off,
+            } => {
+                let call = ToolCall::new(id, name, arguments);
+                Piece::Call(if cut_off { call.cut_off() } else { call })
+            }
+        })
     }
 }
 
@@ -193,6 +205,10 @@ fn seen(saved: format::Seen) -> Seen {
         outcome: saved.outcome,
         reason: saved.reason,
         tokens: saved.tokens,
+        pages: saved.pages.map(|pages| ShownPages {
+            count: pages.count,
+            drawn: pages.drawn,
+        }),
         failed_in: saved.passing.then(RunId::default),
         target: saved.target.map(|target| Target {
             side: target.side,
@@ -235,6 +251,9 @@ fn view_start(saved: format::ViewStart) -> ViewStart {
 fn learned(saved: &format::Learned) -> Learned {
     Learned {
         has_vision: saved.vision,
+        takes_documents: saved.documents,
+        takes_audio: saved.audio,
+        refused_files: saved.refused_files.clone(),
         max_images: saved.max_images,
         max_image_side: saved.max_image_side,
         max_image_bytes: saved.max_image_bytes,
@@ -245,6 +264,7 @@ fn learned(saved: &format::Learned) -> Learned {
             tokens: saved.most_tokens_taken,
             bytes: saved.most_bytes_taken,
             images: saved.most_images_taken,
+            ..Load::default()
         },
         guesses: saved.guesses,
         has_rejected_image: saved.has_rejected_image,
@@ -252,6 +272,7 @@ fn learned(saved: &format::Learned) -> Learned {
             tokens: size.tokens,
             bytes: size.bytes,
             images: size.images,
+            ..Load::default()
         }),
     }
 }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use serde_json::Value;
 
 use super::{VERSION, format};
-use crate::content::{AssetId, Blob, Kept, Media, Part, Seen};
+use crate::content::{AssetId, Blob, Derivation, Kept, Media, Part, Seen};
 use crate::transcript::{
     Item, Learned, Message, Piece, Reply, TextCap, ToolResult, Transcript, ViewStart, Window,
 };
@@ -41,11 +41,11 @@ impl Writer {
     fn message(&mut self, message: &Message) -> format::Message {
         match message {
             Message::User(prompt) => format::Message::User {
-                content: self.parts(prompt.parts()),
+                content: self.parts(&prompt.0.parts),
                 text_cap: prompt.0.text.cap.map(text_cap),
                 view_start: message.view_start().map(view_start),
             },
-            Message::Assistant(said) => format::Message::Assistant(reply(said)),
+            Message::Assistant(said) => format::Message::Assistant(self.reply(said)),
             Message::Results(results) => format::Message::Tool {
                 results: results.iter().map(|result| self.result(result)).collect(),
             },
@@ -57,7 +57,7 @@ impl Writer {
             call_id: result.call_id().to_owned(),
             name: result.name().to_owned(),
             status: result.status(),
-            content: self.parts(result.response().parts()),
+            content: self.parts(result.response().all_parts()),
             structured: result.response().structured().map(Value::to_string),
             micros: result.duration().as_micros().try_into().unwrap_or(u64::MAX),
             assets: result.assets().to_vec(),
@@ -89,45 +89,59 @@ impl Writer {
         self.files.insert(id.to_string(), format::Base64(data));
         id
     }
-}
 
-fn reply(reply: &Reply) -> format::Reply {
-    format::Reply {
-        content: reply.items().iter().map(item).collect(),
-        model: reply.model().to_owned(),
-        stop_reason: reply.explicit_stop_reason(),
-        provider_stop_reason: reply.provider_stop_reason().map(str::to_owned),
-        usage: reply.usage(),
-        state: reply.state().cloned(),
-        view_start: reply.view_start().map(view_start),
+    fn reply(&mut self, reply: &Reply) -> format::Reply {
+        format::Reply {
+            content: reply.items().iter().map(|item| self.item(item)).collect(),
+            model: reply.model().to_owned(),
+            stop_reason: reply.explicit_stop_reason(),
+            provider_stop_reason: reply.provider_stop_reason().map(str::to_owned),
+            usage: reply.usage(),
+            state: reply.state().cloned(),
+            view_start: reply.view_start().map(view_start),
+        }
     }
-}
 
-fn item(item: &Item) -> format::Item {
-    let piece = match item.piece.clone() {
-        Piece::Text(text) => format::Piece::Text { text },
-        Piece::Reasoning(text) => format::Piece::Reasoning { text },
-        Piece::Call(call) => format::Piece::Call {
-            id: call.id().to_owned(),
-            name: call.name().to_owned(),
-            arguments: call.arguments().to_owned(),
-            cut_off: call.is_cut_off(),
-        },
-    };
-    format::Item {
-        piece,
-        state: item.state.clone(),
+    fn item(&mut self, item: &Item) -> format::Item {
+        let piece = match item.piece.clone() {
+            Piece::Text(text) => format::Piece::Text { text },
+            Piece::Reasoning(text) => format::Piece::Reasoning { text },
+            Piece::Media(part) => format::Piece::Media {
+                part: Box::new(self.part(&part)),
+            },
+            Piece::Call(call) => format::Piece::Call {
+                id: call.id().to_owned(),
+                name: call.name().to_owned(),
+                arguments: call.arguments().to_owned(),
+                cut_off: call.is_cut_off(),
+            },
+        };
+        format::Item {
+            piece,
+            state: item.state.clone(),
+        }
     }
 }
 
 fn trace(part: &Part) -> format::Trace {
     let record = part.record();
+    let source = |derivation| {
+        Some(
+            record
+                .origin
+                .filter(|origin| origin.derivation == derivation)?
+                .part,
+        )
+    };
     format::Trace {
+        converted_from: source(Derivation::Converted),
+        lifted_from: source(Derivation::Lifted),
         seen: record.seen.as_ref().map(seen),
         stored: part.stored().map(|stored| format::Stored {
             id: stored.id,
             mime_type: stored.mime_type.clone(),
             summary: stored.summary.clone(),
+            uri: stored.uri.clone(),
             spare: matches!(stored.kept, Kept::SpareCopy(_)),
         }),
         evicted: record.has_left_view,
@@ -158,6 +172,10 @@ fn seen(seen: &Seen) -> format::Seen {
         reason: seen.reason.clone(),
         tokens: seen.tokens,
         passing: seen.failed_in.is_some(),
+        pages: seen.pages.clone().map(|pages| format::ShownPages {
+            count: pages.count,
+            drawn: pages.drawn,
+        }),
         target: seen.target.map(|target| format::Target {
             side: target.side,
             short_side: target.short_side,
@@ -198,6 +216,9 @@ fn view_start(mark: &ViewStart) -> format::ViewStart {
 fn learned(learned: &Learned) -> format::Learned {
     format::Learned {
         vision: learned.has_vision,
+        documents: learned.takes_documents,
+        audio: learned.takes_audio,
+        refused_files: learned.refused_files.clone(),
         max_images: learned.max_images,
         max_image_side: learned.max_image_side,
         max_image_bytes: learned.max_image_bytes,

@@ -8,7 +8,7 @@ use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
-use crate::wire::body::{Block, Writer, blocks};
+use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::dialect::{Dialect, count_optional_and_unions};
 use crate::wire::{Api, ToolChoice, Wire, binding, count_of, legal_id, models, text_of};
 
@@ -89,6 +89,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     for (index, message) in request.messages().iter().enumerate() {
         match message {
             Message::User(prompt) => write_parts(
+                wire,
                 prompt.parts(),
                 out.next().raw(r#"{"role":"user","content":["#),
             ),
@@ -110,7 +111,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                     } else {
                         r#","content":["#
                     });
-                    write_parts(result.response().parts(), out);
+                    write_parts(wire, result.response().parts(), out);
                     out.raw("]}");
                 }
             }
@@ -119,9 +120,14 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     }
 }
 
-fn write_parts(parts: &[Part], out: &mut Writer) {
-    for block in blocks(parts) {
+fn write_parts(wire: &Wire, parts: &[Part], out: &mut Writer) {
+    for block in blocks(parts, &wire.capabilities) {
         match block {
+            Block::Pdf(_, data) => {
+                out.next().raw(r#"{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"#);
+                out.base64(data).raw("}}");
+            }
+            Block::Audio(..) => write_text("[This API has no way to send sound.]", out),
             Block::Text(text) => write_text(&text, out),
             Block::Image(mime_type, data) => {
                 out.next()
@@ -160,6 +166,7 @@ fn write_reply(reply: &Reply, keeps_thinking: bool, out: &mut Writer) {
                     .raw("}");
             }
             (Piece::Reasoning(_), None) => {}
+            (Piece::Media(part), _) => write_text(&generated(part), out),
             (Piece::Call(call), _) => {
                 out.next()
                     .raw(r#"{"type":"tool_use","id":"#)

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::{gemini, openai};
+use crate::content::MimeType;
 use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
-use crate::wire::body::{Block, Writer};
+use crate::wire::body::{Block, Writer, generated};
 use crate::wire::decoder::DONE;
 use crate::wire::dialect::Dialect;
 use crate::wire::{
@@ -105,6 +106,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     for message in request.messages() {
         match message {
             Message::User(prompt) => openai::write_content(
+                wire,
                 "",
                 prompt.parts(),
                 out.next().raw(r#"{"role":"user","content":"#),
@@ -117,6 +119,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                         .raw(r#"{"role":"tool","tool_call_id":"#)
                         .string(&call_id(result.call_id()));
                     openai::write_content(
+                        wire,
                         error_mark(result),
                         result.response().parts(),
                         out.raw(r#","content":"#),
@@ -140,6 +143,20 @@ fn write_block(block: Block<'_>, out: &mut Writer) {
             .raw(r#"{"type":"image_url","image_url":{"url":"#)
             .data_url(mime_type, data)
             .raw("}}"),
+        Block::Pdf(name, data) => out
+            .next()
+            .raw(r#"{"type":"file","file":{"filename":"#)
+            .string(&name)
+            .raw(r#","file_data":"#)
+            .data_url(&MimeType::PDF, data)
+            .raw("}}"),
+        Block::Audio(mime_type, data) => out
+            .next()
+            .raw(r#"{"type":"input_audio","input_audio":{"format":"#)
+            .string(mime_type.extension())
+            .raw(r#","data":"#)
+            .base64(data)
+            .raw("}}"),
     };
 }
 
@@ -147,7 +164,9 @@ fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
     let is_own = wire.wrote(reply);
     let state = reply.state().filter(|_| is_own);
     out.next().raw(r#"{"role":"assistant","content":"#);
-    match reply.text().as_str() {
+    let mut text = reply.text();
+    text.extend(reply.media().map(generated));
+    match text.as_str() {
         "" => out.raw("null"),
         text => out.string(text),
     };
@@ -286,6 +305,12 @@ fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
     assembly.append(Kind::Text, None, text_of(&message["content"]));
     for part in items_of(&message["content"]) {
         assembly.append(Kind::Text, None, text_of(&part["text"]));
+    }
+    for part in items_of(&message["images"])
+        .iter()
+        .chain(items_of(&message["content"]))
+    {
+        assembly.add_media(text_of(&part["image_url"]["url"]), "image/png", Value::Null);
     }
     if let Some(refusal) = message["refusal"].as_str().filter(|text| !text.is_empty()) {
         assembly.append(Kind::Text, None, refusal);

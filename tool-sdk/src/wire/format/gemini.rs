@@ -8,7 +8,7 @@ use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, ToolResult, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
-use crate::wire::body::{Block, Writer, blocks};
+use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::dialect::Dialect;
 use crate::wire::{Api, ToolChoice, Wire, count_of, items_of, models, text_of};
 
@@ -105,17 +105,20 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
         });
         match message {
             Message::User(prompt) => {
-                for block in blocks(prompt.parts()) {
+                for block in blocks(prompt.parts(), &wire.capabilities) {
                     match block {
                         Block::Text(text) => out.next().raw(r#"{"text":"#).string(&text).raw("}"),
-                        Block::Image(mime_type, data) => write_image(mime_type, data, out),
+                        Block::Image(mime_type, data) | Block::Audio(mime_type, data) => {
+                            write_file(mime_type, data, out).raw("}")
+                        }
+                        Block::Pdf(_, data) => write_file(&MimeType::PDF, data, out).raw("}"),
                     };
                 }
             }
             Message::Assistant(reply) => call_states = write_reply(wire, reply, out),
             Message::Results(results) => {
                 for (index, result) in results.iter().enumerate() {
-                    write_result(result, call_states.get(index).copied().flatten(), out);
+                    write_result(wire, result, call_states.get(index).copied().flatten(), out);
                 }
             }
         }
@@ -123,13 +126,14 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     }
 }
 
-fn write_image<'a>(mime_type: &MimeType, data: &Blob, out: &'a mut Writer) -> &'a mut Writer {
+/// Leaves the part open, for a signature.
+fn write_file<'a>(mime_type: &MimeType, data: &Blob, out: &'a mut Writer) -> &'a mut Writer {
     out.next()
         .raw(r#"{"inlineData":{"mimeType":"#)
         .string(mime_type.as_str())
         .raw(r#","data":"#)
         .base64(data)
-        .raw("}}")
+        .raw("}")
 }
 
 /// Returns the state of each call.
@@ -147,6 +151,10 @@ fn write_reply<'a>(wire: &Wire, reply: &'a Reply, out: &mut Writer) -> Vec<Optio
                 out.next().raw(r#"{"thought":true,"text":"#).string(text)
             }
             Piece::Text(_) | Piece::Reasoning(_) => continue,
+            Piece::Media(part) => match part.image().filter(|_| state.is_some()) {
+                Some(image) => write_file(image.mime_type(), image.data(), out),
+                None => out.next().raw(r#"{"text":"#).string(&generated(part)),
+            },
             Piece::Call(call) => {
                 out.next()
                     .raw(r#"{"functionCall":{"name":"#)
@@ -169,17 +177,21 @@ fn write_reply<'a>(wire: &Wire, reply: &'a Reply, out: &mut Writer) -> Vec<Optio
 }
 
 /// The output goes as a string, since Gemini would take a `$ref` inside JSON for a pointer to a part.
-fn write_result(result: &ToolResult, call_state: Option<&Value>, out: &mut Writer) {
-    let (mut lines, mut images) = (Vec::new(), Vec::new());
-    for block in blocks(result.response().parts()) {
-        match block {
-            Block::Text(text) => lines.push(text),
-            Block::Image(mime_type, data) => {
-                images.push((mime_type, data));
-                // The images travel apart from the text, so this keeps their place in it.
-                lines.push(format!("[Attached image {}]", images.len()).into());
+fn write_result(wire: &Wire, result: &ToolResult, call_state: Option<&Value>, out: &mut Writer) {
+    let (mut lines, mut files) = (Vec::new(), Vec::new());
+    for block in blocks(result.response().parts(), &wire.capabilities) {
+        let (noun, mime_type, data) = match block {
+            Block::Text(text) => {
+                lines.push(text);
+                continue;
             }
-        }
+            Block::Image(mime_type, data) => ("image", mime_type.clone(), data),
+            Block::Audio(mime_type, data) => ("sound", mime_type.clone(), data),
+            Block::Pdf(_, data) => ("document", MimeType::PDF, data),
+        };
+        files.push((mime_type, data));
+        // The files travel apart from the text, so this keeps their place in it.
+        lines.push(format!("[Attached {noun} {}]", files.len()).into());
     }
     out.next()
         .raw(r#"{"functionResponse":{"name":"#)
@@ -192,10 +204,10 @@ fn write_result(result: &ToolResult, call_state: Option<&Value>, out: &mut Write
     })
     .string(&lines.join("\n"))
     .raw("}");
-    if !images.is_empty() {
+    if !files.is_empty() {
         out.raw(r#","parts":["#);
-        for (mime_type, data) in images {
-            write_image(mime_type, data, out);
+        for (mime_type, data) in files {
+            write_file(&mime_type, data, out).raw("}");
         }
         out.raw("]");
     }
@@ -254,6 +266,20 @@ fn read_part(part: &Value, assembly: &mut Assembly<'_>) {
         draft.name = text_of(&call["name"]).to_owned();
         draft.text = arguments_of(&call["args"]);
         draft.state = json!({"id": call["id"], "thoughtSignature": signature});
+        return;
+    }
+    if let Some(file) = part.get("inlineData").or(part.get("inline_data")) {
+        // A picture among the thoughts is a draft.
+        if part["thought"] != true {
+            let mime_type = file["mimeType"]
+                .as_str()
+                .unwrap_or(text_of(&file["mime_type"]));
+            assembly.add_media(
+                text_of(&file["data"]),
+                mime_type,
+                json!({"thoughtSignature": signature}),
+            );
+        }
         return;
     }
     let kind = if part["thought"] == true {

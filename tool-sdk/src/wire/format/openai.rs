@@ -23,12 +23,13 @@ pub(super) fn function(wire: &Wire, tool: &ToolDefinition) -> Result<Value, Erro
 /// Writes `mark` and the parts, and closes the message. Text alone goes as a string, as Ollama
 /// loses the call's id otherwise.
 pub(super) fn write_content(
+    wire: &Wire,
     mark: &str,
     parts: &[Part],
     out: &mut Writer,
     write_block: fn(Block<'_>, &mut Writer),
 ) {
-    if let Some(text) = only_text(parts) {
+    if let Some(text) = only_text(parts, &wire.capabilities) {
         out.string(&format!("{mark}{text}")).raw("}");
         return;
     }
@@ -36,7 +37,7 @@ pub(super) fn write_content(
     (!mark.is_empty())
         .then(|| Block::Text(mark.into()))
         .into_iter()
-        .chain(blocks(parts))
+        .chain(blocks(parts, &wire.capabilities))
         .for_each(|block| write_block(block, out));
     out.raw("]}");
 }

@@ -3,12 +3,13 @@
 use serde_json::{Value, json};
 
 use super::openai;
+use crate::content::MimeType;
 use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
-use crate::wire::body::{Block, Writer};
+use crate::wire::body::{Block, Writer, generated};
 use crate::wire::{
     Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, models, text_of,
 };
@@ -63,6 +64,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     for message in request.messages() {
         match message {
             Message::User(prompt) => openai::write_content(
+                wire,
                 "",
                 prompt.parts(),
                 out.next().raw(r#"{"role":"user","content":"#),
@@ -75,6 +77,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                         .raw(r#"{"type":"function_call_output","call_id":"#)
                         .string(&legal_id(result.call_id(), MAX_ID_LENGTH));
                     openai::write_content(
+                        wire,
                         error_mark(result),
                         result.response().parts(),
                         out.raw(r#","output":"#),
@@ -95,6 +98,16 @@ fn write_block(block: Block<'_>, out: &mut Writer) {
         Block::Image(mime_type, data) => out
             .next()
             .raw(r#"{"type":"input_image","detail":"auto","image_url":"#)
+            .data_url(mime_type, data),
+        Block::Pdf(name, data) => out
+            .next()
+            .raw(r#"{"type":"input_file","filename":"#)
+            .string(&name)
+            .raw(r#","file_data":"#)
+            .data_url(&MimeType::PDF, data),
+        Block::Audio(mime_type, data) => out
+            .next()
+            .raw(r#"{"type":"input_audio","audio_url":"#)
             .data_url(mime_type, data),
     }
     .raw("}");
@@ -136,6 +149,10 @@ fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
                 .raw(r#"{"type":"message","role":"assistant","content":"#)
                 .string(text)
                 .fields(own_state, &["phase"]),
+            Piece::Media(part) => out
+                .next()
+                .raw(r#"{"type":"message","role":"assistant","content":"#)
+                .string(&generated(part)),
             Piece::Call(call) => {
                 out.next()
                     .raw(r#"{"type":"function_call","call_id":"#)
@@ -237,6 +254,9 @@ fn read_item(item: &Value, assembly: &mut Assembly<'_>) {
             arguments_of(&item["arguments"]),
             json!({"id": item["id"]}),
         ),
+        "image_generation_call" => {
+            return assembly.add_media(text_of(&item["result"]), "image/png", Value::Null);
+        }
         _ => return,
     };
     let draft = assembly.start(kind, None);

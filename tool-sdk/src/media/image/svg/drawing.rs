@@ -13,7 +13,7 @@ use crate::content::{Image, Target};
 use crate::media::image::cost::{self, Purpose, area};
 use crate::media::image::decode::{Decoded, check_pixels};
 use crate::media::image::layout;
-use crate::media::image::memory::{Halt, MEBIBYTE};
+use crate::media::memory::{Halt, MEBIBYTE};
 use crate::text::excerpt;
 
 /// An icon is drawn at least this large, since vectors lose nothing by it.
@@ -56,7 +56,7 @@ pub(super) fn draw(
             Some(region) => Purpose::Crop(region.scaled(original, size)),
             None => Purpose::Fit,
         },
-        Purpose::Fit => Purpose::Fit,
+        other => other,
     };
     claim(bytes.saturating_add(canvas_bytes + cost::of_finishing(size, on_canvas, target)))?;
 
@@ -68,6 +68,7 @@ pub(super) fn draw(
         pixels: pixels.unwrap_or_default().into(),
         orientation: Orientation::NoTransforms,
         reduction: 1,
+        profile: None,
         original,
         remarks,
     })
@@ -158,7 +159,7 @@ fn wanted_size(tree: &Tree, target: &Target, purpose: Purpose) -> (u32, u32) {
         .min(LARGEST_SIDE / width.max(height));
     match purpose {
         Purpose::Fit => layout::plan(scaled(tree, scale), target).size,
-        Purpose::Crop(_) => scaled(tree, scale),
+        Purpose::Crop(_) | Purpose::Frames => scaled(tree, scale),
     }
 }
 

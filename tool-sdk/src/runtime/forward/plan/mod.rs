@@ -84,8 +84,8 @@ pub(super) fn plan(survey: &Survey<'_>, media: &[Prepared<'_>], setting: Setting
 /// Brings the view within the budget, at a point where a request is made.
 fn fit_request(ledger: &mut Ledger<'_>) {
     let budget = ledger.budget;
-    if ledger.load().images > budget.images_in_view {
-        while ledger.load().images > budget.images_after_eviction
+    if ledger.load().items > budget.images_in_view {
+        while ledger.load().items > budget.images_after_eviction
             && ledger.evict_oldest_media(ledger.latest_turn())
         {}
     }

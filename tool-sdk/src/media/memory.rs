@@ -11,7 +11,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use crate::content::{Target, Unusable};
+use crate::content::Unusable;
 use crate::sync::{blocking, lock, sleep};
 use crate::text::Size;
 
@@ -140,11 +140,10 @@ fn can_allocate(bytes: u64) -> bool {
 
 /// Runs `job` off the async threads, as often as it takes for its claims to be granted.
 pub(super) async fn within_bounds<T: Send + 'static>(
-    target: &Target,
+    max_source_pixels: u64,
     job: impl Fn(&Arc<Memory>) -> Result<T, Halt> + Clone + Send + 'static,
 ) -> Result<T, Unusable> {
-    let ceiling = target
-        .source_pixels
+    let ceiling = max_source_pixels
         .saturating_mul(MOST_BYTES_PER_PIXEL)
         .max(LARGE.bytes());
     let work = run_until_granted(ceiling, job);

@@ -1,0 +1,194 @@
+//! An endpoint that refuses a file gets the next best thing.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use tool_sdk::{
+    Agent, Capabilities, Error, ErrorKind, Model, ModelRequest, Outcome, Reply, Run, ToolCall,
+    ToolResponse, Wire, async_trait,
+};
+
+use super::takes_all;
+use crate::support::files::{book, hum};
+use crate::support::pictures::numbered;
+use crate::support::{assert_has, making, results_in, text_in};
+
+/// Calls `fetch` for 1 to 3. It gives `refusal` for each request that it `dislikes`.
+struct Picky {
+    dislikes: fn(&ModelRequest) -> bool,
+    refusal: (u16, &'static str),
+    log: Mutex<Vec<(ModelRequest, bool)>>,
+}
+
+#[async_trait]
+impl Model for Picky {
+    fn name(&self) -> &str {
+        "picky"
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        takes_all().with_max_image_side(64)
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        let is_refused = (self.dislikes)(request);
+        self.log.lock().unwrap().push((request.clone(), is_refused));
+        if is_refused {
+            let body = json!({"error": {"message": self.refusal.1}}).to_string();
+            return Wire::new("openai-chat/x")?.decode(request, self.refusal.0, body.as_bytes());
+        }
+        Ok(match results_in(request.messages()).len() + 1 {
+            n @ ..=3 => Reply::default().with_call(ToolCall::new(
+                format!("c{n}"),
+                "fetch",
+                json!({"n": n}).to_string(),
+            )),
+            _ => Reply::default().with_text("Done."),
+        })
+    }
+}
+
+/// The run, its last request, and how many were refused.
+async fn run(
+    make: fn(u32) -> ToolResponse,
+    dislikes: fn(&ModelRequest) -> bool,
+    refusal: (u16, &'static str),
+) -> (Run, ModelRequest, usize) {
+    let model = Arc::new(Picky {
+        dislikes,
+        refusal,
+        log: Mutex::default(),
+    });
+    let run = Agent::builder(model.clone())
+        .tool(making("fetch", make))
+        .build()
+        .unwrap()
+        .run("Go.")
+        .await
+        .unwrap();
+    let log = model.log.lock().unwrap();
+    (
+        run,
+        log.last().unwrap().0.clone(),
+        log.iter().filter(|(_, is_refused)| *is_refused).count(),
+    )
+}
+
+const OPAQUE: (u16, &str) = (400, "Bad request.");
+
+#[tokio::test]
+async fn an_endpoint_that_takes_no_pdfs_gets_pages_after_one_refusal_in_any_words() {
+    let refusals = [
+        OPAQUE,
+        (
+            400,
+            "unknown variant `file`, expected `text` or `image_url`",
+        ),
+        (400, "The PDF specified was not valid."),
+        (500, "unsupported content type: file"),
+    ];
+    for refusal in refusals {
+        let (run, last, refused) = run(
+            |n| book(n, 2).into(),
+            |request| !request.documents().is_empty(),
+            refusal,
+        )
+        .await;
+        assert_eq!((refused, last.images().len()), (1, 6), "{refusal:?}");
+        assert_has(run.model_deliveries()[0].reason(), "no PDF files");
+    }
+}
+
+#[tokio::test]
+async fn one_refused_pdf_goes_as_pages_and_the_others_as_files() {
+    let (_, last, refused) = run(
+        |n| book(n, 1).into(),
+        |request| request.documents().contains(&book(2, 1)),
+        OPAQUE,
+    )
+    .await;
+    assert_eq!(
+        (refused, last.documents()),
+        (1, vec![book(1, 1), book(3, 1)])
+    );
+    assert_has(text_in(last.messages()), "Leaf 1 of book 2.");
+}
+
+#[tokio::test]
+async fn an_endpoint_that_takes_only_text_gets_the_pages_text() {
+    for refusal in [OPAQUE, (400, "This model does not support images.")] {
+        let (_, last, _) = run(
+            |n| book(n, 2).into(),
+            |request| !request.documents().is_empty() || !request.images().is_empty(),
+            refusal,
+        )
+        .await;
+        assert_eq!(text_in(last.messages()).matches("Leaf ").count(), 6);
+    }
+}
+
+#[tokio::test]
+async fn one_refused_sound_is_a_note_and_an_endpoint_that_takes_none_is_not_asked_for_ever() {
+    let (one, last, refused) = run(
+        |n| hum(n as u8, 10).into(),
+        |request| request.audio().contains(&hum(1, 10)),
+        OPAQUE,
+    )
+    .await;
+    assert_eq!(
+        (
+            refused,
+            last.audio().len(),
+            one.model_deliveries()[0].outcome()
+        ),
+        (1, 2, Outcome::Rejected)
+    );
+    let (_, _, refused) = run(
+        |n| hum(n as u8, 10).into(),
+        |request| !request.audio().is_empty(),
+        (500, "audio input is not supported"),
+    )
+    .await;
+    assert_eq!(refused, 2);
+}
+
+#[tokio::test]
+async fn a_sound_is_not_blamed_for_a_bad_image_beside_it() {
+    let both = |n: u32| {
+        ToolResponse::builder()
+            .audio(hum(n as u8, 10))
+            .image(numbered(n))
+            .build()
+    };
+    let (_, last, _) = run(
+        both,
+        |request| request.images().contains(&numbered(2)),
+        OPAQUE,
+    )
+    .await;
+    assert_eq!((last.audio().len(), last.images().len()), (3, 2));
+    let (_, last, _) = run(
+        both,
+        |request| !request.images().is_empty() || !request.audio().is_empty(),
+        OPAQUE,
+    )
+    .await;
+    assert_eq!(text_in(last.messages()).matches("is not shown").count(), 6);
+}
+
+#[tokio::test]
+async fn a_refusal_that_no_file_explains_is_still_an_error() {
+    let model = Picky {
+        dislikes: |request| request.messages().len() > 1,
+        refusal: OPAQUE,
+        log: Mutex::default(),
+    };
+    let agent = Agent::builder(model)
+        .tool(making("fetch", |n| book(n, 1)))
+        .build()
+        .unwrap();
+    assert_eq!(
+        agent.run("Go.").await.unwrap_err().kind(),
+        ErrorKind::InvalidRequest
+    );
+}

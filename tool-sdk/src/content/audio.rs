@@ -1,0 +1,91 @@
+//! A sound whose type was read from its bytes.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::{Blob, Content, MimeType, file, sniff};
+use crate::error::{Error, ErrorKind};
+use crate::text::Size;
+
+/// An encoded sound: WAV, MP3, M4A, AAC, Ogg, FLAC, AIFF or WebM.
+///
+/// Its type comes from its bytes. A model that hears gets the file, and any other a converter's
+/// transcript or a note. Cloning is cheap.
+///
+/// ```
+/// use tool_sdk::Audio;
+///
+/// let silence = Audio::from_base64("UklGRiYAAABXQVZFZm10IBAAAAABAAEAQB8AAIA+AAACABAAZGF0YQIAAAAAAA==")?;
+/// assert_eq!(silence.to_string(), "[audio: audio/wav, 46 B]");
+/// # Ok::<(), tool_sdk::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Audio {
+    data: Blob,
+    mime_type: MimeType,
+}
+
+impl Audio {
+    /// Takes the bytes of a sound file. Fails if they are not one, saying what they look like.
+    pub fn from_bytes(bytes: impl Into<Blob>) -> Result<Self, Error> {
+        let data: Blob = bytes.into();
+        let Some(mime_type) = sniff::audio(&data) else {
+            let message = format!(
+                "the data is not a sound file: {}; use WAV, MP3, M4A, AAC, Ogg, FLAC, AIFF or WebM",
+                sniff::impression(&data)
+            );
+            return Err(Error::new(ErrorKind::InvalidContent, message));
+        };
+        Ok(Self { data, mime_type })
+    }
+
+    /// Takes base64 in any spelling that [`Blob::from_base64`] reads.
+    pub fn from_base64(text: &str) -> Result<Self, Error> {
+        Self::from_bytes(Blob::from_base64(text)?)
+    }
+
+    /// Reads a file, blocking the thread while it does.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
+        file::read(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Writes the sound to a new file `STEM-N.EXT` in `folder`, as [`Image::save_in`](crate::Image::save_in) does.
+    pub fn save_in(&self, folder: impl AsRef<Path>, stem: &str) -> Result<PathBuf, Error> {
+        file::save_in(folder.as_ref(), stem, &self.mime_type, &self.data)
+    }
+
+    /// The encoded bytes.
+    pub fn data(&self) -> &Blob {
+        &self.data
+    }
+
+    /// The type that the bytes really have.
+    pub fn mime_type(&self) -> &MimeType {
+        &self.mime_type
+    }
+
+    pub(super) fn of(data: &Blob) -> Option<Self> {
+        Some(Self {
+            mime_type: sniff::audio(data)?,
+            data: data.clone(),
+        })
+    }
+}
+
+impl From<Audio> for Content {
+    fn from(Audio { data, mime_type }: Audio) -> Self {
+        Self::Audio { data, mime_type }
+    }
+}
+
+impl fmt::Display for Audio {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[audio: {}, {}]", self.mime_type, Size(self.data.len()))
+    }
+}
+
+impl fmt::Debug for Audio {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,126 @@
+//! What was read and drawn of a PDF. `media::document` makes it, and the file's bytes keep it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use super::{Image, RunId, Target, Unusable};
+use crate::sync::lock;
+
+/// Enough for a few models at once.
+const DRAWINGS_KEPT: usize = 4;
+
+/// Some pages of a PDF, and the facts about all of it.
+pub(crate) struct Reading {
+    pub page_count: usize,
+    pub is_encrypted: bool,
+    pub is_cut_off: bool,
+    pub pages: Vec<Page>,
+}
+
+pub(crate) struct Page {
+    /// Counted from 1.
+    pub number: usize,
+    /// Its size in pixels, which is the space that regions of it are in.
+    pub size: (u32, u32),
+    pub content: PageContent,
+    /// What drawing it takes besides the canvas.
+    pub drawing_bytes: u64,
+}
+
+#[cfg_attr(
+    not(feature = "pdf"),
+    expect(dead_code, reason = "no page is read without the feature")
+)]
+pub(crate) enum PageContent {
+    Text(String),
+    /// It shows something, but has no text that can be read out.
+    Scan,
+    Blank,
+    /// It can be neither read nor drawn, for this cause.
+    Unreadable(String),
+}
+
+impl Page {
+    pub(crate) fn text(&self) -> &str {
+        match &self.content {
+            PageContent::Text(text) => text,
+            PageContent::Scan | PageContent::Blank | PageContent::Unreadable(_) => "",
+        }
+    }
+
+    pub(crate) fn can_be_drawn(&self) -> bool {
+        matches!(self.content, PageContent::Text(_) | PageContent::Scan)
+    }
+}
+
+/// One outcome for each page that was asked for.
+pub(crate) type Drawings = Arc<Vec<Result<Image, Unusable>>>;
+
+#[derive(Default)]
+pub(crate) struct PageForms {
+    /// With the number of pages that were asked for.
+    reading: Mutex<Option<(usize, Result<Arc<Reading>, Unusable>)>>,
+    drawn: Mutex<VecDeque<Drawn>>,
+}
+
+struct Drawn {
+    target: Target,
+    numbers: Vec<usize>,
+    /// Set if the host was short of time or memory. That stands only for the run that it happened in.
+    failed_in: Option<RunId>,
+    drawings: Drawings,
+}
+
+impl PageForms {
+    pub(crate) fn reading(&self, most_pages: usize) -> Option<Result<Arc<Reading>, Unusable>> {
+        let known = lock(&self.reading).clone()?;
+        (known.0 == most_pages).then_some(known.1)
+    }
+
+    pub(crate) fn latest_reading(&self) -> Option<Arc<Reading>> {
+        lock(&self.reading).clone()?.1.ok()
+    }
+
+    pub(crate) fn keep_reading(&self, most_pages: usize, reading: &Result<Arc<Reading>, Unusable>) {
+        if !matches!(reading, Err(Unusable::Passing(_))) {
+            *lock(&self.reading) = Some((most_pages, reading.clone()));
+        }
+    }
+
+    pub(crate) fn drawings(
+        &self,
+        target: Target,
+        numbers: &[usize],
+        run: RunId,
+    ) -> Option<Drawings> {
+        let is_it = |drawn: &&Drawn| {
+            drawn.target == target
+                && drawn.numbers == numbers
+                && drawn.failed_in.is_none_or(|failed| failed == run)
+        };
+        lock(&self.drawn)
+            .iter()
+            .find(is_it)
+            .map(|drawn| drawn.drawings.clone())
+    }
+
+    pub(crate) fn keep_drawings(
+        &self,
+        target: Target,
+        numbers: &[usize],
+        run: RunId,
+        drawings: &Drawings,
+    ) {
+        let has_failed = drawings
+            .iter()
+            .any(|drawing| matches!(drawing, Err(Unusable::Passing(_))));
+        let mut drawn = lock(&self.drawn);
+        drawn.push_front(Drawn {
+            target,
+            numbers: numbers.to_vec(),
+            failed_in: has_failed.then_some(run),
+            drawings: drawings.clone(),
+        });
+        drawn.truncate(DRAWINGS_KEPT);
+    }
+}

@@ -1,0 +1,126 @@
+//! Reads and draws the pages of a PDF. Nothing outside the file is ever loaded.
+
+#[cfg_attr(not(feature = "pdf"), path = "without_pdf.rs")]
+#[cfg_attr(feature = "pdf", path = "pdf/mod.rs")]
+mod pdf;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::content::{Blob, Drawings, Image, Page, Reading, Region, RunId, Target, Unusable};
+use crate::media::image::size_within;
+
+/// A region is enlarged to this, which every model reads well, but to no more than `MOST_ZOOM` times its size.
+const REGION_SIDE: f64 = 1500.0;
+const MOST_ZOOM: f64 = 8.0;
+
+#[derive(Clone, Copy)]
+#[cfg_attr(
+    not(feature = "pdf"),
+    expect(dead_code, reason = "nothing is read without the feature")
+)]
+pub(crate) struct Bounds {
+    /// For opening the file, and for each page.
+    pub timeout: Duration,
+    pub source_pixels: u64,
+}
+
+/// Which pages to read. Numbers past the last page are ignored.
+#[derive(Clone)]
+#[cfg_attr(
+    not(feature = "pdf"),
+    expect(dead_code, reason = "nothing is read without the feature")
+)]
+pub(crate) enum Wanted {
+    First(usize),
+    Numbers(Vec<usize>),
+}
+
+/// One picture to draw.
+#[derive(Clone, Copy)]
+#[cfg_attr(
+    not(feature = "pdf"),
+    expect(dead_code, reason = "nothing is drawn without the feature")
+)]
+struct Order {
+    number: usize,
+    page_size: (u32, u32),
+    region: Region,
+    size: (u32, u32),
+    max_file_bytes: usize,
+    drawing_bytes: u64,
+}
+
+impl Order {
+    fn new(page: &Page, region: Region, wanted: (u32, u32), target: &Target) -> Self {
+        Self {
+            number: page.number,
+            page_size: page.size,
+            region,
+            size: size_within(wanted, target),
+            max_file_bytes: target.bytes,
+            drawing_bytes: page.drawing_bytes,
+        }
+    }
+}
+
+pub(crate) async fn read(data: &Blob, wanted: Wanted, bounds: Bounds) -> Result<Reading, Unusable> {
+    pdf::read(data.bare(), wanted, bounds).await
+}
+
+/// Reads the first pages, once for as long as the bytes are in use.
+pub(crate) async fn read_first(
+    data: &Blob,
+    most: usize,
+    bounds: Bounds,
+) -> Result<Arc<Reading>, Unusable> {
+    let forms = &data.forms().pages;
+    if let Some(known) = forms.reading(most) {
+        return known;
+    }
+    let reading = read(data, Wanted::First(most), bounds).await.map(Arc::new);
+    forms.keep_reading(most, &reading);
+    reading
+}
+
+/// A picture of each of `pages`, drawn once for as long as the bytes are in use.
+pub(crate) async fn draw(
+    data: &Blob,
+    pages: &[&Page],
+    target: Target,
+    bounds: Bounds,
+    run: RunId,
+) -> Drawings {
+    if pages.is_empty() {
+        return Drawings::default();
+    }
+    let numbers: Vec<usize> = pages.iter().map(|page| page.number).collect();
+    let forms = &data.forms().pages;
+    if let Some(known) = forms.drawings(target, &numbers, run) {
+        return known;
+    }
+    let whole = |page: &&Page| Order::new(page, Region::whole(page.size), page.size, &target);
+    let drawings =
+        Arc::new(pdf::draw(data.bare(), pages.iter().map(whole).collect(), bounds).await);
+    forms.keep_drawings(target, &numbers, run, &drawings);
+    drawings
+}
+
+/// An enlarged picture of `region`, which lies within the page.
+pub(crate) async fn draw_region(
+    data: &Blob,
+    page: &Page,
+    region: Region,
+    target: Target,
+    bounds: Bounds,
+) -> Result<Image, Unusable> {
+    let zoom = (REGION_SIDE / f64::from(region.width.max(region.height))).clamp(1.0, MOST_ZOOM);
+    let enlarged = |length: u32| (f64::from(length) * zoom).round() as u32;
+    let order = Order::new(
+        page,
+        region,
+        (enlarged(region.width), enlarged(region.height)),
+        &target,
+    );
+    pdf::draw(data.bare(), vec![order], bounds).await.remove(0)
+}

@@ -1,0 +1,82 @@
+//! The text of annotations: forms' values, ticks and comments.
+
+use hayro::hayro_interpret::{RectExt, TransformExt};
+use hayro::hayro_syntax::object::{self, Array, Dict, Name};
+use hayro::hayro_syntax::page::Page;
+use hayro::kurbo::Vec2;
+
+use super::lines::Line;
+
+const MOST_ANNOTATIONS: usize = 2000;
+/// How many fields may lie above a widget.
+const DEEPEST_FIELD: usize = 8;
+/// Bits of an annotation's flags, and of a field's.
+const HIDDEN: u32 = 1 << 1 | 1 << 5;
+const PASSWORD: u32 = 1 << 13;
+const PUSH_BUTTON: u32 = 1 << 16;
+
+/// The values with their places, and the comments.
+pub(super) fn read(page: &Page<'_>) -> (Vec<Line>, Vec<String>) {
+    let (mut values, mut comments) = (Vec::new(), Vec::new());
+    let upright = page.initial_transform(true).to_kurbo();
+    let all = page.raw().get::<Array<'_>>("Annots").unwrap_or_default();
+    for annotation in all.iter::<Dict<'_>>().take(MOST_ANNOTATIONS) {
+        if annotation.get::<u32>("F").unwrap_or(0) & HIDDEN != 0 {
+            continue;
+        }
+        let kind = annotation.get::<Name<'_>>("Subtype");
+        match kind.as_ref().map_or("", Name::as_str) {
+            "Widget" => {
+                if let Some((text, place)) =
+                    value(&annotation).zip(annotation.get::<object::Rect>("Rect"))
+                {
+                    let bounds = upright.transform_rect_bbox(place.to_kurbo());
+                    values.push(Line {
+                        text,
+                        bounds,
+                        direction: Vec2::new(1.0, 0.0),
+                        is_right_to_left: false,
+                    });
+                }
+            }
+            "Link" | "Popup" => {}
+            "FreeText" if annotation.contains_key("AP") => {}
+            _ => comments
+                .extend(text(&annotation, "Contents").map(|text| format!("[A comment: {text}]"))),
+        }
+    }
+    (values, comments)
+}
+
+fn value(widget: &Dict<'_>) -> Option<String> {
+    let fields = || {
+        std::iter::successors(Some(widget.clone()), |field| {
+            field.get::<Dict<'_>>("Parent")
+        })
+        .take(DEEPEST_FIELD)
+    };
+    let flags = fields()
+        .find_map(|field| field.get::<u32>("Ff"))
+        .unwrap_or(0);
+    if flags & (PASSWORD | PUSH_BUTTON) != 0 {
+        return None;
+    }
+    if fields()
+        .find_map(|field| field.get::<Name<'_>>("FT"))?
+        .as_str()
+        == "Btn"
+    {
+        let is_ticked = widget
+            .get::<Name<'_>>("AS")
+            .is_some_and(|state| state.as_str() != "Off");
+        return Some(if is_ticked { "[x]" } else { "[ ]" }.to_owned());
+    }
+    fields().find_map(|field| text(&field, "V"))
+}
+
+/// PDF's own encoding is all but the same as Windows-1252's, and any other starts with a byte-order mark.
+fn text(fields: &Dict<'_>, key: &str) -> Option<String> {
+    let string = fields.get::<object::String<'_>>(key)?;
+    let (text, _, _) = encoding_rs::WINDOWS_1252.decode(string.as_bytes());
+    Some(text.split_whitespace().collect::<Vec<&str>>().join(" ")).filter(|text| !text.is_empty())
+}

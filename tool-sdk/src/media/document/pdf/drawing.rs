@@ -1,0 +1,94 @@
+//! Draws pages, or regions of them, and encodes the pictures.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::Sender;
+
+use hayro::hayro_interpret::{InterpreterSettings, TransformExt};
+use hayro::hayro_syntax::page::Page;
+use hayro::kurbo::Affine;
+use hayro::vello_cpu::color::palette::css::WHITE;
+use hayro::vello_cpu::{Pixmap, RasterizerSettings, RenderContext, Resources, TargetInit};
+use hayro::{RenderCache, RenderSettings, render_into};
+use image::RgbImage;
+
+use super::STOPPED_THE_READER;
+use crate::content::{Blob, Image, Unusable};
+use crate::media::document::Order;
+use crate::media::image::encode_drawing;
+
+/// The canvas, a few layers and masks, the pixels in RGB, and the file that they become.
+const BYTES_PER_PIXEL: u64 = 24;
+
+fn pixels(order: &Order) -> u64 {
+    u64::from(order.size.0) * u64::from(order.size.1)
+}
+
+/// What is held while `order` is drawn.
+pub(super) fn bytes(order: &Order) -> u64 {
+    order.drawing_bytes + pixels(order) * BYTES_PER_PIXEL
+}
+
+/// What is held of it afterwards. A page of text takes far less than a byte for each pixel.
+pub(super) fn file_bytes(order: &Order) -> u64 {
+    pixels(order).min(order.max_file_bytes as u64)
+}
+
+/// Sends a picture for each of `orders`, for as long as somebody takes them.
+pub(super) fn draw(data: &Blob, orders: &[Order], pictures: &Sender<Result<Image, Unusable>>) {
+    let Ok(pdf) = super::open(data) else { return };
+    let cache = RenderCache::new();
+    for order in orders {
+        let Some(page) = pdf.pages().get(order.number - 1) else {
+            return;
+        };
+        let picture = catch_unwind(AssertUnwindSafe(|| {
+            encode_drawing(render(page, order, &cache), order.max_file_bytes)
+        }));
+        let picture = picture.unwrap_or_else(|_| Err(STOPPED_THE_READER.to_owned()));
+        if pictures.send(picture.map_err(Unusable::Lasting)).is_err() {
+            return;
+        }
+    }
+}
+
+fn render<'a>(page: &'a Page<'a>, order: &Order, cache: &RenderCache<'a>) -> RgbImage {
+    let Order {
+        page_size,
+        region,
+        size,
+        ..
+    } = *order;
+    let scale = |to: (u32, u32), from: (f64, f64)| {
+        Affine::scale_non_uniform(f64::from(to.0) / from.0, f64::from(to.1) / from.1)
+    };
+    let points = page.render_dimensions();
+    let transform = scale(size, (region.width.into(), region.height.into()))
+        * Affine::translate((-f64::from(region.x), -f64::from(region.y)))
+        * scale(page_size, (points.0.into(), points.1.into()))
+        * page.initial_transform(true).to_kurbo();
+
+    // No page is drawn at more than a few thousand pixels a side.
+    let mut context = RenderContext::new(size.0 as u16, size.1 as u16);
+    render_into(
+        page,
+        cache,
+        &InterpreterSettings::default(),
+        &RenderSettings::default(),
+        &mut context,
+        transform,
+    );
+    context.flush();
+    let mut canvas = Pixmap::new(context.width(), context.height());
+    let on_white = RasterizerSettings {
+        target_init: TargetInit::Clear(WHITE),
+        ..RasterizerSettings::default()
+    };
+    context.render_with(&mut canvas, &mut Resources::default(), on_white);
+
+    let mut rgb = RgbImage::new(size.0, size.1);
+    let opaque: &[[u8; 4]] = canvas.data_as_u8_slice().as_chunks().0;
+    for (to, [red, green, blue, _]) in rgb.as_chunks_mut::<3>().0.iter_mut().zip(opaque) {
+        *to = [*red, *green, *blue];
+    }
+    rgb
+}

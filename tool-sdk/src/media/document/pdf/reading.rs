@@ -1,0 +1,139 @@
+//! Opens a PDF and reads some of its pages, without drawing them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hayro::hayro_interpret::InterpreterCache;
+use hayro::hayro_syntax::page::Page as PdfPage;
+
+use super::glyphs::{self, TooComplex};
+use super::streams::{self, Census};
+use super::{STOPPED_THE_READER, annotations, lines, order};
+use crate::content::{Blob, Page, PageContent, Reading, sniff};
+use crate::media::document::Wanted;
+use crate::media::memory::{Halt, MEBIBYTE};
+
+/// Two pixels for each point are 144 to the inch, at which small print can be read.
+const PIXELS_PER_POINT: f32 = 2.0;
+const SHORTEST_SIDE: f32 = 512.0;
+const LONGEST_SIDE: f32 = 2000.0;
+/// For the reader's tables, and one page's glyphs.
+const WORKING_BYTES: u64 = 16 * MEBIBYTE;
+/// A stream's buffer grows by doubling, and is then copied.
+const BYTES_PER_STREAM_BYTE: u64 = 3;
+/// Each is compared with every line of the page.
+const MOST_ANNOTATED_LINES: usize = 2000;
+const MOST_BYTES_FOR_A_PAGE: u64 = 1024 * MEBIBYTE;
+
+pub(super) enum Progress {
+    /// The file has been opened, or another page read.
+    Advanced,
+    Ended(Result<Reading, Halt>),
+}
+
+pub(super) fn read(
+    data: &Blob,
+    wanted: &Wanted,
+    claim: &dyn Fn(u64) -> Result<(), Halt>,
+    is_awaited: &dyn Fn() -> bool,
+) -> Result<Reading, Halt> {
+    let tables = streams::in_tables(data).ok_or_else(|| too_large("its tables"))?;
+    let held = |streams: u64| {
+        WORKING_BYTES + data.len() as u64 + (tables + streams) * BYTES_PER_STREAM_BYTE
+    };
+    // A claim that has to wait starts the reading again, so it grows in few steps.
+    claim(held(0).next_power_of_two())?;
+    let pdf = super::open(data)?;
+    let all: &[PdfPage<'_>] = pdf.pages();
+    if all.is_empty() {
+        return Err("the PDF has no pages".to_owned().into());
+    }
+    let numbers: Vec<usize> = match wanted {
+        Wanted::First(most) => (1..=all.len().min(*most)).collect(),
+        Wanted::Numbers(numbers) => numbers
+            .iter()
+            .copied()
+            .filter(|number| (1..=all.len()).contains(number))
+            .collect(),
+    };
+
+    let cache = InterpreterCache::new();
+    let mut census = Census::default();
+    let mut pages = Vec::with_capacity(numbers.len());
+    for number in numbers.into_iter().take_while(|_| is_awaited()) {
+        let page = &all[number - 1];
+        let (content, own_bytes) = if census.admit(page) {
+            claim(held(census.bytes()).next_power_of_two())?;
+            read_page(page, &cache)
+        } else {
+            (PageContent::Unreadable(too_large("its content")), 0)
+        };
+        pages.push(Page {
+            number,
+            size: size(page),
+            content,
+            drawing_bytes: held(census.bytes()) + own_bytes,
+        });
+    }
+    Ok(Reading {
+        page_count: all.len(),
+        is_encrypted: memchr::memmem::find(data, b"/Encrypt").is_some(),
+        is_cut_off: !sniff::has_pdf_ending(data),
+        pages,
+    })
+}
+
+fn too_large(what: &str) -> String {
+    format!("{what} would take too much memory")
+}
+
+/// The page's content, and what drawing its shapes and images takes.
+fn read_page<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> (PageContent, u64) {
+    let marks = match catch_unwind(AssertUnwindSafe(|| glyphs::collect(page, cache))) {
+        Ok(marks) => marks,
+        Err(panic) if panic.is::<TooComplex>() => {
+            return (
+                PageContent::Unreadable("it has too many shapes to draw".to_owned()),
+                0,
+            );
+        }
+        Err(_) => return (PageContent::Unreadable(STOPPED_THE_READER.to_owned()), 0),
+    };
+    if marks.drawing_bytes > MOST_BYTES_FOR_A_PAGE {
+        return (
+            PageContent::Unreadable(too_large("its pictures and shapes")),
+            0,
+        );
+    }
+    let mut rows = order::arrange(lines::assemble(marks.of_page));
+    let (values, comments) = annotations::read(page);
+    // A field's own value is the truth. What it shows may be stale, clipped, or a symbol's letter.
+    let mut shown = marks.of_annotations;
+    shown.retain(|glyph| {
+        !values
+            .iter()
+            .any(|value| value.bounds.contains(glyph.origin))
+    });
+    for line in values.into_iter().chain(
+        lines::assemble(shown)
+            .into_iter()
+            .take(MOST_ANNOTATED_LINES),
+    ) {
+        order::insert(line, &mut rows);
+    }
+    let texts = rows.into_iter().map(|line| line.text).chain(comments);
+    let text = texts.collect::<Vec<String>>().join("\n");
+    let content = match text.is_empty() {
+        false => PageContent::Text(text),
+        true if marks.has_ink => PageContent::Scan,
+        true => PageContent::Blank,
+    };
+    (content, marks.drawing_bytes)
+}
+
+fn size(page: &PdfPage<'_>) -> (u32, u32) {
+    let (width, height) = page.render_dimensions();
+    let longer = width.max(height);
+    let scale = (longer * PIXELS_PER_POINT).clamp(SHORTEST_SIDE, LONGEST_SIDE) / longer;
+    let pixels = |length: f32| ((length * scale).round() as u32).clamp(1, LONGEST_SIDE as u32);
+    (pixels(width), pixels(height))
+}

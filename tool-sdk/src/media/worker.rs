@@ -1,0 +1,92 @@
+//! A thread for a drawing library, which cannot be interrupted and may recurse deeply.
+//!
+//! Running out of stack cannot be caught, so the thread gets a large one. If it takes too long, it is left to finish.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use super::memory::{Halt, Memory};
+use crate::content::Unusable;
+use crate::sync::lock;
+
+const STACK_BYTES: usize = 32 << 20;
+/// Each keeps a core busy, so no more are started while there are this many.
+const MAX_OVERDUE: usize = 4;
+
+/// The threads for one kind of file.
+pub(super) struct Workers {
+    /// The cause to give while too many are overdue.
+    busy: &'static str,
+    overdue: Mutex<Vec<JoinHandle<()>>>,
+}
+
+pub(super) struct Worker<T> {
+    workers: &'static Workers,
+    outputs: Receiver<T>,
+    thread: Option<JoinHandle<()>>,
+}
+
+pub(super) enum Silence {
+    /// The thread has ended or panicked.
+    Ended,
+    TimedOut,
+}
+
+impl Workers {
+    pub(super) const fn new(busy: &'static str) -> Self {
+        Self {
+            busy,
+            overdue: Mutex::new(Vec::new()),
+        }
+    }
+
+    pub(super) fn start<T: Send + 'static>(
+        &'static self,
+        job: impl FnOnce(&Sender<T>) + Send + 'static,
+    ) -> Result<Worker<T>, Unusable> {
+        let mut overdue = lock(&self.overdue);
+        overdue.retain(|thread| !thread.is_finished());
+        if overdue.len() >= MAX_OVERDUE {
+            return Err(Unusable::Passing(self.busy.to_owned()));
+        }
+        drop(overdue);
+        let (sender, outputs) = mpsc::channel();
+        let thread = thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(move || job(&sender))
+            .map_err(|_| Unusable::Passing("the host has no thread to spare for it".to_owned()))?;
+        Ok(Worker {
+            workers: self,
+            outputs,
+            thread: Some(thread),
+        })
+    }
+}
+
+impl<T> Worker<T> {
+    pub(super) fn next(&mut self, timeout: Duration) -> Result<T, Silence> {
+        self.outputs
+            .recv_timeout(timeout)
+            .map_err(|error| match error {
+                RecvTimeoutError::Disconnected => Silence::Ended,
+                RecvTimeoutError::Timeout => {
+                    lock(&self.workers.overdue).extend(self.thread.take());
+                    Silence::TimedOut
+                }
+            })
+    }
+}
+
+/// Claims memory for a worker. One that was left behind must not keep its claim, or all other work would wait for it.
+pub(super) fn claimer(
+    memory: &Arc<Memory>,
+    subject: &'static str,
+) -> impl Fn(u64) -> Result<(), Halt> + Send + use<> {
+    let memory = Arc::downgrade(memory);
+    move |bytes| match memory.upgrade() {
+        Some(memory) => memory.claim(bytes, || subject.to_owned()),
+        None => Err(Unusable::Passing("nobody waits for it".to_owned()).into()),
+    }
+}

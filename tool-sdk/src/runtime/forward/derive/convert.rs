@@ -1,0 +1,225 @@
+//! Has the host's converters work on the files that the model cannot take.
+
+use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use futures_util::{StreamExt, stream};
+
+use super::Derived;
+use crate::content::{
+    AssetId, Audience, Blob, Content, Conversion, Derivation, Kind, MimeType, Part, ToolResponse,
+};
+use crate::runtime::Converter;
+use crate::runtime::forward::Setting;
+use crate::runtime::forward::absence::Absence;
+use crate::runtime::forward::prepare::Prepared;
+use crate::runtime::forward::survey::Survey;
+use crate::sync::{Grace, Interruption, lock};
+use crate::text::excerpt;
+use crate::transcript::{Holder, Message};
+
+const CONVERSIONS_AT_ONCE: usize = 4;
+/// A file, what was made of it, and what was made of that, as when a video's sound is transcribed.
+const LONGEST_LINEAGE: usize = 3;
+
+/// Returns what is new. Media that was converted earlier, or that cannot be, gets its note here.
+pub(in crate::runtime::forward) async fn convert(
+    survey: &Survey<'_>,
+    media: &mut [Prepared<'_>],
+    setting: Setting<'_>,
+) -> Vec<Derived> {
+    // An older file would only be converted to leave the view at once.
+    let newest = media
+        .len()
+        .saturating_sub(setting.runtime.limits.max_images_in_view());
+    let last_reply = survey
+        .messages
+        .iter()
+        .rposition(|message| matches!(message, Message::Assistant(_)));
+    let mut wanted: Vec<(usize, Job<'_>)> = Vec::new();
+    for (index, prepared) in media
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, prepared)| is_in_need(prepared))
+    {
+        let (holder, position) = (survey.groups[prepared.group].holder, prepared.at.position);
+        if holder.derived_from(position.part).next().is_some() {
+            prepared.leave_out(Absence::Converted, setting);
+        } else if (index >= newest || Some(position.message) > last_reply)
+            && holder.lineage(position.part).len() < LONGEST_LINEAGE
+        {
+            wanted.extend(Job::new(prepared.at.part, setting).map(|job| (index, job)));
+        }
+    }
+
+    let grace = Grace::default();
+    let mut ids = HashSet::new();
+    let distinct = wanted
+        .iter()
+        .map(|(_, job)| job)
+        .filter(|job| ids.insert(job.data.id()));
+    let jobs: Vec<_> = distinct
+        .map(|job| job.run(survey.messages, setting, &grace))
+        .collect();
+    let done: HashMap<AssetId, Conversion> = stream::iter(jobs)
+        .buffer_unordered(CONVERSIONS_AT_ONCE)
+        .collect()
+        .await;
+
+    let mut derived = Vec::new();
+    for (index, job) in wanted {
+        let prepared = &mut media[index];
+        match done[&job.data.id()].clone() {
+            Ok(contents) => derived.push(Derived {
+                source: prepared.at.position,
+                derivation: Derivation::Converted,
+                contents,
+            }),
+            Err(cause) => {
+                let need = prepared
+                    .form
+                    .as_ref()
+                    .err()
+                    .map(Absence::reason)
+                    .unwrap_or_default();
+                prepared.leave_out(
+                    Absence::Postponed(format!("{need}, and converting it failed: {cause}")),
+                    setting,
+                );
+            }
+        }
+    }
+    derived
+}
+
+fn is_in_need(prepared: &Prepared<'_>) -> bool {
+    match &prepared.form {
+        Err(Absence::Unreadable(_) | Absence::NoVision | Absence::Unsupported(_)) => true,
+        // An image is left out for a try while the cause of a refusal is sought.
+        Err(Absence::Rejected(_)) => prepared.kind != Kind::Image,
+        _ => false,
+    }
+}
+
+struct Job<'a> {
+    data: Blob,
+    mime_type: MimeType,
+    converter: &'a dyn Converter,
+}
+
+impl<'a> Job<'a> {
+    fn new(part: &Part, setting: Setting<'a>) -> Option<Self> {
+        let runtime = setting.runtime;
+        let data = part
+            .media_data()
+            .filter(|data| data.len() <= runtime.limits.max_source_bytes())?;
+        // Being unreadable is found out before these are.
+        if part.audience() == Audience::Caller || runtime.policy.check_part(part).is_err() {
+            return None;
+        }
+        let mime_type = part.media_type()?;
+        let accepts = |converter: &&dyn Converter| {
+            catch_unwind(AssertUnwindSafe(|| converter.accepts(&mime_type))).unwrap_or(false)
+        };
+        let converter = runtime
+            .converters
+            .iter()
+            .map(|converter| &**converter)
+            .find(accepts)?;
+        Some(Self {
+            data: data.clone(),
+            mime_type,
+            converter,
+        })
+    }
+
+    async fn run(
+        &self,
+        messages: &[Message],
+        setting: Setting<'_>,
+        grace: &Grace,
+    ) -> (AssetId, Conversion) {
+        let (id, cx) = (self.data.id(), setting.cx);
+        let kept = &self.data.forms().conversion;
+        let known = lock(kept).clone().filter(|(run, _)| *run == cx.id());
+        if let Some(conversion) = known
+            .map(|(_, conversion)| conversion)
+            .or_else(|| earlier(id, messages).map(Ok))
+        {
+            return (id, conversion);
+        }
+        let own = cx.fork();
+        let converting = async {
+            self.converter
+                .convert(&self.data, &self.mime_type, &own)
+                .await
+        };
+        let conversion = match grace
+            .wait(
+                converting,
+                setting.runtime.limits.converter_timeout(),
+                cx.cancellation(),
+            )
+            .await
+        {
+            Ok(Ok(response)) => for_model(&response, &self.data),
+            Ok(Err(error)) => {
+                tracing::warn!(?error, "a converter failed");
+                Err(excerpt(error.to_string().trim_end_matches('.'), 300))
+            }
+            Err(Interruption::Cancelled) => Err("the run was cancelled".to_owned()),
+            Err(Interruption::TimedOut(limit)) => Err(format!(
+                "it took over {limit:?}, which is the host's `converter_timeout`"
+            )),
+            Err(Interruption::Panicked(panic)) => {
+                tracing::error!(panic, "a converter panicked");
+                Err("the converter had an internal error".to_owned())
+            }
+        };
+        // Whatever the converter has left running is no longer wanted.
+        own.cancel();
+        *lock(kept) = Some((cx.id(), conversion.clone()));
+        (id, conversion)
+    }
+}
+
+fn for_model(response: &ToolResponse, source: &Blob) -> Conversion {
+    // Its own source is of no more use than it was, and would keep itself in memory for ever.
+    let is_useful = |part: &&Part| {
+        part.audience() != Audience::Caller
+            && part.media_data() != Some(source)
+            && part.text().is_none_or(|text| !text.trim().is_empty())
+    };
+    let contents: Vec<Content> = response
+        .parts()
+        .iter()
+        .filter(is_useful)
+        .map(|part| part.content().clone())
+        .collect();
+    Some(contents)
+        .filter(|contents| !contents.is_empty())
+        .ok_or_else(|| "it gave nothing".to_owned())
+}
+
+/// What was made of the same bytes earlier in the conversation, if all of that is still at hand.
+fn earlier(id: AssetId, messages: &[Message]) -> Option<Vec<Content>> {
+    let made_of = |holder: Holder<'_>| {
+        let index = holder
+            .parts()
+            .iter()
+            .position(|part| part.media_id() == Some(id))?;
+        let contents = holder
+            .derived_from(index)
+            .map(|part| part.stored().is_none().then(|| part.content().clone()));
+        contents
+            .collect::<Option<Vec<Content>>>()
+            .filter(|contents| !contents.is_empty())
+    };
+    let has_derived = |holder: &Holder<'_>| holder.parts().last().is_some_and(Part::is_derived);
+    messages
+        .iter()
+        .rev()
+        .flat_map(Message::holders)
+        .filter(has_derived)
+        .find_map(made_of)
+}

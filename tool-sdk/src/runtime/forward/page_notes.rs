@@ -1,0 +1,64 @@
+//! What a model is told with the pages of a PDF, in a view and by `recall`.
+
+use crate::content::{AssetId, Image, Page, PageContent, Reading, Unusable};
+
+pub(super) const CUT: &str = "\n[The rest of this page is left out to save room.]";
+
+pub(in crate::runtime) fn count(pages: usize) -> String {
+    format!("{pages} {}", if pages == 1 { "page" } else { "pages" })
+}
+
+pub(in crate::runtime) fn text(page: &Page, page_count: usize) -> String {
+    let heading = format!("Page {} of {page_count}", page.number);
+    match &page.content {
+        PageContent::Text(text) => format!("[{heading}]\n{text}"),
+        PageContent::Scan => {
+            format!("[{heading} is a scan or a drawing, with no text that can be read out.]")
+        }
+        PageContent::Blank => format!("[{heading} is blank.]"),
+        PageContent::Unreadable(cause) => format!("[{heading} cannot be read: {cause}.]"),
+    }
+}
+
+pub(in crate::runtime) fn picture(page: &Page, picture: &Image) -> String {
+    let (number, (width, height)) = (page.number, page.size);
+    match picture.dimensions().filter(|shown| *shown != page.size) {
+        Some((x, y)) => {
+            format!("[The picture of page {number}, which is {width}x{height}, shown at {x}x{y}:]")
+        }
+        None => format!("[The picture of page {number}, {width}x{height}:]"),
+    }
+}
+
+pub(in crate::runtime) fn no_picture(page: &Page, cause: &Unusable) -> String {
+    format!("[The picture of page {} is missing: {cause}.]", page.number)
+}
+
+/// What follows the first `shown` pages, unless they are all that there is.
+pub(super) fn closing(
+    id: AssetId,
+    reading: &Reading,
+    shown: usize,
+    why_no_pictures: Option<&str>,
+    has_recall: bool,
+) -> Option<String> {
+    let mut facts = Vec::new();
+    if reading.is_cut_off {
+        facts.push("The file is cut off, so pages may be missing or incomplete.".to_owned());
+    }
+    facts.extend(
+        why_no_pictures.map(|cause| format!("Pictures of pages are left out, because {cause}.")),
+    );
+    if shown < reading.page_count {
+        facts.push(format!(
+            "The document has {} pages, and those after page {shown} are left out.",
+            reading.page_count
+        ));
+    }
+    if has_recall && !facts.is_empty() {
+        facts.push(format!(
+            "For any `pages`, or to `search` them all, call `recall` with id {id}."
+        ));
+    }
+    (!facts.is_empty()).then(|| format!("[{}]", facts.join(" ")))
+}

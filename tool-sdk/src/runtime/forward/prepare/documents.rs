@@ -1,0 +1,311 @@
+//! Gives each PDF the first form that is legal and fits: the file, its pages' text and pictures, or the text alone.
+
+use std::collections::HashMap;
+
+use futures_util::{StreamExt, stream};
+
+use super::{Form, JOBS_AT_ONCE, Picture, Piece, Rendition, unless_cancelled};
+use crate::content::{
+    AssetId, Blob, Document, Kind, Outcome, Page, PageContent, Reading, Region, ShownPages, Target,
+    name_in,
+};
+use crate::media::document;
+use crate::media::image::{SentImage, size_within};
+use crate::model::{document_load, image_load};
+use crate::runtime::forward::absence::Absence;
+use crate::runtime::forward::survey::{Found, Original};
+use crate::runtime::forward::{Setting, notes, page_notes};
+use crate::sync::Grace;
+use crate::text::floor_boundary;
+use crate::transcript::Load;
+
+/// A page's picture is not squeezed into less than this.
+const FEWEST_PICTURE_BYTES: usize = 60_000;
+/// What the budget allows for the lines before and after the pages.
+const FRAME: Load = Load::new(200, 700);
+
+/// The form of each PDF, by its index in `found`.
+pub(super) async fn read_all(
+    found: &[Found<'_>],
+    setting: Setting<'_>,
+    grace: &Grace,
+) -> HashMap<usize, Form> {
+    let mut originals: HashMap<AssetId, &Blob> = HashMap::new();
+    let mut jobs = Vec::new();
+    let mut index = 0;
+    for siblings in found.chunk_by(|a, b| a.at.position.message == b.at.position.message) {
+        // Those that have left count too, or the others would grow after an eviction. All images count as one.
+        let own = || {
+            siblings
+                .iter()
+                .filter(|found| !found.at.part.is_derived() || found.kind == Kind::Pdf)
+        };
+        let count = own()
+            .filter(|found| matches!(found.kind, Kind::Pdf | Kind::Sound))
+            .count()
+            + usize::from(own().any(|found| found.kind == Kind::Image));
+        for found in siblings {
+            if let Ok(Original::Pdf(data)) = &found.original {
+                let data = *originals.entry(data.id()).or_insert(data);
+                let job = Job {
+                    found,
+                    data,
+                    share: setting.budget.document_share(count),
+                    setting,
+                };
+                jobs.push(job.finish(index, grace));
+            }
+            index += 1;
+        }
+    }
+    stream::iter(jobs)
+        .buffer_unordered(JOBS_AT_ONCE)
+        .collect()
+        .await
+}
+
+struct Job<'a> {
+    found: &'a Found<'a>,
+    data: &'a Blob,
+    /// The most of the request that this document may take.
+    share: Load,
+    setting: Setting<'a>,
+}
+
+impl Job<'_> {
+    async fn finish(self, index: usize, grace: &Grace) -> (usize, Form) {
+        let outcome = unless_cancelled(self.rendition(), grace, self.setting).await;
+        match outcome.map_err(Absence::from).and_then(|outcome| outcome) {
+            Ok((rendition, target)) => (index, (Ok(rendition), target)),
+            Err(absence) => (index, (Err(absence), self.setting.budget.target)),
+        }
+    }
+
+    async fn rendition(&self) -> Result<(Rendition, Target), Absence> {
+        let runtime = self.setting.runtime;
+        let most = runtime.limits.max_document_pages();
+        let reading = document::read_first(self.data, most, runtime.document_bounds()).await?;
+        let mut causes = reading.pages.iter().map(|page| match &page.content {
+            PageContent::Unreadable(cause) => Some(cause),
+            _ => None,
+        });
+        if let Some(Some(first)) = causes.next()
+            && reading.pages.len() == reading.page_count
+            && causes.all(|cause| cause.is_some())
+        {
+            return Err(Absence::Unreadable(first.clone()));
+        }
+        match self.as_file(&reading) {
+            Ok(file) => Ok((file, self.setting.budget.target)),
+            Err(hindrance) => Ok(self.as_pages(&reading, hindrance).await),
+        }
+    }
+
+    fn label(&self, reading: &Reading) -> String {
+        let facts = format!(
+            "{}, {}",
+            self.found.at.part.media_summary(),
+            page_notes::count(reading.page_count)
+        );
+        notes::file_label(Kind::Pdf, self.data.id(), &facts)
+    }
+
+    /// The file itself, or why it cannot go.
+    fn as_file(&self, reading: &Reading) -> Result<Rendition, String> {
+        let model = self.setting.model;
+        if !model.documents() || !self.may_have_pictures() {
+            return Err("this model is not known to take PDF files".to_owned());
+        }
+        if let Some(refusal) = self
+            .setting
+            .cx
+            .brief()
+            .and_then(|brief| brief.learned.refusal_of(self.data.id()))
+        {
+            return Err(format!("the provider refused the file: {refusal}"));
+        }
+        if reading.page_count > reading.pages.len() {
+            return Err("it has more than `max_document_pages`".to_owned());
+        }
+        if reading.is_encrypted {
+            return Err("providers refuse an encrypted file".to_owned());
+        }
+        let has_bad_page = reading
+            .pages
+            .iter()
+            .any(|page| matches!(page.content, PageContent::Unreadable(_)));
+        if reading.is_cut_off || has_bad_page || !self.data.starts_with(b"%PDF-") {
+            return Err("the file is not whole and clean".to_owned());
+        }
+        let load = document_load(self.data, model.image_cost());
+        if !load.fits(self.share) || load.images > self.share.images {
+            return Err("the file does not fit the request".to_owned());
+        }
+        let name = self
+            .found
+            .at
+            .part
+            .file_uri()
+            .and_then(name_in)
+            .unwrap_or_default();
+        let file = Document::from_bytes(self.data.clone()).map_err(|error| error.to_string())?;
+        Ok(Rendition::of_file(
+            self.data,
+            self.label(reading),
+            file.with_name(name).into(),
+            load,
+        ))
+    }
+
+    fn may_have_pictures(&self) -> bool {
+        self.setting.model.vision() && self.found.rejection.is_none()
+    }
+
+    async fn as_pages(&self, reading: &Reading, hindrance: String) -> (Rendition, Target) {
+        let Setting {
+            runtime, model, cx, ..
+        } = self.setting;
+        let (texts, text_load) = self.texts(reading);
+        let shown = &reading.pages[..texts.len()];
+        let (pictured, target) = self.pages_to_draw(shown, self.share - text_load - FRAME);
+        let drawings = document::draw(
+            self.data,
+            &pictured,
+            target,
+            runtime.document_bounds(),
+            cx.id(),
+        )
+        .await;
+        let drawings: HashMap<usize, _> = pictured
+            .iter()
+            .map(|page| page.number)
+            .zip(drawings.iter())
+            .collect();
+
+        let id = self.data.id();
+        let mut pieces = vec![Piece::Text(self.label(reading))];
+        let mut drawn = Vec::new();
+        for (page, text) in shown.iter().zip(texts) {
+            pieces.push(Piece::Text(text));
+            match drawings.get(&page.number) {
+                Some(Ok(image)) => {
+                    let sent = SentImage {
+                        original_id: id,
+                        tool: self.found.at.result.map(|result| result.name().to_owned()),
+                        image: image.clone(),
+                        region: Region::whole(page.size),
+                        zoom: None,
+                    };
+                    pieces.push(Piece::Picture(Picture {
+                        label: Some(page_notes::picture(page, image)),
+                        sent,
+                    }));
+                    drawn.push(page.number);
+                }
+                Some(Err(cause)) => pieces.push(Piece::Text(page_notes::no_picture(page, cause))),
+                None => {}
+            }
+        }
+        let lacks_pictures =
+            shown.iter().filter(|page| page.can_be_drawn()).count() > pictured.len();
+        let why_no_pictures = lacks_pictures.then(|| match &self.found.rejection {
+            Some(refusal) => format!("the provider refused them: {refusal}"),
+            None if !model.vision() => Absence::NoVision.reason(),
+            None => "there is no room for them".to_owned(),
+        });
+        let closing = page_notes::closing(
+            id,
+            reading,
+            shown.len(),
+            why_no_pictures.as_deref(),
+            runtime.has_recall,
+        );
+        pieces.extend(closing.map(Piece::Text));
+
+        let load_of = |piece: &Piece| match piece {
+            Piece::Text(text) | Piece::File { label: text, .. } => notes::load(text),
+            Piece::Picture(Picture { label, sent }) => {
+                image_load(&sent.image, model.image_cost())
+                    + label.as_deref().map(notes::load).unwrap_or_default()
+            }
+        };
+        let pictures = match drawn.len() {
+            0 => "no pictures".to_owned(),
+            count => format!("pictures of {count}"),
+        };
+        let rendition = Rendition {
+            id,
+            data: self.data.clone(),
+            load: Load {
+                items: 1,
+                ..pieces.iter().map(load_of).sum()
+            },
+            pieces,
+            outcome: Outcome::Fitted,
+            reason: format!(
+                "the text of {} of its {}, and {pictures}; {hindrance}",
+                shown.len(),
+                page_notes::count(reading.page_count)
+            ),
+            pages: Some(ShownPages {
+                count: shown.len(),
+                drawn,
+            }),
+        };
+        (rendition, target)
+    }
+
+    /// The text of as many of the first pages as fit. A first page that is too long by itself is cut.
+    fn texts(&self, reading: &Reading) -> (Vec<String>, Load) {
+        let mut room = (self.share - FRAME).share(if self.may_have_pictures() { 3 } else { 4 }, 4);
+        room.bytes = room.bytes.min(self.setting.budget.max_text_bytes);
+        let mut texts = Vec::new();
+        let mut load = Load::default();
+        for page in &reading.pages {
+            let mut text = page_notes::text(page, reading.page_count);
+            let needed = notes::load(&text);
+            if !(load + needed).fits(room) {
+                if !texts.is_empty() {
+                    break;
+                }
+                let kept =
+                    (text.len() * room.tokens.min(needed.tokens) / needed.tokens).min(room.bytes);
+                let end = floor_boundary(&text, kept.max(FRAME.bytes));
+                if end < text.len() {
+                    text.truncate(end);
+                    text += page_notes::CUT;
+                }
+            }
+            load += notes::load(&text);
+            texts.push(text);
+        }
+        (texts, load)
+    }
+
+    /// As many pages as there is `room` for, the scans first, since their picture is all that they have.
+    fn pages_to_draw<'a>(&self, shown: &'a [Page], room: Load) -> (Vec<&'a Page>, Target) {
+        let mut target = self.setting.budget.target;
+        if !self.may_have_pictures() {
+            return (Vec::new(), target);
+        }
+        let mut pages: Vec<&Page> = shown.iter().filter(|page| page.can_be_drawn()).collect();
+        pages.sort_by_key(|page| !matches!(page.content, PageContent::Scan));
+        let least = Load::IMAGE
+            + Load::LABEL
+            + Load::new(0, FEWEST_PICTURE_BYTES.min(target.bytes) / 3 * 4);
+        let mut load = Load::default();
+        pages.retain(|page| {
+            let tokens = self
+                .setting
+                .model
+                .image_cost()
+                .tokens(size_within(page.size, &target));
+            load += least + Load::new(tokens as usize, 0);
+            load.fits(room) && load.images <= room.images
+        });
+        pages.sort_by_key(|page| page.number);
+        let each = room.share(1, pages.len().max(1)) - Load::IMAGE - Load::LABEL;
+        target.bytes = target.bytes.min(each.bytes / 4 * 3);
+        (pages, target)
+    }
+}

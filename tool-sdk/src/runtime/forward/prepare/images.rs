@@ -1,0 +1,165 @@
+//! Fits the images of a view.
+
+use std::collections::{HashMap, HashSet};
+
+use futures_util::{StreamExt, stream};
+
+use super::{Form, JOBS_AT_ONCE, Picture, Piece, Rendition, unless_cancelled};
+use crate::content::{AssetId, Fit, Fitted, Image, Kind, Media, Outcome, Pixels, Target};
+use crate::media::image::{self, SentImage};
+use crate::model::image_load;
+use crate::runtime::forward::absence::Absence;
+use crate::runtime::forward::survey::{Found, Original};
+use crate::runtime::forward::{Setting, notes};
+use crate::sync::Grace;
+use crate::transcript::Load;
+
+/// The form of each image, by its index in `found`.
+pub(super) async fn fit_all(
+    found: &[Found<'_>],
+    setting: Setting<'_>,
+    grace: &Grace,
+) -> HashMap<usize, Form> {
+    let (indexes, images): (Vec<usize>, Vec<&Found<'_>>) = found
+        .iter()
+        .enumerate()
+        .filter(|(_, found)| found.kind == Kind::Image)
+        .unzip();
+    let mut fitter = Fitter {
+        setting,
+        grace,
+        originals: HashMap::new(),
+        fits: HashMap::new(),
+    };
+    let mut targets = vec![setting.budget.target; images.len()];
+    fitter.fit(&images, &targets).await;
+    let mut next = 0;
+    for siblings in images.chunk_by(|a, b| a.at.position.message == b.at.position.message) {
+        fitter.share_room(siblings, &mut targets[next..next + siblings.len()]);
+        next += siblings.len();
+    }
+    fitter.fit(&images, &targets).await;
+    let forms = images
+        .iter()
+        .zip(targets)
+        .map(|(found, target)| (fitter.rendition(found, target), target));
+    indexes.into_iter().zip(forms).collect()
+}
+
+struct Fitter<'a> {
+    setting: Setting<'a>,
+    grace: &'a Grace,
+    originals: HashMap<AssetId, Image>,
+    fits: HashMap<(AssetId, Target), Fit>,
+}
+
+impl Fitter<'_> {
+    async fn fit(&mut self, found: &[&Found<'_>], targets: &[Target]) {
+        let mut wanted: HashMap<(AssetId, Target), Image> = HashMap::new();
+        for (found, target) in found.iter().zip(targets) {
+            let Ok(Original::Image(image)) = &found.original else {
+                continue;
+            };
+            let id = image.data().id();
+            let first = self.originals.entry(id).or_insert_with(|| image.clone());
+            if !self.fits.contains_key(&(id, *target)) {
+                wanted.insert((id, *target), first.clone());
+            }
+        }
+        let (grace, setting) = (self.grace, self.setting);
+        let fitting = stream::iter(wanted).map(|((id, target), image)| async move {
+            let fit = unless_cancelled(image::fit(&image, target), grace, setting).await;
+            ((id, target), fit.and_then(|fit| fit))
+        });
+        let fits: Vec<((AssetId, Target), Fit)> =
+            fitting.buffer_unordered(JOBS_AT_ONCE).collect().await;
+        self.fits.extend(fits);
+    }
+
+    /// Where the images of one message do not fit together, each gets an equal share, as that loses less than leaving some out.
+    fn share_room(&self, siblings: &[&Found<'_>], targets: &mut [Target]) {
+        let budget = self.setting.budget;
+        if siblings.len() < 2 {
+            return;
+        }
+        // Those that remain keep their size, or the request would change again after an eviction.
+        let has_left = |found: &&Found<'_>| {
+            found.at.part.record().has_left_view
+                || matches!(found.at.part.media(), Some(Media::Stored(_)))
+        };
+        if siblings.iter().any(has_left) {
+            for (found, target) in siblings.iter().zip(targets) {
+                let recorded = found
+                    .at
+                    .part
+                    .record()
+                    .seen
+                    .as_ref()
+                    .and_then(|seen| seen.target);
+                *target = recorded
+                    .filter(|recorded| recorded.is_within(target))
+                    .unwrap_or(*target);
+            }
+            return;
+        }
+        let mut counted = HashSet::new();
+        let mut load = Load::default();
+        for found in siblings.iter().rev() {
+            if load.images < budget.room.images
+                && let Ok(rendition) = self.rendition(found, budget.target)
+                && counted.insert(rendition.id)
+            {
+                load += rendition.load;
+            }
+        }
+        if counted.len() > 1 && !load.fits(budget.room_for_images()) {
+            targets.fill(budget.shared_target(counted.len()));
+        }
+    }
+
+    fn rendition(&self, found: &Found<'_>, target: Target) -> Result<Rendition, Absence> {
+        let id = found.original.as_ref().map_err(Absence::clone)?.data().id();
+        let original = &self.originals[&id];
+        let fitted = self.fits[&(id, target)].clone()?;
+        let pictures = fitted.pieces(original);
+        let mut pieces = Vec::with_capacity(pictures.len());
+        let mut load = Load::default();
+        for (index, (image, region)) in pictures.iter().enumerate() {
+            let sent = SentImage {
+                original_id: id,
+                tool: found.at.result.map(|result| result.name().to_owned()),
+                image: image.clone(),
+                region: *region,
+                zoom: found
+                    .at
+                    .part
+                    .record()
+                    .region_of
+                    .map(|source| (source, fitted.original)),
+            };
+            let label = notes::label(&fitted, &sent, index, pictures.len());
+            load += image_load(image, self.setting.model.image_cost());
+            load += label.as_deref().map(notes::load).unwrap_or_default();
+            pieces.push(Piece::Picture(Picture { label, sent }));
+        }
+        Ok(Rendition {
+            id,
+            data: original.data().clone(),
+            pieces,
+            load,
+            outcome: outcome(&fitted),
+            reason: [fitted.changes.as_slice(), &fitted.remarks]
+                .concat()
+                .join("; "),
+            pages: None,
+        })
+    }
+}
+
+fn outcome(fitted: &Fitted) -> Outcome {
+    match &fitted.pixels {
+        Pixels::Original => Outcome::Unchanged,
+        Pixels::Redrawn(pieces) if pieces.len() == 1 => Outcome::Fitted,
+        Pixels::Redrawn(_) => Outcome::Tiled,
+    }
+}
