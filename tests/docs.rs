@@ -16,6 +16,7 @@ pages! {
     guide: "../docs/guide.md",
     limits: "../docs/limits.md",
     mcp: "../docs/mcp.md",
+    media: "../docs/media.md",
     performance: "../docs/performance.md",
     providers: "../docs/providers.md",
     results: "../docs/results.md",

@@ -33,7 +33,7 @@ def judge_pdf(file, folder):
     pdf = pypdfium2.PdfDocument(file)
     for text in sorted(folder.glob("*.txt")):
         page = pdf[int(text.stem) - 1]
-        expected = words(page.get_textpage().get_text_range())
+        expected = words(page.get_textpage().get_text_bounded())
         missing = expected - words(text.read_text())
         verdict = {"page": int(text.stem), "words": expected.total(), "missing": list(missing.elements())}
         picture = text.with_suffix(".picture")

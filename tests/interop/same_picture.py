@@ -1,13 +1,17 @@
 """Usage: same_picture.py ORIGINAL SENT ...
 
-Fails unless each SENT shows what Pillow reads from its ORIGINAL: upright, first frame, on some plain background.
+Fails unless each SENT shows what Pillow reads from its ORIGINAL: upright, on some plain background.
+An ORIGINAL of several frames must be sent as a sheet, which has room for more than one.
 """
 
 import sys
 
+import pillow_heif
 from PIL import Image, ImageChops, ImageOps, ImageStat
 
 TOLERANCE = 6
+
+pillow_heif.register_heif_opener()
 
 
 def upright(path: str) -> Image.Image:
@@ -32,6 +36,10 @@ def main(paths: list[str]) -> int:
     wrong = 0
     for original_path, sent_path in zip(paths[::2], paths[1::2], strict=True):
         original, sent = upright(original_path), Image.open(sent_path).convert("RGB")
+        if getattr(Image.open(original_path), "n_frames", 1) > 1 and sent.size != original.size:
+            print(f"{original_path}: {original.size} became a sheet of {sent.size}")
+            wrong += sent.width <= original.width and sent.height <= original.height
+            continue
         least = min(distance(original, sent, background) for background in ("white", "black", "gray"))
         if least > TOLERANCE or abs(original.width / original.height - sent.width / sent.height) > 0.01:
             print(f"{original_path}: {original.size} became {sent.size}, off by {least:.1f}")

@@ -477,11 +477,7 @@ async fn every_shared_image_goes_through_look_and_matches_pillows_reading() {
     for file in &files {
         let body = looked_at(&shared(""), file).await;
         match fake::images(&body).as_slice() {
-            [] => assert!(
-                file.ends_with(".heif") || file.ends_with(".avif"),
-                "{file}: {}",
-                body["messages"][2]
-            ),
+            [] => assert!(file.ends_with(".avif"), "{file}: {}", body["messages"][2]),
             [sent] if !file.ends_with(".svg") => {
                 pairs.extend([shared(file), sent.save_in(folder.path(), "sent").unwrap()])
             }

@@ -1,11 +1,12 @@
 //! Measures tool-sdk beside its peers, both sides in turn in one run, and prints the ratios.
 //!
 //! Options: `--check` exits non-zero on a miss, `--chart FILE` draws the ratios, and any of
-//! `agents`, `dispatch`, `fitting`, `build`, `scaling` and `long` runs only those parts.
+//! `agents`, `dispatch`, `fitting`, `documents`, `build`, `scaling` and `long` runs only those parts.
 
 mod agents;
 mod build;
 mod dispatch;
+mod documents;
 mod fitting;
 mod long_runs;
 mod measure;
@@ -43,7 +44,7 @@ async fn main() -> Outcome<ExitCode> {
             }
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
-            "agents" | "dispatch" | "fitting" | "build" | "scaling" | "long" => {
+            "agents" | "dispatch" | "fitting" | "documents" | "build" | "scaling" | "long" => {
                 parts.push(argument)
             }
             other => {
@@ -64,6 +65,9 @@ async fn main() -> Outcome<ExitCode> {
     }
     if wants("fitting") {
         fitting::compare(&mut table).await?;
+    }
+    if wants("documents") {
+        documents::compare(&mut table).await?;
     }
     if wants("scaling") {
         scaling::compare(&mut table).await?;

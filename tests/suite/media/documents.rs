@@ -200,6 +200,29 @@ async fn a_forms_values_stand_beside_their_labels_and_a_password_stays_out() {
 }
 
 #[tokio::test]
+async fn a_value_stands_between_two_labels_and_labels_between_their_headings() {
+    let headings = text_at(20, 170, "You") + &text_at(20, 130, "Your cat");
+    let labels = text_at(20, 150, "First:") + &text_at(200, 150, "Last:");
+    let value = "/Annots [<< /Subtype /Widget /Rect [60 148 180 162] /FT /Tx /V (Ada) >>]";
+    let text = text_of(pdf_of(&[("", (headings + &labels).into())], "", value, &[])).await;
+    assert_has(text, "You\nFirst:\tAda\tLast:\nYour cat");
+}
+
+#[tokio::test]
+async fn highlights_and_ink_are_drawn_though_the_file_has_no_picture_of_them() {
+    let marks = "/Annots [
+        << /Subtype /Highlight /C [1 0 0] /QuadPoints [10 190 60 190 10 160 60 160] >>
+        << /Subtype /Ink /C [1 0 0] /BS << /W 8 >> /InkList [[100 100 200 100] []] >>
+        << /Subtype /Square /C [1 0 0] /F 2 /BS << /W 8 >> /Rect [250 20 280 50] >>]";
+    let file = pdf_of(&[("", text_at(20, 20, "Words").into())], "", marks, &[]);
+    let view = sent(Document::from_bytes(file).unwrap(), native()).await;
+    let page = pixels(&images_in(&view)[0]);
+    assert!(is_near(page.get_pixel(60, 50), [255, 0, 0]));
+    assert!(is_near(page.get_pixel(300, 200), [255, 0, 0]));
+    assert!(is_near(page.get_pixel(500, 330), [255; 3]), "it is hidden");
+}
+
+#[tokio::test]
 async fn a_long_document_gives_its_first_twenty_pages_to_any_model_and_stays_for_the_next_turn() {
     let (agent, model) = fetching(
         book(1, 1000),

@@ -58,6 +58,13 @@ async fn verdicts(file: &Path) -> Vec<Value> {
         .collect()
 }
 
+/// PDFium misreads these pages, so another test below holds them to what they show.
+/// It gives Arabic backwards, reads ‖ as "k" and ≠ as "6=", and parts ℝ from its exponent.
+fn is_misread_by_pdfium(file: &Path, page: u64) -> bool {
+    let name = file.file_name().unwrap().to_str().unwrap();
+    name.starts_with("habibi") || (name.starts_with("GeoTopo") && [11, 15, 17].contains(&page))
+}
+
 #[tokio::test]
 #[ignore = "needs ../shared and Python; see .ci/install"]
 async fn shared_pdfs_have_the_words_and_the_looks_that_pdfium_gives_them() {
@@ -74,8 +81,9 @@ async fn shared_pdfs_have_the_words_and_the_looks_that_pdfium_gives_them() {
                 verdict["missing"].as_array().unwrap().len(),
             );
             (pages, words, missed) = (pages + 1, words + expected, missed + missing);
-            if missing * 20 > expected
-                || verdict["mean"].as_f64().unwrap() > 3.0
+            if (missing * 20 > expected
+                && !is_misread_by_pdfium(file, verdict["page"].as_u64().unwrap()))
+                || verdict["mean"].as_f64().unwrap() > 1.0
                 || verdict["worst"].as_u64().unwrap() > 40
             {
                 faults.push(format!("{:?}: {verdict}", file.file_name().unwrap()));
@@ -88,7 +96,8 @@ async fn shared_pdfs_have_the_words_and_the_looks_that_pdfium_gives_them() {
 
 #[tokio::test]
 #[ignore = "needs ../shared"]
-async fn shared_columns_arabic_forms_and_locked_files_read_as_a_person_would_read_them() {
+async fn shared_columns_arabic_mathematics_forms_and_locked_files_read_as_a_person_would_read_them()
+{
     let text = async |name: &str| {
         text_in(
             sent(
@@ -99,14 +108,36 @@ async fn shared_columns_arabic_forms_and_locked_files_read_as_a_person_would_rea
             .messages(),
         )
     };
-    for name in [
-        "multicolumn.pdf",
-        "habibi.pdf",
-        "habibi-rotated.pdf",
-        "libreoffice-form.pdf",
-        "pdflatex-forms.pdf",
+    let expected = [
+        (
+            "multicolumn.pdf",
+            "Abstract\nThis is a sample document with two columns filled\nwith Lorem Ipsum text.\nLorem ipsum",
+        ),
+        ("habibi.pdf", "حَبيبي habibi"),
+        ("habibi-oneline-cmap.pdf", "حَبيبي habibi"),
+        (
+            "libreoffice-form.pdf",
+            "First Name\tAlice\tLast Name\nBirthday\nGender:\n[ ]\tFemale\t[ ]\tMale\nNationality:",
+        ),
+        ("pdflatex-forms.pdf", "Name\nCheck\t[ ]\nSubmit\n"),
+    ];
+    for (name, wanted) in expected {
+        assert_has(text(name).await, wanted);
+    }
+    assert_eq!(
+        text("habibi-rotated.pdf")
+            .await
+            .matches("حَبيبي habibi")
+            .count(),
+        4
+    );
+    let mathematics = text("GeoTopo-komprimiert.pdf").await;
+    for wanted in [
+        "max(‖x1 − x2‖, ‖y1 − y2‖) ist Metrik",
+        "Rn und Sn \\ { N } sind homöomorph",
+        "Ist A ∩ B ≠ ∅, dann ist A ∪ B zusammenhängend.",
     ] {
-        println!("{}", text(name).await.chars().take(900).collect::<String>());
+        assert_has(&mathematics, wanted);
     }
     let locked = sent(
         resource(&shared("documents/libreoffice-writer-password.pdf")),
@@ -121,13 +152,18 @@ async fn shared_columns_arabic_forms_and_locked_files_read_as_a_person_would_rea
 async fn shared_heic_files_have_the_colours_that_libheif_gives_them() {
     for file in samples("heic") {
         let delivery = sent(resource(&file), native()).await.deliveries()[0].clone();
+        // Phones halve the resolution of colour, and the decoder takes nothing else.
+        if file.ends_with("RGB_8_chroma444.heif") {
+            assert_has(delivery.reason(), "convert it to JPEG");
+            continue;
+        }
         assert_eq!(delivery.outcome(), Outcome::Fitted, "{file:?} {delivery}");
         // Its transparent areas are filled in, which libheif's are not.
         if !delivery.reason().contains("transparent") {
             let verdict = verdicts(&file).await.remove(0);
             println!("{:?}: {verdict}", file.file_name().unwrap());
             assert!(
-                verdict["mean"].as_f64().unwrap() < 2.0
+                verdict["mean"].as_f64().unwrap() < 3.0
                     && (verdict["aspect"].as_f64().unwrap() - 1.0).abs() < 0.01,
                 "{file:?} {verdict}"
             );

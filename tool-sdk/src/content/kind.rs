@@ -90,21 +90,38 @@ impl Blob {
                 return Length::Unknown;
             };
             let bytes: &[u8] = self;
-            let Ok(Some(file)) = catch_unwind(|| read_headers(bytes)) else {
-                return Length::Damaged;
-            };
-            let stated = file.properties().duration();
-            match file.properties().audio_bitrate().filter(|rate| *rate > 0) {
-                // A WAV that was streamed states the greatest length that there is.
-                Some(kilobits) if mime_type == MimeType::WAV => {
-                    let held = Duration::from_millis(bytes.len() as u64 * 8 / u64::from(kilobits));
-                    Length::Known(if stated > held * 2 { held } else { stated })
-                }
-                // So do other streams, as no length at all.
-                _ if stated.is_zero() => Length::Unknown,
-                _ => Length::Known(stated),
+            if mime_type == MimeType::WAV {
+                return wav_length(bytes).map_or(Length::Damaged, Length::Known);
+            }
+            match catch_unwind(|| read_headers(bytes)) {
+                // A stream states no length.
+                Ok(Some(file)) if file.properties().duration().is_zero() => Length::Unknown,
+                Ok(Some(file)) => Length::Known(file.properties().duration()),
+                _ => Length::Damaged,
             }
         })
+    }
+}
+
+/// A WAV that was streamed states a size of 0 or 4 GB, which lofty refuses, so we count what it holds.
+fn wav_length(bytes: &[u8]) -> Option<Duration> {
+    let number =
+        |bytes: &[u8], at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let (mut chunks, mut bytes_per_second) = (bytes.get(12..)?, None);
+    loop {
+        let (size, body) = (number(chunks, 4)? as usize, chunks.get(8..)?);
+        if chunks.starts_with(b"data") {
+            let held = if size == 0 {
+                body.len()
+            } else {
+                size.min(body.len())
+            };
+            return Duration::try_from_secs_f64(held as f64 / f64::from(bytes_per_second?)).ok();
+        }
+        if chunks.starts_with(b"fmt ") {
+            bytes_per_second = number(body, 8);
+        }
+        chunks = body.get(size.checked_next_multiple_of(2)?..)?;
     }
 }
 

@@ -56,10 +56,12 @@ impl Page {
 /// One outcome for each page that was asked for.
 pub(crate) type Drawings = Arc<Vec<Result<Image, Unusable>>>;
 
+type ReadingOutcome = Result<Arc<Reading>, Unusable>;
+
 #[derive(Default)]
 pub(crate) struct PageForms {
     /// With the number of pages that were asked for.
-    reading: Mutex<Option<(usize, Result<Arc<Reading>, Unusable>)>>,
+    reading: Mutex<Option<(usize, ReadingOutcome)>>,
     drawn: Mutex<VecDeque<Drawn>>,
 }
 
@@ -72,7 +74,7 @@ struct Drawn {
 }
 
 impl PageForms {
-    pub(crate) fn reading(&self, most_pages: usize) -> Option<Result<Arc<Reading>, Unusable>> {
+    pub(crate) fn reading(&self, most_pages: usize) -> Option<ReadingOutcome> {
         let known = lock(&self.reading).clone()?;
         (known.0 == most_pages).then_some(known.1)
     }
@@ -81,7 +83,7 @@ impl PageForms {
         lock(&self.reading).clone()?.1.ok()
     }
 
-    pub(crate) fn keep_reading(&self, most_pages: usize, reading: &Result<Arc<Reading>, Unusable>) {
+    pub(crate) fn keep_reading(&self, most_pages: usize, reading: &ReadingOutcome) {
         if !matches!(reading, Err(Unusable::Passing(_))) {
             *lock(&self.reading) = Some((most_pages, reading.clone()));
         }

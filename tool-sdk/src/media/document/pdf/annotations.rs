@@ -3,9 +3,8 @@
 use hayro::hayro_interpret::{RectExt, TransformExt};
 use hayro::hayro_syntax::object::{self, Array, Dict, Name};
 use hayro::hayro_syntax::page::Page;
-use hayro::kurbo::Vec2;
 
-use super::lines::Line;
+use super::lines::Cell;
 
 const MOST_ANNOTATIONS: usize = 2000;
 /// How many fields may lie above a widget.
@@ -15,15 +14,19 @@ const HIDDEN: u32 = 1 << 1 | 1 << 5;
 const PASSWORD: u32 = 1 << 13;
 const PUSH_BUTTON: u32 = 1 << 16;
 
+/// The annotations that a reader of the page sees.
+pub(super) fn visible<'a>(page: &Page<'a>) -> impl Iterator<Item = Dict<'a>> {
+    let all = page.raw().get::<Array<'a>>("Annots").unwrap_or_default();
+    all.iter::<Dict<'a>>()
+        .take(MOST_ANNOTATIONS)
+        .filter(|annotation| annotation.get::<u32>("F").unwrap_or(0) & HIDDEN == 0)
+}
+
 /// The values with their places, and the comments.
-pub(super) fn read(page: &Page<'_>) -> (Vec<Line>, Vec<String>) {
+pub(super) fn read(page: &Page<'_>) -> (Vec<Cell>, Vec<String>) {
     let (mut values, mut comments) = (Vec::new(), Vec::new());
     let upright = page.initial_transform(true).to_kurbo();
-    let all = page.raw().get::<Array<'_>>("Annots").unwrap_or_default();
-    for annotation in all.iter::<Dict<'_>>().take(MOST_ANNOTATIONS) {
-        if annotation.get::<u32>("F").unwrap_or(0) & HIDDEN != 0 {
-            continue;
-        }
+    for annotation in visible(page) {
         let kind = annotation.get::<Name<'_>>("Subtype");
         match kind.as_ref().map_or("", Name::as_str) {
             "Widget" => {
@@ -31,12 +34,7 @@ pub(super) fn read(page: &Page<'_>) -> (Vec<Line>, Vec<String>) {
                     value(&annotation).zip(annotation.get::<object::Rect>("Rect"))
                 {
                     let bounds = upright.transform_rect_bbox(place.to_kurbo());
-                    values.push(Line {
-                        text,
-                        bounds,
-                        direction: Vec2::new(1.0, 0.0),
-                        is_right_to_left: false,
-                    });
+                    values.push(Cell { text, bounds });
                 }
             }
             "Link" | "Popup" => {}

@@ -11,7 +11,7 @@ use hayro::vello_cpu::{Pixmap, RasterizerSettings, RenderContext, Resources, Tar
 use hayro::{RenderCache, RenderSettings, render_into};
 use image::RgbImage;
 
-use super::STOPPED_THE_READER;
+use super::{STOPPED_THE_READER, markup};
 use crate::content::{Blob, Image, Unusable};
 use crate::media::document::Order;
 use crate::media::image::encode_drawing;
@@ -77,6 +77,7 @@ fn render<'a>(page: &'a Page<'a>, order: &Order, cache: &RenderCache<'a>) -> Rgb
         &mut context,
         transform,
     );
+    markup::draw(page, transform, &mut context);
     context.flush();
     let mut canvas = Pixmap::new(context.width(), context.height());
     let on_white = RasterizerSettings {

@@ -16,11 +16,36 @@ const CELL_GAP: f64 = 1.5;
 const LINE_SHIFT: f64 = 0.6;
 
 pub(super) struct Line {
-    pub text: String,
+    /// In reading order.
+    pub cells: Vec<Cell>,
     /// On the upright page.
     pub bounds: Rect,
     pub direction: Vec2,
     pub is_right_to_left: bool,
+}
+
+/// Words with no wide gap among them.
+pub(super) struct Cell {
+    pub text: String,
+    pub bounds: Rect,
+}
+
+impl Line {
+    pub(super) fn text(&self) -> String {
+        let cells: Vec<&str> = self.cells.iter().map(|cell| cell.text.as_str()).collect();
+        cells.join("\t")
+    }
+}
+
+impl From<Cell> for Line {
+    fn from(cell: Cell) -> Self {
+        Self {
+            bounds: cell.bounds,
+            cells: vec![cell],
+            direction: Vec2::new(1.0, 0.0),
+            is_right_to_left: false,
+        }
+    }
 }
 
 /// The lines in the order that they were drawn in.
@@ -61,33 +86,42 @@ fn line(glyphs: &mut [Glyph]) -> Option<Line> {
         glyphs.sort_by(|a, b| start(a).total_cmp(&start(b)));
     }
 
-    let mut pieces: Vec<&str> = Vec::with_capacity(glyphs.len());
-    let mut end: Option<f64> = None;
+    let mut drafts: Vec<(Vec<&str>, Rect)> = Vec::new();
+    let mut end = f64::NEG_INFINITY;
     for glyph in glyphs.iter() {
-        let gap = end.map_or(0.0, |end| (start(glyph) - end) / glyph.size);
+        let gap = (start(glyph) - end) / glyph.size;
         if gap.abs() > CELL_GAP {
-            pieces.push("\t");
-        } else if gap > WORD_GAP {
+            drafts.push((Vec::new(), bounds(glyph)));
+            end = f64::NEG_INFINITY;
+        }
+        let (pieces, covered) = drafts.last_mut()?;
+        if gap > WORD_GAP {
             pieces.push(" ");
         }
         pieces.push(&glyph.text);
+        *covered = covered.union(bounds(glyph));
         // An accent is drawn back over its letter, and does not shorten the word.
-        let own_end = start(glyph) + glyph.advance;
-        end = Some(
-            end.filter(|_| gap.abs() <= CELL_GAP)
-                .map_or(own_end, |end| end.max(own_end)),
-        );
+        end = end.max(start(glyph) + glyph.advance);
     }
-    if leftward > 0 {
-        pieces = in_logical_order(&pieces, is_right_to_left);
+    let mut cells = Vec::with_capacity(drafts.len());
+    for (mut pieces, bounds) in drafts {
+        if leftward > 0 {
+            pieces = in_logical_order(&pieces, is_right_to_left);
+        }
+        let text = tidy(&pieces.concat());
+        if !text.is_empty() {
+            cells.push(Cell { text, bounds });
+        }
     }
-    let text = tidy(&pieces.concat());
-    let bounds = glyphs
+    if is_right_to_left {
+        cells.reverse();
+    }
+    let bounds = cells
         .iter()
-        .map(bounds)
+        .map(|cell| cell.bounds)
         .reduce(|all, one| all.union(one))?;
-    (!text.is_empty()).then_some(Line {
-        text,
+    Some(Line {
+        cells,
         bounds,
         direction,
         is_right_to_left,
@@ -104,14 +138,10 @@ fn bounds(glyph: &Glyph) -> Rect {
 
 /// Reordering for display undoes itself. A ligature's letters are in logical order already, so each piece moves whole.
 fn in_logical_order<'a>(pieces: &[&'a str], is_right_to_left: bool) -> Vec<&'a str> {
-    let first = |piece: &&str| {
-        piece
-            .chars()
-            .next()
-            .filter(|c| !c.is_whitespace() && !c.is_control())
-            .unwrap_or(' ')
-    };
-    let firsts: String = pieces.iter().map(first).collect();
+    let firsts: String = pieces
+        .iter()
+        .map(|piece| leading_character(piece))
+        .collect();
     let bidi = BidiInfo::new(
         &firsts,
         Some(if is_right_to_left {
@@ -130,7 +160,18 @@ fn in_logical_order<'a>(pieces: &[&'a str], is_right_to_left: bool) -> Vec<&'a s
         .collect()
 }
 
-/// Plain letters for ligatures and shaped forms, and one space or tab for each run of them.
+/// The character that decides which way a piece runs. One glyph may stand for text in two scripts,
+/// and is then the start of a word that runs to the right.
+fn leading_character(piece: &str) -> char {
+    let rightward = piece.chars().find(|c| bidi_class(*c) == BidiClass::L);
+    let first = piece
+        .chars()
+        .next()
+        .filter(|c| !c.is_whitespace() && !c.is_control());
+    rightward.or(first).unwrap_or(' ')
+}
+
+/// Plain letters for ligatures and shaped forms, and one space for each run of them.
 fn tidy(text: &str) -> String {
     let mut letters = String::with_capacity(text.len());
     for character in text.chars() {
@@ -140,11 +181,7 @@ fn tidy(text: &str) -> String {
             _ => letters.push(character),
         }
     }
-    let cells = letters
-        .split('\t')
-        .map(|cell| cell.split_whitespace().collect::<Vec<&str>>().join(" "));
-    cells
-        .filter(|cell| !cell.is_empty())
-        .collect::<Vec<String>>()
-        .join("\t")
+    // TeX draws the stroke before the sign, where it would leave "not equal" reading as "equal".
+    let letters = letters.replace("\u{338}=", "≠").replace("\u{338}∈", "∉");
+    letters.split_whitespace().collect::<Vec<&str>>().join(" ")
 }

@@ -4,6 +4,7 @@ mod annotations;
 mod drawing;
 mod glyphs;
 mod lines;
+mod markup;
 mod order;
 mod reading;
 mod streams;

@@ -5,12 +5,15 @@
 
 use hayro::kurbo::Rect;
 
-use super::lines::Line;
+use super::lines::{Cell, Line};
 
 /// Comparing blocks takes the square of their number, and a page with more is a drawing.
 const MOST_BLOCKS: usize = 200;
 /// In heights of a line. A wider gap starts a new block.
 const BLOCK_GAP: f64 = 4.0;
+
+/// Looking for text in the gaps of a block takes the square of the number of lines.
+const MOST_LINES: usize = 2000;
 
 struct Block {
     lines: Vec<Line>,
@@ -43,12 +46,20 @@ pub(super) fn arrange(lines: Vec<Line>) -> Vec<Line> {
 }
 
 fn blocks(lines: Vec<Line>) -> Vec<Block> {
+    let places: Vec<Rect> = lines
+        .iter()
+        .take(MOST_LINES)
+        .map(|line| line.bounds)
+        .collect();
     let mut blocks: Vec<Block> = Vec::new();
-    for line in lines {
+    for (index, line) in lines.into_iter().enumerate() {
         let continues = |block: &&mut Block| {
             let last = block.lines.last().map_or(block.bounds, |last| last.bounds);
             let height = last.height().max(line.bounds.height());
-            (-height..BLOCK_GAP * height).contains(&(line.bounds.y0 - last.y1))
+            // A form's labels are often drawn after the headings that they stand between.
+            let is_between = |other: &Rect| is_above(last, *other) && is_above(*other, line.bounds);
+            let is_parted = index < MOST_LINES && places.iter().any(is_between);
+            (-height..BLOCK_GAP * height).contains(&(line.bounds.y0 - last.y1)) && !is_parted
         };
         match blocks.last_mut().filter(continues) {
             Some(block) => {
@@ -64,8 +75,11 @@ fn blocks(lines: Vec<Line>) -> Vec<Block> {
     blocks
 }
 
+fn is_above(first: Rect, second: Rect) -> bool {
+    first.y1 <= second.y0 && first.x0 < second.x1 && second.x0 < first.x1
+}
+
 fn precedes(first: Rect, second: Rect, is_right_to_left: bool) -> bool {
-    let is_above = first.y1 <= second.y0 && first.x0 < second.x1 && second.x0 < first.x1;
     let is_before = if is_right_to_left {
         second.x1 <= first.x0
     } else {
@@ -73,11 +87,11 @@ fn precedes(first: Rect, second: Rect, is_right_to_left: bool) -> bool {
     };
     let is_beside = first.y0 < second.y1 && second.y0 < first.y1;
     // A line has no area if it is drawn with no width, and would then precede itself.
-    first != second && (is_above || (is_before && is_beside))
+    first != second && (is_above(first, second) || (is_before && is_beside))
 }
 
 /// Puts what was filled into a form beside its label, or else among the lines at its height.
-pub(super) fn insert(value: Line, lines: &mut Vec<Line>) {
+pub(super) fn insert(value: Cell, lines: &mut Vec<Line>) {
     let middle = value.bounds.center().y;
     let distance = |line: &Line| (line.bounds.center().y - middle).abs();
     let is_beside =
@@ -89,16 +103,18 @@ pub(super) fn insert(value: Line, lines: &mut Vec<Line>) {
         .filter(is_beside)
         .min_by(|a, b| gap(a).total_cmp(&gap(b)))
     {
-        let is_first = (value.bounds.x1 <= label.bounds.x0) != label.is_right_to_left;
-        let (first, second) = if is_first {
-            (&value.text, &label.text)
-        } else {
-            (&label.text, &value.text)
+        // A button shows its own label again.
+        let is_repeat = |cell: &Cell| cell.text == value.text && cell.bounds.overlaps(value.bounds);
+        let is_before = |cell: &&Cell| {
+            (cell.bounds.center().x < value.bounds.center().x) != label.is_right_to_left
         };
-        label.text = format!("{first}\t{second}");
-        label.bounds = label.bounds.union(value.bounds);
+        if !label.cells.iter().any(is_repeat) {
+            let place = label.cells.iter().take_while(is_before).count();
+            label.bounds = label.bounds.union(value.bounds);
+            label.cells.insert(place, value);
+        }
         return;
     }
     let above = lines.iter().rposition(|line| line.bounds.y1 <= middle);
-    lines.insert(above.map_or(0, |index| index + 1), value);
+    lines.insert(above.map_or(0, |index| index + 1), value.into());
 }

@@ -6,6 +6,7 @@ use hayro::hayro_interpret::InterpreterCache;
 use hayro::hayro_syntax::page::Page as PdfPage;
 
 use super::glyphs::{self, TooComplex};
+use super::lines::Line;
 use super::streams::{self, Census};
 use super::{STOPPED_THE_READER, annotations, lines, order};
 use crate::content::{Blob, Page, PageContent, Reading, sniff};
@@ -21,7 +22,7 @@ const WORKING_BYTES: u64 = 16 * MEBIBYTE;
 /// A stream's buffer grows by doubling, and is then copied.
 const BYTES_PER_STREAM_BYTE: u64 = 3;
 /// Each is compared with every line of the page.
-const MOST_ANNOTATED_LINES: usize = 2000;
+const MOST_ANNOTATED_CELLS: usize = 2000;
 const MOST_BYTES_FOR_A_PAGE: u64 = 1024 * MEBIBYTE;
 
 pub(super) enum Progress {
@@ -113,14 +114,13 @@ fn read_page<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> (PageConte
             .iter()
             .any(|value| value.bounds.contains(glyph.origin))
     });
-    for line in values.into_iter().chain(
-        lines::assemble(shown)
-            .into_iter()
-            .take(MOST_ANNOTATED_LINES),
-    ) {
-        order::insert(line, &mut rows);
+    let shown = lines::assemble(shown)
+        .into_iter()
+        .flat_map(|line| line.cells);
+    for cell in values.into_iter().chain(shown.take(MOST_ANNOTATED_CELLS)) {
+        order::insert(cell, &mut rows);
     }
-    let texts = rows.into_iter().map(|line| line.text).chain(comments);
+    let texts = rows.iter().map(Line::text).chain(comments);
     let text = texts.collect::<Vec<String>>().join("\n");
     let content = match text.is_empty() {
         false => PageContent::Text(text),
