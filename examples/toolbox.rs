@@ -2,6 +2,7 @@
 
 mod tools {
     pub mod chart;
+    pub mod editing;
     pub mod files;
     pub mod picture;
 }
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 
 use tool_sdk::{Error, ErrorKind, Runtime};
 use tools::chart::RenderChart;
+use tools::editing::{Compare, Crop};
 use tools::files::Files;
 use tools::picture::PictureMaker;
 
@@ -25,6 +27,8 @@ fn main() -> ExitCode {
             .tool(PictureMaker)
             .tool(RenderChart)
             .tools(files)
+            .tool(Crop)
+            .tool(Compare)
             .build()
     })
 }

@@ -17,6 +17,7 @@ pages! {
     limits: "../docs/limits.md",
     mcp: "../docs/mcp.md",
     media: "../docs/media.md",
+    parameters: "../docs/parameters.md",
     performance: "../docs/performance.md",
     providers: "../docs/providers.md",
     results: "../docs/results.md",
@@ -40,3 +41,27 @@ pages! {
 /// }
 /// ```
 mod picture_maker_example {}
+
+/// ```
+#[doc = include_str!("../examples/tools/picture.rs")]
+/// use tool_sdk::{Agent, serde_json::json, testing::ScriptedModel};
+///
+/// /// Keeps the top left corner of a picture.
+/// #[tool]
+/// fn crop(image: Image, side: u32) -> Result<image::DynamicImage, ToolError> {
+///     Ok(image::load_from_memory(image.data())?.crop_imm(0, 0, side, side))
+/// }
+///
+/// #[tokio::main]
+/// async fn main() -> Result<(), tool_sdk::Error> {
+///     let id = &draw("a cat")?.data().id().to_string()[..8];
+///     let model = ScriptedModel::new()
+///         .call("picture_maker", json!({"prompt": "a cat"}))
+///         .call("crop", json!({"image": id, "side": 100}))
+///         .say("A corner of a cat.");
+///     let run = Agent::builder(model).tool(PictureMaker).tool(Crop).build()?.run("Draw and crop.").await?;
+///     assert_eq!(run.images()[1].dimensions(), Some((100, 100)));
+///     Ok(())
+/// }
+/// ```
+mod picture_maker_into_crop {}

@@ -28,7 +28,7 @@ const COLOURS: [(&str, Colour); 6] = [
 ];
 
 /// A landscape, with a cat or else a tree in it, in the colour that the prompt names.
-fn draw(prompt: &str) -> Result<Image, tool_sdk::Error> {
+pub fn draw(prompt: &str) -> Result<Image, tool_sdk::Error> {
     let words: Vec<String> = prompt
         .split(|c: char| !c.is_alphabetic())
         .map(str::to_lowercase)

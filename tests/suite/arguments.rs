@@ -93,8 +93,8 @@ async fn a_value_that_may_be_a_string_is_never_altered() {
         Ok(json!({"depth": 1, "name": " {\"a\": 1} ", "either": "007", "clear": "null"}))
     );
     assert_has(
-        read(r#"{"name": 7}"#).await.unwrap_err(),
-        "name: expected a string, got 7",
+        read(r#"{"name": 7.5}"#).await.unwrap_err(),
+        "name: expected a string, got 7.5",
     );
 }
 

@@ -26,6 +26,7 @@ mod matrix;
 mod mcp;
 mod media;
 mod notes;
+mod parameters;
 mod properties;
 mod replies;
 mod report;

@@ -5,29 +5,33 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Error, Expr, FnArg, Ident, Pat, PatType, Result, Signature, Type,
+    Attribute, Error, Expr, FnArg, Ident, Lit, LitStr, Pat, PatType, Path, Result, Signature, Type,
     parse_quote_spanned,
 };
 
 use crate::attr::Options;
+use crate::conditions::{self, Conditional};
 use crate::valid;
 
 pub struct ToolFn<'a> {
     pub options: &'a Options,
     pub signature: &'a Signature,
-    pub name: String,
+    pub name: Expr,
     pub docs: Vec<&'a Expr>,
     pub inputs: Vec<Input>,
 }
 
 pub enum Input {
-    Context,
+    /// With its `#[cfg]`s.
+    Context(TokenStream),
     Parameter(Box<Parameter>),
 }
 
 pub struct Parameter {
     pub ident: Ident,
     pub attributes: Vec<Attribute>,
+    /// Its `#[cfg]`s.
+    pub conditions: TokenStream,
     /// The type of the field that holds the argument.
     pub owned: Type,
     pub passing: Passing,
@@ -52,10 +56,11 @@ impl<'a> ToolFn<'a> {
         let tool = Self {
             options,
             signature,
-            name: options
-                .name
-                .as_ref()
-                .map_or_else(|| signature.ident.unraw().to_string(), syn::LitStr::value),
+            name: options.name.clone().unwrap_or_else(|| {
+                let name =
+                    LitStr::new(&signature.ident.unraw().to_string(), signature.ident.span());
+                syn::parse_quote!(#name)
+            }),
             docs: attributes
                 .iter()
                 .filter(|attribute| attribute.path().is_ident("doc"))
@@ -69,10 +74,15 @@ impl<'a> ToolFn<'a> {
         Ok(tool)
     }
 
+    /// `None` for a name such as `concat!(..)`, which is checked when the tool is registered.
+    pub fn literal_name(&self) -> Option<&LitStr> {
+        literal(&self.name)
+    }
+
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.inputs.iter().filter_map(|input| match input {
             Input::Parameter(parameter) => Some(&**parameter),
-            Input::Context => None,
+            Input::Context(_) => None,
         })
     }
 }
@@ -87,7 +97,7 @@ impl Input {
             ));
         }
         if referent(declared).is_some_and(|inner| is_named(inner, "ToolContext")) {
-            return Ok(Self::Context);
+            return Ok(Self::Context(conditions::of(&input.attrs)));
         }
         let Pat::Ident(pattern) = &*input.pat else {
             return Err(Error::new_spanned(
@@ -116,15 +126,11 @@ impl Input {
             (declared.clone(), Passing::Move)
         };
         valid::parameter_type(declared, &owned)?;
-        let attributes = input
-            .attrs
-            .iter()
-            .filter(|attribute| is_field_attribute(attribute))
-            .cloned()
-            .collect();
+        let attributes = conditions::take(&mut input.attrs.clone(), is_for_field);
         Ok(Self::Parameter(Box::new(Parameter {
             ident: pattern.ident.clone(),
-            attributes,
+            attributes: attributes.iter().map(Conditional::to_attribute).collect(),
+            conditions: conditions::of(&input.attrs),
             owned,
             passing,
             span,
@@ -147,19 +153,20 @@ impl Parameter {
 pub fn strip_field_attributes(signature: &mut Signature) {
     for input in &mut signature.inputs {
         if let FnArg::Typed(input) = input {
-            input
-                .attrs
-                .retain(|attribute| !is_field_attribute(attribute));
+            conditions::take(&mut input.attrs, is_for_field);
         }
     }
 }
 
-pub fn cfg_attributes(attributes: &[Attribute]) -> TokenStream {
-    attributes
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("cfg"))
-        .map(ToTokens::to_token_stream)
-        .collect()
+pub fn literal(text: &Expr) -> Option<&LitStr> {
+    match text {
+        Expr::Group(group) => literal(&group.expr),
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }) => Some(text),
+        _ => None,
+    }
 }
 
 pub fn any_token(tokens: TokenStream, test: &dyn Fn(&TokenTree) -> bool) -> bool {
@@ -183,10 +190,10 @@ fn typed_inputs(signature: &Signature) -> impl Iterator<Item = &PatType> {
     })
 }
 
-fn is_field_attribute(attribute: &Attribute) -> bool {
+fn is_for_field(path: &Path) -> bool {
     ["doc", "serde", "schemars"]
         .iter()
-        .any(|name| attribute.path().is_ident(name))
+        .any(|name| path.is_ident(name))
 }
 
 /// Types that come through `macro_rules!` arrive in invisible groups.

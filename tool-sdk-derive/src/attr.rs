@@ -3,19 +3,26 @@
 use proc_macro2::TokenStream;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, Parser};
-use syn::{Error, Expr, Ident, LitBool, LitStr, Path, Result, Token, parse_quote};
+use syn::{Error, Expr, Ident, Lit, LitBool, LitStr, Path, Result, Token, parse_quote};
 
-const HINTS: [&str; 4] = ["read_only", "destructive", "idempotent", "open_world"];
+/// Each has a setter `with_FLAG` on the definition.
+const FLAGS: [&str; 5] = [
+    "sequential",
+    "read_only",
+    "destructive",
+    "idempotent",
+    "open_world",
+];
 
 #[derive(Default)]
 pub struct Options {
-    pub name: Option<LitStr>,
+    pub name: Option<Expr>,
     pub description: Option<Expr>,
-    pub title: Option<LitStr>,
+    pub title: Option<Expr>,
     pub type_name: Option<Ident>,
     pub krate: Option<Path>,
     pub timeout_millis: Option<u64>,
-    pub hints: Vec<(Ident, bool)>,
+    pub flags: Vec<(Ident, bool)>,
 }
 
 impl Options {
@@ -29,20 +36,20 @@ impl Options {
             }
             seen.push(key.clone());
             match key.to_string().as_str() {
-                "name" => options.name = Some(value(&meta, "name = \"draw\"")?),
+                "name" => options.name = Some(text(&meta, "name = \"draw\"")?),
                 "description" => options.description = Some(value(&meta, "description = \"Draws.\"")?),
-                "title" => options.title = Some(value(&meta, "title = \"Draw\"")?),
+                "title" => options.title = Some(text(&meta, "title = \"Draw\"")?),
                 "type_name" => options.type_name = Some(value(&meta, "type_name = DrawTool")?),
                 "crate" => options.krate = Some(value(&meta, "crate = my_sdk")?),
                 "timeout" => options.timeout_millis = Some(millis(&value(&meta, "timeout = \"30s\"")?)?),
-                hint if HINTS.contains(&hint) => {
-                    let on = !meta.input.peek(Token![=]) || value::<LitBool>(&meta, &format!("{hint} = false"))?.value;
-                    options.hints.push((key, on));
+                flag if FLAGS.contains(&flag) => {
+                    let on = !meta.input.peek(Token![=]) || value::<LitBool>(&meta, &format!("{flag} = false"))?.value;
+                    options.flags.push((key, on));
                 }
                 _ => {
                     return Err(meta.error(format!(
                         "unknown option `{key}`; write one of name, description, title, type_name, crate, timeout, {}",
-                        HINTS.join(", ")
+                        FLAGS.join(", ")
                     )));
                 }
             }
@@ -53,18 +60,36 @@ impl Options {
     }
 }
 
-/// Reads an attribute whose only option is `crate`; `otherwise` explains any other.
-pub fn crate_only(tokens: TokenStream, otherwise: &str) -> Result<Path> {
-    let mut krate = default_crate();
-    syn::meta::parser(|meta| {
-        if !meta.path.is_ident("crate") {
-            return Err(meta.error(otherwise));
+/// The options of an impl block or of `#[tool_type]`.
+pub struct ItemOptions {
+    pub krate: Path,
+    pub is_input: bool,
+}
+
+impl Default for ItemOptions {
+    fn default() -> Self {
+        Self {
+            krate: default_crate(),
+            is_input: false,
         }
-        krate = value(&meta, "crate = my_sdk")?;
-        Ok(())
-    })
-    .parse2(tokens)?;
-    Ok(krate)
+    }
+}
+
+impl ItemOptions {
+    /// `otherwise` explains an option that is not among the `allowed`.
+    pub fn parse(tokens: TokenStream, allowed: &[&str], otherwise: &str) -> Result<Self> {
+        let mut options = Self::default();
+        syn::meta::parser(|meta| {
+            match allowed.iter().find(|name| meta.path.is_ident(name)) {
+                Some(&"crate") => options.krate = value(&meta, "crate = my_sdk")?,
+                Some(&"input") => options.is_input = true,
+                _ => return Err(meta.error(otherwise)),
+            }
+            Ok(())
+        })
+        .parse2(tokens)?;
+        Ok(options)
+    }
 }
 
 pub fn default_crate() -> Path {
@@ -77,6 +102,17 @@ fn value<T: Parse>(meta: &ParseNestedMeta<'_>, example: &str) -> Result<T> {
     input
         .parse()
         .map_err(|error| Error::new(error.span(), message))
+}
+
+/// A string, or an expression for one.
+fn text(meta: &ParseNestedMeta<'_>, example: &str) -> Result<Expr> {
+    match value(meta, example)? {
+        Expr::Lit(other) if !matches!(other.lit, Lit::Str(_)) => Err(Error::new_spanned(
+            other,
+            format!("write this option as `{example}`"),
+        )),
+        expression => Ok(expression),
+    }
 }
 
 fn millis(text: &LitStr) -> Result<u64> {

@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Ident, Path, ReturnType};
+use syn::{Attribute, Ident, Path, ReturnType, WherePredicate};
 
 use crate::ast::{Input, Parameter, Passing, ToolFn, any_token, mentions};
 
@@ -19,6 +19,8 @@ const CUSTOM_CODEC: [&str; 5] = [
 pub struct Emitter<'a> {
     pub tool: &'a ToolFn<'a>,
     pub krate: &'a Path,
+    /// `Self` and the generics of the impl block, which a struct inside it cannot name.
+    pub outer_names: &'a [String],
 }
 
 /// A variable that the user's code can neither see nor shadow.
@@ -40,31 +42,84 @@ pub fn private_path(krate: &Path, item: &str) -> String {
     format!("{}::__private::{item}", krate.to_token_stream()).replace(' ', "")
 }
 
+/// Has the schema remember where a field stands among the others.
+pub fn numbering(krate: &Path) -> Attribute {
+    syn::parse_quote!(#[schemars(transform = #krate::__private::number_field)])
+}
+
 impl Emitter<'_> {
+    /// The parameters whose types are generics of the arguments struct.
+    pub fn dependent_parameters(&self) -> Vec<&Parameter> {
+        let is_dependent = |parameter: &&Parameter| {
+            self.outer_names
+                .iter()
+                .any(|name| mentions(&parameter.owned, name))
+        };
+        self.tool.parameters().filter(is_dependent).collect()
+    }
+
+    /// What the impl block has to demand of them.
+    pub fn dependent_bounds(&self) -> Vec<WherePredicate> {
+        let bound = |parameter: &Parameter| {
+            let (owned, traits) = (&parameter.owned, self.traits_of(parameter));
+            syn::parse_quote!(#owned: #traits + ::std::marker::Send + ::std::marker::Sync + 'static)
+        };
+        self.dependent_parameters().into_iter().map(bound).collect()
+    }
+
+    fn traits_of(&self, parameter: &Parameter) -> TokenStream {
+        let krate = self.krate;
+        let default = parameter
+            .has_option(&["default"])
+            .then(|| quote!(+ ::std::default::Default));
+        quote!(#krate::__private::Parameter #default)
+    }
+
+    fn arguments_type(&self) -> TokenStream {
+        let types = self
+            .dependent_parameters()
+            .into_iter()
+            .map(|parameter| &parameter.owned);
+        quote!(__Arguments<#(#types),*>)
+    }
+
     /// A type that is no `Parameter` must give one error, not one per generated use. So the derives
     /// are made conditional (`for<'__a>` defers a bound that names no generic), and one assertion
     /// per parameter reports it. schemars heeds `bound` only on a generic struct, hence the constant.
     pub fn arguments_struct(&self) -> TokenStream {
-        let Self { tool, krate } = self;
-        let fields = tool.parameters().map(
-            |Parameter {
-                 ident,
-                 attributes,
-                 owned,
-                 ..
-             }| quote!(#(#attributes)* #ident: #owned),
-        );
-        let checked: Vec<&Parameter> = tool
-            .parameters()
-            .filter(|parameter| !parameter.has_option(&CUSTOM_CODEC))
-            .collect();
-        let bounds = checked
-            .iter()
-            .map(|Parameter { owned, .. }| quote!(for<'__a> #owned: #krate::__private::Parameter));
+        let Self { tool, krate, .. } = self;
+        let (mut generics, mut fields, mut bounds, mut assertions) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let dependent = self.dependent_parameters();
+        for parameter in tool.parameters() {
+            let Parameter {
+                ident,
+                attributes,
+                conditions,
+                owned,
+                span,
+                ..
+            } = parameter;
+            let mut field_type = owned.to_token_stream();
+            if dependent.iter().any(|other| other.ident == *ident) {
+                let (generic, traits) = (
+                    format_ident!("__T{}", generics.len()),
+                    self.traits_of(parameter),
+                );
+                bounds.push(quote!(#generic: #traits));
+                field_type = generic.to_token_stream();
+                generics.push(generic);
+            } else if !parameter.has_option(&CUSTOM_CODEC) {
+                // A bound cannot be conditional, and the type may not exist.
+                if conditions.is_empty() {
+                    bounds.push(quote!(for<'__a> #owned: #krate::__private::Parameter));
+                }
+                assertions.push(quote_spanned!(*span=> #conditions const _: () = #krate::__private::assert_parameter::<#owned>();));
+            }
+            let numbering = numbering(krate);
+            fields.push(quote!(#conditions #(#attributes)* #numbering #ident: #field_type));
+        }
         let bounds = quote!(#(#bounds),*).to_string();
-        let assertions = checked.iter().map(|Parameter { owned, span, .. }| {
-            quote_spanned!(*span=> const _: () = #krate::__private::assert_parameter::<#owned>();)
-        });
         let (serde, schemars) = (
             private_path(krate, "serde"),
             private_path(krate, "schemars"),
@@ -74,23 +129,25 @@ impl Emitter<'_> {
             #[serde(crate = #serde, bound = #bounds)]
             #[schemars(crate = #schemars, bound = #bounds)]
             #[allow(non_snake_case)]
-            struct __Arguments<const __GENERIC: bool = true> { #(#fields),* }
+            struct __Arguments<#(#generics,)* const __GENERIC: bool = true> { #(#fields),* }
             #(#assertions)*
         }
     }
 
     /// An expression for the `ToolDefinition`.
     pub fn definition(&self) -> TokenStream {
-        let Self { tool, krate } = self;
+        let Self { tool, krate, .. } = self;
         let (name, options) = (&tool.name, tool.options);
-        let docs = options
-            .description
-            .as_ref()
-            .map_or_else(|| tool.docs.clone(), |description| vec![description]);
+        let docs = &tool.docs;
+        let description = match &options.description {
+            Some(text) => quote!(#krate::__private::description(#text)),
+            None => quote!(#krate::__private::doc_comment(&[#(#docs),*])),
+        };
+        let arguments = self.arguments_type();
         let title = options.title.iter();
         let timeout = options.timeout_millis.iter();
-        let hints = options.hints.iter().map(|(hint, on)| {
-            let setter = format_ident!("with_{hint}");
+        let flags = options.flags.iter().map(|(flag, on)| {
+            let setter = format_ident!("with_{flag}");
             quote!(.#setter(#on))
         });
         let output = match &tool.signature.output {
@@ -102,31 +159,33 @@ impl Emitter<'_> {
         quote! {{
             #[allow(unused_imports)]
             use #krate::__private::probes::*;
-            let parameters = (&#krate::__private::Probe::<__Arguments>::new()).parameters();
-            #krate::__private::definition(#name, &[#(#docs),*], parameters, #output)
+            let parameters = (&#krate::__private::Probe::<#arguments>::new()).parameters();
+            #krate::__private::definition(#name, #description, parameters, #output)
                 #(.with_title(#title))*
                 #(.with_timeout(::std::time::Duration::from_millis(#timeout)))*
-                #(#hints)*
+                #(#flags)*
         }}
     }
 
     /// An expression for the boxed future of one call. It reads the locals `arguments` and `cx`,
     /// and for a method `this`, a `&Arc<Self>`.
     pub fn call(&self, function: &TokenStream) -> TokenStream {
-        let Self { tool, krate } = self;
+        let Self { tool, krate, .. } = self;
         let [this, arguments, cx, parsed, output] =
             ["this", "arguments", "cx", "parsed", "output"].map(local);
         let has_receiver = tool.signature.receiver().is_some();
         let receiver = has_receiver.then(|| quote!(&**#this,));
         let inputs = tool.inputs.iter().map(|input| match input {
-            Input::Context => quote!(#cx),
+            Input::Context(conditions) => quote!(#conditions #cx),
             Input::Parameter(parameter) => {
-                let ident = &parameter.ident;
+                let Parameter {
+                    ident, conditions, ..
+                } = &**parameter;
                 match parameter.passing {
-                    Passing::Move => quote!(#parsed.#ident),
-                    Passing::Borrow => quote!(&#parsed.#ident),
-                    Passing::OptionAsRef => quote!(#parsed.#ident.as_ref()),
-                    Passing::OptionAsDeref => quote!(#parsed.#ident.as_deref()),
+                    Passing::Move => quote!(#conditions #parsed.#ident),
+                    Passing::Borrow => quote!(#conditions &#parsed.#ident),
+                    Passing::OptionAsRef => quote!(#conditions #parsed.#ident.as_ref()),
+                    Passing::OptionAsDeref => quote!(#conditions #parsed.#ident.as_deref()),
                 }
             }
         });
@@ -147,11 +206,12 @@ impl Emitter<'_> {
                 }).await
             }
         };
+        let parsed_type = self.arguments_type();
         let body = quote! {
             #[allow(unused_imports)]
             use #krate::__private::probes::*;
-            let #parsed: __Arguments = #krate::__private::read_arguments(#cx, #arguments, |#arguments| {
-                (&#krate::__private::Probe::<__Arguments>::new()).parse(#arguments)
+            let #parsed: #parsed_type = #krate::__private::read_arguments(#cx, #arguments, |#arguments| {
+                (&#krate::__private::Probe::<#parsed_type>::new()).parse(#arguments)
             }).await?;
             #run
         };

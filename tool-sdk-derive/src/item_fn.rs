@@ -7,6 +7,7 @@ use syn::{Error, Ident, ItemFn, Path, Result};
 
 use crate::ast::{self, ToolFn};
 use crate::attr::{self, Options};
+use crate::conditions;
 use crate::expand::{Emitter, local};
 
 pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
@@ -32,6 +33,7 @@ fn generate(options: &Options, function: &ItemFn) -> Result<TokenStream> {
     let emitter = Emitter {
         tool: &tool,
         krate: &krate,
+        outer_names: &[],
     };
     let call = emitter.call(&function.sig.ident.to_token_stream());
     Ok(tool_struct(
@@ -70,7 +72,7 @@ fn tool_struct(
     definition: &TokenStream,
     call: &TokenStream,
 ) -> TokenStream {
-    let cfg = ast::cfg_attributes(&function.attrs);
+    let cfg = conditions::of(&function.attrs);
     let visibility = &function.vis;
     let doc = format!("The function `{}` as a tool.", function.sig.ident.unraw());
     let [arguments, cx] = ["arguments", "cx"].map(local);

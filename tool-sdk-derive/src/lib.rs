@@ -2,6 +2,7 @@
 
 mod ast;
 mod attr;
+mod conditions;
 mod expand;
 mod item_fn;
 mod item_impl;

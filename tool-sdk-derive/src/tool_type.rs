@@ -2,23 +2,28 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Item};
+use syn::{Error, Field, Item};
 
 use crate::ast::mentions;
-use crate::attr;
-use crate::expand::private_path;
+use crate::attr::ItemOptions;
+use crate::expand::{numbering, private_path};
 
 pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
-    let (krate, error) = match attr::crate_only(
-        options,
-        "`#[tool_type]` takes only `crate`; put this in `#[serde(...)]` or `#[schemars(...)]`",
-    ) {
-        Ok(krate) => (krate, None),
-        Err(error) => (attr::default_crate(), Some(error.into_compile_error())),
-    };
-    let attributes = match &mut item {
-        Item::Struct(item) => &mut item.attrs,
-        Item::Enum(item) => &mut item.attrs,
+    let otherwise = "`#[tool_type]` takes only `input` and `crate`; put this in `#[serde(...)]` or `#[schemars(...)]`";
+    let (ItemOptions { krate, is_input }, error) =
+        match ItemOptions::parse(options, &["crate", "input"], otherwise) {
+            Ok(options) => (options, None),
+            Err(error) => (ItemOptions::default(), Some(error.into_compile_error())),
+        };
+    let (attributes, fields): (_, Vec<&mut Field>) = match &mut item {
+        Item::Struct(item) => (&mut item.attrs, item.fields.iter_mut().collect()),
+        Item::Enum(item) => (
+            &mut item.attrs,
+            item.variants
+                .iter_mut()
+                .flat_map(|variant| &mut variant.fields)
+                .collect(),
+        ),
         _ => {
             let error = Error::new(
                 Span::call_site(),
@@ -28,6 +33,9 @@ pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
             return quote!(#error #item);
         }
     };
+    for field in fields.into_iter().filter(|field| field.ident.is_some()) {
+        field.attrs.push(numbering(&krate));
+    }
     let is_derived = |name: &str| {
         attributes
             .iter()
@@ -44,6 +52,7 @@ pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
     let missing = derives
         .iter()
         .filter(|(name, _)| !is_derived(name))
+        .filter(|(name, _)| !is_input || *name != "Serialize")
         .map(|(_, path)| path);
     let derive = quote!(#[derive(#(#missing),*)]);
     // Helper attributes must follow the derive that declares them, which may be the user's.

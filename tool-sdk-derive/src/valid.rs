@@ -2,9 +2,9 @@
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
-use syn::{Error, Expr, GenericParam, Lit, ReceiverKind, Result, Safety, Signature, Type};
+use syn::{Error, Expr, GenericParam, ReceiverKind, Result, Safety, Signature, Type};
 
-use crate::ast::{ToolFn, any_token, mentions};
+use crate::ast::{ToolFn, any_token, literal, mentions};
 
 const MAX_NAME_LENGTH: usize = 64;
 
@@ -39,18 +39,9 @@ pub fn signature(signature: &Signature) -> Result<()> {
 
 pub fn tool(tool: &ToolFn<'_>) -> Result<()> {
     let ident = &tool.signature.ident;
-    let name = &tool.name;
-    let is_legal = name.len() <= MAX_NAME_LENGTH
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    if !is_legal {
+    if let Some(name) = tool.literal_name().filter(|name| !is_legal(&name.value())) {
         return Err(Error::new(
-            tool.options
-                .name
-                .as_ref()
-                .map_or(ident.span(), syn::LitStr::span),
+            name.span(),
             "providers refuse this name; write `name = \"...\"` with 1 to 64 ASCII letters, digits, `_` or `-`, starting with a letter or `_`",
         ));
     }
@@ -84,6 +75,14 @@ pub fn parameter_type(declared: &Type, owned: &Type) -> Result<()> {
     Ok(())
 }
 
+fn is_legal(name: &str) -> bool {
+    name.len() <= MAX_NAME_LENGTH
+        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
 fn is_blank(text: &Expr) -> bool {
-    matches!(text, Expr::Lit(literal) if matches!(&literal.lit, Lit::Str(text) if text.value().trim().is_empty()))
+    literal(text).is_some_and(|text| text.value().trim().is_empty())
 }

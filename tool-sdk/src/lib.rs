@@ -67,6 +67,9 @@ pub use tool_sdk_derive::tool;
 /// attributes work. Put it above any `#[derive]`. If you renamed the dependency, write
 /// `#[tool_type(crate = new_name)]`.
 ///
+/// `#[tool_type(input)]` leaves out `Serialize`, for a parameter that holds an [`Image`], a
+/// [`Document`] or an [`Audio`].
+///
 /// ```
 /// #[tool_sdk::tool_type]
 /// #[derive(Debug)]
@@ -93,7 +96,7 @@ pub use provider::{Provider, ProviderBuilder};
 pub use report::Report;
 pub use run::Progress;
 pub use schema::ToolDefinition;
-pub use tool::{Tool, ToolContext, Toolbox, tool_fn};
+pub use tool::{Adjusted, Tool, ToolContext, Toolbox, tool_fn};
 #[cfg(feature = "agent")]
 pub use {
     agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream, Task},

@@ -14,9 +14,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use {schemars, serde};
 
+pub use crate::schema::order::number_field;
+
 use crate::content::{self, IntoToolResponse, Json, ToolError, ToolResponse};
-use crate::schema;
-use crate::schema::ToolDefinition;
+use crate::schema::{self, ToolDefinition, docs, order};
 use crate::text::excerpt;
 use crate::tool::{Tool, ToolContext};
 
@@ -27,6 +28,8 @@ pub type CallFuture<'a> = Pin<Box<dyn Future<Output = Called> + Send + 'a>>;
     message = "`{Self}` cannot be a tool's parameter",
     label = "this type has no JSON schema, or cannot be read from JSON",
     note = "put `#[tool_type]` on your struct or enum, or derive `Deserialize` and schemars 1's `JsonSchema`",
+    note = "for another crate's type, turn on that crate's `serde` feature and its feature of schemars: `uuid1` for `Uuid`, `url2` for `Url`, `chrono04` for `DateTime`, `jiff02`, `rust_decimal1` or `semver1`",
+    note = "for a file, take an `Image`, a `Document` or an `Audio`",
     note = "for state that the model should not supply, take `&self` or `&ToolContext`"
 )]
 pub trait Parameter: DeserializeOwned + JsonSchema {}
@@ -61,34 +64,24 @@ pub async fn run_blocking(
 
 pub fn definition(
     name: &str,
-    docs: &[&str],
+    description: String,
     parameters: Value,
     output: Option<Value>,
 ) -> ToolDefinition {
     let parameters = schema::of_function(&parameters);
-    let definition = ToolDefinition::from_normal(name.to_owned(), unindent(docs), parameters);
+    let definition = ToolDefinition::from_normal(name.to_owned(), description, parameters);
     match output {
         Some(output) => definition.with_output_schema(output),
         None => definition,
     }
 }
 
-/// Joins doc comments without the indentation that they share, as rustdoc does.
-fn unindent(docs: &[&str]) -> String {
-    let text = docs.join("\n");
-    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
-    let shared = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(indent)
-        .min()
-        .unwrap_or(0);
-    text.lines()
-        .map(|line| line[shared.min(indent(line))..].trim_end())
-        .collect::<Vec<&str>>()
-        .join("\n")
-        .trim()
-        .to_owned()
+pub fn doc_comment(lines: &[&str]) -> String {
+    docs::for_model(&docs::unindent(lines))
+}
+
+pub fn description(text: &str) -> String {
+    docs::unindent(&[text])
 }
 
 type MethodCall<T> = for<'a> fn(&'a Arc<T>, Value, &'a ToolContext) -> CallFuture<'a>;
@@ -242,7 +235,7 @@ pub mod probes {
 
     impl<T: Parameter> __Arguments_<T> for Probe<T> {
         fn parameters(&self) -> Value {
-            schema_of::<T>(SchemaSettings::draft2020_12())
+            order::numbering(|| schema_of::<T>(SchemaSettings::draft2020_12()))
         }
 
         fn parse(&self, arguments: Value) -> Result<T, ToolError> {
@@ -250,11 +243,11 @@ pub mod probes {
             T::deserialize(&arguments)
                 .or_else(|_| serde_path_to_error::deserialize(&arguments))
                 .map_err(|error| {
-                    format!(
-                        "Invalid arguments. Correct this and call again:\n- {}",
-                        excerpt(&error.to_string(), 400)
-                    )
-                    .into()
+                    let problem = excerpt(&error.to_string(), 400);
+                    ToolError::from(format!(
+                        "Invalid arguments. Correct this and call again:\n- {problem}"
+                    ))
+                    .about_arguments()
                 })
         }
     }

@@ -13,6 +13,8 @@ use crate::table::{Goal, Table};
 use crate::{Outcome, scratch};
 
 const PACKAGES: [&str; 2] = ["pypdfium2==5.16.0", "pillow==13.0.0"];
+/// Where a PNG says that it is grey, with a 0.
+const PNG_COLOUR_TYPE: usize = 25;
 const ROUNDS: usize = 4;
 
 /// A4 pages, each with 45 lines of made-up words and a ruled table.
@@ -116,7 +118,13 @@ async fn against_pdfium(name: &str, paths: &[PathBuf], table: &mut Table) -> Out
         let file = std::fs::read(path)?;
         let shape = |image: &Image| {
             let (width, height) = image.dimensions().unwrap_or_default();
-            json!([width, height, *image.mime_type() == MimeType::PNG])
+            let is_png = *image.mime_type() == MimeType::PNG;
+            json!([
+                width,
+                height,
+                is_png,
+                is_png && image.data()[PNG_COLOUR_TYPE] == 0
+            ])
         };
         let pictures: Vec<Value> = ours(&file).await?.iter().map(shape).collect();
         if !pictures.is_empty() {

@@ -14,15 +14,16 @@ from PIL import Image
 RUNS: int = 2
 
 
-def cost(path: str, pictures: list[tuple[int, int, bool]]) -> tuple[float, float]:
+def cost(path: str, pictures: list[tuple[int, int, bool, bool]]) -> tuple[float, float]:
     with open(path, "rb") as file:
         data = file.read()
     start, encoding = time.process_time(), 0.0
     with pypdfium2.PdfDocument(data) as pdf:
-        for page, (width, height, is_png) in zip(pdf, pictures, strict=False):
+        for page, (width, height, is_png, is_grey) in zip(pdf, pictures, strict=False):
             page.get_textpage().get_text_bounded()
             # It rounds up, so a hair less gives the same size.
-            bitmap = page.render(scale=(max(width, height) - 0.01) / max(page.get_size()), rev_byteorder=True)
+            scale = (max(width, height) - 0.01) / max(page.get_size())
+            bitmap = page.render(scale=scale, rev_byteorder=True, grayscale=is_grey)
             if abs(bitmap.width - width) > 1 or abs(bitmap.height - height) > 1:
                 sys.exit(f"the work differs: {path} has {bitmap.width}x{bitmap.height} against {width}x{height}")
             drawn = time.process_time()

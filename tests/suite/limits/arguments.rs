@@ -258,7 +258,7 @@ async fn a_schema_of_many_references_is_registered() {
     let reference = |n| json!({"$ref": format!("#/$defs/k{n}")});
     let schema =
         || json!({"properties": named(reference), "$defs": named(|_| json!({"type": "string"}))});
-    assert_registers(schema, json!({"k9999": 1}), "k9999: expected a string").await;
+    assert_registers(schema, json!({"k9999": true}), "k9999: expected a string").await;
 }
 
 #[tokio::test]
@@ -269,5 +269,5 @@ async fn a_large_definition_is_not_copied_for_each_reference_to_it() {
             .collect();
         json!({"properties": properties, "$defs": {"Long": {"type": "string", "description": "Long. ".repeat(100_000)}}})
     };
-    assert_registers(schema, json!({"k999": 1}), "k999: expected a string").await;
+    assert_registers(schema, json!({"k999": true}), "k999: expected a string").await;
 }

@@ -21,6 +21,7 @@ pub struct AgentBuilder {
     name: String,
     description: Option<String>,
     instructions: String,
+    takes_attachments: bool,
     runtime: RuntimeBuilder,
     wrap: Option<Wrap>,
     hooks: Hooks,
@@ -35,6 +36,7 @@ impl AgentBuilder {
             name: "agent".to_owned(),
             description: None,
             instructions: String::new(),
+            takes_attachments: true,
             runtime: Runtime::builder().recall(true),
             wrap: None,
             hooks: Hooks::default(),
@@ -54,6 +56,14 @@ impl AgentBuilder {
     pub fn description(self, description: impl Into<String>) -> Self {
         Self {
             description: Some(description.into()),
+            ..self
+        }
+    }
+
+    /// Whether an agent that delegates to this one may pass it files of its own conversation, as `attachments`. On by default.
+    pub fn attachments(self, takes_attachments: bool) -> Self {
+        Self {
+            takes_attachments,
             ..self
         }
     }
@@ -165,6 +175,7 @@ impl AgentBuilder {
             name,
             description,
             instructions,
+            takes_attachments,
             runtime,
             wrap,
             hooks,
@@ -176,6 +187,7 @@ impl AgentBuilder {
             name,
             description,
             instructions,
+            takes_attachments,
             model,
             summariser,
             has_own_runtime: wrap.is_some(),

@@ -7,10 +7,14 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{Agent, Run, Task};
-use crate::content::{Audience, Image, Kind, Outcome, Part, ToolError, ToolResponse};
+use crate::content::{
+    Audience, Audio, Blob, IdPrefix, Image, Kind, Outcome, Part, Resource, ToolError, ToolResponse,
+    attachment_uri, labels_in,
+};
 use crate::error::Error;
 use crate::runtime::{Delivery, Runtime};
-use crate::schema::{ToolDefinition, legal_name};
+use crate::schema::{FileKind, ToolDefinition, legal_name};
+use crate::sync::blocking;
 use crate::text::excerpt;
 use crate::tool::{Tool, ToolContext, tool_fn};
 use crate::transcript::{Prompt, Transcript};
@@ -36,6 +40,17 @@ impl Tool for Agent {
             let image = Image::from_base64(image["data"].as_str().unwrap_or_default());
             prompt = prompt.with(image.map_err(|error| format!("images[{index}]: {error}"))?);
         }
+        let attachments = arguments["attachments"].as_array().into_iter().flatten();
+        let urls: Vec<String> = attachments
+            .filter_map(|url| Some(url.as_str()?.to_owned()))
+            .collect();
+        if !urls.is_empty() {
+            prompt = blocking(move || {
+                urls.iter()
+                    .try_fold(prompt, |prompt, url| attach(prompt, url))
+            })
+            .await?;
+        }
         let mut hand_up = HandUp {
             transcript: Transcript::default(),
             cx,
@@ -57,6 +72,24 @@ impl Tool for Agent {
             Err(failed) => Err(ToolError::from(Error::from(failed)).with_response(response)),
         }
     }
+}
+
+/// The message may name the file by its id, so the id stands before it whatever tools the agent has.
+fn attach(prompt: Prompt, url: &str) -> Result<Prompt, Error> {
+    let data = Blob::from_base64(url)?;
+    let prompt = prompt.with(format!("[Attachment {}:]", IdPrefix::short(data.id())));
+    if let Ok(image) = Image::from_bytes(data.clone()) {
+        return Ok(prompt.with(image));
+    }
+    if let Ok(sound) = Audio::from_bytes(data.clone()) {
+        return Ok(prompt.with(sound));
+    }
+    let (mime_type, name) = labels_in(url);
+    let file = Resource::from_bytes(attachment_uri(name.as_deref()), data);
+    Ok(prompt.with(match mime_type {
+        Some(mime_type) => file.with_mime_type(mime_type),
+        None => file,
+    }))
 }
 
 /// Gives the delegate's conversation to the call's result, also if the call is dropped.
@@ -113,7 +146,7 @@ fn left_behind(run: &Run) -> Option<String> {
 }
 
 impl Agent {
-    /// A runtime whose one tool, `send_message`, runs this agent on a message and optional images.
+    /// A runtime whose one tool, `send_message`, runs this agent on a message and optional files.
     /// It is what an MCP server needs to serve the agent.
     pub fn to_runtime(&self) -> Result<Runtime, Error> {
         let images = json!({
@@ -121,7 +154,7 @@ impl Agent {
             "description": "Images for the agent to look at.",
             "items": {
                 "type": "object",
-                "properties": {"data": {"type": "string", "description": "The image file, in base64."}, "mimeType": {"type": "string"}},
+                "properties": {"data": FileKind::Image.schema(), "mimeType": {"type": "string"}},
                 "required": ["data"],
             },
         });
@@ -146,6 +179,9 @@ impl Agent {
             "required": ["message"],
             "additionalProperties": false,
         });
+        if self.0.takes_attachments {
+            parameters["properties"]["attachments"] = json!({"type": "array", "description": "Files for the agent to see.", "items": FileKind::Any.schema()});
+        }
         if let Some(images) = images {
             parameters["properties"]["images"] = images;
         }

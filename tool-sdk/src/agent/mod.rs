@@ -37,6 +37,7 @@ struct Inner {
     name: String,
     description: Option<String>,
     instructions: String,
+    takes_attachments: bool,
     model: Box<dyn Model>,
     summariser: Option<Box<dyn Model>>,
     runtime: Box<dyn ToolRuntime>,

@@ -47,6 +47,13 @@ pub(crate) struct Offer {
     pub is_recallable: bool,
 }
 
+/// A file that a run may load.
+pub(crate) struct Listed {
+    pub id: AssetId,
+    /// `None` if only its id is known, as for what a tool has stored.
+    pub part: Option<Part>,
+}
+
 /// Where the bytes for an id are.
 pub(crate) enum Held {
     Here(Blob),
@@ -160,6 +167,48 @@ impl Catalog {
         }
         taken.extend(just_put);
         taken
+    }
+
+    /// The files that this run may load, the newest first. `is_allowed` is the host's policy on media.
+    ///
+    /// It may hash files, so call it off the async threads.
+    pub(crate) fn files(&self, is_allowed: impl Fn(&Part) -> bool) -> Vec<Listed> {
+        let state = lock(&self.0);
+        let conversation = state.conversation.clone();
+        let strays = state.live.iter().filter(|live| live.is_recallable);
+        let mut others: Vec<AssetId> = strays.map(|live| live.data.id()).collect();
+        others.extend(state.allowed.iter().chain(state.listings.keys()));
+        drop(state);
+
+        let mut seen = HashSet::new();
+        let mut files = Vec::new();
+        for message in conversation.iter().rev() {
+            let mut parts: Vec<&Part> = message.holders().flat_map(Holder::parts).collect();
+            if let Message::Assistant(reply) = message {
+                parts.extend(reply.media());
+            }
+            for part in parts.into_iter().rev() {
+                let is_for_model = part.audience() != Audience::Caller && is_allowed(part);
+                if let Some(id) = part
+                    .media_id()
+                    .filter(|id| is_for_model && seen.insert(*id))
+                {
+                    files.push(Listed {
+                        id,
+                        part: Some(part.clone()),
+                    });
+                }
+            }
+            others.extend(
+                message
+                    .holders()
+                    .filter_map(Holder::result)
+                    .flat_map(|result| result.assets()),
+            );
+        }
+        others.retain(|id| seen.insert(*id));
+        files.extend(others.into_iter().map(|id| Listed { id, part: None }));
+        files
     }
 
     /// Where `id` is, if this run may load it. `is_allowed` is the host's policy on media.

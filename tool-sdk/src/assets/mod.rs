@@ -15,7 +15,7 @@ use crate::content::{AssetId, Blob, Kept, Stored};
 use crate::error::{Error, ErrorKind};
 
 pub(crate) use access::StoreAccess;
-pub(crate) use catalog::{Catalog, EarlierMessages, Held, Offer, Stray, load_media};
+pub(crate) use catalog::{Catalog, EarlierMessages, Held, Listed, Offer, Stray, load_media};
 
 pub use folder::FolderStore;
 pub use memory::MemoryStore;

@@ -19,6 +19,7 @@ Examples:
   PROGRAM list
   PROGRAM call NAME '{\"key\": \"value\"}' --out pictures
   PROGRAM call NAME @arguments.json
+  PROGRAM call NAME '{\"image\": \"@photo.jpg\"}'
   PROGRAM preview NAME '{\"key\": \"value\"}' --model anthropic/claude-sonnet-5-6
   PROGRAM probe --model openai-chat/local --base-url http://127.0.0.1:8080/v1
   PROGRAM serve --http 8000
@@ -68,7 +69,7 @@ pub(super) enum Command {
 pub(super) struct Invocation {
     /// The tool's name
     pub name: String,
-    /// The arguments: JSON, @FILE, or - for standard input
+    /// The arguments: JSON, @FILE, or - for standard input. In them, "@PATH" passes a file
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
 }

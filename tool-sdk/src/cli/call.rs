@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::args::Invocation;
-use super::{FAILED, terminal};
+use super::{FAILED, files, terminal};
 use crate::error::Error;
 use crate::run::RunContext;
 use crate::runtime::{Destination, ToolRuntime};
 use crate::schema::legal_name;
+use crate::sync::blocking;
 use crate::transcript::{CallStatus, Message, ToolCall, ToolResult};
 
 pub(super) async fn invoke(
@@ -15,7 +16,13 @@ pub(super) async fn invoke(
     invocation: &Invocation,
     cx: &RunContext,
 ) -> Result<(ToolCall, ToolResult), Error> {
-    let call = ToolCall::new("call_1", &invocation.name, invocation.arguments().await?);
+    let mut arguments = invocation.arguments().await?;
+    let mut tools = runtime.definitions(cx).await?.into_iter();
+    if let Some(tool) = tools.find(|tool| tool.name() == invocation.name && tool.takes_files()) {
+        let cx = cx.clone();
+        arguments = blocking(move || files::attach(arguments, &tool, &cx)).await?;
+    }
+    let call = ToolCall::new("call_1", &invocation.name, arguments);
     terminal::progress(&format!("calling {call}"));
     let result = runtime
         .gather(std::slice::from_ref(&call), cx)

@@ -1,11 +1,12 @@
 //! `list`: the tools and their parameters.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::terminal::{self, indented};
 use crate::error::Error;
 use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
+use crate::schema::order::property_names;
 use crate::schema::required_names;
 
 const CONSTRAINTS: [&str; 9] = [
@@ -27,12 +28,13 @@ pub(super) async fn list(
 ) -> Result<u8, Error> {
     let definitions = runtime.definitions(cx).await?;
     if as_json {
-        return terminal::print(&format!("{:#}", json!(definitions))).map(|()| 0);
+        return terminal::print(&serde_json::to_string_pretty(&definitions).unwrap_or_default())
+            .map(|()| 0);
     }
     for definition in definitions {
         terminal::heading(definition.name())?;
         let mut lines = vec![indented(definition.description(), 2)];
-        describe_fields(definition.parameters(), 4, &mut lines);
+        describe_fields(definition.ordered_parameters(), 4, &mut lines);
         terminal::print(&(lines.join("\n") + "\n"))?;
     }
     Ok(0)
@@ -42,16 +44,11 @@ fn describe_fields(schema: &Value, indent: usize, lines: &mut Vec<String>) {
     let Some(object) = schema.as_object() else {
         return;
     };
-    let mut fields: Vec<(&String, &Value)> = schema["properties"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .collect();
     let required = required_names(object);
-    fields.sort_by_key(|(name, _)| !required.contains(name.as_str()));
-    for (name, field) in fields {
+    for name in property_names(object) {
+        let field = &schema["properties"][name];
         let mut facts = vec![type_name(field)];
-        facts.extend((!required.contains(name.as_str())).then(|| "optional".to_owned()));
+        facts.extend((!required.contains(name)).then(|| "optional".to_owned()));
         facts.extend(
             CONSTRAINTS
                 .iter()

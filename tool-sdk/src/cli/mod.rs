@@ -16,6 +16,7 @@
 
 mod args;
 mod call;
+mod files;
 mod list;
 mod preview;
 mod terminal;

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 
 use serde::Serialize;
 
+use super::non_finite::{self, Named};
 use super::{
     Audience, Audio, Blob, Content, Document, Image, Part, Resource, ToolError, ToolResponse,
 };
@@ -15,7 +16,8 @@ use super::{
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "neither a response nor serialisable",
-    note = "return text, an `Image`, a `Document`, an `Audio`, a `ToolResponse`, or a type marked `#[tool_type]`, alone or in a `Result`"
+    note = "return text, an `Image`, a `Document`, an `Audio`, a `ToolResponse`, or a type marked `#[tool_type]`, alone or in a `Result`",
+    note = "for data with a picture, return `(Json<T>, Image)`; a `#[tool_type(input)]` cannot be returned"
 )]
 pub trait IntoToolResponse {
     /// Converts the value.
@@ -76,7 +78,7 @@ responses! {
     Vec<u8>, &[u8] => |bytes| file_or_numbers(bytes.into())?;
 }
 
-/// Each kind of media alone, in a list, and with text.
+/// Each kind of media alone, in a list, and with text or data.
 macro_rules! media_responses {
     ($($media:ty),*) => {$(
         responses! {
@@ -87,6 +89,23 @@ macro_rules! media_responses {
                 std::iter::once(Part::from(text)).chain(all.into_iter().map(Part::from)).collect()
             };
             Vec<(String, $media)> => |pairs| pairs.into_iter().flat_map(|(text, media)| [Part::from(text), media.into()]).collect();
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Serialize> IntoToolResponse for (Json<T>, $media) {
+            fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+                (self.0, vec![self.1]).into_tool_response()
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Serialize> IntoToolResponse for (Json<T>, Vec<$media>) {
+            fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
+                let mut response = self.0.into_tool_response()?;
+                let value = response.structured().cloned();
+                response.parts_mut().extend(self.1.into_iter().map(Part::from));
+                Ok(response.with_structured(value))
+            }
         }
 
         #[diagnostic::do_not_recommend]
@@ -145,8 +164,14 @@ impl Drop for Lifting {
 /// `value` as JSON text. Media inside it follows as real parts instead of becoming base64 text.
 pub(crate) fn serialized<T: Serialize>(value: &T) -> Result<ToolResponse, ToolError> {
     let _lifting = Lifting(LIFTED.replace(Some(Vec::new())));
-    let text = serde_json::to_string(value)
+    let mut text = serde_json::to_string(&Named(value))
         .map_err(|error| format!("the tool's result cannot be written as JSON: {error}"))?;
+    if let Some(name) = non_finite::NAMES
+        .iter()
+        .find(|name| text.trim_matches('"') == **name)
+    {
+        text = (*name).to_owned();
+    }
     let mut response = ToolResponse::from(text);
     response
         .parts_mut()

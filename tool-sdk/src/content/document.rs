@@ -54,7 +54,8 @@ impl Document {
 
     /// Takes base64 in any spelling that [`Blob::from_base64`] reads.
     pub fn from_base64(text: &str) -> Result<Self, Error> {
-        Self::from_bytes(Blob::from_base64(text)?)
+        let (_, name) = labels_in(text);
+        Ok(Self::from_bytes(Blob::from_base64(text)?)?.with_name(name.unwrap_or_default()))
     }
 
     /// Reads a file, blocking the thread while it does. The document gets the file's name, without its folder.
@@ -113,13 +114,45 @@ pub(crate) fn name_in(uri: &str) -> Option<String> {
     Some(percent_decode_str(name).decode_utf8_lossy().into_owned())
 }
 
+/// A `data:` URL, which carries a file's name as forms in browsers do.
+#[cfg(feature = "runtime")]
+pub(crate) fn data_url(data: &Blob, mime_type: &MimeType, name: Option<&str>) -> String {
+    let name = name.map(|name| format!(";name={}", utf8_percent_encode(name, ESCAPED)));
+    let header = format!(
+        "data:{}{};base64,",
+        mime_type.as_str(),
+        name.unwrap_or_default()
+    );
+    header + &data.encode_base64()
+}
+
+/// The type and the file's name that a `data:` URL states.
+pub(crate) fn labels_in(url: &str) -> (Option<&str>, Option<String>) {
+    let Some((header, _)) = url
+        .trim_start()
+        .strip_prefix("data:")
+        .and_then(|rest| rest.split_once(','))
+    else {
+        return (None, None);
+    };
+    let mut fields = header.split(';');
+    let mime_type = fields.next().filter(|name| name.contains('/'));
+    (
+        mime_type,
+        fields.find_map(|field| name_in(field.strip_prefix("name=")?)),
+    )
+}
+
+pub(crate) fn attachment_uri(name: Option<&str>) -> String {
+    match name {
+        Some(name) => format!("{SCHEME}{}", utf8_percent_encode(name, ESCAPED)),
+        None => UNNAMED.to_owned(),
+    }
+}
+
 impl From<Document> for Content {
     fn from(document: Document) -> Self {
-        let uri = match document.name() {
-            Some(name) => format!("{SCHEME}{}", utf8_percent_encode(name, ESCAPED)),
-            None => UNNAMED.to_owned(),
-        };
-        Resource::from_bytes(uri, document.data)
+        Resource::from_bytes(attachment_uri(document.name()), document.data)
             .with_mime_type(document.mime_type)
             .into()
     }

@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind};
 use crate::text::excerpt;
 
 /// Gives the file's bytes to `check`, and names the file in any error.
-pub(super) fn read<T>(
+pub(crate) fn read<T>(
     path: &Path,
     check: impl FnOnce(Vec<u8>) -> Result<T, Error>,
 ) -> Result<T, Error> {

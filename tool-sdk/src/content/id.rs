@@ -25,6 +25,59 @@ impl AssetId {
     }
 }
 
+/// The first digits of an id, as a model is shown them or writes them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct IdPrefix {
+    value: u128,
+    digits: usize,
+}
+
+impl IdPrefix {
+    /// Two of a thousand files share this many in one conversation of ten thousand. They are then asked for whole.
+    const SHORTEST: usize = 8;
+    const WHOLE: usize = 32;
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let is_hex = (Self::SHORTEST..=Self::WHOLE).contains(&text.len())
+            && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let value = u128::from_str_radix(text, 16).ok().filter(|_| is_hex)?;
+        Some(Self {
+            value,
+            digits: text.len(),
+        })
+    }
+
+    pub(crate) fn short(id: AssetId) -> Self {
+        Self::of(id, Self::SHORTEST)
+    }
+
+    pub(crate) fn whole(id: AssetId) -> Self {
+        Self::of(id, Self::WHOLE)
+    }
+
+    fn of(id: AssetId, digits: usize) -> Self {
+        Self {
+            value: id.0 >> (4 * (Self::WHOLE - digits)),
+            digits,
+        }
+    }
+
+    pub(crate) fn starts(self, id: AssetId) -> bool {
+        self == Self::of(id, self.digits)
+    }
+
+    pub(crate) fn as_whole(self) -> Option<AssetId> {
+        (self.digits == Self::WHOLE).then_some(AssetId(self.value))
+    }
+}
+
+impl fmt::Display for IdPrefix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:01$x}", self.value, self.digits)
+    }
+}
+
 impl FromStr for AssetId {
     type Err = Error;
 

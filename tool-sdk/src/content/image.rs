@@ -64,6 +64,11 @@ impl Image {
         Self::from_pixels(width, height, png::ColorType::Rgba, pixels)
     }
 
+    #[cfg(feature = "pdf")]
+    pub(crate) fn from_grey(width: u32, height: u32, pixels: &[u8]) -> Result<Self, Error> {
+        Self::from_pixels(width, height, png::ColorType::Grayscale, pixels)
+    }
+
     #[cfg(feature = "pixels")]
     fn from_pixels(
         width: u32,

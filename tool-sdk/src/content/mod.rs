@@ -16,6 +16,7 @@ mod kind;
 #[cfg(feature = "runtime")]
 mod media_part;
 mod mime;
+mod non_finite;
 #[cfg(feature = "runtime")]
 mod outcome;
 #[cfg(feature = "runtime")]
@@ -44,10 +45,16 @@ pub use tool_error::ToolError;
 pub use {id::AssetId, outcome::Outcome};
 
 pub(crate) use convert::serialized;
+#[cfg(any(feature = "agent", feature = "cli"))]
+pub(crate) use document::attachment_uri;
+#[cfg(feature = "cli")]
+pub(crate) use file::read as read_file;
+
 #[cfg(feature = "runtime")]
 pub(crate) use {
-    document::{UNNAMED, name_in},
+    document::{UNNAMED, data_url, labels_in, name_in},
     forms::{Conversion, Fit, Fitted, Forms, Pixels, Region, Target, Unusable},
+    id::IdPrefix,
     kind::{Kind, Length, Nature, spoken},
     pages::{Drawings, Page, PageContent, PageForms, Reading},
     part::own_parts,

@@ -27,6 +27,7 @@ struct Inner {
     mask: Option<String>,
     response: ToolResponse,
     is_fatal: bool,
+    is_about_arguments: bool,
 }
 
 impl ToolError {
@@ -49,6 +50,17 @@ impl ToolError {
     pub fn with_response(mut self, response: impl Into<ToolResponse>) -> Self {
         self.0.response = response.into();
         self
+    }
+
+    /// Marks arguments that satisfy the schema, and that the parameter's type refuses.
+    pub(crate) fn about_arguments(mut self) -> Self {
+        self.0.is_about_arguments = true;
+        self
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn is_about_arguments(&self) -> bool {
+        self.0.is_about_arguments
     }
 
     fn message(&self) -> String {
@@ -87,6 +99,7 @@ impl<E: Into<Source>> From<E> for ToolError {
             mask: None,
             response: ToolResponse::default(),
             is_fatal: false,
+            is_about_arguments: false,
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! The Model Context Protocol, both ways. rmcp does the talking, and none of its types is public.
 
 mod client;
+mod lines;
 mod server;
 
 pub use client::{McpClient, McpClientBuilder};

@@ -11,6 +11,7 @@ pub(crate) struct Brief {
     pub model: String,
     /// The instructions and the tools.
     pub preamble: Load,
+    pub has_tools_for_files: bool,
     pub learned: Learned,
     pub blame: Option<Blame>,
     pub has_summariser: bool,

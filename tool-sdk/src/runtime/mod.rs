@@ -4,6 +4,7 @@ mod builtin;
 mod converter;
 mod forward;
 mod gather;
+mod known;
 mod policy;
 mod registry;
 mod stock;

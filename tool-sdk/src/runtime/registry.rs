@@ -109,7 +109,7 @@ fn duplicate(name: &str) -> Error {
             "rename yours, or turn the built-in one off with `.recall(false)`"
         }
         _ => {
-            "rename one with `#[tool(name = \"...\")]` or an agent's `.name(...)`, or give an MCP server a prefix"
+            "rename one with `#[tool(name = \"...\")]`, an agent's `.name(...)` or `Adjusted`, or give an MCP server a prefix"
         }
     };
     Error::config(format!("two tools are named `{name}`; {advice}"))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::builtin::recall::Recall;
+use super::forward::Offer;
 use super::registry::Registry;
 use super::{Converter, Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
 use crate::assets::{AssetStore, MemoryStore, StoreAccess};
@@ -197,11 +198,20 @@ impl ToolRuntime for Runtime {
         let settings = &self.0.settings;
         Ok(match to {
             Destination::Model(capabilities) => {
-                let preamble = match cx.brief() {
-                    Some(brief) => brief.preamble,
-                    None => preamble_load("", &self.known_definitions()),
+                let offer = match cx.brief() {
+                    Some(brief) => Offer {
+                        preamble: brief.preamble,
+                        has_tools_for_files: brief.has_tools_for_files,
+                    },
+                    None => {
+                        let tools = self.known_definitions();
+                        Offer {
+                            preamble: preamble_load("", &tools),
+                            has_tools_for_files: tools.iter().any(ToolDefinition::takes_files),
+                        }
+                    }
                 };
-                forward::to_model(settings, messages, capabilities, preamble, cx).await?
+                forward::to_model(settings, messages, capabilities, offer, cx).await?
             }
             Destination::Caller => forward::to_caller(settings, messages, cx).await,
             Destination::Observer => forward::to_observer(messages),

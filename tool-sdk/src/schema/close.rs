@@ -5,12 +5,15 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
+use super::docs;
 use super::normalize::normalize;
 use super::walk::{Object, for_each_child};
 
 /// What the arguments of a `#[tool]` function are held to, given the schema of its parameters.
 pub(crate) fn of_function(parameters: &Value) -> Value {
-    let mut schema = normalize(parameters);
+    let mut schema = parameters.clone();
+    docs::trim_descriptions(&mut schema);
+    schema = normalize(&schema);
     let Some(root) = schema.as_object_mut() else {
         return schema;
     };

@@ -7,35 +7,55 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::files::{self, FileForm, Reader};
 use super::normalize::normalize;
+use super::order::{Ordered, without_order};
 use super::portable::portable;
 
 /// A tool's name, description, parameters and hints. Cloning is cheap.
 ///
-/// With serde it is written as an entry of MCP's `tools/list`.
+/// With serde it is written as an entry of MCP's `tools/list`, which asks for a file as base64.
 #[derive(Clone, PartialEq)]
 pub struct ToolDefinition(Arc<Fields>);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Default, PartialEq)]
 struct Fields {
     name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<String>,
     description: String,
-    input_schema: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    parameters: Arc<Parameters>,
     output_schema: Option<Value>,
-    #[serde(skip_serializing_if = "Hints::is_empty")]
     annotations: Hints,
-    /// What arguments are held to. Unlike `input_schema`, it keeps nulls and a union at the root.
-    #[serde(skip)]
-    enforced: Value,
-    #[serde(skip)]
     timeout: Option<Duration>,
-    /// The length of `input_schema` as JSON, which the budget needs before each request.
-    #[serde(skip)]
-    schema_bytes: usize,
+    is_sequential: bool,
+}
+
+#[derive(Default, PartialEq)]
+struct Parameters {
+    /// What arguments are held to. Unlike the others, it keeps nulls, a union at the root, and the marks of files.
+    enforced: Value,
+    /// What a model is shown, with the order of its properties.
+    ordered: Value,
+    /// The same as plain JSON Schema.
+    plain: Value,
+    /// The length of `plain` as JSON, which the budget needs before each request.
+    bytes: usize,
+    has_files: bool,
+}
+
+impl Parameters {
+    fn new(enforced: Value) -> Arc<Self> {
+        let mut ordered = portable(&enforced);
+        let has_files = files::describe(&mut ordered, Reader::Model);
+        let plain = without_order(&ordered);
+        Arc::new(Self {
+            enforced,
+            ordered,
+            bytes: plain.to_string().len(),
+            plain,
+            has_files,
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -79,13 +99,10 @@ impl ToolDefinition {
     }
 
     pub(crate) fn from_normal(name: String, description: String, enforced: Value) -> Self {
-        let input_schema = portable(&enforced);
         Self(Arc::new(Fields {
             name,
             description,
-            schema_bytes: input_schema.to_string().len(),
-            input_schema,
-            enforced,
+            parameters: Parameters::new(enforced),
             ..Fields::default()
         }))
     }
@@ -105,9 +122,16 @@ impl ToolDefinition {
         &self.0.description
     }
 
-    /// The portable schema of the arguments.
+    /// The portable schema of the arguments, for a model: it asks for a file by its id.
+    ///
+    /// A `Value` sorts its keys. To keep the author's order, send [`parameters_json`](Self::parameters_json).
     pub fn parameters(&self) -> &Value {
-        &self.0.input_schema
+        &self.0.parameters.plain
+    }
+
+    /// [`parameters`](Self::parameters) as JSON text, with the properties in the author's order.
+    pub fn parameters_json(&self) -> String {
+        serde_json::to_string(&Ordered(&self.0.parameters.ordered)).unwrap_or_default()
     }
 
     /// A name for people.
@@ -123,6 +147,43 @@ impl ToolDefinition {
     /// How long a call may take, if not the runtime's default.
     pub fn timeout(&self) -> Option<Duration> {
         self.0.timeout
+    }
+
+    /// Whether its calls wait for the sequential calls before them in the same batch.
+    pub fn sequential(&self) -> bool {
+        self.0.is_sequential
+    }
+
+    /// Has the calls of all sequential tools in one batch run one at a time, in the order asked.
+    #[must_use]
+    pub fn with_sequential(self, is_sequential: bool) -> Self {
+        self.change(|fields| fields.is_sequential = is_sequential)
+    }
+
+    /// Sets what the model is told that the tool does.
+    #[must_use]
+    pub fn with_description(self, description: impl Into<String>) -> Self {
+        self.change(|fields| fields.description = description.into())
+    }
+
+    /// Says that the string parameter at `path`, such as `image` or `message.attachment`, takes a
+    /// file as base64. A model may then pass an id, and the tool gets the content. A list of
+    /// strings is marked by the list's path. A tool that has no such parameter stays as it is.
+    #[must_use]
+    pub fn with_base64_parameter(self, path: &str) -> Self {
+        self.with_file(path, FileForm::Base64)
+    }
+
+    /// The same as [`with_base64_parameter`](Self::with_base64_parameter), for a tool that wants a `data:` URL.
+    #[must_use]
+    pub fn with_data_url_parameter(self, path: &str) -> Self {
+        self.with_file(path, FileForm::DataUrl)
+    }
+
+    fn with_file(self, path: &str, form: FileForm) -> Self {
+        let mut enforced = self.0.parameters.enforced.clone();
+        files::mark(&mut enforced, &path.split('.').collect::<Vec<&str>>(), form);
+        self.change(|fields| fields.parameters = Parameters::new(enforced))
     }
 
     /// Sets the name.
@@ -163,18 +224,50 @@ impl ToolDefinition {
     /// About how long the definition is in a request.
     #[cfg(feature = "runtime")]
     pub(crate) fn request_bytes(&self) -> usize {
-        self.0.name.len() + self.0.description.len() + self.0.schema_bytes
+        self.0.name.len() + self.0.description.len() + self.0.parameters.bytes
     }
 
     #[cfg(feature = "runtime")]
     pub(crate) fn enforced(&self) -> &Value {
-        &self.0.enforced
+        &self.0.parameters.enforced
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn ordered_parameters(&self) -> &Value {
+        &self.0.parameters.ordered
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn takes_files(&self) -> bool {
+        self.0.parameters.has_files
+    }
+
+    /// Its entry in MCP's `tools/list`, with the order still as a keyword.
+    pub(crate) fn listing(&self) -> Value {
+        let fields = &*self.0;
+        let mut input = portable(&fields.parameters.enforced);
+        files::describe(&mut input, Reader::McpClient);
+        let entries = [
+            ("name", Some(fields.name.as_str().into())),
+            ("title", fields.title.as_deref().map(Value::from)),
+            ("description", Some(fields.description.as_str().into())),
+            ("inputSchema", Some(input)),
+            ("outputSchema", fields.output_schema.clone()),
+            (
+                "annotations",
+                (!fields.annotations.is_empty()).then(|| serde_json::json!(fields.annotations)),
+            ),
+        ];
+        entries
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?)))
+            .collect()
     }
 }
 
 impl Serialize for ToolDefinition {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        Ordered(&self.listing()).serialize(serializer)
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
+use super::order::ORDER;
 use super::walk::{Object, array, distinct, for_each_child, required_names, types};
 
 /// Types that share types can double in size at each level. Past any of these, references stay.
@@ -302,7 +303,7 @@ fn merge(schema: &mut Object, other: Value) {
     let conflicts = |other: &Object| {
         other.iter().any(
             |(keyword, theirs)| match (keyword.as_str(), schema.get(keyword)) {
-                (_, None) | ("required" | "minimum" | "maximum", _) => false,
+                (_, None) | ("required" | "minimum" | "maximum" | ORDER, _) => false,
                 ("properties", Some(ours)) => theirs
                     .as_object()
                     .into_iter()
@@ -325,7 +326,9 @@ fn merge(schema: &mut Object, other: Value) {
         match (keyword.as_str(), schema.get_mut(&keyword), theirs) {
             (_, None, theirs) => drop(schema.insert(keyword, theirs)),
             ("properties", Some(Value::Object(ours)), Value::Object(theirs)) => ours.extend(theirs),
-            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => ours.extend(theirs),
+            ("required" | ORDER, Some(Value::Array(ours)), Value::Array(theirs)) => {
+                ours.extend(theirs)
+            }
             ("description", Some(Value::String(ours)), Value::String(theirs))
                 if *ours != theirs =>
             {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::normalize::{forbid_null, optional_properties};
+use super::order::{self, ORDER, property_names};
 use super::walk::{Object, array, distinct, for_each_child, required_names, types};
 
 pub(crate) fn portable(normal: &Value) -> Value {
@@ -15,6 +16,7 @@ pub(crate) fn portable(normal: &Value) -> Value {
         root.entry("type").or_insert("object".into());
         root.entry("properties").or_insert(json!({}));
     }
+    order::state(&mut schema);
     schema
 }
 
@@ -54,7 +56,12 @@ fn flatten_unions(schema: &mut Object) {
         branches.iter_mut().for_each(flatten_unions);
 
         let mut required = array(schema, "required").to_vec();
+        let mut names: Vec<Value> = property_names(schema)
+            .into_iter()
+            .map(Value::from)
+            .collect();
         for key in keys_of(&branches) {
+            names.push(key.name.into());
             if key.requiring == branches.len() || (keyword == "allOf" && key.requiring > 0) {
                 required.push(key.name.into());
             }
@@ -64,6 +71,7 @@ fn flatten_unions(schema: &mut Object) {
                     .or_insert_with(|| any_of(distinct(key.schemas)));
             }
         }
+        schema.insert(ORDER.to_owned(), names.into());
         if !required.is_empty() {
             schema.insert("required".to_owned(), distinct(&required).into());
         }
@@ -94,10 +102,11 @@ struct Key<'a> {
 fn keys_of(branches: &[Object]) -> Vec<Key<'_>> {
     let mut keys: Vec<Key<'_>> = Vec::new();
     let mut places: HashMap<&str, usize> = HashMap::new();
-    let properties = branches
-        .iter()
-        .filter_map(|branch| branch.get("properties")?.as_object());
-    for (name, schema) in properties.flatten() {
+    let properties = branches.iter().flat_map(|branch| {
+        let names = property_names(branch).into_iter();
+        names.map(move |name| (name, &branch["properties"][name]))
+    });
+    for (name, schema) in properties {
         let place = *places.entry(name).or_insert(keys.len());
         if place == keys.len() {
             keys.push(Key {

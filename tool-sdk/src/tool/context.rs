@@ -10,7 +10,7 @@ use crate::run::Progress;
 /// The call that a tool is serving. Take it as a `&ToolContext` parameter, which the model does not see.
 ///
 /// `ToolContext::default()` serves for calling a tool's function directly: it holds no values and
-/// is never cancelled. Cloning is cheap.
+/// is never cancelled. To give it values, make it from a `RunContext`. Cloning is cheap.
 #[derive(Clone, Default)]
 pub struct ToolContext(pub(super) Arc<Serving>);
 

@@ -1,7 +1,9 @@
 //! What a tool is.
 
+mod adjusted;
 mod context;
 mod from_fn;
+mod parameters;
 #[cfg_attr(not(feature = "runtime"), path = "unserved.rs")]
 mod serving;
 
@@ -13,6 +15,7 @@ use serde_json::Value;
 use crate::content::{ToolError, ToolResponse};
 use crate::schema::ToolDefinition;
 
+pub use adjusted::Adjusted;
 pub use context::ToolContext;
 pub use from_fn::tool_fn;
 

@@ -7,11 +7,11 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::ToolContext;
-use crate::assets::{Asset, AssetStore, StoreAccess};
-use crate::content::{AssetId, Blob, ToolError};
-use crate::error::Error;
+use crate::assets::{Asset, AssetStore, Held, MemoryStore, StoreAccess};
+use crate::content::{AssetId, Blob, Part, ToolError};
+use crate::error::{Error, ErrorKind};
 use crate::media::image::SentImage;
-use crate::run::{Progress, RunContext};
+use crate::run::{Limits, Progress, RunContext};
 use crate::sync::{blocking, in_pool, lock};
 use crate::transcript::{ToolCall, Transcript};
 
@@ -93,6 +93,32 @@ impl Serving {
     }
 }
 
+/// For calling a tool's function directly, as in a test. It has the run's values and cancellation, and a store in memory.
+///
+/// ```
+/// use tool_sdk::{RunContext, ToolContext, tool};
+///
+/// struct User(&'static str);
+///
+/// /// Says who is signed in.
+/// #[tool]
+/// fn who_am_i(cx: &ToolContext) -> Option<&'static str> {
+///     cx.get::<User>().map(|user| user.0)
+/// }
+///
+/// assert_eq!(who_am_i(&RunContext::default().with_value(User("ada")).into()), Some("ada"));
+/// ```
+impl From<RunContext> for ToolContext {
+    fn from(run: RunContext) -> Self {
+        Self(Arc::new(Serving {
+            run,
+            store: Some(Arc::new(MemoryStore::default())),
+            store_timeout: Limits::default().store_timeout(),
+            ..Serving::default()
+        }))
+    }
+}
+
 impl ToolContext {
     pub(crate) fn new(
         call: &ToolCall,
@@ -150,17 +176,63 @@ impl ToolContext {
     /// Puts large text or an image in the asset store. Return the id in a short text, and the
     /// model can `recall` the pieces that it needs.
     pub async fn store(&self, data: impl Into<Blob>) -> Result<AssetId, Error> {
-        let missing =
-            || Error::config("this context has no asset store; call the tool through a `Runtime`");
-        let store = self.0.store.as_ref().ok_or_else(missing)?;
+        let store = self.store_access()?;
         let data: Blob = data.into();
         let asset = blocking(move || Asset::new(data)).await;
-        StoreAccess::new(&**store, self.0.store_timeout, self.cancellation())
-            .put(&asset)
-            .await?;
+        store.put(&asset).await?;
         self.0.run.catalog().allow(asset.id());
         self.record().assets.push(asset.id());
         Ok(asset.id())
+    }
+
+    /// The bytes that [`store`](Self::store) has put under `id` in this conversation, or those of
+    /// any file in it that the model may have. It is safe to pass an id that the model wrote.
+    pub async fn load(&self, id: AssetId) -> Result<Blob, Error> {
+        self.load_if(id, |_| true).await
+    }
+
+    /// `is_allowed` is the host's policy on media.
+    pub(crate) async fn load_if(
+        &self,
+        id: AssetId,
+        is_allowed: impl Fn(&Part) -> bool + Send + 'static,
+    ) -> Result<Blob, Error> {
+        let run = self.0.run.clone();
+        let held = blocking(move || run.catalog().find(id, is_allowed)).await;
+        let absent = |message: String| Error::new(ErrorKind::InvalidContent, message);
+        match held {
+            Some(Held::Here(data)) => Ok(data),
+            Some(Held::InStore) => match self.store_access()?.get(id).await {
+                Ok(Some(asset)) => Ok(asset.data().clone()),
+                Ok(None) => Err(absent(format!(
+                    "Asset {id} is no longer kept. Call the tool that made it again."
+                ))),
+                // The store's own words may name the host's buckets and folders.
+                Err(error) => Err(Error::new(
+                    error.kind(),
+                    format!("Asset {id} cannot be read from the store."),
+                )
+                .with_source(error)),
+            },
+            // Whether the store has it must not show, or ids would leak between conversations.
+            None => Err(absent(format!(
+                "Nothing in this conversation has the id {id}. Copy the id from a note."
+            ))),
+        }
+    }
+
+    fn store_access(&self) -> Result<StoreAccess<'_>, Error> {
+        let missing = || {
+            Error::config(
+                "this context has no asset store; call the tool through a `Runtime`, or make the context from a `RunContext`",
+            )
+        };
+        let store = self.0.store.as_deref().ok_or_else(missing)?;
+        Ok(StoreAccess::new(
+            store,
+            self.0.store_timeout,
+            self.cancellation(),
+        ))
     }
 
     /// The images that the model could see when it made this call, oldest first. A click tool

@@ -70,6 +70,9 @@ impl ToolResult {
     pub fn new(call: &ToolCall, returned: Result<ToolResponse, ToolError>) -> Self {
         match returned {
             Ok(response) => Self::with_status(call, CallStatus::Ok, response),
+            Err(error) if error.is_about_arguments() => {
+                Self::failure(call, CallStatus::InvalidArguments, error)
+            }
             Err(error) => Self::failure(call, CallStatus::Failed, error),
         }
     }

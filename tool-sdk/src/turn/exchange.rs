@@ -133,6 +133,7 @@ impl<'a> Exchange<'a> {
         let cx = self.cx.briefed(Brief {
             model: model.name().to_owned(),
             preamble: self.preamble,
+            has_tools_for_files: self.tools.iter().any(ToolDefinition::takes_files),
             learned: terms.learned.clone(),
             blame: terms.blame.clone(),
             has_summariser: self.turn.summariser.is_some() && !self.has_summariser_failed,

@@ -65,11 +65,7 @@ impl<'a> Fingerprint<'a> {
             if wire.is_strict { "strict" } else { "" },
         ]);
         for tool in request.tools() {
-            print.write(&[
-                tool.name(),
-                tool.description(),
-                &tool.parameters().to_string(),
-            ]);
+            print.write(&[tool.name(), tool.description(), &tool.parameters_json()]);
         }
         print
     }

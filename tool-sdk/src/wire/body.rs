@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::content::{Blob, Content, Kind, MimeType, Part, Resource, name_in};
 use crate::model::Capabilities;
+use crate::schema::order::Ordered;
 use crate::text::Size;
 
 /// An HTTP `POST`, less its base URL and key.
@@ -172,6 +173,11 @@ impl Writer {
 
     pub(super) fn value(&mut self, value: &Value) -> &mut Self {
         self.serialize(value)
+    }
+
+    /// The same, for JSON that may hold schemas.
+    pub(super) fn ordered(&mut self, value: &Value) -> &mut Self {
+        self.serialize(&Ordered(value))
     }
 
     /// Adds the fields of `state` that are among `names` to the open object.

@@ -7,11 +7,13 @@ use serde_json::{Map, Value, json};
 
 use super::items_of;
 use crate::error::Error;
+use crate::schema::order::{ORDER, Ordered, property_names};
 use crate::schema::{ToolDefinition, for_each_child, required_names};
 
 type Object = Map<String, Value>;
 
-const STRUCTURE: [&str; 7] = [
+const STRUCTURE: [&str; 8] = [
+    ORDER,
     "type",
     "description",
     "enum",
@@ -47,7 +49,7 @@ pub(super) enum Dialect {
 
 impl Dialect {
     pub(super) fn lower(self, tool: &ToolDefinition) -> Result<Value, Error> {
-        let mut schema = tool.parameters().clone();
+        let mut schema = tool.ordered_parameters().clone();
         let not_strict = |cause: String| {
             Error::config(format!(
                 "the tool `{}` cannot be strict: {cause}; change it, or turn strict tools off",
@@ -118,7 +120,7 @@ impl Dialect {
             .iter()
             .filter_map(|keyword| schema.remove_entry(keyword))
             .filter(|(_, value)| *value != false)
-            .map(|(keyword, value)| format!("{keyword}: {value}"))
+            .map(|(keyword, value)| format!("{keyword}: {}", json!(Ordered(&value))))
             .collect();
         if !lost.is_empty() {
             let own = schema
@@ -145,12 +147,9 @@ impl Dialect {
             }
         });
         outcome?;
-        let names: Vec<String> = schema
-            .get("properties")
-            .and_then(Value::as_object)
+        let names: Vec<String> = property_names(schema)
             .into_iter()
-            .flat_map(Object::keys)
-            .cloned()
+            .map(str::to_owned)
             .collect();
         let required = owned_required_names(schema);
         for name in &names {
@@ -163,6 +162,9 @@ impl Dialect {
         }
         if self == Self::OpenAiStrict && schema.contains_key("properties") {
             schema.insert("required".to_owned(), names.into());
+        } else if self == Self::Gemini && names.len() > 1 {
+            // Gemini reads a schema into a map that has no order.
+            schema.insert("propertyOrdering".to_owned(), names.into());
         }
         Ok(())
     }
@@ -247,6 +249,7 @@ fn describe_in_words(root: &mut Value, names: &[String]) {
             .as_object_mut()
             .and_then(|all| all.remove(name))
             .unwrap_or_default();
+        let property = json!(Ordered(&property));
         words.push(format!(
             "It also takes the {need} parameter {}: {property}.",
             json!(name)

@@ -217,7 +217,7 @@ impl Wire {
             .flatten()
             .filter(|(_, value)| !value.is_null())
         {
-            out.next().string(name).raw(":").value(value);
+            out.next().string(name).raw(":").ordered(value);
         }
         out.next().string(key).raw(":[");
         (self.api.conversation)(self, request, &mut out);

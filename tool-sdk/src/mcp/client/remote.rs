@@ -6,7 +6,9 @@ use rmcp::model::{ServerResult, Tool};
 use serde_json::{Value, json};
 
 use crate::content::{Part, ToolError, ToolResponse};
-use crate::schema::{Checker, MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name};
+use crate::schema::{
+    Checker, MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name, mark_usual_files,
+};
 use crate::text::excerpt;
 
 #[derive(Default)]
@@ -92,7 +94,9 @@ fn definition(name: &str, tool: &Tool) -> ToolDefinition {
         .or(tool.title.as_deref())
         .unwrap_or(&tool.name);
     let schema = Value::Object((*tool.input_schema).clone());
-    let mut definition = ToolDefinition::new(name, description, schema.clone());
+    let mut marked = schema.clone();
+    mark_usual_files(&mut marked);
+    let mut definition = ToolDefinition::new(name, description, marked);
     if let Err(cause) = Checker::new(definition.enforced()) {
         // A provider would refuse every request over it, so the model reads it as text and the server checks.
         tracing::warn!(tool = name, cause, "an MCP tool's schema is not enforced");

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -19,6 +19,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
+use super::outgoing;
 use crate::error::{Error, ErrorKind};
 use crate::mcp::MAX_MESSAGE_BYTES;
 use crate::run::RunContext;
@@ -196,8 +197,27 @@ async fn admit_request(settings: Arc<HttpSettings>, request: Request, next: Next
         .find(|(path, _)| request.method() == Method::GET && path == request.uri().path())
     {
         Some((_, render)) => render().into_response(),
-        None => next.run(request).await,
+        None => in_order(next.run(request).await).await,
     }
+}
+
+async fn in_order(response: Response) -> Response {
+    if response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_none_or(|kind| kind != "application/json")
+    {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let Ok(bytes) = axum::body::to_bytes(body, usize::MAX).await else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    head.headers.remove(CONTENT_LENGTH);
+    Response::from_parts(
+        head,
+        outgoing::in_order(&bytes).map_or(bytes, Into::into).into(),
+    )
 }
 
 /// Completes when the process is asked to end; never, where signals cannot be watched.

@@ -6,6 +6,7 @@ mod outgoing;
 mod stdio;
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ use listener::HttpSettings;
 pub use listener::McpListener;
 
 use crate::error::{Error, ErrorKind};
+use crate::mcp::{MAX_MESSAGE_BYTES, lines};
 use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
 use crate::text::with_causes;
@@ -156,7 +158,14 @@ impl McpServer {
         let context = self.handler.context.fork();
         self.handler.context = context.clone();
         let _stop_calls = context.cancellation().clone().drop_guard();
-        let transport = AsyncRwTransport::new_server(input, output)
+        let (near_end, far_end) = tokio::io::duplex(lines::BUFFER_BYTES);
+        let mut writing = pin!(lines::relay(
+            far_end,
+            output,
+            MAX_MESSAGE_BYTES,
+            outgoing::in_order
+        ));
+        let transport = AsyncRwTransport::new_server(input, near_end)
             .with_max_line_length(self.http.max_request_bytes);
         let failed = |error: &(dyn std::error::Error + 'static)| {
             Error::new(
@@ -164,14 +173,23 @@ impl McpServer {
                 format!("the MCP session failed: {}", with_causes(error)),
             )
         };
-        match self.handler.serve(transport).await {
-            Ok(session) => session
-                .waiting()
-                .await
-                .map(drop)
-                .map_err(|error| failed(&error)),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(failed(&error)),
+        let mut serving = pin!(async {
+            match self.handler.serve(transport).await {
+                Ok(session) => session
+                    .waiting()
+                    .await
+                    .map(drop)
+                    .map_err(|error| failed(&error)),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(failed(&error)),
+            }
+        });
+        tokio::select! {
+            served = &mut serving => {
+                let _ = tokio::time::timeout(LAST_ANSWERS, writing).await;
+                served
+            }
+            _ = &mut writing => serving.await,
         }
     }
 

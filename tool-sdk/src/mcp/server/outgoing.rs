@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::content::{Content, Part, Target, ToolResponse};
 use crate::media;
 use crate::schema::ToolDefinition;
+use crate::schema::order::{ORDER, Ordered};
 use crate::text::{Size, floor_boundary, without_files};
 
 /// Clients built on rmcp refuse a message over 16 MiB. The rest is left for notes and the envelope.
@@ -18,7 +19,7 @@ fn needs_wrapper(schema: &Value) -> bool {
 }
 
 pub(super) fn declaration(definition: &ToolDefinition) -> Value {
-    let mut declaration = json!(definition);
+    let mut declaration = definition.listing();
     if let Some(mut schema) = definition
         .output_schema()
         .filter(|schema| needs_wrapper(schema))
@@ -34,6 +35,12 @@ pub(super) fn declaration(definition: &ToolDefinition) -> Value {
         }
     }
     declaration
+}
+
+/// rmcp holds a schema as a sorted map, so its order is restored in the bytes of the message.
+pub(super) fn in_order(message: &[u8]) -> Option<Vec<u8>> {
+    memchr::memmem::find(message, ORDER.as_bytes())?;
+    serde_json::to_vec(&Ordered(&serde_json::from_slice(message).ok()?)).ok()
 }
 
 pub(super) async fn result(

@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::pages::Pages;
 use super::search;
-use crate::assets::Held;
 use crate::content::{
-    AssetId, Audience, Blob, Content, Image, MimeType, Nature, Part, Region, RegionOf, Resource,
-    ToolError, ToolResponse, UNNAMED,
+    AssetId, Audience, Blob, Content, IdPrefix, Image, MimeType, Nature, Part, Region, RegionOf,
+    Resource, ToolError, ToolResponse, UNNAMED,
 };
 use crate::media::{self, image};
 use crate::model::Capabilities;
 use crate::runtime::forward::model_target;
+use crate::runtime::known::{self, Known};
 use crate::runtime::stock::Settings;
 use crate::schema::ToolDefinition;
 use crate::sync::blocking;
@@ -67,30 +67,18 @@ impl Recall {
         Self(settings.clone())
     }
 
-    async fn load(&self, id: AssetId, cx: &ToolContext) -> Result<Blob, ToolError> {
-        let run = cx.run().clone();
-        let policy = self.0.policy.clone();
-        match blocking(move || {
-            run.catalog()
-                .find(id, |part| policy.check_part(part).is_ok())
-        })
-        .await
-        {
-            Some(Held::Here(data)) => Ok(data),
-            Some(Held::InStore) => match self.0.store_for(cx.run()).get(id).await {
-                Ok(Some(asset)) => Ok(asset.data().clone()),
-                Ok(None) => Err(format!(
-                    "Asset {id} is no longer kept. Call the tool that made it again."
-                )
-                .into()),
-                Err(error) => Err(ToolError::from(error)
-                    .masked(format!("Asset {id} cannot be read from the store."))),
-            },
-            // Whether the store has it must not show, or ids would leak between conversations.
-            None => Err(format!(
-                "Nothing in this conversation has the id {id}. Copy the id from a note."
-            )
-            .into()),
+    /// A text has its whole id, and a file may go by its first digits.
+    async fn resolve(&self, text: &str, cx: &ToolContext) -> Result<AssetId, ToolError> {
+        let Some(prefix) = IdPrefix::parse(text).filter(|prefix| prefix.as_whole().is_none())
+        else {
+            return Ok(text.trim().parse()?);
+        };
+        let known = Known::of(cx, &self.0.policy).await;
+        match known.find(prefix) {
+            Ok(file) => Ok(file.id),
+            Err(cause) => {
+                Err(format!("It cannot be recalled: {cause}. Copy the id from a note.").into())
+            }
         }
     }
 
@@ -198,8 +186,8 @@ impl Tool for Recall {
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
         let arguments: Arguments = serde_json::from_value(arguments)?;
-        let id: AssetId = arguments.id.trim().parse()?;
-        let data = self.load(id, cx).await?;
+        let id = self.resolve(&arguments.id, cx).await?;
+        let data = known::load(id, cx, &self.0.policy).await?;
         let (max_bytes, target) = {
             let view = cx.run().in_view();
             let usual = || model_target(&self.0.limits, &Capabilities::default());

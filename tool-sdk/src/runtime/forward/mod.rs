@@ -40,6 +40,7 @@ pub(super) use notes::missing;
 pub(super) use observer::to_observer;
 
 use super::stock::Settings;
+use crate::content::{AssetId, IdPrefix};
 use crate::error::Error;
 use crate::model::Capabilities;
 use crate::run::RunContext;
@@ -54,23 +55,43 @@ struct Setting<'a> {
     model: &'a Capabilities,
     budget: &'a Budget,
     cx: &'a RunContext,
+    /// Whether every piece of media shows an id, as the model may want to pass it to a tool.
+    labels_all: bool,
 }
 
-/// `preamble` is what the instructions and the tools take of the request.
+impl Setting<'_> {
+    /// How `id` is shown to the model. It copies a short one more reliably.
+    fn shown(self, id: AssetId) -> IdPrefix {
+        if self.labels_all {
+            IdPrefix::short(id)
+        } else {
+            IdPrefix::whole(id)
+        }
+    }
+}
+
+/// What a request holds besides the conversation.
+pub(super) struct Offer {
+    /// What the instructions and the tools take of it.
+    pub preamble: Load,
+    pub has_tools_for_files: bool,
+}
+
 pub(super) async fn to_model(
     runtime: &Settings,
     messages: &[Message],
     model: &Capabilities,
-    preamble: Load,
+    offer: Offer,
     cx: &RunContext,
 ) -> Result<Forwarded, Error> {
     let token_percent = cx.brief().map_or(100, |brief| brief.learned.token_percent);
-    let budget = Budget::new(&runtime.limits, model, preamble, token_percent)?;
+    let budget = Budget::new(&runtime.limits, model, offer.preamble, token_percent)?;
     let setting = Setting {
         runtime,
         model,
         budget: &budget,
         cx,
+        labels_all: offer.has_tools_for_files,
     };
 
     let mut amended = Amended::new(messages);

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::Setting;
 use super::absence::Absence;
 use crate::assets::EarlierMessages;
-use crate::content::{AssetId, Fitted, Kind};
+use crate::content::{AssetId, Fitted, IdPrefix, Kind};
 use crate::media::image::SentImage;
 use crate::text::{Size, shortened};
 use crate::transcript::{Load, Summary};
@@ -38,7 +39,7 @@ pub(super) fn moved(kind: Kind) -> String {
     format!("[{} follows these results.]", kind.indefinite())
 }
 
-pub(super) fn file_label(kind: Kind, id: AssetId, facts: &str) -> String {
+pub(super) fn file_label(kind: Kind, id: IdPrefix, facts: &str) -> String {
     format!("[{} {id} ({facts}):]", kind.title())
 }
 
@@ -52,10 +53,10 @@ pub(super) fn absent(
     id: Option<AssetId>,
     summary: &str,
     absence: &Absence,
-    has_recall: bool,
+    setting: Setting<'_>,
 ) -> String {
     let reason = absence.reason();
-    match (absence, id) {
+    match (absence, id.map(|id| setting.shown(id))) {
         (Absence::Missing(_), _) => missing(kind, &reason),
         (Absence::ForCaller, _) => format!(
             "[{} here is for the user only, and is not shown to you.]",
@@ -67,12 +68,21 @@ pub(super) fn absent(
         ),
         (Absence::Rejected(_) | Absence::Evicted | Absence::Postponed(_), Some(id)) => {
             let way_back = match absence {
-                _ if !has_recall => "",
+                _ if !setting.runtime.has_recall => "",
                 Absence::Postponed(_) => " To try again, call `recall` with its id.",
                 _ => " To see it, call `recall` with its id.",
             };
             format!(
                 "[{} {id} ({summary}) is not shown: {reason}.{way_back}]",
+                kind.title()
+            )
+        }
+        // A tool may well read what the model cannot.
+        (Absence::NoVision | Absence::Unsupported(_) | Absence::Unreadable(_), Some(id))
+            if setting.labels_all =>
+        {
+            format!(
+                "[{} {id} ({summary}) is not shown: {reason}. A tool can take it by its id.]",
                 kind.title()
             )
         }
@@ -87,7 +97,7 @@ pub(super) fn same_in_view(kind: Kind) -> String {
     format!("the same {} is already in view", kind.noun())
 }
 
-pub(super) fn repeated(kind: Kind, id: AssetId, first_call: Option<&str>) -> String {
+pub(super) fn repeated(kind: Kind, id: IdPrefix, first_call: Option<&str>) -> String {
     let title = kind.title();
     match first_call {
         Some(call) => {
@@ -122,12 +132,13 @@ pub(super) fn origin(tool: &str, call_id: &str) -> String {
     format!("From the tool `{tool}`, call {call_id}:")
 }
 
-/// What goes before picture `index` of `count`; nothing if it looks just as the original does.
+/// What goes before picture `index` of `count`; nothing if it looks just as the original does and no tool takes it.
 pub(super) fn label(
     fitted: &Fitted,
     sent: &SentImage,
     index: usize,
     count: usize,
+    setting: Setting<'_>,
 ) -> Option<String> {
     let (width, height) = fitted.original;
     let (shown_width, shown_height) = sent.image.dimensions()?;
@@ -150,7 +161,11 @@ pub(super) fn label(
     if index == 0 {
         facts.extend(fitted.remarks.iter().cloned());
     }
-    (!facts.is_empty()).then(|| format!("[Image {}: {}.]", sent.original_id, facts.join("; ")))
+    let id = setting.shown(sent.original_id);
+    if facts.is_empty() {
+        return setting.labels_all.then(|| format!("[Image {id}:]"));
+    }
+    Some(format!("[Image {id}: {}.]", facts.join("; ")))
 }
 
 pub(super) fn cut(id: AssetId, gap: &Range<usize>, total: usize, has_recall: bool) -> String {

@@ -1,6 +1,6 @@
 //! What a model is told with the pages of a PDF, in a view and by `recall`.
 
-use crate::content::{AssetId, Image, Page, PageContent, Reading, Unusable};
+use crate::content::{IdPrefix, Image, Page, PageContent, Reading, Unusable};
 
 pub(super) const CUT: &str = "\n[The rest of this page is left out to save room.]";
 
@@ -36,7 +36,7 @@ pub(in crate::runtime) fn no_picture(page: &Page, cause: &Unusable) -> String {
 
 /// What follows the first `shown` pages, unless they are all that there is.
 pub(super) fn closing(
-    id: AssetId,
+    id: IdPrefix,
     reading: &Reading,
     shown: usize,
     why_no_pictures: Option<&str>,

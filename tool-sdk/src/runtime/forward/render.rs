@@ -189,7 +189,11 @@ impl<'a> Renderer<'a> {
                     let first_call = self.media[first].at.result.map(ToolResult::call_id);
                     notes.push((
                         index,
-                        notes::repeated(prepared.kind, rendition.id, first_call),
+                        notes::repeated(
+                            prepared.kind,
+                            self.setting.shown(rendition.id),
+                            first_call,
+                        ),
                     ));
                 }
                 _ => notes.push((index, prepared.note.clone())),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::Call;
+use super::files::Files;
 use super::intake;
 use crate::run::{CallInfo, Decision};
 use crate::runtime::registry::Entry;
@@ -35,6 +36,21 @@ impl Call<'_> {
             Ok(arguments) => arguments,
             Err(problems) => return self.invalid(&problems),
         };
+        let mut files = None;
+        if entry.definition.takes_files() {
+            let files = files.insert(Box::new(Files::new(
+                entry.checker.clone(),
+                self.batch.settings,
+                &self.cx,
+            )));
+            arguments = match Box::pin(files.take_in(arguments)).await {
+                Ok(arguments) => arguments,
+                Err(problems) => return self.invalid(&problems),
+            };
+            if files.came_as_content {
+                self.show_as(&arguments);
+            }
+        }
         if self.has_hooks() {
             let copy = move || (arguments.clone(), arguments);
             (*kept, arguments) = self.cx.work_on_arguments(copy).await;
@@ -45,6 +61,20 @@ impl Call<'_> {
             if run.is_cancelled() {
                 return ToolResult::never_started(self.call);
             }
+        }
+
+        if let Some(mut files) = files {
+            // A hook may have named another file.
+            if self.has_hooks() {
+                arguments = match Box::pin(files.take_in(arguments)).await {
+                    Ok(arguments) => arguments,
+                    Err(problems) => {
+                        return self
+                            .invalid(&format!("A hook of the host changed them. {problems}"));
+                    }
+                };
+            }
+            arguments = Box::pin(files.fill_in(arguments)).await;
         }
 
         let timeout = entry.definition.timeout().unwrap_or(limits.call_timeout());
@@ -68,7 +98,7 @@ impl Call<'_> {
     ) -> Result<(), ToolResult> {
         for hook in self.hooks() {
             let info = CallInfo::new(
-                self.call,
+                self.shown(),
                 Some(&entry.definition),
                 for_hooks,
                 self.batch.run,

@@ -1,6 +1,6 @@
 //! The course of one call, and what stands for it if it is cut short.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -24,6 +24,8 @@ pub(super) struct Call<'a> {
     pub call: &'a ToolCall,
     pub entry: Option<&'a Entry>,
     pub cx: ToolContext,
+    /// The call with ids in the place of the files that it held.
+    without_content: OnceLock<ToolCall>,
     started: Instant,
     stage: Stage,
 }
@@ -64,13 +66,16 @@ impl<'a> Call<'a> {
     fn new(batch: &'a Batch<'a>, call: &'a ToolCall) -> Self {
         let settings = batch.settings;
         let entry = batch.tools.find(call.name());
-        let is_costly = entry.is_some_and(|entry| entry.checker.is_costly(call.arguments()));
+        let is_costly = entry.is_some_and(|entry| {
+            entry.definition.takes_files() || entry.checker.is_costly(call.arguments())
+        });
         let store_timeout = settings.limits.store_timeout();
         Self {
             batch,
             call,
             entry,
             cx: ToolContext::new(call, batch.run, &settings.store, store_timeout, is_costly),
+            without_content: OnceLock::new(),
             started: Instant::now(),
             stage: Stage::Attempting,
         }
@@ -95,6 +100,16 @@ impl<'a> Call<'a> {
             self.cx.work_on_arguments(move || drop(arguments)).await;
         }
         result
+    }
+
+    /// The call as hooks see it.
+    pub(super) fn shown(&self) -> &ToolCall {
+        self.without_content.get().unwrap_or(self.call)
+    }
+
+    pub(super) fn show_as(&self, arguments: &Value) {
+        self.without_content
+            .get_or_init(|| ToolCall::new(self.call.id(), self.call.name(), arguments.to_string()));
     }
 
     pub(super) fn hooks(&self) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Send + use<'a> {

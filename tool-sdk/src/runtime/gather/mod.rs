@@ -2,10 +2,11 @@
 
 mod attempt;
 mod call;
+mod files;
 mod intake;
 mod review;
 
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{StreamExt, stream};
 
 use super::registry::Snapshot;
 use super::stock::Settings;
@@ -39,14 +40,38 @@ pub(super) async fn gather(
     if calls.len() == 1 {
         return vec![answer(0).await];
     }
-    let numbered =
-        stream::iter(0..calls.len()).map(|index| answer(index).map(move |result| (index, result)));
-    let mut results: Vec<(usize, ToolResult)> = Box::pin(
-        numbered
-            .buffer_unordered(settings.limits.max_concurrent_calls())
-            .collect(),
-    )
-    .await;
+    let in_turn = |lane: Vec<usize>| async move {
+        let mut results = Vec::with_capacity(lane.len());
+        for index in lane {
+            results.push((index, answer(index).await));
+        }
+        stream::iter(results)
+    };
+    let running = stream::iter(lanes(tools, calls))
+        .map(in_turn)
+        .buffer_unordered(settings.limits.max_concurrent_calls());
+    let mut results: Vec<(usize, ToolResult)> = Box::pin(running.flatten().collect()).await;
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// The indexes of the calls that run one after another. All sequential calls share one lane, and any other has its own.
+fn lanes(tools: &Snapshot, calls: &[ToolCall]) -> Vec<Vec<usize>> {
+    let mut lanes: Vec<Vec<usize>> = Vec::with_capacity(calls.len());
+    let mut shared: Option<usize> = None;
+    for (index, call) in calls.iter().enumerate() {
+        let is_sequential = tools
+            .find(call.name())
+            .is_some_and(|entry| entry.definition.sequential());
+        match shared {
+            Some(lane) if is_sequential => lanes[lane].push(index),
+            _ => {
+                if is_sequential {
+                    shared = Some(lanes.len());
+                }
+                lanes.push(vec![index]);
+            }
+        }
+    }
+    lanes
 }

@@ -12,7 +12,7 @@ impl Call<'_> {
     pub(super) async fn review(&self, original: ToolResult, arguments: &Value) -> ToolResult {
         let run = self.batch.run;
         let definition = self.entry.map(|entry| &entry.definition);
-        let info = CallInfo::new(self.call, definition, arguments, run);
+        let info = CallInfo::new(self.shown(), definition, arguments, run);
         let limit = self.batch.settings.limits.hook_timeout();
         // The batch's grace may have run out while a delegate was winding down.
         let own_grace = Grace::default();

@@ -11,6 +11,7 @@ use crate::schema::walk::{Object, array, types};
 
 /// Unions of unions multiply, so one call spends no more than this on spreading them.
 const MOST_STEPS: usize = 200_000;
+const MOST_DEFAULT_BYTES: usize = 256 << 10;
 
 /// One way to satisfy a schema: all of these subschemas together.
 #[derive(Default)]
@@ -21,6 +22,7 @@ pub(super) struct Form<'a> {
     pub required: Vec<&'a str>,
     /// The properties that have only one value, which is how variants are told apart.
     pub tags: Vec<(&'a str, &'a Value)>,
+    pub required_defaults: Vec<(&'a str, &'a Value)>,
     required_set: HashSet<&'a str>,
     /// A value has to be in each of these lists.
     types: Vec<Vec<&'a str>>,
@@ -40,6 +42,8 @@ pub(super) struct Reader<'a> {
     /// By the addresses of the schemas.
     known: HashMap<Vec<usize>, Option<Rc<Choice<'a>>>>,
     steps_left: usize,
+    /// For defaults that are filled in, as a long list of empty objects could multiply them.
+    pub default_bytes_left: usize,
 }
 
 /// What tells one place in a schema, or in the arguments, from every other.
@@ -60,6 +64,7 @@ impl<'a> Reader<'a> {
             root,
             known: HashMap::new(),
             steps_left: MOST_STEPS,
+            default_bytes_left: MOST_DEFAULT_BYTES,
         }
     }
 
@@ -183,7 +188,16 @@ impl<'a> Form<'a> {
                 form.enums.push(array(schema, "enum").iter().collect());
             }
         }
-        Self { schemas, ..form }
+        let default_of = |name: &&'a str| {
+            let mut schemas = form.properties.get(name)?.iter().copied();
+            Some((*name, schemas.find_map(|schema| schema.get("default"))?))
+        };
+        let required_defaults = form.required.iter().filter_map(default_of).collect();
+        Self {
+            schemas,
+            required_defaults,
+            ..form
+        }
     }
 
     /// Whether the value's type, and its place in an `enum`, suit this form.
@@ -243,8 +257,8 @@ pub(super) struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    pub(super) fn at(&self, index: usize) -> Option<&Choice<'a>> {
-        self.first.get(index).unwrap_or(&self.rest).as_deref()
+    pub(super) fn at(&self, index: usize) -> Option<&Rc<Choice<'a>>> {
+        self.first.get(index).unwrap_or(&self.rest).as_ref()
     }
 }
 

@@ -1,6 +1,8 @@
 //! Takes the text of a call's arguments to a value that satisfies the schema, or to a list of problems.
 
+mod file_places;
 mod forms;
+mod literals;
 mod problems;
 mod repair;
 mod rules;
@@ -12,7 +14,8 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 use super::for_each_child;
-use crate::text::{Size, without_bom};
+use crate::text::{Size, shortened, without_bom};
+use file_places::FilePlace;
 use forms::Reader;
 
 /// Reading this much takes about a millisecond.
@@ -74,17 +77,33 @@ impl Checker {
         }
         // JSON Schema takes 2.0 for an integer, but serde does not.
         if self.validator.is_valid(&arguments)
-            && !has_whole_float(&arguments)
+            && !has_float(&arguments, |float| float.fract() == 0.0)
             && !self.has_open_objects
         {
             return Ok(arguments);
         }
         let mut reader = Reader::new(&self.schema);
         repair::repair(&mut arguments, &mut reader);
-        if self.validator.is_valid(&arguments) {
+        let is_valid = self.validator.is_valid(&arguments);
+        // The validator also takes a huge float for an integer, though it has been rounded on its way here.
+        if is_valid && !has_float(&arguments, is_past_exact) {
             return Ok(arguments);
         }
-        Err(problems::list(&arguments, reader))
+        let problems = match problems::list(&arguments, reader) {
+            Some(problems) => problems,
+            None if is_valid => return Ok(arguments),
+            None => "- arguments: they do not satisfy the tool's schema".to_owned(),
+        };
+        Err(format!("Correct these and call again:\n{problems}"))
+    }
+
+    /// Calls `visit` with each string in `arguments` that stands for a file.
+    pub(crate) fn for_each_file(
+        &self,
+        arguments: &mut Value,
+        mut visit: impl FnMut(FilePlace<'_>),
+    ) {
+        file_places::for_each(&self.schema, arguments, &mut visit);
     }
 }
 
@@ -93,7 +112,24 @@ fn parse(text: &str, encodings: usize) -> Result<Value, String> {
     if text.is_empty() {
         return Ok(json!({}));
     }
-    match serde_json::from_str(text) {
+    let mut parsed: serde_json::Result<Value> = serde_json::from_str(text);
+    if parsed
+        .as_ref()
+        .is_err_and(|error| error.to_string().starts_with("control character"))
+    {
+        parsed = serde_json::from_str(&literals::with_controls_escaped(text));
+    }
+    if parsed
+        .as_ref()
+        .is_ok_and(|value| has_float(value, is_past_exact))
+        && let Some(number) = literals::rounded_integer(text)
+    {
+        return Err(format!(
+            "The number {} is too long to be kept exactly. Send it as a string, or with an exponent if it may be rounded.",
+            shortened(number, 60)
+        ));
+    }
+    match parsed {
         Ok(Value::Null) => Ok(json!({})),
         Ok(Value::String(inner)) if encodings > 0 => {
             Ok(parse(&inner, encodings - 1).unwrap_or(Value::String(inner)))
@@ -135,13 +171,15 @@ fn has_open_objects(node: &mut Value) -> bool {
     is_open
 }
 
-fn has_whole_float(value: &Value) -> bool {
+fn has_float(value: &Value, test: fn(f64) -> bool) -> bool {
     match value {
-        Value::Number(number) => {
-            number.is_f64() && number.as_f64().is_some_and(|float| float.fract() == 0.0)
-        }
-        Value::Array(items) => items.iter().any(has_whole_float),
-        Value::Object(fields) => fields.values().any(has_whole_float),
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(test),
+        Value::Array(items) => items.iter().any(|item| has_float(item, test)),
+        Value::Object(fields) => fields.values().any(|field| has_float(field, test)),
         _ => false,
     }
+}
+
+fn is_past_exact(float: f64) -> bool {
+    float.abs() >= repair::EXACT_FLOATS
 }

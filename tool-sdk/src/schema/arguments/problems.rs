@@ -17,26 +17,17 @@ use crate::text::excerpt;
 /// A huge array of wrong items must not produce a huge answer.
 const MAX_LISTED: usize = 50;
 
-pub(super) fn list(arguments: &Value, mut reader: Reader<'_>) -> String {
-    let choice = reader.choice(&[reader.root]);
+/// `None` if this walk finds nothing wrong.
+pub(super) fn list(arguments: &Value, mut reader: Reader<'_>) -> Option<String> {
+    let choice = reader.choice(&[reader.root])?;
     let mut walk = Walk {
         rules: Rules::new(reader.root),
         reader,
         counts: HashMap::new(),
     };
     let mut findings = Findings::Told(Vec::new());
-    if let Some(choice) = choice {
-        walk.value(arguments, &choice, &Path::Root, &mut findings);
-    }
-    if findings.count() == 0 {
-        findings.add(&Path::Root, || {
-            "they do not satisfy the tool's schema".to_owned()
-        });
-    }
-    format!(
-        "Correct these and call again:\n{}",
-        findings.into_lines().join("\n")
-    )
+    walk.value(arguments, &choice, &Path::Root, &mut findings);
+    (findings.count() > 0).then(|| findings.into_lines().join("\n"))
 }
 
 enum Findings {

@@ -10,7 +10,7 @@ use super::spelling::{Spellings, is_same_name};
 use crate::schema::walk::Object;
 
 /// From here on a float no longer holds every whole number, so converting it could round.
-const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
+pub(super) const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
 /// Bounds the work on strings inside strings.
 const MAX_DEPTH: usize = 126;
 
@@ -109,6 +109,10 @@ fn mend_scalar(value: &Value, choice: &Choice<'_>) -> Option<Value> {
         return None;
     }
     match value {
+        // Only an integer has one spelling: 1.50 would become "1.5".
+        Value::Number(number) if !number.is_f64() && choice.wants_string() => {
+            Some(number.to_string().into()).filter(is_admitted)
+        }
         Value::Number(number) => whole(number).filter(is_admitted),
         Value::String(text) => {
             if let Some(name) = choice.name_meant_by(text) {
@@ -136,7 +140,7 @@ fn whole(number: &Number) -> Option<Value> {
     Some((float as i64).into())
 }
 
-fn parse_exactly(text: &str) -> Option<Value> {
+pub(super) fn parse_exactly(text: &str) -> Option<Value> {
     if let Some(flag) = [true, false]
         .into_iter()
         .find(|flag| text.eq_ignore_ascii_case(&flag.to_string()))
@@ -195,6 +199,24 @@ fn mend_object<'a>(fields: &mut Object, form: &Form<'a>, reader: &mut Reader<'a>
             None => is_map || !is_closed,
         }
     });
+    fill_in_defaults(fields, form, reader);
+}
+
+/// Zod lists a key that has a default as required, and its server then does without it.
+fn fill_in_defaults<'a>(fields: &mut Object, form: &Form<'a>, reader: &mut Reader<'a>) {
+    for (name, default) in &form.required_defaults {
+        if reader.default_bytes_left == 0 {
+            return;
+        }
+        let is_absent = fields
+            .get(*name)
+            .is_none_or(|given| given.is_null() && !takes_null(&form.properties[name], reader));
+        if is_absent {
+            let bytes = name.len() + default.to_string().len();
+            reader.default_bytes_left = reader.default_bytes_left.saturating_sub(bytes);
+            fields.insert((*name).to_owned(), (*default).clone());
+        }
+    }
 }
 
 /// Renames each unknown key that is the only other spelling of an absent one.

@@ -42,7 +42,7 @@ pub(super) fn draw(data: &Blob, orders: &[Order], pictures: &Sender<Result<Image
             return;
         };
         let picture = catch_unwind(AssertUnwindSafe(|| {
-            encode_drawing(render(page, order, &cache), order.max_file_bytes)
+            encode(&render(page, order, &cache), order)
         }));
         let picture = picture.unwrap_or_else(|_| Err(STOPPED_THE_READER.to_owned()));
         if pictures.send(picture.map_err(Unusable::Lasting)).is_err() {
@@ -51,7 +51,7 @@ pub(super) fn draw(data: &Blob, orders: &[Order], pictures: &Sender<Result<Image
     }
 }
 
-fn render<'a>(page: &'a Page<'a>, order: &Order, cache: &RenderCache<'a>) -> RgbImage {
+fn render<'a>(page: &'a Page<'a>, order: &Order, cache: &RenderCache<'a>) -> Pixmap {
     let Order {
         page_size,
         region,
@@ -86,10 +86,35 @@ fn render<'a>(page: &'a Page<'a>, order: &Order, cache: &RenderCache<'a>) -> Rgb
     };
     context.render_with(&mut canvas, &mut Resources::default(), on_white);
 
-    let mut rgb = RgbImage::new(size.0, size.1);
+    canvas
+}
+
+fn encode(canvas: &Pixmap, order: &Order) -> Result<Image, String> {
+    let (width, height) = order.size;
     let opaque: &[[u8; 4]] = canvas.data_as_u8_slice().as_chunks().0;
+    // Most pages have no colour. With one channel they stay lossless, where three would have to become a JPEG.
+    if opaque.chunks(width as usize).all(is_grey) {
+        let grey: Vec<u8> = opaque
+            .iter()
+            .map(|pixel| u32::from_le_bytes(*pixel) as u8)
+            .collect();
+        let png = Image::from_grey(width, height, &grey).map_err(|error| error.to_string())?;
+        if png.data().len() <= order.max_file_bytes {
+            return Ok(png);
+        }
+    }
+    let mut rgb = RgbImage::new(width, height);
     for (to, [red, green, blue, _]) in rgb.as_chunks_mut::<3>().0.iter_mut().zip(opaque) {
         *to = [*red, *green, *blue];
     }
-    rgb
+    encode_drawing(rgb, order.max_file_bytes)
+}
+
+/// It has no early exit, so that the compiler can test many pixels at once.
+fn is_grey(row: &[[u8; 4]]) -> bool {
+    let differences = row.iter().map(|pixel| {
+        let channels = u32::from_le_bytes(*pixel);
+        (channels ^ channels >> 8) & 0xFFFF
+    });
+    differences.fold(0, |all, one| all | one) == 0
 }

@@ -107,7 +107,7 @@ impl Job<'_> {
             self.found.at.part.media_summary(),
             page_notes::count(reading.page_count)
         );
-        notes::file_label(Kind::Pdf, self.data.id(), &facts)
+        notes::file_label(Kind::Pdf, self.setting.shown(self.data.id()), &facts)
     }
 
     /// The file itself, or why it cannot go.
@@ -214,7 +214,7 @@ impl Job<'_> {
             None => "there is no room for them".to_owned(),
         });
         let closing = page_notes::closing(
-            id,
+            self.setting.shown(id),
             reading,
             shown.len(),
             why_no_pictures.as_deref(),

@@ -137,7 +137,7 @@ impl Fitter<'_> {
                     .region_of
                     .map(|source| (source, fitted.original)),
             };
-            let label = notes::label(&fitted, &sent, index, pictures.len());
+            let label = notes::label(&fitted, &sent, index, pictures.len(), self.setting);
             load += image_load(image, self.setting.model.image_cost());
             load += label.as_deref().map(notes::load).unwrap_or_default();
             pieces.push(Piece::Picture(Picture { label, sent }));

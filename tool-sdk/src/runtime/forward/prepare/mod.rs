@@ -100,13 +100,7 @@ impl Prepared<'_> {
 
     fn write_note(&mut self, setting: Setting<'_>) {
         let absence = self.form.as_ref().err().unwrap_or(&Absence::Evicted);
-        self.note = notes::absent(
-            self.kind,
-            self.id,
-            &self.summary,
-            absence,
-            setting.runtime.has_recall,
-        );
+        self.note = notes::absent(self.kind, self.id, &self.summary, absence, setting);
     }
 }
 

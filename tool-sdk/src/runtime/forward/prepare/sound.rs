@@ -41,7 +41,11 @@ pub(super) fn rendition(
             "it is too large for one request to this model".to_owned(),
         ));
     }
-    let label = notes::file_label(Kind::Sound, data.id(), &found.at.part.media_summary());
+    let label = notes::file_label(
+        Kind::Sound,
+        setting.shown(data.id()),
+        &found.at.part.media_summary(),
+    );
     Ok(Rendition::of_file(
         data,
         label,

@@ -1,0 +1,8 @@
+use tool_sdk::{Image, tool_type};
+
+#[tool_type]
+struct Edit {
+    image: Image,
+}
+
+fn main() {}

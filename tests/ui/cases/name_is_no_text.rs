@@ -1,0 +1,5 @@
+/// Draws.
+#[tool_sdk::tool(name = 7)]
+fn draw() {}
+
+fn main() {}
