@@ -19,6 +19,7 @@ pages! {
     media: "../docs/media.md",
     parameters: "../docs/parameters.md",
     performance: "../docs/performance.md",
+    production: "../docs/production.md",
     providers: "../docs/providers.md",
     results: "../docs/results.md",
     runtime: "../docs/runtime.md",

@@ -18,6 +18,8 @@ pub struct Team {
 #[serde(deny_unknown_fields)]
 pub struct Member {
     pub model: Spanned<String>,
+    /// The model that takes over when the first cannot answer.
+    pub fallback: Option<Spanned<String>>,
     pub description: String,
     #[serde(default)]
     pub instructions: String,
@@ -40,6 +42,10 @@ pub struct Server {
     pub headers: BTreeMap<String, String>,
     #[serde(default)]
     pub prefix: String,
+    #[serde(default)]
+    pub searchable: bool,
+    #[serde(default)]
+    pub sequential: bool,
 }
 
 pub fn place<T>(value: &Spanned<T>) -> String {

@@ -10,9 +10,10 @@ use std::process::ExitCode;
 use clap::Parser;
 use config::{Member, Server, Team, place};
 use metrics_exporter_prometheus::PrometheusBuilder;
+use serde_saphyr::Spanned;
 use tool_sdk::{
-    Agent, AgentBuilder, Hook, McpClient, McpServer, Provider, Report, RunContext, RunInfo,
-    Transcript, async_trait,
+    Adjusted, Agent, AgentBuilder, Hook, McpClient, McpServer, Provider, Report, RunContext,
+    RunInfo, Transcript, async_trait,
 };
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -103,7 +104,13 @@ async fn assemble(options: &Options, clients: &mut Vec<McpClient>) -> Result<Age
                 .await
                 .map_err(|error| format!("{}: {error}", place(server)))?;
             clients.push(client.clone());
-            builder = builder.tools(client);
+            let is_sequential = server.value.sequential;
+            let tools = Adjusted::new(client, move |tool| tool.with_sequential(is_sequential));
+            builder = if server.value.searchable {
+                builder.searchable_tools(tools)
+            } else {
+                builder.tools(tools)
+            };
         }
         agents.insert(
             name,
@@ -116,14 +123,19 @@ async fn assemble(options: &Options, clients: &mut Vec<McpClient>) -> Result<Age
 }
 
 fn start(name: &str, member: &Member) -> Result<AgentBuilder, String> {
-    let model = Provider::from_env(&member.model.value)
-        .map_err(|error| format!("{}: {error}", place(&member.model)))?;
+    let provider = |model: &Spanned<String>| {
+        Provider::from_env(&model.value).map_err(|error| format!("{}: {error}", place(model)))
+    };
+    let mut builder = Agent::builder(provider(&member.model)?);
+    if let Some(fallback) = &member.fallback {
+        builder = builder.fallback(provider(fallback)?);
+    }
     let limits = member.limits.clone().with_max_result_images(
         member
             .max_result_images
             .unwrap_or(member.limits.max_result_images()),
     );
-    Ok(Agent::builder(model)
+    Ok(builder
         .name(name)
         .description(&member.description)
         .instructions(&member.instructions)

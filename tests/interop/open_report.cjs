@@ -1,16 +1,11 @@
 // Usage: open_report.cjs PAGE [CHROMIUM FLAG...]
 // Opens a report in light and dark on a narrow screen, and prints what the browser made of it.
-const { execFileSync } = require("node:child_process");
-const { realpathSync } = require("node:fs");
-const { createRequire } = require("node:module");
 const { pathToFileURL } = require("node:url");
-
-const which = (program) => execFileSync("which", [program], { encoding: "utf8" }).trim();
-const { chromium } = createRequire(realpathSync(which("playwright-mcp")))("playwright-core");
+const { launch } = require("./chromium.cjs");
 
 (async () => {
   const [path, ...args] = process.argv.slice(2);
-  const browser = await chromium.launch({ executablePath: which("chromium"), args });
+  const browser = await launch(args);
   const seen = {};
   for (const colorScheme of ["light", "dark"]) {
     const page = await browser.newPage({ colorScheme, viewport: { width: 420, height: 800 } });

@@ -27,6 +27,7 @@ mod mcp;
 mod media;
 mod notes;
 mod parameters;
+mod production;
 mod properties;
 mod replies;
 mod report;

@@ -55,6 +55,8 @@ mod wire;
 #[path = "private.rs"]
 #[expect(missing_debug_implementations)]
 pub mod __private;
+#[cfg(feature = "runtime")]
+use __private as private;
 
 pub use async_trait::async_trait;
 pub use {schemars, serde, serde_json};
@@ -99,7 +101,7 @@ pub use schema::ToolDefinition;
 pub use tool::{Adjusted, Tool, ToolContext, Toolbox, tool_fn};
 #[cfg(feature = "agent")]
 pub use {
-    agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream, Task},
+    agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream, Task, TypedRun},
     run::ToolEnd,
 };
 #[cfg(feature = "runtime")]
@@ -109,13 +111,14 @@ pub use {
     media::image::SentImage,
     model::{Capabilities, Delta, ImageCost, Model, ModelRequest, Placement},
     probe::{Probe, Sight, probe},
-    run::{CallInfo, Decision, Hook, Limits, RunContext, RunInfo},
+    run::{CallInfo, Hook, Limits, RequestInfo, RunContext, RunInfo},
     runtime::{
-        Converter, Delivery, Destination, ForwardPolicy, Forwarded, Runtime, RuntimeBuilder,
-        ToolRuntime,
+        Converter, Delivery, Destination, FinalAnswer, ForwardPolicy, Forwarded, Runtime,
+        RuntimeBuilder, ToolRuntime,
     },
     transcript::{
-        CallStatus, Message, Prompt, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
+        CallStatus, Decision, Message, Prompt, Reply, ReplyPiece, StopReason, ToolCall, ToolResult,
+        Transcript, Usage,
     },
     turn::{Describer, ModelTurn},
     wire::{StreamDecoder, ToolChoice, Wire, WireRequest},

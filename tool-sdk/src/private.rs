@@ -190,6 +190,22 @@ fn schema_of<T: JsonSchema>(settings: SchemaSettings) -> Value {
         .to_value()
 }
 
+pub(crate) fn parameters_of<T: JsonSchema>() -> Value {
+    order::numbering(|| schema_of::<T>(SchemaSettings::draft2020_12()))
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, ToolError> {
+    // Tracking the path allocates for every key, so it is done only to explain a failure.
+    let parsed = T::deserialize(arguments).or_else(|_| serde_path_to_error::deserialize(arguments));
+    parsed.map_err(|error| {
+        let problem = excerpt(&error.to_string(), 400);
+        ToolError::from(format!(
+            "Invalid arguments. Correct this and call again:\n- {problem}"
+        ))
+        .about_arguments()
+    })
+}
+
 pub mod probes {
     use super::*;
 
@@ -235,20 +251,11 @@ pub mod probes {
 
     impl<T: Parameter> __Arguments_<T> for Probe<T> {
         fn parameters(&self) -> Value {
-            order::numbering(|| schema_of::<T>(SchemaSettings::draft2020_12()))
+            parameters_of::<T>()
         }
 
         fn parse(&self, arguments: Value) -> Result<T, ToolError> {
-            // Tracking the path allocates for every key, so it is done only to explain a failure.
-            T::deserialize(&arguments)
-                .or_else(|_| serde_path_to_error::deserialize(&arguments))
-                .map_err(|error| {
-                    let problem = excerpt(&error.to_string(), 400);
-                    ToolError::from(format!(
-                        "Invalid arguments. Correct this and call again:\n- {problem}"
-                    ))
-                    .about_arguments()
-                })
+            parse(&arguments)
         }
     }
 

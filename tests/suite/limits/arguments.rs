@@ -142,7 +142,7 @@ async fn thirty_two_megabytes_of_wrong_items_give_the_first_fifty_problems() {
         return;
     }
     let runtime =
-        taking(json!({"properties": {"names": {"type": "array", "items": {"type": "string"}}}}));
+        taking(json!({"properties": {"names": {"type": "array", "items": {"type": "boolean"}}}}));
     let lines = problems(
         &runtime,
         format!(r#"{{"names": [{}1]}}"#, "1,".repeat(16_000_000)),
@@ -151,7 +151,7 @@ async fn thirty_two_megabytes_of_wrong_items_give_the_first_fifty_problems() {
     assert_eq!(lines.len(), 51);
     assert_eq!(
         lines[49..],
-        ["- names[49]: expected a string, got 1", "- and more"]
+        ["- names[49]: expected a boolean, got 1", "- and more"]
     );
 }
 

@@ -155,7 +155,7 @@ fn anthropic(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
     ]);
     let content: Vec<_> = blocks.into_iter().map(|(whole, ..)| whole).collect();
     (
-        json!({"content": content, "stop_reason": stop, "usage": {"input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 5}}),
+        json!({"id": "msg_1", "type": "message", "role": "assistant", "model": "m", "content": content, "stop_reason": stop, "usage": {"input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 5}}),
         events,
     )
 }

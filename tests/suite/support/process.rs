@@ -123,7 +123,10 @@ pub async fn serve(command: &mut Command) -> (Child, String) {
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
     let mut said = String::new();
     while let Some(line) = lines.next_line().await.unwrap() {
-        if let Some(url) = line.strip_prefix("serving MCP at ") {
+        if let Some((_, url)) = line
+            .strip_prefix("serving ")
+            .and_then(|rest| rest.split_once(" at "))
+        {
             let url = url.to_owned();
             tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
             return (child, url);

@@ -1,54 +1,110 @@
 //! Answers one reply's calls, and puts their results in the transcript even if the run is dropped.
 
+use std::collections::HashSet;
+use std::fmt;
+
+use tokio::sync::mpsc;
+
 use super::Inner;
 use crate::content::Audience;
 use crate::error::{Error, ErrorKind};
 use crate::run::{Activity, RunContext, ToolEnd};
-use crate::runtime::Destination;
-use crate::transcript::{Message, ToolCall, ToolResult, Transcript};
+use crate::runtime::{Destination, ToolRuntime};
+use crate::transcript::{Decision, Message, ToolCall, ToolResult, Transcript};
 
-pub(super) async fn answer(
-    agent: &Inner,
-    calls: &[ToolCall],
-    transcript: &mut Transcript,
-    cx: &RunContext,
-) -> Result<(), Error> {
-    if let Some(watcher) = cx.watcher() {
-        for call in calls {
-            watcher.tell(Activity::ToolStart(call.clone()));
+pub(super) struct Batches<'a> {
+    pub agent: &'a Inner,
+    pub runtime: &'a dyn ToolRuntime,
+    pub cx: &'a RunContext,
+}
+
+impl Batches<'_> {
+    pub(super) async fn answer(
+        &self,
+        calls: &[ToolCall],
+        transcript: &mut Transcript,
+    ) -> Result<(), Error> {
+        let Self { agent, runtime, cx } = *self;
+        let is_taken_up = |call: &ToolCall| call.decision() != Some(&Decision::Defer);
+        if let Some(watcher) = cx.watcher() {
+            for call in calls.iter().filter(|call| is_taken_up(call)) {
+                watcher.tell(Activity::ToolStart(call.clone()));
+            }
         }
-    }
-    cx.outcomes().open();
-    let mut batch = OpenBatch {
-        agent,
-        calls,
-        transcript,
-        cx,
-        results: None,
-    };
-    let mut results = agent.runtime.gather(calls, cx).await;
-    // A runtime of the host's own may not have kept its promise.
-    results.extend(
-        calls
-            .iter()
-            .skip(results.len())
-            .map(ToolResult::interrupted),
-    );
-    batch.results = Some(results.clone());
-    drop(batch);
-
-    if let Some(watcher) = cx.watcher() {
+        // The host's own runtime may still redact a result, so nothing is told before it has returned.
+        let (listener, mut ended) = mpsc::unbounded_channel();
+        cx.outcomes()
+            .open(Some(listener).filter(|_| cx.watcher().is_some() && !agent.has_own_runtime));
+        let mut batch = OpenBatch {
+            agent,
+            calls,
+            transcript,
+            cx,
+            results: None,
+        };
+        let gathering = async move {
+            let mut results = runtime.gather(calls, cx).await;
+            // A runtime of the host's own may not have kept its promise.
+            results.extend(
+                calls
+                    .iter()
+                    .skip(results.len())
+                    .map(ToolResult::interrupted),
+            );
+            batch.results = Some(results.clone());
+            drop(batch);
+            results
+        };
+        let announcing = async {
+            let mut told = HashSet::new();
+            while let Some((call, result)) = ended.recv().await {
+                self.announce(&call, &result).await?;
+                told.insert(call.identity());
+            }
+            Ok::<HashSet<usize>, Error>(told)
+        };
+        let (results, told) = tokio::join!(gathering, announcing);
+        let told = told?;
         for (call, result) in calls.iter().zip(&results) {
-            watcher.tell(Activity::ToolEnd(tool_end(agent, call, result, cx).await?));
+            if is_taken_up(call) && !told.contains(&call.identity()) {
+                self.announce(call, result).await?;
+            }
         }
-    }
-    for result in &results {
-        if let Some(error) = result.error().filter(|error| error.is_fatal()) {
-            let message = format!("the tool `{}` ended the run: {error}", result.name());
-            return Err(Error::new(ErrorKind::Tool, message).with_source(format!("{error:?}")));
+        for result in results {
+            if let Some(error) = result.error().filter(|error| error.is_fatal()) {
+                let message = format!("the tool `{}` ended the run: {error}", result.name());
+                return Err(Error::new(ErrorKind::Tool, message).with_source(Fatal(result)));
+            }
         }
+        Ok(())
     }
-    Ok(())
+
+    async fn announce(&self, call: &ToolCall, result: &ToolResult) -> Result<(), Error> {
+        if let Some(watcher) = self.cx.watcher() {
+            watcher.tell(Activity::ToolEnd(
+                Box::pin(tool_end(self.agent, call, result, self.cx)).await?,
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Keeps a tool's own error as a source, for the host to downcast.
+#[derive(Debug)]
+struct Fatal(ToolResult);
+
+impl fmt::Display for Fatal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .error()
+            .map_or(Ok(()), |error| write!(f, "{error:?}"))
+    }
+}
+
+impl std::error::Error for Fatal {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.error()?.source())
+    }
 }
 
 /// Calls that the transcript has no results for yet. It gets them as this is dropped.
@@ -66,6 +122,7 @@ impl OpenBatch<'_> {
     fn standing_result(&self, call: &ToolCall, noted: Option<ToolResult>) -> ToolResult {
         // The host's runtime may redact what the stock one gives it, and may run calls itself.
         match noted {
+            _ if call.decision() == Some(&Decision::Defer) => ToolResult::never_started(call),
             Some(result) if self.agent.has_own_runtime => result.stopped_before_review(),
             None if self.agent.has_own_runtime => ToolResult::interrupted(call),
             Some(result) => result,

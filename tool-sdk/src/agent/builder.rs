@@ -7,7 +7,7 @@ use super::{Agent, Inner};
 use crate::assets::AssetStore;
 use crate::error::Error;
 use crate::model::Model;
-use crate::run::{Hook, Hooks, Limits};
+use crate::run::{Hook, Hooks, Limits, RunContext};
 use crate::runtime::{Converter, ForwardPolicy, Runtime, RuntimeBuilder, ToolRuntime};
 use crate::tool::{Tool, Toolbox};
 
@@ -17,6 +17,7 @@ type Wrap = Box<dyn FnOnce(Runtime) -> Box<dyn ToolRuntime> + Send>;
 #[must_use]
 pub struct AgentBuilder {
     model: Box<dyn Model>,
+    fallbacks: Vec<Box<dyn Model>>,
     summariser: Option<Box<dyn Model>>,
     name: String,
     description: Option<String>,
@@ -32,6 +33,7 @@ impl AgentBuilder {
     pub(super) fn new(model: Box<dyn Model>) -> Self {
         Self {
             model,
+            fallbacks: Vec::new(),
             summariser: None,
             name: "agent".to_owned(),
             description: None,
@@ -90,6 +92,21 @@ impl AgentBuilder {
             runtime: self.runtime.tools(toolbox),
             ..self
         }
+    }
+
+    /// Adds tools that stay out of the request, as [`RuntimeBuilder::searchable_tools`] does.
+    pub fn searchable_tools(self, toolbox: impl Toolbox + 'static) -> Self {
+        Self {
+            runtime: self.runtime.searchable_tools(toolbox),
+            ..self
+        }
+    }
+
+    /// Adds a model that takes over for the rest of a run when those before it are overloaded, out
+    /// of quota or cannot be reached. It never repeats a tool, or text that has been streamed.
+    pub fn fallback(mut self, model: impl Model + 'static) -> Self {
+        self.fallbacks.push(Box::new(model));
+        self
     }
 
     /// Adds a hook for every run of this agent, after those already added. It does not see inside
@@ -171,6 +188,7 @@ impl AgentBuilder {
     pub fn build(self) -> Result<Agent, Error> {
         let Self {
             model,
+            fallbacks,
             summariser,
             name,
             description,
@@ -182,13 +200,17 @@ impl AgentBuilder {
             limits,
         } = self;
         let stock = runtime.build()?;
-        model.check_tools(&stock.known_definitions())?;
+        let tools = stock.known_definitions(&RunContext::default());
+        for model in std::iter::once(&model).chain(&fallbacks) {
+            model.check_tools(&tools)?;
+        }
         Ok(Agent(Arc::new(Inner {
             name,
             description,
             instructions,
             takes_attachments,
             model,
+            fallbacks,
             summariser,
             has_own_runtime: wrap.is_some(),
             runtime: match wrap {

@@ -14,10 +14,9 @@ use crate::content::{
 use crate::error::Error;
 use crate::runtime::{Delivery, Runtime};
 use crate::schema::{FileKind, ToolDefinition, legal_name};
-use crate::sync::blocking;
 use crate::text::excerpt;
 use crate::tool::{Tool, ToolContext, tool_fn};
-use crate::transcript::{Prompt, Transcript};
+use crate::transcript::{Prompt, Resumption, Step, ToolCall, Transcript};
 
 #[async_trait]
 impl Tool for Agent {
@@ -26,36 +25,28 @@ impl Tool for Agent {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
-        let mut prompt = Prompt::from(
-            arguments["message"]
-                .as_str()
-                .ok_or("`message` is missing")?,
-        );
-        for (index, image) in arguments["images"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .enumerate()
-        {
-            let image = Image::from_base64(image["data"].as_str().unwrap_or_default());
-            prompt = prompt.with(image.map_err(|error| format!("images[{index}]: {error}"))?);
-        }
-        let attachments = arguments["attachments"].as_array().into_iter().flatten();
-        let urls: Vec<String> = attachments
-            .filter_map(|url| Some(url.as_str()?.to_owned()))
-            .collect();
-        if !urls.is_empty() {
-            prompt = blocking(move || {
-                urls.iter()
-                    .try_fold(prompt, |prompt, url| attach(prompt, url))
-            })
-            .await?;
-        }
         let mut hand_up = HandUp {
             transcript: Transcript::default(),
             cx,
         };
-        let task = Task::new(prompt).with_transcript(&mut hand_up.transcript);
+        let task = match cx.call().and_then(ToolCall::resumption) {
+            Some(Resumption {
+                paused,
+                step: Step::PassDown(decisions),
+                ..
+            }) => {
+                hand_up.transcript = paused.delegated().cloned().unwrap_or_default();
+                let mut task = Task::resume(&mut hand_up.transcript);
+                for (id, decision) in decisions {
+                    task = task.with_decision(id, decision.clone());
+                }
+                task
+            }
+            _ => {
+                let prompt = cx.work_on_arguments(move || prompt_of(&arguments)).await?;
+                Task::new(prompt).with_transcript(&mut hand_up.transcript)
+            }
+        };
         let outcome = Box::pin(self.run(task.with_context(&cx.child_run()))).await;
         let run = outcome.as_ref().unwrap_or_else(|failed| failed.run());
         let mut response = run.response().clone();
@@ -72,6 +63,23 @@ impl Tool for Agent {
             Err(failed) => Err(ToolError::from(Error::from(failed)).with_response(response)),
         }
     }
+}
+
+fn prompt_of(arguments: &Value) -> Result<Prompt, ToolError> {
+    let mut prompt = Prompt::from(
+        arguments["message"]
+            .as_str()
+            .ok_or("`message` is missing")?,
+    );
+    let listed = |name: &str| arguments[name].as_array().into_iter().flatten();
+    for image in listed("images") {
+        prompt = prompt.with(Image::from_base64(
+            image["data"].as_str().unwrap_or_default(),
+        )?);
+    }
+    Ok(listed("attachments")
+        .filter_map(Value::as_str)
+        .try_fold(prompt, attach)?)
 }
 
 /// The message may name the file by its id, so the id stands before it whatever tools the agent has.
@@ -100,7 +108,10 @@ struct HandUp<'a> {
 
 impl Drop for HandUp<'_> {
     fn drop(&mut self) {
-        self.transcript.release_media();
+        // A paused agent will look at its media again.
+        if !self.transcript.is_paused() {
+            self.transcript.release_media();
+        }
         self.cx.record().delegated = Some(std::mem::take(&mut self.transcript));
     }
 }

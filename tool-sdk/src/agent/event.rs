@@ -1,10 +1,17 @@
 //! What a streamed run reports.
 
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
 use super::Run;
+use crate::content::{Content, Image};
 use crate::run::{Activity, Progress, Report, ToolEnd};
 use crate::transcript::ToolCall;
 
 /// Something that happened in a streamed run.
+///
+/// With serde it is an object whose `type` is the variant's name in snake case, as for a server-sent
+/// event. Content is in MCP's shape. `finished` has what the caller gets, and not the transcript.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
@@ -16,7 +23,7 @@ pub enum Event {
     ToolStart(ToolCall),
     /// A tool reported progress.
     Progress(Progress),
-    /// A call was answered. These come in call order, once the whole batch is done.
+    /// A call was answered. It comes as the call ends, or after the whole batch if the agent has a runtime of your own.
     ToolEnd(ToolEnd),
     /// An event of an agent that this one delegated to.
     Delegated(Delegated),
@@ -66,5 +73,48 @@ impl Event {
             });
         }
         event
+    }
+}
+
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_json().serialize(serializer)
+    }
+}
+
+impl Event {
+    fn to_json(&self) -> Value {
+        let content = |image: &Image| Content::from(image.clone());
+        match self {
+            Self::Text(text) => json!({"type": "text", "text": text}),
+            Self::Reasoning(text) => json!({"type": "reasoning", "text": text}),
+            Self::ToolStart(call) => json!({"type": "tool_start", "call": call}),
+            Self::Progress(progress) => json!({
+                "type": "progress",
+                "call_id": progress.call_id(),
+                "done": progress.done(),
+                "total": progress.total(),
+                "message": progress.message(),
+                "preview": progress.preview().map(content),
+            }),
+            Self::ToolEnd(end) => json!({
+                "type": "tool_end",
+                "call": end.call(),
+                "status": end.status(),
+                "seconds": end.duration().as_secs_f64(),
+                "text": end.text(),
+                "images": end.images().iter().map(content).collect::<Vec<Content>>(),
+            }),
+            Self::Delegated(inner) => {
+                json!({"type": "delegated", "agent": inner.agent, "call_id": inner.call_id, "event": inner.event})
+            }
+            Self::Finished(run) => json!({
+                "type": "finished",
+                "text": run.text(),
+                "content": run.response().parts(),
+                "usage": run.usage(),
+                "stop_reason": run.stop_reason(),
+            }),
+        }
     }
 }

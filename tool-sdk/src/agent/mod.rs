@@ -9,6 +9,7 @@ mod run;
 mod stream;
 mod task;
 mod turns;
+mod typed;
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use event::{Delegated, Event};
 pub use run::{Run, RunError};
 pub use stream::RunStream;
 pub use task::Task;
+pub use typed::TypedRun;
 
 /// A model with instructions and tools. It asks the model, answers its calls, and asks again
 /// until the model has no more.
@@ -39,6 +41,7 @@ struct Inner {
     instructions: String,
     takes_attachments: bool,
     model: Box<dyn Model>,
+    fallbacks: Vec<Box<dyn Model>>,
     summariser: Option<Box<dyn Model>>,
     runtime: Box<dyn ToolRuntime>,
     /// Whether the host has wrapped the stock runtime.
@@ -62,12 +65,15 @@ impl Agent {
     ///
     /// A failed run's error keeps its transcript and images. Dropping the future stops the work.
     pub async fn run<'a>(&self, task: impl Into<Task<'a>>) -> Result<Run, RunError> {
-        turns::drive(&self.0, task.into(), None).await
+        turns::drive(&self.0, task.into(), None, None).await
     }
 
     /// Runs as [`run`](Self::run) does, with streamed requests, yielding events on the way.
     pub fn stream<'a>(&self, task: impl Into<Task<'a>>) -> RunStream<'a> {
-        RunStream::new(self.clone(), task.into())
+        let (agent, task) = (self.clone(), task.into());
+        RunStream::new(|watcher| async move {
+            Ok((turns::drive(&agent.0, task, Some(watcher), None).await?, ()))
+        })
     }
 }
 

@@ -56,6 +56,11 @@ impl Run {
         &self.0.transcript
     }
 
+    /// The whole conversation, without the rest of the run.
+    pub fn into_transcript(self) -> Transcript {
+        self.0.transcript
+    }
+
     /// The tokens that this run used, with those of the agents that it delegated to.
     pub fn usage(&self) -> Usage {
         self.0.usage
@@ -87,7 +92,7 @@ impl fmt::Debug for Run {
     }
 }
 
-/// A run that failed or was cancelled, with all that it had done.
+/// A run that failed, was cancelled or has paused, with all that it had done.
 ///
 /// Every call in its transcript is answered, so [`Task::resume`](crate::Task::resume) can continue it.
 pub struct RunError {

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt};
 use tokio::task::coop;
 
-use super::{Agent, Event, Run, RunError, Task, turns};
+use super::{Event, Run, RunError};
 use crate::run::{Backlog, Watcher};
 
 /// The events of a run, ending with [`Event::Finished`] or an error.
@@ -18,9 +18,11 @@ use crate::run::{Backlog, Watcher};
 /// that is 64 events behind gets longer pieces of text and only each call's latest progress, and
 /// the run waits for it before the next request. Timeouts keep running.
 #[must_use = "the run advances only while the stream is polled"]
-pub struct RunStream<'a> {
+pub struct RunStream<'a, T = ()> {
     reader: Reader,
-    state: State<'a>,
+    state: State<'a, T>,
+    /// Boxed, so that the stream is `Unpin` for any type.
+    value: Option<Box<T>>,
 }
 
 /// Closes the backlog as the stream is dropped, so that nothing waits for room in it.
@@ -32,22 +34,27 @@ impl Drop for Reader {
     }
 }
 
-enum State<'a> {
-    Running(BoxFuture<'a, Result<Run, RunError>>),
+enum State<'a, T> {
+    Running(BoxFuture<'a, Result<(Run, T), RunError>>),
     /// Holds the last item until the events before it are out.
     Ended(Option<Result<Run, RunError>>),
 }
 
-impl<'a> RunStream<'a> {
-    pub(super) fn new(agent: Agent, task: Task<'a>) -> Self {
+impl<'a, T> RunStream<'a, T> {
+    pub(super) fn new<F: Future<Output = Result<(Run, T), RunError>> + Send + 'a>(
+        run: impl FnOnce(Watcher) -> F,
+    ) -> Self {
         let backlog = Arc::new(Backlog::default());
-        let watcher = Watcher::new(backlog.clone());
         Self {
+            state: State::Running(Box::pin(run(Watcher::new(backlog.clone())))),
             reader: Reader(backlog),
-            state: State::Running(Box::pin(async move {
-                turns::drive(&agent.0, task, Some(watcher)).await
-            })),
+            value: None,
         }
+    }
+
+    /// The answer of [`stream_as`](crate::Agent::stream_as), once [`Event::Finished`] has come.
+    pub fn into_value(self) -> Option<T> {
+        self.value.map(|value| *value)
     }
 
     /// The next event, without needing a `StreamExt`.
@@ -56,18 +63,23 @@ impl<'a> RunStream<'a> {
     }
 }
 
-impl Stream for RunStream<'_> {
+impl<T> Stream for RunStream<'_, T> {
     type Item = Result<Event, RunError>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Self {
             reader: Reader(backlog),
             state,
+            value,
         } = &mut *self;
         if let State::Running(run) = state
             && let Poll::Ready(outcome) = run.as_mut().poll(cx)
         {
             backlog.close();
+            let outcome = outcome.map(|(run, answer)| {
+                *value = Some(Box::new(answer));
+                run
+            });
             *state = State::Ended(Some(outcome));
         }
         // Even a reader that always has an event waiting must let tokio's timers fire now and then.
@@ -85,7 +97,7 @@ impl Stream for RunStream<'_> {
     }
 }
 
-impl fmt::Debug for RunStream<'_> {
+impl<T> fmt::Debug for RunStream<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("RunStream").finish_non_exhaustive()
     }

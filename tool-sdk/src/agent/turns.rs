@@ -2,42 +2,56 @@
 
 use tracing::{Instrument, field};
 
+use super::batch::Batches;
 use super::run::Fields;
-use super::{Inner, Run, RunError, Task, batch, hooks};
+use super::{Inner, Run, RunError, Task, hooks};
 use crate::error::{Error, ErrorKind};
 use crate::model::Delta;
 use crate::run::{Activity, DepthLimit, RunContext, RunInfo, Watcher};
-use crate::runtime::{Destination, Forwarded, telemetry};
+use crate::runtime::{Destination, Forwarded, ToolRuntime, telemetry};
 use crate::text::excerpt;
-use crate::transcript::{Message, StopReason, Transcript};
+use crate::transcript::{Decision, Message, Prompt, Reply, StopReason, ToolCall, Transcript};
 use crate::turn::ModelTurn;
+
+/// How often a model that answers in words is asked again for a typed answer.
+const MOST_REMINDERS: usize = 2;
+
+/// What a run has to end in, if not a reply without calls.
+pub(super) trait Goal: Sync {
+    /// The agent's runtime, with the tool that the answer comes through.
+    fn runtime(&self) -> &dyn ToolRuntime;
+    fn tool_name(&self) -> String;
+    fn is_reached(&self) -> bool;
+}
 
 pub(super) async fn drive(
     agent: &Inner,
     task: Task<'_>,
     watcher: Option<Watcher>,
+    goal: Option<&dyn Goal>,
 ) -> Result<Run, RunError> {
-    let mut new_transcript = Transcript::default();
-    let transcript = task.transcript.unwrap_or(&mut new_transcript);
-
+    let Task {
+        mut prompt,
+        mut conversation,
+        decisions,
+        context,
+    } = task;
+    let transcript = conversation.transcript();
     // A resumed run's caller is still owed the images since the prompt.
-    let last_prompt = || {
-        transcript
-            .iter()
-            .rposition(|message| matches!(message, Message::User(_)))
-            .unwrap_or(0)
-    };
-    let start = if task.prompt.is_some() {
-        transcript.len()
-    } else {
-        last_prompt()
-    };
-    if let Some(prompt) = task.prompt {
+    let mut start = transcript
+        .iter()
+        .rposition(Message::is_from_user)
+        .unwrap_or(0);
+    // With decisions, the prompt waits until they are carried out.
+    if let Some(prompt) = prompt.take_if(|_| decisions.is_empty()) {
+        start = transcript.len();
         transcript.push(prompt);
     }
-    let mut cx = task.context.map(|cx| cx.fork()).unwrap_or_default();
+    let mut cx = context.map(|cx| cx.fork()).unwrap_or_default();
     let depth_limit = cx.limit_depth(agent.limits.max_depth());
+    cx.spending().start_run(agent.limits.max_total_tokens());
     cx.watch(watcher, &agent.name);
+    let runtime = goal.map_or(&*agent.runtime, Goal::runtime);
 
     let span = tracing::info_span!(
         "invoke_agent",
@@ -48,13 +62,18 @@ pub(super) async fn drive(
     );
     let mut turns = Turns {
         agent,
+        runtime,
+        goal,
         transcript,
-        model_turn: model_turn(agent, &cx),
+        model_turn: model_turn(agent, runtime, &cx),
         stop_reason: None,
         cx,
     };
     let outcome = async {
-        let outcome = turns.take_all(depth_limit).await;
+        let mut outcome = turns.begin(depth_limit, decisions, prompt).await;
+        if outcome.is_ok() {
+            outcome = turns.take_all().await;
+        }
         turns.conclude(start, outcome).await
     };
     let outcome = outcome.instrument(span.clone()).await;
@@ -64,10 +83,18 @@ pub(super) async fn drive(
     outcome
 }
 
-fn model_turn<'a>(agent: &'a Inner, cx: &RunContext) -> ModelTurn<'a> {
-    let mut turn = ModelTurn::new(&*agent.model, &*agent.runtime)
+fn model_turn<'a>(
+    agent: &'a Inner,
+    runtime: &'a dyn ToolRuntime,
+    cx: &RunContext,
+) -> ModelTurn<'a> {
+    let mut turn = ModelTurn::new(&*agent.model, runtime)
+        .with_hooks(agent.hooks.clone(), agent.limits.hook_timeout())
         .with_instructions(&agent.instructions)
         .of_agent(&agent.name);
+    for fallback in &agent.fallbacks {
+        turn = turn.with_fallback(&**fallback);
+    }
     if let Some(summariser) = &agent.summariser {
         turn = turn.with_summariser(&**summariser);
     }
@@ -82,6 +109,8 @@ fn model_turn<'a>(agent: &'a Inner, cx: &RunContext) -> ModelTurn<'a> {
 
 struct Turns<'a> {
     agent: &'a Inner,
+    runtime: &'a dyn ToolRuntime,
+    goal: Option<&'a dyn Goal>,
     transcript: &'a mut Transcript,
     cx: RunContext,
     model_turn: ModelTurn<'a>,
@@ -90,7 +119,13 @@ struct Turns<'a> {
 }
 
 impl Turns<'_> {
-    async fn take_all(&mut self, DepthLimit { deepest, levels }: DepthLimit) -> Result<(), Error> {
+    /// Does what comes before the first request. `prompt` is one that follows the `decisions`.
+    async fn begin(
+        &mut self,
+        DepthLimit { deepest, levels }: DepthLimit,
+        decisions: Vec<(String, Decision)>,
+        prompt: Option<Prompt>,
+    ) -> Result<(), Error> {
         let agent = self.agent;
         if self.cx.depth() > deepest {
             let message = format!(
@@ -101,60 +136,138 @@ impl Turns<'_> {
         }
         let starting = RunInfo::new(&agent.name, self.transcript, None, &self.cx);
         hooks::run_start(agent, &starting).await?;
-        match self.transcript.last() {
-            None => {
-                return Err(Error::config(
-                    "the transcript is empty, so there is nothing to resume; give a prompt",
-                ));
-            }
-            Some(Message::Assistant(reply)) if reply.calls().is_empty() => {
-                self.stop_reason = Some(reply.stop_reason());
-                return Ok(());
-            }
-            _ => {}
+        if self.transcript.is_empty() {
+            return Err(Error::config(
+                "the transcript is empty, so there is nothing to resume; give a prompt",
+            ));
         }
+        let calls = self
+            .model_turn
+            .resume(self.transcript, decisions, &self.cx)
+            .await?;
+        if !calls.is_empty() {
+            self.answer(&calls).await?;
+        }
+        match prompt {
+            Some(prompt) => self.transcript.push(prompt),
+            None => Box::pin(self.read_earlier_answer()).await?,
+        }
+        Ok(())
+    }
 
-        let cx = self.cx.clone();
-        for _ in 0..agent.limits.max_turns() {
-            if let Some(watcher) = cx.watcher() {
-                cx.cancellation()
-                    .run_until_cancelled(watcher.has_caught_up())
-                    .await;
+    /// A typed answer is not saved, but the call that gave it is.
+    async fn read_earlier_answer(&mut self) -> Result<(), Error> {
+        let (Some(goal), [.., Message::Assistant(reply), Message::Results(_)]) =
+            (self.goal, &self.transcript[..])
+        else {
+            return Ok(());
+        };
+        let mut calls = reply.calls();
+        self.model_turn
+            .recall_last_view(self.transcript, &self.cx)
+            .await?;
+        let name = goal.tool_name();
+        calls.retain(|call| call.name() == name);
+        if !calls.is_empty() {
+            self.runtime.gather(&calls, &self.cx).await;
+        }
+        Ok(())
+    }
+
+    async fn take_all(&mut self) -> Result<(), Error> {
+        let (mut requests, mut reminders) = (0, 0);
+        loop {
+            let last_words = match self.transcript.last() {
+                Some(Message::Assistant(reply)) if reply.each_call().next().is_none() => {
+                    Some(reply.stop_reason())
+                }
+                _ => None,
+            };
+            match (self.goal, last_words) {
+                (None, Some(reason)) => {
+                    self.stop_reason = Some(reason);
+                    return Ok(());
+                }
+                (Some(goal), None) if goal.is_reached() && !self.transcript.is_paused() => {
+                    return Ok(());
+                }
+                (Some(goal), Some(_)) => {
+                    self.remind(&goal.tool_name(), reminders)?;
+                    reminders += 1;
+                }
+                (_, None) => {}
             }
-            let reply = self.model_turn.ask(self.transcript, &cx).await?;
-            self.stop_reason = Some(reply.stop_reason());
-            // Sending a refusal back only invites the next one, so it stays out of the transcript.
-            if reply.stop_reason() == StopReason::Refusal {
-                let (model, word) = (
-                    agent.model.name(),
-                    reply.provider_stop_reason().unwrap_or("refusal"),
-                );
-                return Err(Error::new(
-                    ErrorKind::Refusal,
-                    format!(
-                        "{model} declined to answer ({word}). {}",
-                        excerpt(&reply.text(), 500)
-                    )
-                    .trim_end(),
-                ));
+            if requests == self.agent.limits.max_turns() && !self.transcript.is_paused() {
+                return Err(self.out_of_turns());
             }
+            requests += 1;
+            let reply = self.ask().await?;
             let calls = reply.calls();
             self.transcript.push(reply);
-            if calls.is_empty() {
-                return Ok(());
+            if !calls.is_empty() {
+                self.answer(&calls).await?;
             }
-            batch::answer(agent, &calls, self.transcript, &cx).await?;
         }
-        let message = format!(
-            "the agent `{}` has not finished after {} turns; resume its transcript, or raise `max_turns`",
-            agent.name,
-            agent.limits.max_turns()
-        );
-        Err(if cx.is_cancelled() {
-            Error::cancelled()
-        } else {
-            Error::new(ErrorKind::TurnLimit, message)
-        })
+    }
+
+    /// It asks in words, as the newest Claude models refuse to be made to call a tool.
+    fn remind(&mut self, tool: &str, earlier_reminders: usize) -> Result<(), Error> {
+        if earlier_reminders == MOST_REMINDERS {
+            let message = format!(
+                "the model of the agent `{}` answered in words {} times, and never called `{tool}`; the run's text has its last answer",
+                self.agent.name,
+                MOST_REMINDERS + 1
+            );
+            return Err(Error::new(ErrorKind::InvalidReply, message));
+        }
+        self.transcript.push(Prompt::reminder(format!(
+            "Give your answer by calling `{tool}`. An answer in words is not read."
+        )));
+        Ok(())
+    }
+
+    async fn ask(&mut self) -> Result<Reply, Error> {
+        if let Some(watcher) = self.cx.watcher() {
+            self.cx
+                .cancellation()
+                .run_until_cancelled(watcher.has_caught_up())
+                .await;
+        }
+        let reply = self.model_turn.ask(self.transcript, &self.cx).await?;
+        self.stop_reason = Some(reply.stop_reason());
+        // Sending a refusal back only invites the next one, so it stays out of the transcript.
+        if reply.stop_reason() == StopReason::Refusal {
+            let word = reply.provider_stop_reason().unwrap_or("refusal");
+            let message = format!(
+                "{} declined to answer ({word}). {}",
+                reply.model(),
+                excerpt(&reply.text(), 500)
+            );
+            return Err(Error::new(ErrorKind::Refusal, message.trim_end()));
+        }
+        Ok(reply)
+    }
+
+    async fn answer(&mut self, calls: &[ToolCall]) -> Result<(), Error> {
+        let batches = Batches {
+            agent: self.agent,
+            runtime: self.runtime,
+            cx: &self.cx,
+        };
+        batches.answer(calls, self.transcript).await
+    }
+
+    fn out_of_turns(&self) -> Error {
+        if self.cx.is_cancelled() {
+            return Error::cancelled();
+        }
+        let (name, most) = (&self.agent.name, self.agent.limits.max_turns());
+        Error::new(
+            ErrorKind::TurnLimit,
+            format!(
+                "the agent `{name}` has not finished after {most} turns; resume its transcript, or raise `max_turns`"
+            ),
+        )
     }
 
     async fn conclude(self, start: usize, outcome: Result<(), Error>) -> Result<Run, RunError> {
@@ -164,6 +277,7 @@ impl Turns<'_> {
             cx,
             model_turn,
             stop_reason,
+            ..
         } = self;
         let (for_caller, outcome) = match agent
             .runtime

@@ -104,6 +104,11 @@ impl Catalog {
         }
     }
 
+    /// The store that the last view was made with.
+    pub(crate) fn store(&self) -> Option<Arc<dyn AssetStore>> {
+        lock(&self.0).store.as_ref()?.upgrade()
+    }
+
     /// Lets the model recall what a tool has put in the store.
     pub(crate) fn allow(&self, id: AssetId) {
         lock(&self.0).allowed.insert(id);

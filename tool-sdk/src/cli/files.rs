@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::content::{Blob, Resource, attachment_uri, read_file};
 use crate::error::Error;
 use crate::run::RunContext;
-use crate::schema::{Checker, ToolDefinition};
+use crate::schema::ToolDefinition;
 use crate::transcript::Prompt;
 
 /// Attaches each such file to the conversation of `cx`, and returns the arguments with its id in the place of its path.
@@ -15,7 +15,7 @@ pub(super) fn attach(
     tool: &ToolDefinition,
     cx: &RunContext,
 ) -> Result<String, Error> {
-    let checker = Checker::new(tool.enforced()).map_err(Error::config)?;
+    let checker = tool.checker()?;
     // The runtime explains what is wrong with them.
     let Ok(mut arguments) = checker.read(&text, usize::MAX) else {
         return Ok(text);

@@ -82,7 +82,8 @@ impl Part {
         self.audience
     }
 
-    pub(crate) fn text(&self) -> Option<&str> {
+    /// Its text, if it is a text part.
+    pub fn text(&self) -> Option<&str> {
         match &self.content {
             Content::Text(text) => Some(text),
             _ => None,
@@ -110,7 +111,8 @@ impl Part {
         }
     }
 
-    pub(crate) fn image(&self) -> Option<Image> {
+    /// Its image, if it is one or is a resource that holds one.
+    pub fn image(&self) -> Option<Image> {
         Image::from_bytes(self.image_data()?.clone()).ok()
     }
 

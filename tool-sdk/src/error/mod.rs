@@ -28,6 +28,9 @@ struct Inner {
     source: Option<Source>,
     #[cfg(feature = "runtime")]
     complaint: Option<Complaint>,
+    /// Whether no other request may be made in its place.
+    #[cfg(feature = "runtime")]
+    is_final: bool,
 }
 
 /// What went wrong, broadly.
@@ -74,6 +77,10 @@ pub enum ErrorKind {
     Tool,
     /// Anything else.
     Other,
+    /// Calls are pending. Resume the transcript with a decision for them.
+    Paused,
+    /// The run and its delegates have used all of `max_total_tokens`.
+    TokenLimit,
 }
 
 impl Error {
@@ -88,6 +95,8 @@ impl Error {
             source: None,
             #[cfg(feature = "runtime")]
             complaint: None,
+            #[cfg(feature = "runtime")]
+            is_final: false,
         }))
     }
 
@@ -95,6 +104,27 @@ impl Error {
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Source>) -> Self {
         self.0.source = Some(source.into());
+        self
+    }
+
+    /// Sets the HTTP status that a provider answered with.
+    #[must_use]
+    pub fn with_status(mut self, status: u16) -> Self {
+        self.0.status = Some(status);
+        self
+    }
+
+    /// Sets the provider's id for the request.
+    #[must_use]
+    pub fn with_request_id(mut self, id: impl Into<String>) -> Self {
+        self.0.request_id = Some(id.into());
+        self
+    }
+
+    /// Sets how long the provider asked us to wait.
+    #[must_use]
+    pub fn with_retry_after(mut self, wait: Duration) -> Self {
+        self.0.retry_after = Some(wait);
         self
     }
 
@@ -143,6 +173,7 @@ impl Error {
                 .unwrap_or_else(|| Complaint::read(self.status(), "", &self.0.message))
         };
         match self.kind() {
+            _ if self.0.is_final => None,
             ErrorKind::ContextTooLong => match read() {
                 size @ (Complaint::TooManyTokens { .. } | Complaint::TooManyBytes { .. }) => {
                     Some(size)
@@ -156,6 +187,22 @@ impl Error {
             ErrorKind::InvalidRequest => Some(read()),
             _ => None,
         }
+    }
+
+    /// For a hook's error, and for one that came after text had been streamed.
+    pub(crate) fn into_final(mut self) -> Self {
+        self.0.is_final = true;
+        self
+    }
+
+    /// Whether another model might well answer the same request.
+    pub(crate) fn is_outage(&self) -> bool {
+        use ErrorKind::{Connection, Overloaded, Quota, RateLimit, Timeout};
+        !self.0.is_final
+            && matches!(
+                self.kind(),
+                Connection | Overloaded | Quota | RateLimit | Timeout
+            )
     }
 
     /// Adds a sentence to the message.

@@ -153,8 +153,8 @@ impl ModelRequest {
             })
     }
 
-    /// Whether trying again would repeat something that the listener has heard.
-    pub(crate) fn has_emitted(&self) -> bool {
+    /// Whether the listener has heard anything, so that trying again would repeat it.
+    pub fn has_emitted(&self) -> bool {
         self.listener
             .as_ref()
             .is_some_and(|listener| listener.has_heard.load(Ordering::Relaxed))

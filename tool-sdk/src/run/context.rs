@@ -3,20 +3,23 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
 use super::outcomes::Outcomes;
+use super::spending::Spending;
 #[cfg(feature = "agent")]
 use super::{Activity, Watcher};
 use super::{Brief, Hook, Hooks, Progress};
 use crate::assets::Catalog;
-use crate::content::{RunId, Target};
+use crate::content::{Image, RunId, Target};
 use crate::error::Error;
 use crate::media::image::SentImage;
+use crate::schema::ToolDefinition;
 use crate::sync::lock;
-use crate::transcript::Usage;
+use crate::transcript::{ToolCall, Usage};
 
 /// Everything that belongs to one run rather than to the agent or runtime: values for tools,
 /// hooks, cancellation, and the assets that the model may recall.
@@ -43,13 +46,20 @@ pub struct RunContext {
 
 type ProgressListener = Arc<dyn Fn(&Progress) + Send + Sync>;
 
+type ToolFilter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
+/// Whether a runtime's policy lets its caller see a preview from this call.
+pub(crate) type PreviewGate = Arc<dyn Fn(&Image, &ToolCall) -> bool + Send + Sync>;
+
 /// What a run passes down to the runs that it delegates to.
 #[derive(Clone, Default)]
 struct Inherited {
     /// The host's own. The library keeps nothing here.
     values: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
     hooks: Hooks,
+    tool_filters: Vec<ToolFilter>,
     progress_listeners: Vec<ProgressListener>,
+    /// One for each delegation above, with its call.
+    preview_gates: Vec<(PreviewGate, ToolCall)>,
     #[cfg(feature = "agent")]
     watcher: Option<Watcher>,
     #[cfg(feature = "agent")]
@@ -73,9 +83,7 @@ struct State {
     depth: usize,
     /// The call that started this run; empty if the host did.
     parent_call: Box<str>,
-
-    parent: Option<Arc<State>>,
-    usage: Mutex<Usage>,
+    spending: Arc<Spending>,
     catalog: Catalog,
     in_view: Mutex<InView>,
     outcomes: Outcomes,
@@ -107,6 +115,31 @@ impl RunContext {
     pub fn with_hook(mut self, hook: impl Hook + 'static) -> Self {
         self.inherited_mut().hooks.0.push(Arc::new(hook));
         self
+    }
+
+    /// Offers only the tools for which `filter` is true, in this run and those that it delegates to.
+    ///
+    /// To the model, any other tool does not exist. A tool has to pass every filter that was added.
+    /// The library's own tools, such as `recall`, are not put to it.
+    #[must_use]
+    pub fn with_tool_filter(
+        mut self,
+        filter: impl Fn(&ToolDefinition) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.inherited_mut().tool_filters.push(Arc::new(filter));
+        self
+    }
+
+    /// Whether `tool` passes the filters, for a runtime of your own. If one panics, it does not.
+    pub fn allows_tool(&self, tool: &ToolDefinition) -> bool {
+        let passes =
+            |filter: &ToolFilter| catch_unwind(AssertUnwindSafe(|| filter(tool))).unwrap_or(false);
+        self.inherited.tool_filters.iter().all(passes)
+    }
+
+    /// The hooks that were added, in order, for a runtime of your own.
+    pub fn hooks(&self) -> &[Arc<dyn Hook>] {
+        &self.inherited.hooks.0
     }
 
     /// Calls `listener` whenever a tool reports progress, after any earlier listener.
@@ -148,7 +181,7 @@ impl RunContext {
 
     /// The tokens that agents and [`ModelTurn`](crate::ModelTurn)s have used under this context so far, delegated runs included.
     pub fn usage(&self) -> Usage {
-        *lock(&self.state.usage)
+        self.state.spending.usage()
     }
 
     /// Runs `work`, unless the run is cancelled first.
@@ -167,11 +200,23 @@ impl RunContext {
         Arc::make_mut(&mut self.inherited)
     }
 
-    pub(super) fn hooks(&self) -> &Hooks {
-        &self.inherited.hooks
+    /// The same run, for a call that is ours and not the host's business.
+    pub(crate) fn unguarded(&self) -> Self {
+        let mut cx = self.clone();
+        let inherited = cx.inherited_mut();
+        inherited.hooks = Hooks::default();
+        inherited.tool_filters.clear();
+        cx
     }
 
-    pub(crate) fn report(&self, progress: Progress) {
+    pub(crate) fn with_preview_gate(mut self, gate: PreviewGate, call: ToolCall) -> Self {
+        self.inherited_mut().preview_gates.push((gate, call));
+        self
+    }
+
+    pub(crate) fn report(&self, mut progress: Progress) {
+        let gates = &self.inherited.preview_gates;
+        progress.keep_preview_if(|image| gates.iter().all(|(gate, call)| gate(image, call)));
         for listener in &self.inherited.progress_listeners {
             listener(&progress);
         }
@@ -189,8 +234,10 @@ impl RunContext {
         self.nested(cancellation, self.depth() + 1, call_id)
     }
 
-    /// A context with state of its own, so that runs can share the one that the host made.
-    pub(crate) fn fork(&self) -> Self {
+    /// A context with the same values, hooks and filters, for one conversation among several. It can be
+    /// cancelled alone, is cancelled with this one, and adds its usage to this one's.
+    #[must_use]
+    pub fn fork(&self) -> Self {
         self.nested(self.cancellation(), self.depth(), &self.state.parent_call)
     }
 
@@ -199,7 +246,7 @@ impl RunContext {
             cancellation: cancellation.child_token(),
             depth,
             parent_call: parent_call.into(),
-            parent: Some(self.state.clone()),
+            spending: Spending::below(&self.state.spending),
             ..State::default()
         };
         Self {
@@ -209,10 +256,8 @@ impl RunContext {
         }
     }
 
-    pub(crate) fn add_usage(&self, usage: Usage) {
-        for state in std::iter::successors(Some(&self.state), |state| state.parent.as_ref()) {
-            *lock(&state.usage) += usage;
-        }
+    pub(crate) fn spending(&self) -> &Spending {
+        &self.state.spending
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
 
 use super::RunContext;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::schema::ToolDefinition;
-use crate::transcript::{Message, ToolCall, ToolResult};
+use crate::sync::{Grace, Interruption};
+use crate::transcript::{Decision, Message, Reply, ToolCall, ToolResult, Usage};
 
 /// Watches and steers runs and calls. Implement the methods that you need.
 ///
@@ -43,13 +45,26 @@ pub trait Hook: Send + Sync {
         Ok(())
     }
 
+    /// Runs before each request to a model, those for a summary or after a refusal too. An error ends the run.
+    async fn before_request(&self, _request: &RequestInfo<'_>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Runs after each reply, once its tokens are counted. An error ends the run, and the reply is not kept.
+    async fn after_reply(&self, _request: &RequestInfo<'_>, _reply: &Reply) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Runs once a call's arguments are repaired and valid. It may wait, as for a person's
     /// approval: the call's timeout has not started, and cancelling the run still ends the wait.
+    ///
+    /// A call that was [deferred](Decision::Defer) comes here again once it [is approved](CallInfo::is_approved).
+    /// It can then still be denied, but not deferred, and is changed only if the host has changed it.
     async fn before_call(&self, _call: &CallInfo<'_>) -> Decision {
         Decision::Allow
     }
 
-    /// Runs for every result, errors included, before anything else sees it.
+    /// Runs for every result, errors included, before anything else sees it. A deferred call has none until it is decided.
     async fn after_call(&self, _call: &CallInfo<'_>, _result: &mut ToolResult) {}
 
     /// Runs when an agent's run ends, also in failure, unless its future was dropped.
@@ -62,6 +77,14 @@ macro_rules! forward_hook {
         impl<T: Hook + ?Sized> Hook for $pointer {
             async fn run_start(&self, run: &RunInfo<'_>) -> Result<(), Error> {
                 (**self).run_start(run).await
+            }
+
+            async fn before_request(&self, request: &RequestInfo<'_>) -> Result<(), Error> {
+                (**self).before_request(request).await
+            }
+
+            async fn after_reply(&self, request: &RequestInfo<'_>, reply: &Reply) -> Result<(), Error> {
+                (**self).after_reply(request, reply).await
             }
 
             async fn before_call(&self, call: &CallInfo<'_>) -> Decision {
@@ -80,18 +103,6 @@ macro_rules! forward_hook {
 }
 
 forward_hook!(Arc<T>, Box<T>, &T);
-
-/// What a hook wants done with a call.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Decision {
-    /// Go on.
-    Allow,
-    /// Do not run it, and tell the model why. Later hooks are not asked.
-    Deny(String),
-    /// Go on with these arguments, which are checked against the schema again.
-    Change(Value),
-}
 
 /// The call that a hook is asked about.
 #[derive(Clone, Copy)]
@@ -118,9 +129,17 @@ impl<'a> CallInfo<'a> {
         }
     }
 
-    /// The call as the model made it.
+    /// The call as the model made it. One that came through `call_tool` has the real tool's name and arguments.
     pub fn call(&self) -> &'a ToolCall {
         self.call
+    }
+
+    /// Whether the call was deferred earlier, and the host has now let it go on.
+    pub fn is_approved(&self) -> bool {
+        matches!(
+            self.call.decision(),
+            Some(Decision::Allow | Decision::Change(_))
+        )
     }
 
     /// The tool; `None` only after a call to an unknown one.
@@ -191,6 +210,64 @@ impl<'a> RunInfo<'a> {
     }
 }
 
+/// The request to a model that a hook is told about.
+#[derive(Clone, Copy, Debug)]
+pub struct RequestInfo<'a> {
+    model: &'a str,
+    messages: &'a [Message],
+    context: &'a RunContext,
+}
+
+impl<'a> RequestInfo<'a> {
+    /// Describes a request, for testing a hook.
+    pub fn new(model: &'a str, messages: &'a [Message], context: &'a RunContext) -> Self {
+        Self {
+            model,
+            messages,
+            context,
+        }
+    }
+
+    /// The model's name.
+    pub fn model(&self) -> &'a str {
+        self.model
+    }
+
+    /// What the model is sent, which is its view of the conversation.
+    pub fn messages(&self) -> &'a [Message] {
+        self.messages
+    }
+
+    /// The tokens of the whole run so far: those of the agent that the host started, and of all its delegates.
+    pub fn total_usage(&self) -> Usage {
+        self.context.spending().of_whole_run()
+    }
+
+    /// The run's context.
+    pub fn context(&self) -> &'a RunContext {
+        self.context
+    }
+}
+
+/// Waits for a hook's `method`, and turns a hang or a panic in it into an error.
+pub(crate) async fn bounded<T>(
+    method: &str,
+    work: impl Future<Output = T>,
+    limit: Duration,
+    grace: &Grace,
+    cx: &RunContext,
+) -> Result<T, Error> {
+    grace.wait(work, limit, cx.cancellation()).await.map_err(|cause| match cause {
+        Interruption::Cancelled => Error::cancelled(),
+        Interruption::TimedOut(limit) => Error::new(
+            ErrorKind::Timeout,
+            format!("a hook's `{method}` did not finish within {limit:?}; make it quicker, or raise `hook_timeout`"),
+        ),
+        // A delegate's error goes to the model above, so the panic's own words are only the source.
+        Interruption::Panicked(text) => Error::new(ErrorKind::Other, format!("a hook's `{method}` panicked; this error's source has its message")).with_source(text),
+    })
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Hooks(pub Vec<Arc<dyn Hook>>);
 
@@ -200,6 +277,6 @@ impl Hooks {
         &'a self,
         cx: &'a RunContext,
     ) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Clone + Send {
-        self.0.iter().chain(&cx.hooks().0)
+        self.0.iter().chain(cx.hooks())
     }
 }

@@ -62,6 +62,9 @@ settings! {
         /// The most tokens in one request, as estimated: no limit but the model's own
         /// [window](crate::Capabilities::context_tokens). Set a lower one to save money.
         max_context_tokens, with_max_context_tokens: Option<usize> = None;
+        /// The most tokens that a run and its delegates may read and write: no limit. No request is
+        /// started past it. In a loop of your own, it holds for the context.
+        max_total_tokens, with_max_total_tokens: u64 = u64::MAX;
         /// The largest arguments of one call: 32 MiB.
         max_argument_bytes, with_max_argument_bytes: usize = 32 << 20;
         /// How long a call may take, unless its tool says otherwise: 120 seconds.
@@ -109,6 +112,7 @@ impl Limits {
             ("hook_timeout", self.hook_timeout.is_zero()),
             ("store_timeout", self.store_timeout.is_zero()),
             ("max_concurrent_calls", self.max_concurrent_calls == 0),
+            ("max_total_tokens", self.max_total_tokens == 0),
             ("max_turns", self.max_turns == 0),
         ];
         match zeros.into_iter().find(|(_, is_zero)| *is_zero) {

@@ -15,12 +15,14 @@ mod limits;
 #[cfg(feature = "runtime")]
 mod outcomes;
 mod progress;
+#[cfg(feature = "runtime")]
+mod spending;
 
 pub use progress::Progress;
 #[cfg(feature = "runtime")]
 pub use {
     context::RunContext,
-    hook::{CallInfo, Decision, Hook, RunInfo},
+    hook::{CallInfo, Hook, RequestInfo, RunInfo},
     limits::Limits,
 };
 
@@ -35,6 +37,6 @@ pub(crate) use {
 #[cfg(feature = "runtime")]
 pub(crate) use {
     brief::{Blame, Brief},
-    context::InView,
-    hook::Hooks,
+    context::{InView, PreviewGate},
+    hook::{Hooks, bounded},
 };

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::content::Image;
+
 /// How far a call has come.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Progress {
@@ -9,6 +11,7 @@ pub struct Progress {
     done: f64,
     total: Option<f64>,
     message: Option<String>,
+    preview: Option<Image>,
 }
 
 impl Progress {
@@ -19,6 +22,7 @@ impl Progress {
             done: done.into(),
             total: None,
             message: None,
+            preview: None,
         }
     }
 
@@ -34,6 +38,24 @@ impl Progress {
     pub fn with_message(mut self, message: impl Into<String>) -> Self {
         self.message = Some(message.into());
         self
+    }
+
+    /// Adds a picture of the work so far, for whoever watches the run. It is subject to the policy
+    /// for the caller, and goes to no model, transcript, hook or MCP client.
+    #[must_use]
+    pub fn with_preview(mut self, preview: Image) -> Self {
+        self.preview = Some(preview);
+        self
+    }
+
+    /// The picture of the work so far.
+    pub fn preview(&self) -> Option<&Image> {
+        self.preview.as_ref()
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn keep_preview_if(&mut self, is_allowed: impl FnOnce(&Image) -> bool) {
+        self.preview = self.preview.take().filter(is_allowed);
     }
 
     #[cfg(feature = "runtime")]

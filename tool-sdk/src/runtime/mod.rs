@@ -2,6 +2,7 @@
 
 mod builtin;
 mod converter;
+mod final_answer;
 mod forward;
 mod gather;
 mod known;
@@ -21,6 +22,7 @@ use crate::schema::ToolDefinition;
 use crate::transcript::{Message, ToolCall, ToolResult};
 
 pub use converter::Converter;
+pub use final_answer::FinalAnswer;
 pub use forward::{Delivery, Forwarded};
 
 pub use policy::ForwardPolicy;

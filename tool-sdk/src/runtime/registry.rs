@@ -3,18 +3,37 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
+use super::builtin::{finder, recall};
 use super::telemetry::CallMeter;
 use crate::error::Error;
+use crate::run::RunContext;
 use crate::schema::{Checker, MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name};
 use crate::sync::lock;
 use crate::text::{excerpt, nearest};
 use crate::tool::{Tool, Toolbox};
+
+/// How the model comes to know of a tool.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Exposure {
+    Declared,
+    /// Through `find_tools`.
+    Searchable,
+    /// Declared, and never put to a run's filter.
+    BuiltIn,
+}
+
+#[derive(Clone)]
+pub(super) struct Source {
+    pub toolbox: Arc<dyn Toolbox>,
+    pub exposure: Exposure,
+}
 
 pub(super) struct Entry {
     pub tool: Arc<dyn Tool>,
     pub definition: ToolDefinition,
     pub checker: Arc<Checker>,
     pub meter: CallMeter,
+    pub exposure: Exposure,
     /// Which toolbox it came from.
     source: usize,
 }
@@ -22,25 +41,24 @@ pub(super) struct Entry {
 /// The tools at one moment. A batch of calls keeps the one that it started with.
 #[derive(Default)]
 pub(super) struct Snapshot {
-    pub entries: Vec<Entry>,
+    entries: Vec<Entry>,
     by_name: BTreeMap<String, usize>,
     revisions: Vec<u64>,
+    pub has_search: bool,
 }
 
 pub(super) struct Registry {
-    sources: Vec<Arc<dyn Toolbox>>,
+    sources: Vec<Source>,
     current: Mutex<Arc<Snapshot>>,
 }
 
 impl Registry {
-    pub(super) fn new(sources: Vec<Arc<dyn Toolbox>>) -> Result<Self, Error> {
-        let mut snapshot = Snapshot {
-            revisions: vec![0; sources.len()],
-            ..Snapshot::default()
-        };
+    pub(super) fn new(sources: Vec<Source>) -> Result<Self, Error> {
+        let mut snapshot = Snapshot::open(&sources, vec![0; sources.len()]);
         for (source, tool) in all_tools(&sources) {
-            snapshot.add(source, tool)?;
+            snapshot.add(source, sources[source].exposure, tool)?;
         }
+        snapshot.add_search()?;
         Ok(Self {
             sources,
             current: Mutex::new(Arc::new(snapshot)),
@@ -55,47 +73,50 @@ impl Registry {
     pub(super) async fn refresh(&self) {
         let mut revisions = Vec::with_capacity(self.sources.len());
         for source in &self.sources {
-            revisions.push(source.revision().await);
+            revisions.push(source.toolbox.revision().await);
         }
         let previous = self.current();
         if previous.revisions == revisions {
             return;
         }
-        let mut snapshot = Snapshot {
-            revisions,
-            ..Snapshot::default()
-        };
+        let mut snapshot = Snapshot::open(&self.sources, revisions);
         let tools: Vec<(usize, Arc<dyn Tool>)> = all_tools(&self.sources).collect();
         // A newcomer must not take over the name of a tool that is still there.
         let holders: HashMap<&str, usize> = tools
             .iter()
             .filter_map(|(source, tool)| {
                 previous
-                    .find(tool.definition().name())
+                    .entry(tool.definition().name())
                     .filter(|entry| entry.source == *source)
             })
             .map(|entry| (entry.definition.name(), entry.source))
             .collect();
+        let warn = |outcome: Result<(), Error>| {
+            if let Err(error) = outcome {
+                tracing::warn!(%error, "a tool is left out");
+            }
+        };
         for (source, tool) in &tools {
             let name = tool.definition().name().to_owned();
             let is_usurper = holders
                 .get(name.as_str())
-                .is_some_and(|holder| holder != source);
-            if let Err(error) = if is_usurper {
+                .is_some_and(|holder| holder != source)
+                || (snapshot.has_search && finder::NAMES.contains(&name.as_str()));
+            warn(if is_usurper {
                 Err(duplicate(&name))
             } else {
-                snapshot.add(*source, tool.clone())
-            } {
-                tracing::warn!(%error, "a tool is left out");
-            }
+                snapshot.add(*source, self.sources[*source].exposure, tool.clone())
+            });
         }
+        warn(snapshot.add_search());
         *lock(&self.current) = Arc::new(snapshot);
     }
 }
 
-fn all_tools(sources: &[Arc<dyn Toolbox>]) -> impl Iterator<Item = (usize, Arc<dyn Tool>)> {
+fn all_tools(sources: &[Source]) -> impl Iterator<Item = (usize, Arc<dyn Tool>)> {
     sources.iter().enumerate().flat_map(|(index, source)| {
         source
+            .toolbox
             .clone()
             .tools()
             .into_iter()
@@ -105,9 +126,7 @@ fn all_tools(sources: &[Arc<dyn Toolbox>]) -> impl Iterator<Item = (usize, Arc<d
 
 fn duplicate(name: &str) -> Error {
     let advice = match name {
-        super::builtin::recall::NAME => {
-            "rename yours, or turn the built-in one off with `.recall(false)`"
-        }
+        recall::NAME => "rename yours, or turn the built-in one off with `.recall(false)`",
         _ => {
             "rename one with `#[tool(name = \"...\")]`, an agent's `.name(...)` or `Adjusted`, or give an MCP server a prefix"
         }
@@ -115,8 +134,25 @@ fn duplicate(name: &str) -> Error {
     Error::config(format!("two tools are named `{name}`; {advice}"))
 }
 
+impl Entry {
+    fn is_for(&self, cx: &RunContext) -> bool {
+        self.exposure == Exposure::BuiltIn || cx.allows_tool(&self.definition)
+    }
+}
+
 impl Snapshot {
-    fn add(&mut self, source: usize, tool: Arc<dyn Tool>) -> Result<(), Error> {
+    fn open(sources: &[Source], revisions: Vec<u64>) -> Self {
+        let has_search = sources
+            .iter()
+            .any(|source| source.exposure == Exposure::Searchable);
+        Self {
+            revisions,
+            has_search,
+            ..Self::default()
+        }
+    }
+
+    fn add(&mut self, source: usize, exposure: Exposure, tool: Arc<dyn Tool>) -> Result<(), Error> {
         let definition = tool.definition();
         let name = definition.name();
         if !is_legal_name(name) {
@@ -129,32 +165,58 @@ impl Snapshot {
         if self.by_name.contains_key(name) {
             return Err(duplicate(name));
         }
-        let checker = Checker::new(definition.enforced())
-            .map_err(|cause| Error::config(format!("the tool `{name}` cannot be used: {cause}")))?;
+        let checker = definition.checker()?;
         self.by_name.insert(name.to_owned(), self.entries.len());
         self.entries.push(Entry {
             meter: CallMeter::new(name),
             tool,
             definition,
-            checker: Arc::new(checker),
+            checker,
+            exposure,
             source,
         });
         Ok(())
     }
 
-    pub(super) fn find(&self, name: &str) -> Option<&Entry> {
+    fn add_search(&mut self) -> Result<(), Error> {
+        if !self.has_search {
+            return Ok(());
+        }
+        let searchable = self
+            .entries
+            .iter()
+            .filter(|entry| entry.exposure == Exposure::Searchable);
+        let tools = finder::tools(searchable.map(|entry| entry.definition.clone()).collect());
+        tools
+            .into_iter()
+            .try_for_each(|tool| self.add(usize::MAX, Exposure::BuiltIn, tool))
+    }
+
+    fn entry(&self, name: &str) -> Option<&Entry> {
         self.by_name.get(name).map(|index| &self.entries[*index])
     }
 
-    pub(super) fn explain_unknown(&self, name: &str) -> String {
-        let names = || self.entries.iter().map(|entry| entry.definition.name());
-        let advice = match nearest(name, names()) {
+    /// A tool that the run's filter hides is not found, so nothing that follows can tell of it.
+    pub(super) fn find(&self, name: &str, cx: &RunContext) -> Option<&Entry> {
+        self.entry(name).filter(|entry| entry.is_for(cx))
+    }
+
+    /// The tools that a request names.
+    pub(super) fn declared(&self, cx: &RunContext) -> impl Iterator<Item = &ToolDefinition> {
+        let entries = self
+            .entries
+            .iter()
+            .filter(|entry| entry.exposure != Exposure::Searchable && entry.is_for(cx));
+        entries.map(|entry| &entry.definition)
+    }
+
+    pub(super) fn explain_unknown(&self, name: &str, cx: &RunContext) -> String {
+        let callable = self.entries.iter().filter(|entry| entry.is_for(cx));
+        let declared: Vec<&str> = self.declared(cx).map(ToolDefinition::name).collect();
+        let advice = match nearest(name, callable.map(|entry| entry.definition.name())) {
             Some(nearest) => format!("Did you mean `{nearest}`?"),
-            None if self.entries.is_empty() => "There are no tools.".to_owned(),
-            None => format!(
-                "The tools are: {}.",
-                excerpt(&names().collect::<Vec<&str>>().join(", "), 2000)
-            ),
+            None if declared.is_empty() => "There are no tools.".to_owned(),
+            None => format!("The tools are: {}.", excerpt(&declared.join(", "), 2000)),
         };
         format!("There is no tool named `{}`. {advice}", excerpt(name, 100))
     }

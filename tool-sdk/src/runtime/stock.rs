@@ -7,17 +7,17 @@ use async_trait::async_trait;
 
 use super::builtin::recall::Recall;
 use super::forward::Offer;
-use super::registry::Registry;
+use super::registry::{Exposure, Registry, Source};
 use super::{Converter, Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
 use crate::assets::{AssetStore, MemoryStore, StoreAccess};
 use crate::content::{Blob, Image};
 use crate::error::Error;
 use crate::media::{document, image};
-use crate::model::preamble_load;
-use crate::run::{Hook, Hooks, Limits, RunContext};
+use crate::model::{Capabilities, preamble_load};
+use crate::run::{Hook, Hooks, Limits, PreviewGate, RunContext};
 use crate::schema::ToolDefinition;
 use crate::tool::{Tool, Toolbox};
-use crate::transcript::{Message, ToolCall, ToolResult};
+use crate::transcript::{Message, Reply, ToolCall, ToolResult};
 
 /// Runs tools and forwards their results, for our agent, an MCP server or a loop of your own.
 ///
@@ -44,6 +44,7 @@ pub struct Runtime(Arc<Inner>);
 struct Inner {
     settings: Settings,
     registry: Registry,
+    preview_gate: PreviewGate,
 }
 
 #[derive(Clone)]
@@ -83,7 +84,7 @@ impl Settings {
 #[must_use]
 pub struct RuntimeBuilder {
     settings: Settings,
-    sources: Vec<Arc<dyn Toolbox>>,
+    sources: Vec<Source>,
 }
 
 impl Runtime {
@@ -102,15 +103,34 @@ impl Runtime {
         }
     }
 
-    /// The definitions as they were last seen, without asking any toolbox.
-    pub(crate) fn known_definitions(&self) -> Vec<ToolDefinition> {
-        self.0
-            .registry
-            .current()
-            .entries
+    /// Runs `calls`, and gives their results fitted for `model`, for a framework that keeps the conversation itself.
+    ///
+    /// The view's messages are the results and then, if the model takes no media in a result, a user's
+    /// message with that. Ids work across batches that share `cx`, but each batch is budgeted alone.
+    pub async fn answer(
+        &self,
+        calls: &[ToolCall],
+        model: &Capabilities,
+        cx: &RunContext,
+    ) -> Result<Forwarded, Error> {
+        let reply = calls
             .iter()
-            .map(|entry| entry.definition.clone())
-            .collect()
+            .cloned()
+            .fold(Reply::default(), Reply::with_call);
+        let turn = [reply.into(), self.gather(calls, cx).await.into()];
+        let mut view = self.forward(&turn, Destination::Model(model), cx).await?;
+        let results = view
+            .messages()
+            .iter()
+            .position(|message| matches!(message, Message::Results(_)));
+        let start = results.unwrap_or(view.messages().len());
+        view.messages_mut().drain(..start);
+        Ok(view)
+    }
+
+    /// The definitions as they were last seen, without asking any toolbox.
+    pub(crate) fn known_definitions(&self, cx: &RunContext) -> Vec<ToolDefinition> {
+        self.0.registry.current().declared(cx).cloned().collect()
     }
 }
 
@@ -121,8 +141,21 @@ impl RuntimeBuilder {
     }
 
     /// Adds the tools of a `#[tool] impl` or an MCP server.
-    pub fn tools(mut self, toolbox: impl Toolbox + 'static) -> Self {
-        self.sources.push(Arc::new(toolbox));
+    pub fn tools(self, toolbox: impl Toolbox + 'static) -> Self {
+        self.source(toolbox, Exposure::Declared)
+    }
+
+    /// Adds tools that stay out of the request, as for a server with hundreds. The model gets two
+    /// tools in their place: `find_tools` to search them by words, and `call_tool` to call one.
+    pub fn searchable_tools(self, toolbox: impl Toolbox + 'static) -> Self {
+        self.source(toolbox, Exposure::Searchable)
+    }
+
+    fn source(mut self, toolbox: impl Toolbox + 'static, exposure: Exposure) -> Self {
+        self.sources.push(Source {
+            toolbox: Arc::new(toolbox),
+            exposure,
+        });
         self
     }
 
@@ -166,11 +199,19 @@ impl RuntimeBuilder {
     pub fn build(mut self) -> Result<Runtime, Error> {
         self.settings.limits.check()?;
         if self.settings.has_recall {
-            let recall = Recall::new(&self.settings);
-            self = self.tool(recall);
+            let recall: Arc<dyn Tool> = Arc::new(Recall::new(&self.settings));
+            self = self.source(vec![recall], Exposure::BuiltIn);
         }
         let registry = Registry::new(self.sources)?;
+        let settings = self.settings.clone();
+        let preview_gate = move |image: &Image, call: &ToolCall| {
+            let result = ToolResult::new(call, Ok(image.clone().into()));
+            settings.limits.max_result_images() > 0
+                && settings.admit(image.data()).is_ok()
+                && settings.policy.lets_caller_have(image.data(), &result)
+        };
         Ok(Runtime(Arc::new(Inner {
+            preview_gate: Arc::new(preview_gate),
             settings: self.settings,
             registry,
         })))
@@ -179,14 +220,18 @@ impl RuntimeBuilder {
 
 #[async_trait]
 impl ToolRuntime for Runtime {
-    async fn definitions(&self, _: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+    async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
         self.0.registry.refresh().await;
-        Ok(self.known_definitions())
+        Ok(self.known_definitions(cx))
     }
 
     async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
-        let Inner { settings, registry } = &*self.0;
-        gather::gather(settings, &registry.current(), calls, cx).await
+        let Inner {
+            settings,
+            registry,
+            preview_gate,
+        } = &*self.0;
+        gather::gather(settings, &registry.current(), preview_gate, calls, cx).await
     }
 
     async fn forward(
@@ -198,16 +243,17 @@ impl ToolRuntime for Runtime {
         let settings = &self.0.settings;
         Ok(match to {
             Destination::Model(capabilities) => {
+                cx.spending().limit(settings.limits.max_total_tokens());
                 let offer = match cx.brief() {
                     Some(brief) => Offer {
                         preamble: brief.preamble,
                         has_tools_for_files: brief.has_tools_for_files,
                     },
                     None => {
-                        let tools = self.known_definitions();
+                        let tools = self.known_definitions(cx);
                         Offer {
                             preamble: preamble_load("", &tools),
-                            has_tools_for_files: tools.iter().any(ToolDefinition::takes_files),
+                            has_tools_for_files: tools.iter().any(ToolDefinition::needs_file_ids),
                         }
                     }
                 };
@@ -221,7 +267,7 @@ impl ToolRuntime for Runtime {
 
 impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let definitions = self.known_definitions();
+        let definitions = self.known_definitions(&RunContext::default());
         f.debug_struct("Runtime")
             .field(
                 "tools",

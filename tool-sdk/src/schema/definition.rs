@@ -4,13 +4,20 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::files::{self, FileForm, Reader};
 use super::normalize::normalize;
 use super::order::{Ordered, without_order};
 use super::portable::portable;
+#[cfg(feature = "runtime")]
+use {
+    super::Checker,
+    crate::error::{Error, ErrorKind},
+    std::panic::AssertUnwindSafe,
+    std::sync::OnceLock,
+};
 
 /// A tool's name, description, parameters and hints. Cloning is cheap.
 ///
@@ -28,9 +35,11 @@ struct Fields {
     annotations: Hints,
     timeout: Option<Duration>,
     is_sequential: bool,
+    #[cfg(feature = "runtime")]
+    leads_to_files: bool,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 struct Parameters {
     /// What arguments are held to. Unlike the others, it keeps nulls, a union at the root, and the marks of files.
     enforced: Value,
@@ -41,6 +50,14 @@ struct Parameters {
     /// The length of `plain` as JSON, which the budget needs before each request.
     bytes: usize,
     has_files: bool,
+    #[cfg(feature = "runtime")]
+    checker: OnceLock<AssertUnwindSafe<Result<Arc<Checker>, String>>>,
+}
+
+impl PartialEq for Parameters {
+    fn eq(&self, other: &Self) -> bool {
+        self.enforced == other.enforced
+    }
 }
 
 impl Parameters {
@@ -54,11 +71,13 @@ impl Parameters {
             bytes: plain.to_string().len(),
             plain,
             has_files,
+            #[cfg(feature = "runtime")]
+            checker: OnceLock::new(),
         })
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Hints {
     #[serde(rename = "readOnlyHint", skip_serializing_if = "Option::is_none")]
     read_only: Option<bool>,
@@ -166,6 +185,52 @@ impl ToolDefinition {
         self.change(|fields| fields.description = description.into())
     }
 
+    /// Replaces the schema of the arguments, as [`new`](Self::new) takes it.
+    #[must_use]
+    pub fn with_parameters(self, parameters: Value) -> Self {
+        self.change(|fields| fields.parameters = Parameters::new(normalize(&parameters)))
+    }
+
+    /// Repairs and checks a call's arguments as the stock runtime does, for a runtime of your own.
+    /// The error's message is written for the model.
+    #[cfg(feature = "runtime")]
+    pub fn check(&self, arguments: &str) -> Result<Value, Error> {
+        let invalid = |problems: String| {
+            Error::new(
+                ErrorKind::InvalidContent,
+                format!("Invalid arguments for `{}`. {problems}", self.name()),
+            )
+        };
+        self.checker()?.read(arguments, usize::MAX).map_err(invalid)
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn checker(&self) -> Result<Arc<Checker>, Error> {
+        let Parameters {
+            enforced, checker, ..
+        } = &*self.0.parameters;
+        let compiled =
+            checker.get_or_init(|| AssertUnwindSafe(Checker::new(enforced).map(Arc::new)));
+        compiled.0.clone().map_err(|cause| {
+            Error::config(format!(
+                "the tool `{}` cannot be used: {cause}",
+                self.name()
+            ))
+        })
+    }
+
+    /// For a tool that passes its arguments on to others, of which some take files.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn leading_to_files(self, leads_to_files: bool) -> Self {
+        self.change(|fields| fields.leads_to_files = leads_to_files)
+    }
+
+    /// Whether the model needs the ids of files because of this tool.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn needs_file_ids(&self) -> bool {
+        self.takes_files() || self.0.leads_to_files
+    }
+
     /// Says that the string parameter at `path`, such as `image` or `message.attachment`, takes a
     /// file as base64. A model may then pass an id, and the tool gets the content. A list of
     /// strings is marked by the list's path. A tool that has no such parameter stays as it is.
@@ -228,11 +293,6 @@ impl ToolDefinition {
     }
 
     #[cfg(feature = "runtime")]
-    pub(crate) fn enforced(&self) -> &Value {
-        &self.0.parameters.enforced
-    }
-
-    #[cfg(feature = "runtime")]
     pub(crate) fn ordered_parameters(&self) -> &Value {
         &self.0.parameters.ordered
     }
@@ -268,6 +328,34 @@ impl ToolDefinition {
 impl Serialize for ToolDefinition {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Ordered(&self.listing()).serialize(serializer)
+    }
+}
+
+/// Reads an entry of MCP's `tools/list`.
+impl<'de> Deserialize<'de> for ToolDefinition {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Listing {
+            name: String,
+            title: Option<String>,
+            description: Option<String>,
+            input_schema: Value,
+            output_schema: Option<Value>,
+            annotations: Option<Hints>,
+        }
+
+        let listing = Listing::deserialize(deserializer)?;
+        let definition = Self::new(
+            listing.name,
+            listing.description.unwrap_or_default(),
+            listing.input_schema,
+        );
+        Ok(definition.change(|fields| {
+            fields.title = listing.title;
+            fields.output_schema = listing.output_schema.as_ref().map(normalize);
+            fields.annotations = listing.annotations.unwrap_or_default();
+        }))
     }
 }
 

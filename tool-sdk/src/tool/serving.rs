@@ -11,7 +11,7 @@ use crate::assets::{Asset, AssetStore, Held, MemoryStore, StoreAccess};
 use crate::content::{AssetId, Blob, Part, ToolError};
 use crate::error::{Error, ErrorKind};
 use crate::media::image::SentImage;
-use crate::run::{Limits, Progress, RunContext};
+use crate::run::{Limits, PreviewGate, Progress, RunContext};
 use crate::sync::{blocking, in_pool, lock};
 use crate::transcript::{ToolCall, Transcript};
 
@@ -21,6 +21,7 @@ pub(super) struct Serving {
     run: RunContext,
     store: Option<Arc<dyn AssetStore>>,
     store_timeout: Duration,
+    preview_gate: Option<PreviewGate>,
     has_costly_arguments: bool,
     /// Made on first use, as most tools never ask.
     cancellation: OnceLock<CancellationToken>,
@@ -83,7 +84,10 @@ impl Serving {
         self.cancellation().cancelled().await;
     }
 
-    pub(super) fn report(&self, progress: Progress) {
+    pub(super) fn report(&self, mut progress: Progress) {
+        if let Some((gate, call)) = self.preview_gate.as_ref().zip(self.call.as_ref()) {
+            progress.keep_preview_if(|image| gate(image, call));
+        }
         self.run.report(progress.of_call(self.call_id()));
     }
 
@@ -120,11 +124,24 @@ impl From<RunContext> for ToolContext {
 }
 
 impl ToolContext {
+    /// The context for one call, in a runtime of your own. [`store`](Self::store) and [`load`](Self::load) use `assets`.
+    pub fn for_call(call: &ToolCall, run: &RunContext, assets: Arc<dyn AssetStore>) -> Self {
+        Self::new(
+            call,
+            run,
+            &assets,
+            Limits::default().store_timeout(),
+            None,
+            false,
+        )
+    }
+
     pub(crate) fn new(
         call: &ToolCall,
         run: &RunContext,
         store: &Arc<dyn AssetStore>,
         store_timeout: Duration,
+        preview_gate: Option<PreviewGate>,
         has_costly_arguments: bool,
     ) -> Self {
         Self(Arc::new(Serving {
@@ -132,6 +149,7 @@ impl ToolContext {
             run: run.clone(),
             store: Some(store.clone()),
             store_timeout,
+            preview_gate,
             has_costly_arguments,
             cancellation: OnceLock::new(),
             record: Mutex::default(),
@@ -247,7 +265,17 @@ impl ToolContext {
     /// with this call, and adds its token usage to this run's.
     pub fn child_run(&self) -> RunContext {
         self.record().has_child_run = true;
-        self.0.run.child(self.cancellation(), self.call_id())
+        let child = self.0.run.child(self.cancellation(), self.call_id());
+        match self.0.preview_gate.clone().zip(self.0.call.clone()) {
+            Some((gate, call)) => child.with_preview_gate(gate, call),
+            None => child,
+        }
+    }
+
+    /// The call that is being served, if there is a runtime.
+    #[cfg(feature = "agent")]
+    pub(crate) fn call(&self) -> Option<&ToolCall> {
+        self.0.call.as_ref()
     }
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {

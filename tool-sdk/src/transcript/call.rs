@@ -1,9 +1,14 @@
 //! A model's request to run a tool.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
 use super::json_check::is_json_object;
+use super::{Decision, Resumption, Step};
 use crate::text::excerpt;
 
 /// A model's request to run a tool, with the arguments as the text that it wrote.
@@ -17,6 +22,8 @@ struct Fields {
     arguments: String,
     is_cut_off: bool,
     is_object: OnceLock<bool>,
+    /// Nothing in it ever changes, so a panic cannot leave it half changed.
+    resumption: Option<Arc<AssertUnwindSafe<Resumption>>>,
 }
 
 impl ToolCall {
@@ -33,6 +40,7 @@ impl ToolCall {
             arguments: arguments.into(),
             is_cut_off: false,
             is_object: OnceLock::new(),
+            resumption: None,
         }))
     }
 
@@ -63,6 +71,33 @@ impl ToolCall {
         self.0.is_cut_off
     }
 
+    /// What the host has decided, if this is a deferred call that has come back. A runtime of your own should heed it.
+    pub fn decision(&self) -> Option<&Decision> {
+        match &self.resumption()?.step {
+            Step::Decided(decision) => Some(decision),
+            Step::PassDown(_) | Step::Start => None,
+        }
+    }
+
+    pub(crate) fn resumption(&self) -> Option<&Resumption> {
+        self.0.resumption.as_deref().map(|resumption| &resumption.0)
+    }
+
+    pub(super) fn resumed(&self, resumption: Resumption) -> Self {
+        let mut call = self.clone();
+        Arc::make_mut(&mut call.0).resumption = Some(Arc::new(AssertUnwindSafe(resumption)));
+        call
+    }
+
+    /// The same call with other words.
+    pub(crate) fn rewritten(&self, name: &str, arguments: String) -> Self {
+        let mut call = Self::new(self.id(), name, arguments);
+        Arc::make_mut(&mut call.0)
+            .resumption
+            .clone_from(&self.0.resumption);
+        call
+    }
+
     /// The same for its clones, and for no other call. Ids cannot serve, as a model may repeat one.
     pub(crate) fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
@@ -79,6 +114,14 @@ impl ToolCall {
             .is_object
             .get_or_init(|| is_json_object(self.arguments()));
         if *is_object { self.arguments() } else { "{}" }
+    }
+}
+
+/// An object with `id`, `name`, and `arguments` as the text that the model wrote.
+impl Serialize for ToolCall {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        json!({"id": self.id(), "name": self.name(), "arguments": self.arguments()})
+            .serialize(serializer)
     }
 }
 

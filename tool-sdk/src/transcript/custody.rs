@@ -20,7 +20,6 @@ pub(crate) fn stored_media(messages: &[Message]) -> Vec<&Stored> {
 
 impl Transcript {
     /// Turns all live media into stored media, of which this transcript has the only copy.
-    #[cfg(feature = "agent")]
     pub(crate) fn release_media(&mut self) {
         self.change_parts(
             |part| part.media_data().is_some(),

@@ -40,8 +40,23 @@ pub struct Transcript {
 
 impl Transcript {
     /// Appends a [`Prompt`](crate::Prompt), a [`Reply`](crate::Reply) or a batch of results.
+    ///
+    /// If calls are [pending](Self::pending_calls), their [resumed](crate::ModelTurn::resume) results
+    /// take their places instead, and any other message first answers them as not run.
     pub fn push(&mut self, message: impl Into<Message>) {
-        self.messages.push(message.into());
+        let message = match message.into() {
+            Message::Results(results) => self.settle(results).map(Message::Results),
+            other => Some(other),
+        };
+        if let Some(message) = message {
+            self.abandon_pending();
+            self.messages.push(message);
+        }
+    }
+
+    /// Keeps only the first `length` messages, as for asking something again.
+    pub fn truncate(&mut self, length: usize) {
+        self.messages.truncate(length);
     }
 
     /// Writes the transcript as JSON, blocking the thread. The file is replaced whole or not at all.

@@ -18,6 +18,15 @@ pub enum Message {
 }
 
 impl Message {
+    /// The parts of a prompt, or of each result in turn. A reply has [pieces](Reply::pieces) instead.
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.holders().flat_map(|holder| own_parts(holder.parts()))
+    }
+
+    pub(crate) fn is_from_user(&self) -> bool {
+        matches!(self, Self::User(prompt) if !prompt.is_reminder())
+    }
+
     /// The prompt, or each result.
     pub(crate) fn holders(&self) -> impl Iterator<Item = Holder<'_>> {
         let (prompt, results): (Option<&Prompt>, &[ToolResult]) = match self {

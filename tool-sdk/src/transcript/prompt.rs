@@ -25,6 +25,7 @@ pub(super) struct Fields {
     pub text: TextRecord,
     pub view_start: Option<Box<ViewStart>>,
     pub carries_results: bool,
+    pub is_reminder: bool,
 }
 
 impl Prompt {
@@ -41,6 +42,19 @@ impl Prompt {
     /// The parts, in order.
     pub fn parts(&self) -> &[Part] {
         own_parts(&self.0.parts)
+    }
+
+    /// Whether the loop wrote it and the user did not, to ask the model again for an answer. Leave it out of a chat's display.
+    pub fn is_reminder(&self) -> bool {
+        self.0.is_reminder
+    }
+
+    pub(crate) fn reminder(text: String) -> Self {
+        Self(Arc::new(Fields {
+            parts: vec![text.into()],
+            is_reminder: true,
+            ..Fields::default()
+        }))
     }
 
     /// A message in the user's role that forwarding made for what a tool returned.

@@ -1,13 +1,12 @@
 //! What a model says.
 
 use std::fmt;
-use std::ops::AddAssign;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Load, ToolCall, ViewStart};
+use super::{Load, ToolCall, Usage, ViewStart};
 use crate::content::{Image, Part};
 
 /// What Gemini counts for a picture of its own.
@@ -136,13 +135,23 @@ impl Reply {
         self.change(|fields| fields.state = Some(state))
     }
 
+    /// The same for the piece that was added last, such as a signature for it.
+    #[must_use]
+    pub fn with_piece_state(self, state: Value) -> Self {
+        self.change(|fields| {
+            if let Some(item) = fields.items.last_mut() {
+                item.state = Some(state);
+            }
+        })
+    }
+
     pub(crate) fn with_provider_stop_reason(self, reason: Option<String>) -> Self {
         self.change(|fields| fields.provider_stop_reason = reason)
     }
 
     /// The answer, without reasoning.
     pub fn text(&self) -> String {
-        self.pieces()
+        self.each_piece()
             .filter_map(|piece| {
                 if let Piece::Text(text) = piece {
                     Some(text.as_str())
@@ -155,7 +164,7 @@ impl Reply {
 
     /// The reasoning, or the summary of it that the provider gives out.
     pub fn reasoning(&self) -> String {
-        self.pieces()
+        self.each_piece()
             .filter_map(|piece| {
                 if let Piece::Reasoning(text) = piece {
                     Some(text.as_str())
@@ -177,7 +186,7 @@ impl Reply {
     }
 
     pub(crate) fn media(&self) -> impl Iterator<Item = &Part> {
-        self.pieces().filter_map(|piece| match piece {
+        self.each_piece().filter_map(|piece| match piece {
             Piece::Media(part) => Some(part),
             _ => None,
         })
@@ -222,12 +231,12 @@ impl Reply {
         self.0.stop_reason
     }
 
-    fn pieces(&self) -> impl Iterator<Item = &Piece> {
+    fn each_piece(&self) -> impl Iterator<Item = &Piece> {
         self.0.items.iter().map(|item| &item.piece)
     }
 
     pub(crate) fn each_call(&self) -> impl Iterator<Item = &ToolCall> {
-        self.pieces().filter_map(|piece| {
+        self.each_piece().filter_map(|piece| {
             if let Piece::Call(call) = piece {
                 Some(call)
             } else {
@@ -295,7 +304,7 @@ impl Reply {
 
     /// Whether it has nothing but reasoning.
     pub(crate) fn is_blank(&self) -> bool {
-        self.pieces().all(|piece| match piece {
+        self.each_piece().all(|piece| match piece {
             Piece::Text(text) => text.trim().is_empty(),
             Piece::Reasoning(_) => true,
             Piece::Call(_) | Piece::Media(_) => false,
@@ -311,59 +320,5 @@ impl fmt::Debug for Reply {
             .field("text", &crate::text::without_payloads(&text))
             .field("calls", &self.calls())
             .finish_non_exhaustive()
-    }
-}
-
-/// Token counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    input_tokens: u64,
-    output_tokens: u64,
-    cached_input_tokens: u64,
-}
-
-impl Usage {
-    /// Counts of tokens read and written.
-    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self {
-            input_tokens,
-            output_tokens,
-            cached_input_tokens: 0,
-        }
-    }
-
-    /// Sets how many of the input tokens came from the provider's cache.
-    #[must_use]
-    pub fn with_cached_input_tokens(self, cached_input_tokens: u64) -> Self {
-        Self {
-            cached_input_tokens,
-            ..self
-        }
-    }
-
-    /// All tokens read, cached or not.
-    pub fn input_tokens(&self) -> u64 {
-        self.input_tokens
-    }
-
-    /// All tokens written, reasoning included.
-    pub fn output_tokens(&self) -> u64 {
-        self.output_tokens
-    }
-
-    /// The input tokens that came from the provider's cache.
-    pub fn cached_input_tokens(&self) -> u64 {
-        self.cached_input_tokens
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cached_input_tokens = self
-            .cached_input_tokens
-            .saturating_add(other.cached_input_tokens);
     }
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{TextRecord, ToolCall, Transcript};
+use super::{Awaits, Pause, TextRecord, ToolCall, Transcript};
 use crate::content::{AssetId, Part, ToolError, ToolResponse};
+
+const WAITING: &str = "The call is waiting for the host's approval, and has not run to its end.";
 
 /// The answer to one call, whether or not the tool ran. Cloning is cheap.
 #[derive(Clone)]
@@ -24,6 +26,8 @@ pub(super) struct Fields {
     pub delegated: Option<Arc<Transcript>>,
     pub error: Option<Arc<ToolError>>,
     pub text: TextRecord,
+    /// Set exactly if the status is `Pending`.
+    pub pause: Option<Pause>,
 }
 
 /// How a call ended.
@@ -47,6 +51,8 @@ pub enum CallStatus {
     TimedOut,
     /// The run was cancelled or abandoned first.
     Cancelled,
+    /// It was [deferred](crate::Decision::Defer), or waits for a call that was. Its real result will take this one's place.
+    Pending,
 }
 
 impl CallStatus {
@@ -61,6 +67,7 @@ impl CallStatus {
             Self::Panicked => "panicked",
             Self::TimedOut => "timed_out",
             Self::Cancelled => "cancelled",
+            Self::Pending => "pending",
         }
     }
 }
@@ -77,7 +84,8 @@ impl ToolResult {
         }
     }
 
-    pub(crate) fn with_status(call: &ToolCall, status: CallStatus, response: ToolResponse) -> Self {
+    /// Answers `call` in any way, as a runtime of your own has to. With [`CallStatus::Pending`], it defers the call.
+    pub fn with_status(call: &ToolCall, status: CallStatus, response: ToolResponse) -> Self {
         Self(Arc::new(Fields {
             call: call.clone(),
             status,
@@ -87,6 +95,8 @@ impl ToolResult {
             delegated: None,
             error: None,
             text: TextRecord::default(),
+            pause: (status == CallStatus::Pending)
+                .then(|| Pause::of(call, call.arguments().to_owned(), Awaits::Decision)),
         }))
     }
 
@@ -95,6 +105,18 @@ impl ToolResult {
         // The content is in the response now, where it can be released.
         result.fields().error = Some(Arc::new(error.with_response(ToolResponse::default())));
         result
+    }
+
+    /// What stands for a call until it is resumed. `so_far` is what a delegate has made.
+    pub(crate) fn pending(call: &ToolCall, pause: Pause, so_far: &[Part]) -> Self {
+        let parts = std::iter::once(Part::from(WAITING)).chain(so_far.iter().cloned());
+        let mut result = Self::with_status(call, CallStatus::Pending, parts.collect());
+        result.fields().pause = Some(pause);
+        result
+    }
+
+    pub(crate) fn pause(&self) -> Option<&Pause> {
+        self.0.pause.as_ref()
     }
 
     /// The answer to a call that nothing else answered.
@@ -109,6 +131,11 @@ impl ToolResult {
 
     /// The answer to a call whose tool is known not to have run.
     pub(crate) fn never_started(call: &ToolCall) -> Self {
+        if let Some(resumption) = call.resumption() {
+            let mut still_pending = resumption.paused.clone();
+            still_pending.fields().call = call.clone();
+            return still_pending;
+        }
         let message = "The call was cancelled before it started.";
         Self::failure(call, CallStatus::Cancelled, message.into())
     }
@@ -127,6 +154,8 @@ impl ToolResult {
             CallStatus::UnknownTool | CallStatus::InvalidArguments | CallStatus::Denied => {
                 left_out("The call was refused, and no tool ran. The reason")
             }
+            // Without its delegate's transcript it could never be resumed.
+            CallStatus::Pending => return self.with_response(WAITING.into()),
             // These hold only our own fixed words.
             CallStatus::Panicked | CallStatus::TimedOut | CallStatus::Cancelled => {
                 self.response().clone()
@@ -206,7 +235,7 @@ impl ToolResult {
         fields.duration = duration;
         fields.assets = assets;
         fields.delegated = delegated.map(Arc::new);
-        if (fields.call.id(), fields.call.name()) != (call.id(), call.name()) {
+        if fields.call.identity() != call.identity() {
             fields.call = call.clone();
         }
     }
@@ -225,6 +254,7 @@ impl ToolResult {
             assets: self.0.assets.clone(),
             delegated: self.0.delegated.clone(),
             error: self.0.error.clone(),
+            pause: self.0.pause.clone(),
             text: TextRecord::default(),
         }))
     }

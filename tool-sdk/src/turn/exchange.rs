@@ -1,16 +1,13 @@
 //! The requests of one turn: how each is made and sent, and what is kept of the one that is accepted.
 
-use tracing::{Instrument, field};
-
 use super::{ModelTurn, files, lesson, summary};
 use crate::content::Image;
 use crate::error::{Complaint, Error};
-use crate::model::{Delta, ModelRequest, preamble_load, view_load};
+use crate::model::{ModelRequest, preamble_load, view_load};
 use crate::run::{Blame, Brief, RunContext};
 use crate::runtime::{Delivery, Destination, Forwarded, telemetry};
 use crate::schema::ToolDefinition;
 use crate::transcript::{Learned, Load, Message, Prompt, Reply, Summary, Transcript};
-use crate::wire::telemetry_names;
 
 /// A new summary takes room too, and so may push out more messages.
 const SUMMARIES_PER_REQUEST: usize = 2;
@@ -104,12 +101,12 @@ impl<'a> Exchange<'a> {
     }
 
     pub(super) async fn prepare(&mut self, terms: Terms) -> Result<Attempt, Error> {
-        let mut view = self.forward(&terms).await?;
+        let mut view = self.forward(self.transcript, &terms).await?;
         for _ in 0..SUMMARIES_PER_REQUEST {
             if !self.summarise(&view).await {
                 break;
             }
-            view = self.forward(&terms).await?;
+            view = self.forward(self.transcript, &terms).await?;
         }
         let mut request = ModelRequest::new(view.messages())
             .with_instructions(&self.turn.instructions)
@@ -128,12 +125,20 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    async fn forward(&self, terms: &Terms) -> Result<Forwarded, Error> {
+    pub(super) async fn view_before_last_reply(&self) -> Result<(), Error> {
+        let is_reply = |message: &Message| matches!(message, Message::Assistant(_));
+        let end = self.transcript.iter().rposition(is_reply).unwrap_or(0);
+        self.forward(&self.transcript[..end], &self.known_terms())
+            .await
+            .map(drop)
+    }
+
+    async fn forward(&self, messages: &[Message], terms: &Terms) -> Result<Forwarded, Error> {
         let model = self.turn.model;
         let cx = self.cx.briefed(Brief {
             model: model.name().to_owned(),
             preamble: self.preamble,
-            has_tools_for_files: self.tools.iter().any(ToolDefinition::takes_files),
+            has_tools_for_files: self.tools.iter().any(ToolDefinition::needs_file_ids),
             learned: terms.learned.clone(),
             blame: terms.blame.clone(),
             has_summariser: self.turn.summariser.is_some() && !self.has_summariser_failed,
@@ -142,7 +147,7 @@ impl<'a> Exchange<'a> {
         let capabilities = lesson::narrow(model.capabilities(), &terms.learned);
         self.turn
             .runtime
-            .forward(self.transcript, Destination::Model(&capabilities), &cx)
+            .forward(messages, Destination::Model(&capabilities), &cx)
             .await
     }
 
@@ -157,7 +162,7 @@ impl<'a> Exchange<'a> {
             );
             return false;
         }
-        match summary::write(summariser, leaving, self.transcript, self.cx).await {
+        match summary::write(self.turn, summariser, leaving, self.transcript, self.cx).await {
             Ok(summary) => self.summary = Some(summary),
             Err(error) => {
                 tracing::warn!(%error, "the summariser failed, so messages leave the view without a summary for now");
@@ -178,10 +183,9 @@ impl<'a> Exchange<'a> {
 
     /// An error that is not about the request's content is passed on as it is.
     pub(super) async fn send(&self, attempt: Attempt) -> Result<Answer, Error> {
-        match self.complete(&attempt.request).await {
+        match self.turn.request(&attempt.request, self.cx).await {
             Ok(reply) => Ok(Answer::Accepted(Accepted { attempt, reply })),
-            // A listener cannot take back what it has heard.
-            Err(error) => match error.complaint().filter(|_| !attempt.request.has_emitted()) {
+            Err(error) => match error.complaint() {
                 Some(complaint) => Ok(Answer::Refused(Refused {
                     attempt,
                     error,
@@ -207,7 +211,7 @@ impl<'a> Exchange<'a> {
         if self.turn.listener.is_some() {
             request = request.with_stream(|_| {});
         }
-        match self.complete(&request).await {
+        match self.turn.request(&request, self.cx).await {
             Ok(_) => Ok(true),
             Err(error) if error.complaint().is_some() => Ok(false),
             Err(error) => Err(error),
@@ -254,42 +258,5 @@ impl<'a> Exchange<'a> {
         }
         self.transcript.set_learned(model, learned);
         reply
-    }
-
-    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
-        let name = self.turn.model.name();
-        let (provider, model) = telemetry_names(name);
-        let span = tracing::info_span!(
-            "chat",
-            otel.name = %format_args!("chat {model}"),
-            gen_ai.operation.name = "chat",
-            gen_ai.provider.name = provider,
-            gen_ai.request.model = model,
-            gen_ai.usage.input_tokens = field::Empty,
-            gen_ai.usage.output_tokens = field::Empty,
-            "error.type" = field::Empty,
-        );
-        let reply = self
-            .turn
-            .model
-            .complete(request)
-            .instrument(span.clone())
-            .await
-            .inspect_err(|error| {
-                span.record("error.type", field::debug(error.kind()));
-            })?;
-        span.record("gen_ai.usage.input_tokens", reply.usage().input_tokens());
-        span.record("gen_ai.usage.output_tokens", reply.usage().output_tokens());
-        self.cx.add_usage(reply.usage());
-        // A model that cannot stream still has its text reported.
-        if request.is_streamed() && !request.has_emitted() {
-            request.emit(Delta::Reasoning(&reply.reasoning()));
-            request.emit(Delta::Text(&reply.text()));
-        }
-        Ok(if reply.model().is_empty() {
-            reply.with_model(name)
-        } else {
-            reply
-        })
     }
 }

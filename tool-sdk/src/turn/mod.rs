@@ -6,17 +6,20 @@ mod exchange;
 mod files;
 mod lesson;
 mod recovery;
+mod request;
 mod resend;
 mod summary;
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, Model};
-use crate::run::RunContext;
+use crate::run::{Hooks, Limits, RunContext};
 use crate::runtime::{Delivery, ToolRuntime};
-use crate::transcript::{Reply, Transcript};
+use crate::transcript::{Decision, Reply, ToolCall, Transcript};
 use exchange::{Answer, Exchange};
 
 pub use describer::Describer;
@@ -49,6 +52,10 @@ type Listener = Arc<dyn Fn(Delta<'_>) + Send + Sync>;
 #[must_use]
 pub struct ModelTurn<'a> {
     model: &'a dyn Model,
+    /// In the order that they are tried in.
+    fallbacks: VecDeque<&'a dyn Model>,
+    hooks: Hooks,
+    hook_timeout: Duration,
     runtime: &'a dyn ToolRuntime,
     instructions: String,
     summariser: Option<&'a dyn Model>,
@@ -63,6 +70,9 @@ impl<'a> ModelTurn<'a> {
     pub fn new(model: &'a dyn Model, runtime: &'a dyn ToolRuntime) -> Self {
         Self {
             model,
+            fallbacks: VecDeque::new(),
+            hooks: Hooks::default(),
+            hook_timeout: Limits::default().hook_timeout(),
             runtime,
             instructions: String::new(),
             summariser: None,
@@ -88,6 +98,21 @@ impl<'a> ModelTurn<'a> {
         }
     }
 
+    /// Has `model` take over when the one before it is overloaded, out of quota or cannot be reached,
+    /// unless some of the reply has been streamed. It gets a view of its own, and takes the later turns too.
+    pub fn with_fallback(mut self, model: &'a dyn Model) -> Self {
+        self.fallbacks.push_back(model);
+        self
+    }
+
+    pub(crate) fn with_hooks(self, hooks: Hooks, hook_timeout: Duration) -> Self {
+        Self {
+            hooks,
+            hook_timeout,
+            ..self
+        }
+    }
+
     /// Makes the requests streamed ones. `listener` hears each piece of a reply as it arrives.
     pub fn with_stream(self, listener: impl Fn(Delta<'_>) + Send + Sync + 'static) -> Self {
         Self {
@@ -107,19 +132,81 @@ impl<'a> ModelTurn<'a> {
     /// The model's next reply, for you to push onto `transcript`. Its tokens are added to the usage of `cx`.
     ///
     /// If no smaller request is accepted either, the error says what was tried, and nothing is blamed.
+    /// While calls are [pending](Transcript::pending_calls), it fails with [`ErrorKind::Paused`] and sends nothing.
     pub async fn ask(
         &mut self,
         transcript: &mut Transcript,
         cx: &RunContext,
     ) -> Result<Reply, Error> {
-        let mut deliveries = None;
-        // Boxed, or every level of a delegation would have room for it on the stack.
-        let exchange = Box::pin(self.exchange(transcript, cx, &mut deliveries));
-        let outcome = cx.unless_cancelled(exchange).await;
-        if let Some(deliveries) = deliveries {
-            self.deliveries = deliveries;
+        if transcript.is_paused() {
+            return Err(if cx.is_cancelled() {
+                Error::cancelled()
+            } else {
+                paused(transcript)
+            });
         }
-        outcome
+        let mut outages: Vec<String> = Vec::new();
+        loop {
+            let mut deliveries = None;
+            // Boxed, or every level of a delegation would have room for it on the stack.
+            let exchange = Box::pin(self.exchange(transcript, cx, &mut deliveries));
+            let outcome = cx.unless_cancelled(exchange).await;
+            if let Some(deliveries) = deliveries {
+                self.deliveries = deliveries;
+            }
+            match outcome {
+                Err(error) if error.is_outage() && outages.len() < self.fallbacks.len() => {
+                    tracing::warn!(%error, model = self.model.name(), "a fallback takes over");
+                    outages.push(error.to_string());
+                    self.fallbacks.push_back(self.model);
+                    self.model = self.fallbacks.pop_front().unwrap_or(self.model);
+                }
+                Err(error) if !outages.is_empty() => {
+                    return Err(error.with_remark(&format!(
+                        "It was the fallback after: {}",
+                        outages.join("; ")
+                    )));
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// The [pending](Transcript::pending_calls) calls again, with `decisions` by their ids. Gather them
+    /// and push their results, as with any calls. One that has no decision stays pending.
+    ///
+    /// It fails if an id is not pending, as when a decision is sent twice.
+    pub async fn resume(
+        &mut self,
+        transcript: &mut Transcript,
+        decisions: impl IntoIterator<Item = (impl Into<String>, Decision)>,
+        cx: &RunContext,
+    ) -> Result<Vec<ToolCall>, Error> {
+        let calls = transcript.resumed_calls(
+            decisions
+                .into_iter()
+                .map(|(id, decision)| (id.into(), decision))
+                .collect(),
+        )?;
+        if !calls.is_empty() {
+            self.recall_last_view(transcript, cx).await?;
+        }
+        Ok(calls)
+    }
+
+    /// Tells `cx` what the model saw when it made the last batch of calls, which a new process does not know.
+    pub(crate) async fn recall_last_view(
+        &self,
+        transcript: &mut Transcript,
+        cx: &RunContext,
+    ) -> Result<(), Error> {
+        let recalling = async {
+            Exchange::open(self, transcript, cx)
+                .await?
+                .view_before_last_reply()
+                .await
+        };
+        cx.unless_cancelled(Box::pin(recalling)).await
     }
 
     /// What the model had of each image and long text in the last turn, and why.
@@ -146,6 +233,16 @@ impl<'a> ModelTurn<'a> {
         };
         Ok(exchange.close(accepted))
     }
+}
+
+fn paused(transcript: &Transcript) -> Error {
+    let pending = transcript.pending_calls();
+    let names: Vec<&str> = pending.iter().take(10).map(ToolCall::name).collect();
+    let message = format!(
+        "the run is paused until a call of `{}` is approved; resume its transcript with a decision for each of its `pending_calls`",
+        names.join("`, `")
+    );
+    Error::new(ErrorKind::Paused, message)
 }
 
 impl fmt::Debug for ModelTurn<'_> {

@@ -20,6 +20,7 @@ const BYTES_PER_WORD: usize = 8;
 ///
 /// The future is boxed because the summariser's turn is a `ModelTurn` too.
 pub(super) fn write<'a>(
+    above: &'a ModelTurn<'a>,
     summariser: &'a dyn Model,
     leaving: &'a Unsummarised,
     transcript: &'a mut Transcript,
@@ -28,6 +29,7 @@ pub(super) fn write<'a>(
     Box::pin(async move {
         let runtime = Runtime::builder().build()?;
         let mut turn = ModelTurn::new(summariser, &runtime)
+            .with_hooks(above.hooks.clone(), above.hook_timeout)
             .with_instructions(instructions(leaving.max_bytes / BYTES_PER_WORD));
         // The run's own context has to keep describing the run's own view.
         let cx = cx.fork();

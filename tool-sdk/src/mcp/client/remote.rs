@@ -6,9 +6,7 @@ use rmcp::model::{ServerResult, Tool};
 use serde_json::{Value, json};
 
 use crate::content::{Part, ToolError, ToolResponse};
-use crate::schema::{
-    Checker, MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name, mark_usual_files,
-};
+use crate::schema::{MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name, mark_usual_files};
 use crate::text::excerpt;
 
 #[derive(Default)]
@@ -97,9 +95,9 @@ fn definition(name: &str, tool: &Tool) -> ToolDefinition {
     let mut marked = schema.clone();
     mark_usual_files(&mut marked);
     let mut definition = ToolDefinition::new(name, description, marked);
-    if let Err(cause) = Checker::new(definition.enforced()) {
+    if let Err(cause) = definition.checker() {
         // A provider would refuse every request over it, so the model reads it as text and the server checks.
-        tracing::warn!(tool = name, cause, "an MCP tool's schema is not enforced");
+        tracing::warn!(tool = name, %cause, "an MCP tool's schema is not enforced");
         definition = ToolDefinition::new(
             name,
             format!(

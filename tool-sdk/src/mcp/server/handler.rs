@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::outgoing;
+use crate::content::{ToolError, ToolResponse};
 use crate::run::{Progress, RunContext};
 use crate::runtime::{Destination, ToolRuntime, telemetry};
-use crate::transcript::{CallStatus, Message, ToolCall, ToolResult};
+use crate::transcript::{CallStatus, Message, ToolCall, ToolResult, Transcript};
 
 /// Progress that the client has not yet taken. More is dropped, as a later report replaces it anyway.
 const PROGRESS_BACKLOG: usize = 256;
@@ -70,7 +71,10 @@ impl ServerHandler for Handler {
             request.name,
             Value::from(request.arguments.unwrap_or_default()).to_string(),
         );
-        let result = self.gather(&call, &cx, &peer, reports).await;
+        let mut result = self.gather(&call, &cx, &peer, reports).await;
+        if result.status() == CallStatus::Pending {
+            result = unapproved(&call, result);
+        }
         if result.status() == CallStatus::UnknownTool {
             return Err(ErrorData::invalid_params(result.response().text(), None));
         }
@@ -140,6 +144,22 @@ impl Handler {
             .0
             .unwrap_or_else(|| ToolResult::interrupted(call))
     }
+}
+
+/// No conversation is kept between calls, so a deferred one could never be resumed.
+fn unapproved(call: &ToolCall, pending: ToolResult) -> ToolResult {
+    let so_far: ToolResponse = pending.response().parts().iter().skip(1).cloned().collect();
+    let waiting = Transcript::from_iter([vec![pending]]).pending_calls();
+    let names: Vec<&str> = waiting.iter().map(ToolCall::name).collect();
+    let message = format!(
+        "A call of `{}` needs the host's approval, which cannot be given through this server. It was not run.",
+        names.join("`, `")
+    );
+    ToolResult::failure(
+        call,
+        CallStatus::Denied,
+        ToolError::from(message).with_response(so_far),
+    )
 }
 
 /// Our types already have MCP's shape in JSON, which changes less often than rmcp's types do.

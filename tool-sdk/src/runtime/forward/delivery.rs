@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::content::{AssetId, Kind, Outcome};
+use crate::content::{AssetId, Image, Kind, Outcome};
 use crate::media::image::SentImage;
 use crate::transcript::{Position, ToolResult};
 
@@ -32,6 +32,31 @@ pub(super) enum Subject {
 }
 
 impl Delivery {
+    /// The account of one image in `result`, for a runtime of your own. Give it to [`Forwarded::with_deliveries`](crate::Forwarded::with_deliveries).
+    pub fn of_image(
+        result: &ToolResult,
+        image: &Image,
+        outcome: Outcome,
+        reason: impl Into<String>,
+    ) -> Self {
+        let position = Position {
+            message: 0,
+            result: 0,
+            part: 0,
+        };
+        Self {
+            id: Some(image.data().id()),
+            summary: image.summary(),
+            ..Self::new(
+                Subject::Media(Kind::Image),
+                position,
+                Some(result),
+                outcome,
+                reason.into(),
+            )
+        }
+    }
+
     pub(super) fn new(
         subject: Subject,
         position: Position,

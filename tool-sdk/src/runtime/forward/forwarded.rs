@@ -74,7 +74,9 @@ impl Forwarded {
         self
     }
 
-    pub(super) fn with_deliveries(self, deliveries: Vec<Delivery>) -> Self {
+    /// Sets the account of what was changed or left out, for a runtime of your own.
+    #[must_use]
+    pub fn with_deliveries(self, deliveries: Vec<Delivery>) -> Self {
         Self { deliveries, ..self }
     }
 

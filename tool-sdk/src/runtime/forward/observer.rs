@@ -1,7 +1,7 @@
 //! Builds what an observer gets.
 
 use super::Forwarded;
-use crate::content::{ToolResponse, own_parts};
+use crate::content::ToolResponse;
 use crate::text::without_payloads;
 use crate::transcript::Message;
 
@@ -17,10 +17,7 @@ pub(in crate::runtime) fn to_observer(messages: &[Message]) -> Forwarded {
             lines.extend(reply.media().map(|part| part.content().to_string()));
             lines.extend(reply.each_call().map(ToString::to_string));
         }
-        let parts = message
-            .holders()
-            .flat_map(|holder| own_parts(holder.parts()));
-        lines.extend(parts.map(|part| part.content().to_string()));
+        lines.extend(message.parts().map(|part| part.content().to_string()));
     }
     Forwarded::from_response(ToolResponse::from_iter(lines))
 }

@@ -105,18 +105,22 @@ impl View<'_> {
                     moved: Vec::new(),
                 });
             let is_id_usable = !call.id().is_empty() && self.used_ids.insert(call.id().to_owned());
-            if !is_id_usable || answer.result.name() != call.name() {
+            let origin = answer.result.name().to_owned();
+            // The result of `call_tool` has the real tool's name.
+            if !is_id_usable || origin != call.name() {
                 let mut renamed = call.clone();
-                renamed.set_id(self.unused_id());
+                if !is_id_usable {
+                    renamed.set_id(self.unused_id());
+                    is_renamed = true;
+                }
                 answer.result = ToolResult::with_status(
                     &renamed,
                     answer.result.status(),
                     answer.result.response().clone(),
                 );
-                is_renamed = true;
             }
             if !answer.moved.is_empty() {
-                moved.push(notes::origin(answer.result.name(), answer.result.call_id()).into());
+                moved.push(notes::origin(&origin, answer.result.call_id()).into());
                 moved.append(&mut answer.moved);
             }
             results.push(answer.result);

@@ -69,15 +69,14 @@ pub(super) fn survey<'a>(
     let start = marked.map_or(0, |(index, _)| index);
     let mut kept = Vec::new();
     if let Some((_, mark)) = marked {
-        let is_prompt = |message: &Message| matches!(message, Message::User(_));
-        if is_prompt(&messages[0]) {
+        if messages[0].is_from_user() {
             kept.push(0);
         }
         if mark.keeps_prompt {
             kept.extend(
                 messages[..start]
                     .iter()
-                    .rposition(is_prompt)
+                    .rposition(Message::is_from_user)
                     .filter(|index| *index > 0),
             );
         }

@@ -7,35 +7,90 @@ use serde_json::Value;
 use super::call::Call;
 use super::files::Files;
 use super::intake;
-use crate::run::{CallInfo, Decision};
+use crate::content::{ToolError, ToolResponse};
+use crate::run::CallInfo;
 use crate::runtime::registry::Entry;
 use crate::sync::Interruption;
 use crate::text::excerpt;
 use crate::tool::Phase;
-use crate::transcript::{CallStatus, ToolResult};
+use crate::transcript::{Awaits, CallStatus, Decision, Pause, Step, ToolResult, Transcript};
+
+/// The result of a call that ends before its tool is called.
+type Early = ToolResult;
 
 impl Call<'_> {
     /// Leaves in `kept` the arguments that the hooks are to see afterwards.
     pub(super) async fn attempt(&self, kept: &mut Value) -> ToolResult {
-        let (run, limits) = (self.batch.run, &self.batch.settings.limits);
+        let (entry, arguments) = match self.admit(kept).await {
+            Ok(admitted) => admitted,
+            Err(early) => return early,
+        };
+        let timeout = entry
+            .definition
+            .timeout()
+            .unwrap_or(self.batch.settings.limits.call_timeout());
+        self.cx.record().phase = Phase::Called;
+        let returned = tokio::select! {
+            biased;
+            returned = entry.tool.call(arguments, &self.cx) => returned,
+            () = sleep_lazily(timeout) => return self.stopped(Interruption::TimedOut(timeout)),
+        };
+        let has_paused = returned.is_err()
+            && self
+                .cx
+                .record()
+                .delegated
+                .as_ref()
+                .is_some_and(Transcript::is_paused);
+        let mut result = self.result_of(returned);
+        if has_paused {
+            let arguments = if self.has_hooks() {
+                kept.to_string()
+            } else {
+                self.call.arguments().to_owned()
+            };
+            let so_far = result.response().parts().get(1..).unwrap_or_default();
+            result = ToolResult::pending(
+                self.call,
+                Pause::of(self.call, arguments, Awaits::Delegate),
+                so_far,
+            );
+        }
+        result
+    }
+
+    fn result_of(&self, returned: Result<ToolResponse, ToolError>) -> ToolResult {
+        let mut result = ToolResult::new(self.call, returned);
+        intake::take_in(&mut result, self.batch.settings);
+        result
+    }
+
+    /// The tool and its arguments, if it is to be called.
+    async fn admit(&self, kept: &mut Value) -> Result<(&Entry, Value), Early> {
+        let run = self.batch.run;
         if run.is_cancelled() {
-            return ToolResult::never_started(self.call);
+            return Err(ToolResult::never_started(self.call));
         }
         if self.call.is_cut_off() {
-            return self
-                .invalid("The call was cut off before its end, so it was not run. Send it again, shorter if you can.");
+            return Err(self.invalid("The call was cut off before its end, so it was not run. Send it again, shorter if you can."));
         }
         let Some(entry) = self.entry else {
-            let message = self.batch.tools.explain_unknown(self.call.name());
-            return self.refuse(CallStatus::UnknownTool, message);
+            return Err(self.refuse(
+                CallStatus::UnknownTool,
+                self.batch.tools.explain_unknown(self.call.name(), run),
+            ));
         };
         let (checker, call) = (entry.checker.clone(), self.call.clone());
-        let max_bytes = limits.max_argument_bytes();
-        let read = move || checker.read(call.arguments(), max_bytes);
-        let mut arguments = match self.cx.work_on_arguments(read).await {
-            Ok(arguments) => arguments,
-            Err(problems) => return self.invalid(&problems),
-        };
+        let max_bytes = self.batch.settings.limits.max_argument_bytes();
+        let read = self
+            .cx
+            .work_on_arguments(move || checker.read(call.arguments(), max_bytes));
+        let mut arguments = read.await.map_err(|problems| self.invalid(&problems))?;
+        if let Some(decision) = self.call.decision() {
+            kept.clone_from(&arguments);
+            Box::pin(self.heed(decision.clone(), entry, &mut arguments)).await?;
+        }
+
         let mut files = None;
         if entry.definition.takes_files() {
             let files = files.insert(Box::new(Files::new(
@@ -43,83 +98,89 @@ impl Call<'_> {
                 self.batch.settings,
                 &self.cx,
             )));
-            arguments = match Box::pin(files.take_in(arguments)).await {
-                Ok(arguments) => arguments,
-                Err(problems) => return self.invalid(&problems),
-            };
+            arguments = Box::pin(files.take_in(arguments))
+                .await
+                .map_err(|problems| self.invalid(&problems))?;
             if files.came_as_content {
                 self.show_as(&arguments);
             }
         }
         if self.has_hooks() {
-            let copy = move || (arguments.clone(), arguments);
-            (*kept, arguments) = self.cx.work_on_arguments(copy).await;
-            if let Err(refusal) = Box::pin(self.ask_hooks(entry, kept, &mut arguments)).await {
-                return refusal;
-            }
+            *kept = arguments;
+            Box::pin(self.ask_hooks(entry, kept)).await?;
             // An approval may arrive together with the cancellation.
             if run.is_cancelled() {
-                return ToolResult::never_started(self.call);
+                return Err(ToolResult::never_started(self.call));
             }
+            let checked = std::mem::take(kept);
+            (*kept, arguments) = self
+                .cx
+                .work_on_arguments(move || (checked.clone(), checked))
+                .await;
         }
-
         if let Some(mut files) = files {
             // A hook may have named another file.
             if self.has_hooks() {
-                arguments = match Box::pin(files.take_in(arguments)).await {
-                    Ok(arguments) => arguments,
-                    Err(problems) => {
-                        return self
-                            .invalid(&format!("A hook of the host changed them. {problems}"));
-                    }
-                };
+                arguments = Box::pin(files.take_in(arguments))
+                    .await
+                    .map_err(|problems| self.changed_badly(&problems))?;
             }
             arguments = Box::pin(files.fill_in(arguments)).await;
         }
-
-        let timeout = entry.definition.timeout().unwrap_or(limits.call_timeout());
-        self.cx.record().phase = Phase::Called;
-        let returned = tokio::select! {
-            biased;
-            returned = entry.tool.call(arguments, &self.cx) => returned,
-            () = sleep_lazily(timeout) => return self.stopped(Interruption::TimedOut(timeout)),
-        };
-        let mut result = ToolResult::new(self.call, returned);
-        intake::take_in(&mut result, self.batch.settings);
-        result
+        Ok((entry, arguments))
     }
 
-    /// A hook's change goes to both the hooks' copy of the arguments and the tool's.
-    async fn ask_hooks(
-        &self,
-        entry: &Entry,
-        for_hooks: &mut Value,
-        for_tool: &mut Value,
-    ) -> Result<(), ToolResult> {
+    async fn ask_hooks(&self, entry: &Entry, arguments: &mut Value) -> Result<(), Early> {
+        let step = self.call.resumption().map(|resumption| &resumption.step);
+        // These have been through every hook before, and a second change would be made on top of the first.
+        let are_final = matches!(step, Some(Step::Decided(Decision::Allow)));
+        let is_approved = matches!(step, Some(Step::Decided(_)));
+        if matches!(step, Some(Step::PassDown(_))) {
+            return Ok(());
+        }
+        let mut is_deferred = false;
         for hook in self.hooks() {
             let info = CallInfo::new(
                 self.shown(),
                 Some(&entry.definition),
-                for_hooks,
+                arguments,
                 self.batch.run,
             );
             match hook.before_call(&info).await {
-                Decision::Allow => {}
-                Decision::Deny(reason) => {
-                    let message = format!("The call was denied. {reason}");
-                    return Err(self.refuse(CallStatus::Denied, message));
-                }
-                Decision::Change(changed) => {
-                    let checker = entry.checker.clone();
-                    let check = move || checker.check(changed).map(|valid| (valid.clone(), valid));
-                    (*for_hooks, *for_tool) =
-                        self.cx.work_on_arguments(check).await.map_err(|problems| {
-                            self.invalid(&format!("A hook of the host changed them. {problems}"))
-                        })?;
-                }
+                Decision::Defer => is_deferred = !is_approved,
+                Decision::Change(_) if are_final => {}
+                decision => self.heed(decision, entry, arguments).await?,
             }
         }
+        if is_deferred {
+            let pause = Pause::of(self.call, arguments.to_string(), Awaits::Decision);
+            return Err(ToolResult::pending(self.call, pause, &[]));
+        }
         Ok(())
+    }
+
+    async fn heed(
+        &self,
+        decision: Decision,
+        entry: &Entry,
+        arguments: &mut Value,
+    ) -> Result<(), Early> {
+        match decision {
+            Decision::Allow | Decision::Defer => Ok(()),
+            Decision::Deny(reason) => {
+                Err(self.refuse(CallStatus::Denied, format!("The call was denied. {reason}")))
+            }
+            Decision::Answer(response) => Err(self.result_of(Ok(response))),
+            Decision::Change(changed) => {
+                let checker = entry.checker.clone();
+                let checked = self
+                    .cx
+                    .work_on_arguments(move || checker.check(changed))
+                    .await;
+                *arguments = checked.map_err(|problems| self.changed_badly(&problems))?;
+                Ok(())
+            }
+        }
     }
 
     fn refuse(&self, status: CallStatus, message: String) -> ToolResult {
@@ -132,6 +193,10 @@ impl Call<'_> {
             CallStatus::InvalidArguments,
             format!("Invalid arguments for `{name}`. {problems}"),
         )
+    }
+
+    fn changed_badly(&self, problems: &str) -> ToolResult {
+        self.invalid(&format!("A hook of the host changed them. {problems}"))
     }
 }
 

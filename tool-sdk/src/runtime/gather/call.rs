@@ -13,7 +13,7 @@ use crate::runtime::registry::Entry;
 use crate::runtime::telemetry::CallMeter;
 use crate::sync::{Interruption, guarded};
 use crate::tool::ToolContext;
-use crate::transcript::{CallStatus, ToolCall, ToolResult};
+use crate::transcript::{Awaits, CallStatus, Decision, ToolCall, ToolResult};
 
 /// A delegated run is cancelled with its parent, and gets this long to hand up what it has.
 /// It is longer than the grace that the delegate gives its own hooks and store.
@@ -21,6 +21,8 @@ const WIND_DOWN: Duration = Duration::from_secs(5);
 
 pub(super) struct Call<'a> {
     pub batch: &'a Batch<'a>,
+    /// As it was given to `gather`, which may be inside `call_tool`.
+    asked: &'a ToolCall,
     pub call: &'a ToolCall,
     pub entry: Option<&'a Entry>,
     pub cx: ToolContext,
@@ -37,8 +39,11 @@ enum Stage {
     Answered,
 }
 
-pub(super) async fn answer(batch: &Batch<'_>, call: &ToolCall) -> ToolResult {
-    let mut call = Call::new(batch, call);
+pub(super) async fn answer(batch: &Batch<'_>, asked: &ToolCall, call: &ToolCall) -> ToolResult {
+    if call.decision() == Some(&Decision::Defer) {
+        return ToolResult::never_started(call);
+    }
+    let mut call = Call::new(batch, asked, call);
     let entry = call.entry;
     let name = entry.map_or("unknown", |entry| entry.definition.name());
     let span = tracing::info_span!(
@@ -63,18 +68,26 @@ pub(super) async fn answer(batch: &Batch<'_>, call: &ToolCall) -> ToolResult {
 }
 
 impl<'a> Call<'a> {
-    fn new(batch: &'a Batch<'a>, call: &'a ToolCall) -> Self {
+    fn new(batch: &'a Batch<'a>, asked: &'a ToolCall, call: &'a ToolCall) -> Self {
         let settings = batch.settings;
-        let entry = batch.tools.find(call.name());
+        let entry = batch.tools.find(call.name(), batch.run);
         let is_costly = entry.is_some_and(|entry| {
             entry.definition.takes_files() || entry.checker.is_costly(call.arguments())
         });
         let store_timeout = settings.limits.store_timeout();
         Self {
             batch,
+            asked,
             call,
             entry,
-            cx: ToolContext::new(call, batch.run, &settings.store, store_timeout, is_costly),
+            cx: ToolContext::new(
+                call,
+                batch.run,
+                &settings.store,
+                store_timeout,
+                Some(batch.preview_gate.clone()),
+                is_costly,
+            ),
             without_content: OnceLock::new(),
             started: Instant::now(),
             stage: Stage::Attempting,
@@ -88,13 +101,16 @@ impl<'a> Call<'a> {
             Err(interruption) => self.stopped(interruption),
         };
         self.finish(&mut result);
-        let is_reviewed = self.has_hooks();
+        let has_content = result
+            .pause()
+            .is_none_or(|pause| pause.awaits == Awaits::Delegate);
+        let is_reviewed = self.has_hooks() && has_content;
         if is_reviewed {
             self.stage = Stage::Reviewing(result.clone());
             result = Box::pin(self.review(result, &arguments)).await;
         }
         self.stage = Stage::Answered;
-        self.batch.run.outcomes().note(self.call, &result);
+        self.batch.run.outcomes().note(self.asked, &result);
         if is_reviewed {
             // Freeing millions of values takes a while too.
             self.cx.work_on_arguments(move || drop(arguments)).await;
@@ -109,7 +125,7 @@ impl<'a> Call<'a> {
 
     pub(super) fn show_as(&self, arguments: &Value) {
         self.without_content
-            .get_or_init(|| ToolCall::new(self.call.id(), self.call.name(), arguments.to_string()));
+            .get_or_init(|| self.call.rewritten(self.call.name(), arguments.to_string()));
     }
 
     pub(super) fn hooks(&self) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Send + use<'a> {
@@ -166,12 +182,10 @@ impl<'a> Call<'a> {
     fn finish(&self, result: &mut ToolResult) {
         let mut record = self.cx.record();
         let assets = std::mem::take(&mut record.assets);
-        result.finish(
-            self.call,
-            self.started.elapsed(),
-            assets,
-            record.delegated.take(),
-        );
+        // A resumed delegate that did not get to run still has what it did before.
+        let earlier = || self.call.resumption()?.paused.delegated().cloned();
+        let delegated = record.delegated.take().or_else(earlier);
+        result.finish(self.call, self.started.elapsed(), assets, delegated);
     }
 }
 
@@ -190,6 +204,6 @@ impl Drop for Call<'_> {
         if self.has_hooks() {
             result = result.stopped_before_review();
         }
-        self.batch.run.outcomes().note(self.call, &result);
+        self.batch.run.outcomes().note(self.asked, &result);
     }
 }

@@ -31,6 +31,8 @@ pub(super) enum Message {
         text_cap: Option<TextCap>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         view_start: Option<ViewStart>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        reminder: bool,
     },
     Assistant(Reply),
     Tool {
@@ -100,7 +102,25 @@ pub(super) struct ToolResult {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delegated: Option<Vec<Message>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<Pause>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text_cap: Option<TextCap>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Pause {
+    pub arguments: String,
+    pub awaits: Awaits,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Awaits {
+    Decision,
+    Delegate,
+    Turn,
 }
 
 #[derive(Serialize, Deserialize)]

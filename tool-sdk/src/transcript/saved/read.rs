@@ -10,8 +10,8 @@ use crate::content::{
     Seen, ShownPages, StandIn, Stored, Target, ToolResponse,
 };
 use crate::transcript::{
-    Learned, Load, Message, Piece, Prompt, Reply, TextCap, ToolCall, ToolResult, Transcript,
-    ViewStart, Window,
+    Awaits, Learned, Load, Message, Pause, Piece, Prompt, Reply, TextCap, ToolCall, ToolResult,
+    Transcript, ViewStart, Window,
 };
 
 pub(super) fn transcript(saved: format::Transcript) -> Result<Transcript, String> {
@@ -40,10 +40,12 @@ impl Reader {
                 content,
                 text_cap: cap,
                 view_start: mark,
+                reminder,
             } => {
                 let mut prompt: Prompt = self.parts(content)?;
                 let fields = Arc::make_mut(&mut prompt.0);
                 fields.text.cap = cap.map(text_cap);
+                fields.is_reminder = reminder;
                 fields.view_start = mark.map(view_start).map(Box::new);
                 prompt.into()
             }
@@ -68,6 +70,12 @@ impl Reader {
         let fields = result.fields();
         fields.duration = Duration::from_micros(saved.micros);
         fields.assets = saved.assets;
+        if fields.pause.is_some() {
+            fields.pause = Some(pause(
+                call,
+                saved.pause.ok_or("a pending result lacks its `pause`")?,
+            ));
+        }
         fields.text.cap = saved.text_cap.map(text_cap);
         if let Some(delegated) = saved.delegated {
             fields.delegated = Some(Arc::new(self.messages(delegated)?));
@@ -198,6 +206,18 @@ impl Reader {
             }
         })
     }
+}
+
+fn pause(mut call: ToolCall, saved: format::Pause) -> Pause {
+    if saved.cut_off {
+        call = call.cut_off();
+    }
+    let awaits = match saved.awaits {
+        format::Awaits::Decision => Awaits::Decision,
+        format::Awaits::Delegate => Awaits::Delegate,
+        format::Awaits::Turn => Awaits::Turn,
+    };
+    Pause::of(&call, saved.arguments, awaits)
 }
 
 fn seen(saved: format::Seen) -> Seen {

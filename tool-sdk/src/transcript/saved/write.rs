@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{VERSION, format};
 use crate::content::{AssetId, Blob, Derivation, Kept, Media, Part, Seen};
 use crate::transcript::{
-    Item, Learned, Message, Piece, Reply, TextCap, ToolResult, Transcript, ViewStart, Window,
+    Awaits, Item, Learned, Message, Pause, Piece, Reply, TextCap, ToolResult, Transcript,
+    ViewStart, Window,
 };
 
 pub(super) fn transcript(transcript: &Transcript) -> format::Transcript {
@@ -44,6 +45,7 @@ impl Writer {
                 content: self.parts(&prompt.0.parts),
                 text_cap: prompt.0.text.cap.map(text_cap),
                 view_start: message.view_start().map(view_start),
+                reminder: prompt.is_reminder(),
             },
             Message::Assistant(said) => format::Message::Assistant(self.reply(said)),
             Message::Results(results) => format::Message::Tool {
@@ -63,6 +65,7 @@ impl Writer {
             assets: result.assets().to_vec(),
             delegated: result.delegated().map(|run| self.messages(run)),
             text_cap: result.0.text.cap.map(text_cap),
+            pause: result.pause().map(pause),
         }
     }
 
@@ -163,6 +166,18 @@ fn trace(part: &Part) -> format::Trace {
                 height: source.region.height,
             },
         }),
+    }
+}
+
+fn pause(pause: &Pause) -> format::Pause {
+    format::Pause {
+        arguments: pause.call.arguments().to_owned(),
+        awaits: match pause.awaits {
+            Awaits::Decision => format::Awaits::Decision,
+            Awaits::Delegate => format::Awaits::Delegate,
+            Awaits::Turn => format::Awaits::Turn,
+        },
+        cut_off: pause.call.is_cut_off(),
     }
 }
 

@@ -273,7 +273,13 @@ fn read_usage(usage: &Value, assembly: &mut Assembly<'_>) {
         input.max(known.input_tokens()),
         count_of(&usage["output_tokens"]).max(known.output_tokens()),
     )
-    .with_cached_input_tokens(cached.max(known.cached_input_tokens()));
+    .with_cached_input_tokens(cached.max(known.cached_input_tokens()))
+    .with_cache_write_tokens(
+        count_of(&usage["cache_creation_input_tokens"]).max(known.cache_write_tokens()),
+    )
+    .with_reasoning_tokens(
+        count_of(&usage["output_tokens_details"]["thinking_tokens"]).max(known.reasoning_tokens()),
+    );
 }
 
 fn read_stop(reason: &Value, assembly: &mut Assembly<'_>) {

@@ -356,7 +356,13 @@ fn read_end(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
             count_of(&usage["prompt_tokens"]),
             count_of(&usage["completion_tokens"]),
         )
-        .with_cached_input_tokens(count_of(&usage["prompt_tokens_details"]["cached_tokens"]));
+        .with_cached_input_tokens(count_of(&usage["prompt_tokens_details"]["cached_tokens"]))
+        .with_cache_write_tokens(count_of(
+            &usage["prompt_tokens_details"]["cache_write_tokens"],
+        ))
+        .with_reasoning_tokens(count_of(
+            &usage["completion_tokens_details"]["reasoning_tokens"],
+        ));
     }
     let choice = &body["choices"][0];
     let meaning = match text_of(&choice["finish_reason"]) {

@@ -225,7 +225,8 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
         let output = count_of(&usage["candidatesTokenCount"])
             .saturating_add(count_of(&usage["thoughtsTokenCount"]));
         assembly.usage = Usage::new(count_of(&usage["promptTokenCount"]), output)
-            .with_cached_input_tokens(count_of(&usage["cachedContentTokenCount"]));
+            .with_cached_input_tokens(count_of(&usage["cachedContentTokenCount"]))
+            .with_reasoning_tokens(count_of(&usage["thoughtsTokenCount"]));
     }
     let blocked = event["promptFeedback"]["blockReason"].as_str();
     let Some(word) = blocked.or(candidate["finishReason"].as_str()) else {

@@ -210,7 +210,13 @@ fn read_response(response: &Value, assembly: &mut Assembly<'_>) -> Result<(), Er
         count_of(&usage["input_tokens"]),
         count_of(&usage["output_tokens"]),
     )
-    .with_cached_input_tokens(count_of(&usage["input_tokens_details"]["cached_tokens"]));
+    .with_cached_input_tokens(count_of(&usage["input_tokens_details"]["cached_tokens"]))
+    .with_cache_write_tokens(count_of(
+        &usage["input_tokens_details"]["cache_write_tokens"],
+    ))
+    .with_reasoning_tokens(count_of(
+        &usage["output_tokens_details"]["reasoning_tokens"],
+    ));
     let meaning = match (status, text_of(&response["incomplete_details"]["reason"])) {
         ("completed", _) => None,
         (_, "content_filter") => Some(StopReason::Refusal),

@@ -76,6 +76,7 @@ impl<'a> Ledger<'a> {
     pub(super) fn add_entry(&mut self) {
         let entry = &self.survey.entries[self.end];
         match entry.message {
+            Message::User(prompt) if prompt.is_reminder() => {}
             Message::User(_) => self.latest_prompt = Some(self.end),
             Message::Assistant(reply) => {
                 self.latest_reply = self.end;

@@ -1,0 +1,286 @@
+//! What can be written outside the crate, with nothing but its public API.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio::process::Command;
+use tool_sdk::testing::ScriptedModel;
+use tool_sdk::{
+    Agent, CallInfo, CallStatus, Decision, Delivery, Destination, Error, ErrorKind, Forwarded,
+    MemoryStore, Message, Outcome, Part, Reply, ReplyPiece, RunContext, Task, Tool, ToolCall,
+    ToolContext, ToolDefinition, ToolError, ToolResponse, ToolResult, ToolRuntime, async_trait,
+    tool,
+};
+
+use super::{DEFERS_PAY, Log, calling, reloaded};
+use crate::support::process::{check, succeed, with_models_at};
+use crate::support::server::Server;
+use crate::support::{assert_has, camera, fake, results_in, root};
+
+/// A runtime that wraps nothing. It shows a model no pictures.
+struct Plain(Vec<Arc<dyn Tool>>);
+
+impl Plain {
+    async fn answer(&self, call: &ToolCall, cx: &RunContext) -> ToolResult {
+        let refuse = |status, words: String| ToolResult::with_status(call, status, words.into());
+        let Some(tool) = self.0.iter().find(|tool| {
+            tool.definition().name() == call.name() && cx.allows_tool(&tool.definition())
+        }) else {
+            return refuse(CallStatus::UnknownTool, "No such tool.".into());
+        };
+        let definition = tool.definition();
+        let arguments = match definition.check(call.arguments()) {
+            Ok(arguments) => arguments,
+            Err(problems) => return refuse(CallStatus::InvalidArguments, problems.to_string()),
+        };
+        for hook in cx
+            .hooks()
+            .iter()
+            .filter(|_| call.decision() != Some(&Decision::Allow))
+        {
+            if hook
+                .before_call(&CallInfo::new(call, Some(&definition), &arguments, cx))
+                .await
+                == Decision::Defer
+            {
+                return refuse(CallStatus::Pending, "Waiting.".into());
+            }
+        }
+        ToolResult::new(
+            call,
+            tool.call(
+                arguments,
+                &ToolContext::for_call(call, cx, Arc::new(MemoryStore::default())),
+            )
+            .await,
+        )
+    }
+}
+
+#[async_trait]
+impl ToolRuntime for Plain {
+    async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+        Ok(self
+            .0
+            .iter()
+            .map(|tool| tool.definition())
+            .filter(|tool| cx.allows_tool(tool))
+            .collect())
+    }
+
+    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+        futures_util::future::join_all(calls.iter().map(|call| self.answer(call, cx))).await
+    }
+
+    async fn forward(
+        &self,
+        messages: &[Message],
+        to: Destination<'_>,
+        _: &RunContext,
+    ) -> Result<Forwarded, Error> {
+        if !matches!(to, Destination::Model(_)) {
+            return Ok(Forwarded::from_response(
+                messages
+                    .iter()
+                    .flat_map(Message::parts)
+                    .filter_map(Part::image)
+                    .collect(),
+            ));
+        }
+        let (mut view, mut deliveries) = (messages.to_vec(), Vec::new());
+        for message in &mut view {
+            let Message::Results(results) = message else {
+                continue;
+            };
+            for result in results {
+                for image in result.response().images() {
+                    deliveries.push(Delivery::of_image(
+                        result,
+                        &image,
+                        Outcome::Withheld,
+                        "no pictures",
+                    ));
+                    *result.response_mut() = ToolResponse::from("[A picture.]");
+                }
+            }
+        }
+        Ok(Forwarded::from_messages(view).with_deliveries(deliveries))
+    }
+}
+
+/// Tells of its context.
+#[tool]
+async fn introspect(cx: &ToolContext) -> Result<String, ToolError> {
+    let kept = cx.load(cx.store("kept").await?).await?;
+    Ok(format!(
+        "{} {:?} {}",
+        cx.call_id(),
+        cx.get::<u8>(),
+        kept.len()
+    ))
+}
+
+#[tokio::test]
+async fn a_runtime_that_wraps_nothing_checks_filters_pauses_and_reports() {
+    let log = Log::default();
+    let agent = |model| {
+        let tools: Vec<Arc<dyn Tool>> = vec![
+            Arc::new(log.tool("pay")),
+            Arc::new(log.tool("hidden")),
+            Arc::new(camera()),
+            Arc::new(Introspect),
+        ];
+        Agent::builder(model)
+            .runtime(|_| Plain(tools))
+            .build()
+            .unwrap()
+    };
+    let cx = RunContext::default()
+        .with_value(7_u8)
+        .with_hook(DEFERS_PAY)
+        .with_tool_filter(|tool| tool.name() != "hidden");
+    let calls = [
+        ("a", "pay", json!({"n": "1"})),
+        ("b", "hidden", json!({})),
+        ("c", "pay", json!({"m": 1})),
+        ("d", "shot", json!({"n": 1})),
+        ("e", "introspect", json!({})),
+    ];
+    let paused = agent(ScriptedModel::new().reply(calling(calls)))
+        .run(Task::new("Go.").with_context(&cx))
+        .await
+        .unwrap_err();
+    let mut transcript = reloaded(paused.run().transcript());
+    let task = Task::resume(&mut transcript)
+        .with_decision("a", Decision::Allow)
+        .with_context(&cx);
+    let run = agent(ScriptedModel::new().call("final_answer", json!({"value": true})))
+        .run_as::<bool>(task)
+        .await
+        .unwrap();
+
+    let results = results_in(run.transcript());
+    let statuses: Vec<&str> = results
+        .iter()
+        .map(|result| result.status().as_str())
+        .collect();
+    assert_eq!(
+        statuses,
+        ["ok", "unknown_tool", "invalid_arguments", "ok", "ok", "ok"]
+    );
+    assert_eq!(
+        (log.take(), results[4].response().text(), run.images().len()),
+        (vec!["pay 1".to_owned()], "e Some(7) 4".into(), 1)
+    );
+    assert_has(&run.model_deliveries()[0], "withheld (no pictures)");
+}
+
+#[tokio::test]
+async fn a_model_of_ones_own_keeps_state_for_each_piece_and_words_its_errors() {
+    let call = ToolCall::new("c", "t", "{}");
+    let reply = Reply::default()
+        .with_reasoning("Hm.")
+        .with_piece_state(json!("signed"))
+        .with_call(call.clone());
+    let saved = reloaded(&[reply].into_iter().collect());
+    let Message::Assistant(reply) = &saved[0] else {
+        panic!()
+    };
+    assert!(reply.pieces().eq([
+        (ReplyPiece::Reasoning("Hm."), Some(&json!("signed"))),
+        (ReplyPiece::Call(&call), None)
+    ]));
+
+    let wait = std::time::Duration::from_secs(3);
+    let error = Error::new(ErrorKind::RateLimit, "slow")
+        .with_status(429)
+        .with_request_id("r1")
+        .with_retry_after(wait);
+    let failed = Agent::builder(ScriptedModel::new().fail(error))
+        .build()
+        .unwrap()
+        .run("Go.")
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (
+            failed.error().status(),
+            failed.error().retry_after(),
+            failed.to_string()
+        ),
+        (Some(429), Some(wait), "slow (request r1)".into())
+    );
+}
+
+#[tokio::test]
+async fn a_fatal_errors_own_type_reaches_the_host() {
+    /// Fails.
+    #[tool]
+    async fn fail() -> Result<(), ToolError> {
+        Err(ToolError::from(std::io::Error::other("disk")).fatal())
+    }
+
+    let failed = Agent::builder(ScriptedModel::new().call("fail", json!({})))
+        .tool(Fail)
+        .build()
+        .unwrap()
+        .run("Go.")
+        .await
+        .unwrap_err();
+    let top: &dyn std::error::Error = &failed;
+    assert!(
+        std::iter::successors(Some(top), |error| error.source())
+            .any(|cause| cause.is::<std::io::Error>())
+    );
+}
+
+#[tokio::test]
+#[ignore = "builds rig and async-openai, and needs the providers' Python SDKs"]
+async fn our_tools_work_inside_rig_and_async_openai_with_fitted_images() {
+    let folder = root().join("examples/integrations");
+    succeed(
+        Command::new(env!("CARGO"))
+            .args(["build", "--quiet", "--locked", "--target-dir", "target"])
+            .current_dir(&folder),
+    )
+    .await;
+    for (program, api) in [
+        ("with_rig", "anthropic"),
+        ("with_async_openai", "openai-chat"),
+    ] {
+        let mut turn = 0;
+        let server = Server::start(move |request| {
+            turn += 1;
+            let body = request.body.to_string();
+            let id = body.split_once("[Image ").map(|(_, rest)| &rest[..8]);
+            let answer = match turn {
+                1 => fake::calls([("picture_maker", json!({"prompt": "a cat"}))]),
+                2 => fake::calls([(
+                    "crop",
+                    json!({"image": id, "x": 400, "y": 0, "width": 80, "height": 60}),
+                )]),
+                _ => fake::say("A cat's face."),
+            };
+            fake::answer(request, &answer)
+        })
+        .await;
+        let mut command = with_models_at(
+            Command::new(folder.join("target/debug").join(program)),
+            &server.url,
+        );
+        let output = succeed(
+            command
+                .env("ANTHROPIC_API_KEY", "none")
+                .env("OPENAI_API_KEY", "none"),
+        )
+        .await;
+        assert_has(output.stdout, "A cat's face.");
+        let bodies = server.bodies();
+        let sizes: Vec<_> = fake::images(&bodies[2])
+            .iter()
+            .map(|image| image.dimensions().unwrap())
+            .collect();
+        assert_eq!(sizes, [(256, 171), (80, 60)]);
+        check(api, &bodies).await;
+    }
+}

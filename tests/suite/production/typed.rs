@@ -1,0 +1,192 @@
+use serde_json::json;
+use tool_sdk::testing::ScriptedModel;
+use tool_sdk::{
+    Agent, Decision, ErrorKind, Event, Image, Message, RunContext, Task, Transcript, tool_type,
+};
+
+use super::{DEFERS_PAY, Deciding, Log, calling, reloaded};
+use crate::support::pictures::numbered;
+use crate::support::{assert_has, assert_paired, camera, text_in};
+
+#[tool_type]
+#[derive(Debug, PartialEq)]
+struct Invoice {
+    total: u32,
+    currency: Option<String>,
+}
+
+const SEVEN: Invoice = Invoice {
+    total: 7,
+    currency: None,
+};
+
+#[tokio::test]
+async fn a_wrong_answer_is_explained_a_valid_one_ends_the_run_and_the_images_come_with_it() {
+    let model = ScriptedModel::new()
+        .call("shot", json!({"n": 1}))
+        .call("final_answer", json!({"totl": 7}))
+        .call("final_answer", json!({"total": "7"}));
+    let run = Agent::builder(model.clone())
+        .tool(camera())
+        .build()
+        .unwrap()
+        .run_as::<Invoice>("Read.")
+        .await
+        .unwrap();
+    assert_eq!((run.value(), run.images()), (&SEVEN, vec![numbered(1)]));
+    assert_paired(run.transcript());
+    let requests = model.requests();
+    assert_eq!(requests.len(), 3);
+    assert_has(text_in(requests[2].messages()), "did you mean `total`?");
+    assert_has(
+        requests[0].tools().last().unwrap().parameters_json(),
+        r#""properties":{"total""#,
+    );
+}
+
+#[tokio::test]
+async fn any_parameter_type_is_an_answer_streamed_too() {
+    #[tool_type(input)]
+    enum Pick {
+        Best(Image),
+        None,
+    }
+
+    let agent = |value| {
+        Agent::builder(
+            ScriptedModel::new()
+                .call("shot", json!({"n": 1}))
+                .call("final_answer", json!({"value": value})),
+        )
+        .tool(camera())
+        .build()
+        .unwrap()
+    };
+    assert_eq!(
+        agent(json!([1, 2]))
+            .run_as::<Vec<u8>>("Go.")
+            .await
+            .unwrap()
+            .into_value(),
+        [1, 2]
+    );
+    assert_eq!(
+        agent(json!(null))
+            .run_as::<Option<Invoice>>("Go.")
+            .await
+            .unwrap()
+            .into_value(),
+        None
+    );
+    let mut stream = agent(json!({"Best": numbered(1).data().id()})).stream_as::<Pick>("Go.");
+    while !matches!(stream.next().await.unwrap().unwrap(), Event::Finished(_)) {}
+    assert!(matches!(stream.into_value(), Some(Pick::Best(image)) if image == numbered(1)));
+}
+
+#[tokio::test]
+async fn a_model_that_answers_in_words_is_asked_again_twice() {
+    let model = ScriptedModel::new()
+        .say("Seven.")
+        .say("7.")
+        .call("final_answer", json!({"total": 7}));
+    let run = Agent::builder(model.clone())
+        .build()
+        .unwrap()
+        .run_as::<Invoice>("Read.")
+        .await
+        .unwrap();
+    assert_has(
+        text_in(model.requests()[1].messages()),
+        "calling `final_answer`",
+    );
+    let is_reminder =
+        |message: &&Message| matches!(message, Message::User(prompt) if prompt.is_reminder());
+    assert_eq!(
+        reloaded(run.transcript())
+            .iter()
+            .filter(is_reminder)
+            .count(),
+        2
+    );
+
+    let stubborn = (0..9).fold(ScriptedModel::new(), |model, _| model.say("Seven."));
+    let failed = Agent::builder(stubborn.clone())
+        .build()
+        .unwrap()
+        .run_as::<Invoice>("Read.")
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (
+            failed.kind(),
+            failed.run().text(),
+            stubborn.requests().len()
+        ),
+        (ErrorKind::InvalidReply, "Seven.".into(), 3)
+    );
+}
+
+#[tokio::test]
+async fn guards_do_not_stand_in_the_answers_way_and_a_users_own_final_answer_keeps_working() {
+    let guarded = RunContext::default()
+        .with_tool_filter(|_| false)
+        .with_hook(Deciding(|_| Decision::Deny("No.".into())));
+    let agent = Agent::builder(ScriptedModel::new().call("final_answer", json!({"total": 7})))
+        .build()
+        .unwrap();
+    assert_eq!(
+        agent
+            .run_as::<Invoice>(Task::new("Go.").with_context(&guarded))
+            .await
+            .unwrap()
+            .into_value(),
+        SEVEN
+    );
+
+    let log = Log::default();
+    let model = ScriptedModel::new()
+        .call("final_answer", json!({"n": 1}))
+        .call("final_answer_", json!({"total": 7}));
+    let agent = Agent::builder(model)
+        .tool(log.tool("final_answer"))
+        .build()
+        .unwrap();
+    assert_eq!(
+        agent.run_as::<Invoice>("Go.").await.unwrap().into_value(),
+        SEVEN
+    );
+    assert_eq!(log.take(), ["final_answer 1"]);
+}
+
+#[tokio::test]
+async fn an_answer_beside_a_deferred_call_is_given_after_the_decision_with_no_further_request() {
+    let log = Log::default();
+    let agent = |model| {
+        Agent::builder(model)
+            .tool(log.tool("pay"))
+            .hook(DEFERS_PAY)
+            .build()
+            .unwrap()
+    };
+    let model = ScriptedModel::new().reply(calling([
+        ("a", "final_answer", json!({"total": 7})),
+        ("b", "pay", json!({"n": 7})),
+    ]));
+    let mut transcript = Transcript::default();
+    let paused = agent(model)
+        .run_as::<Invoice>(Task::new("Pay.").with_transcript(&mut transcript))
+        .await
+        .unwrap_err();
+    assert_eq!(paused.kind(), ErrorKind::Paused);
+    let mut transcript = reloaded(&transcript);
+    let task = Task::resume(&mut transcript).with_decision("b", Decision::Allow);
+    assert_eq!(
+        agent(ScriptedModel::new())
+            .run_as::<Invoice>(task)
+            .await
+            .unwrap()
+            .into_value(),
+        SEVEN
+    );
+    assert_eq!(log.take(), ["pay 7"]);
+}
