@@ -197,7 +197,7 @@ async fn each_api_gets_its_path_and_its_key_in_its_own_header() {
         ),
         (
             "gemini/m",
-            "/base/v1/models/m:generateContent",
+            "/base/v1beta/models/m:generateContent",
             "x-goog-api-key",
             "secret-key-123",
         ),

@@ -29,6 +29,7 @@ mod notes;
 mod parameters;
 mod production;
 mod properties;
+mod providers;
 mod replies;
 mod report;
 mod schemas;

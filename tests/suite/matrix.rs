@@ -5,7 +5,7 @@ use tool_sdk::{
     Agent, Event, Limits, Provider, Run, Task, ToolError, Transcript, Usage, Wire, tool_fn,
 };
 
-use crate::support::fake::{self, MODELS, Turn, calls, say};
+use crate::support::fake::{self, CLOUD_MODELS, MODELS, Turn, calls, say};
 use crate::support::pictures::numbered;
 use crate::support::process::check;
 use crate::support::{assert_has, assert_lacks, camera, definition, returning};
@@ -159,9 +159,16 @@ async fn every_api_delivers_every_kind_of_result() {
 }
 
 #[tokio::test]
+async fn every_cloud_delivers_every_kind_of_result() {
+    for model in CLOUD_MODELS {
+        assert_eq!(cases(model).await.len(), 44);
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs the providers' Python SDKs"]
 async fn the_checker_accepts_every_request_of_the_matrix() {
-    for model in MODELS {
+    for model in MODELS.into_iter().chain(CLOUD_MODELS) {
         check(model, &cases(model).await).await;
     }
 }

@@ -101,7 +101,7 @@ async fn settings_reach_each_api_and_a_forced_call_ends_once_it_is_answered() {
             "/tool_choice/name",
         ),
         (
-            "openai-chat/x",
+            "openai-chat/gpt-5.5",
             "/max_completion_tokens",
             "/reasoning_effort",
             "/tool_choice/function/name",

@@ -93,7 +93,7 @@ pub use error::{Error, ErrorKind};
 #[cfg(feature = "mcp")]
 pub use mcp::{McpClient, McpClientBuilder, McpListener, McpServer};
 #[cfg(feature = "providers")]
-pub use provider::{Provider, ProviderBuilder};
+pub use provider::{OutgoingRequest, Provider, ProviderBuilder};
 #[cfg(feature = "report")]
 pub use report::Report;
 pub use run::Progress;

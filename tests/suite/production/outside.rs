@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use tokio::process::Command;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, CallInfo, CallStatus, Decision, Delivery, Destination, Error, ErrorKind, Forwarded,
@@ -13,9 +12,9 @@ use tool_sdk::{
 };
 
 use super::{DEFERS_PAY, Log, calling, reloaded};
-use crate::support::process::{check, succeed, with_models_at};
+use crate::support::process::{check, integration, succeed, with_models_at};
 use crate::support::server::Server;
-use crate::support::{assert_has, camera, fake, results_in, root};
+use crate::support::{assert_has, camera, fake, results_in};
 
 /// A runtime that wraps nothing. It shows a model no pictures.
 struct Plain(Vec<Arc<dyn Tool>>);
@@ -237,13 +236,6 @@ async fn a_fatal_errors_own_type_reaches_the_host() {
 #[tokio::test]
 #[ignore = "builds rig and async-openai, and needs the providers' Python SDKs"]
 async fn our_tools_work_inside_rig_and_async_openai_with_fitted_images() {
-    let folder = root().join("examples/integrations");
-    succeed(
-        Command::new(env!("CARGO"))
-            .args(["build", "--quiet", "--locked", "--target-dir", "target"])
-            .current_dir(&folder),
-    )
-    .await;
     for (program, api) in [
         ("with_rig", "anthropic"),
         ("with_async_openai", "openai-chat"),
@@ -264,10 +256,7 @@ async fn our_tools_work_inside_rig_and_async_openai_with_fitted_images() {
             fake::answer(request, &answer)
         })
         .await;
-        let mut command = with_models_at(
-            Command::new(folder.join("target/debug").join(program)),
-            &server.url,
-        );
+        let mut command = with_models_at(integration(program).await, &server.url);
         let output = succeed(
             command
                 .env("ANTHROPIC_API_KEY", "none")

@@ -222,6 +222,7 @@ impl Model for Endpoint {
         let sent = Request {
             path: outgoing.path().to_owned(),
             headers: Default::default(),
+            text: String::new(),
             body,
         };
         let answer = self.answer(&sent, outgoing.content_length());

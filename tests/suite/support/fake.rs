@@ -14,6 +14,14 @@ pub const MODELS: [&str; 6] = [
     "ollama/gemma4",
 ];
 
+pub const CLOUD_MODELS: [&str; 5] = [
+    "azure/gpt-6-sol",
+    "azure-chat/my-deployment",
+    "bedrock/anthropic.claude-opus-5-5",
+    "vertex/claude-sonnet-5-6",
+    "vertex/gemini-3.8-flash",
+];
+
 #[derive(Clone, Default)]
 pub struct Turn {
     pub text: String,
@@ -70,8 +78,9 @@ pub fn respond(path: &str, is_streamed: bool, serial: usize, turn: &Turn) -> Ans
     let ids: Vec<String> = (0..turn.calls.len())
         .map(|n| format!("id_{serial}_{n}"))
         .collect();
+    let path = path.split('?').next().unwrap();
     let api = match path {
-        _ if path.ends_with("/messages") => anthropic,
+        _ if path.ends_with("/messages") || path.ends_with("Predict") => anthropic,
         _ if path.ends_with("/responses") => responses,
         _ if path.ends_with("/completions") => chat,
         _ => gemini,
@@ -206,7 +215,7 @@ fn chat(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
     }
     let (stop, usage) = (
         if ids.is_empty() { "stop" } else { "tool_calls" },
-        json!({"prompt_tokens": 10, "completion_tokens": 5}),
+        json!({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}),
     );
     events.extend([
         json!({"choices": [{"delta": {}, "finish_reason": stop}]}),
@@ -214,7 +223,7 @@ fn chat(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
         json!("[DONE]"),
     ]);
     (
-        json!({"choices": [{"message": {"content": turn.text, "tool_calls": calls}, "finish_reason": stop}], "usage": usage}),
+        json!({"id": "chat_1", "object": "chat.completion", "created": 0, "model": "m", "choices": [{"index": 0, "message": {"role": "assistant", "content": turn.text, "tool_calls": calls}, "finish_reason": stop}], "usage": usage}),
         events,
     )
 }

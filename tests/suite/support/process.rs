@@ -52,6 +52,10 @@ pub fn with_models_at(mut command: Command, url: &str) -> Command {
         "OPENAI_BASE_URL",
         "GOOGLE_GEMINI_BASE_URL",
         "OLLAMA_HOST",
+        "AZURE_OPENAI_ENDPOINT",
+        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+        "ANTHROPIC_VERTEX_BASE_URL",
+        "GOOGLE_VERTEX_BASE_URL",
     ] {
         command.env(variable, url);
     }
@@ -62,6 +66,11 @@ pub fn with_models_at(mut command: Command, url: &str) -> Command {
         "GOOGLE_API_KEY",
         "GEMINI_API_KEY",
         "OLLAMA_API_KEY",
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_OPENAI_AD_TOKEN",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "ANTHROPIC_AWS_API_KEY",
+        "CLOUDSDK_AUTH_ACCESS_TOKEN",
         "MCP_BEARER_TOKEN",
     ] {
         command.env_remove(variable);
@@ -173,8 +182,12 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
 /// Holds each body against the official SDK's types and the provider's rules.
 pub async fn check(model: &str, bodies: &[Value]) {
     let provider = match model.split_once('/').map_or(model, |(api, _)| api) {
-        "openai" => "openai-responses",
-        "ollama" => "openai-chat",
+        "openai" | "azure" => "openai-responses",
+        "azure-chat" => "openai-chat",
+        "ollama" => "openai-compatible",
+        "bedrock" => "anthropic",
+        "vertex" if model.contains("claude") => "anthropic-vertex",
+        "vertex" => "gemini",
         "openai-chat" if model.contains("gemini") => "openai-compatible",
         "gemini" if model.contains("-2.") => "gemini-2",
         other => other,
@@ -210,4 +223,29 @@ pub async fn is_capped(megabytes: usize) -> bool {
     let output = succeed(capped.env("IS_CAPPED", "1")).await;
     super::assert_has(output.stdout, "1 passed");
     false
+}
+
+/// Runs the current test again in a process of its own, with these variables.
+/// It returns `true` in that process, which is the one to do the work.
+pub async fn is_in_environment(variables: &[(&str, &str)]) -> bool {
+    if std::env::var_os("IS_IN_ENVIRONMENT").is_some() {
+        return true;
+    }
+    let name = std::thread::current().name().unwrap().to_owned();
+    let mut again = with_models_at(Command::new(std::env::current_exe().unwrap()), NOWHERE);
+    again
+        .args(["--exact", &name])
+        .envs(variables.iter().copied());
+    let output = succeed(again.env("IS_IN_ENVIRONMENT", "1")).await;
+    super::assert_has(output.stdout, "1 passed");
+    false
+}
+
+/// A program of `examples/integrations`, which is a workspace of its own.
+pub async fn integration(name: &str) -> Command {
+    let folder = root().join("examples/integrations");
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--quiet", "--locked", "--target-dir", "target"]);
+    succeed(build.current_dir(&folder)).await;
+    Command::new(folder.join("target/debug").join(name))
 }

@@ -13,6 +13,8 @@ pub struct Request {
     pub path: String,
     pub headers: HashMap<String, String>,
     pub body: Value,
+    /// The body as it was written.
+    pub text: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -136,6 +138,7 @@ impl Server {
         Provider::builder(wire)
             .base_url(&self.url)
             .api_key("secret-key-123")
+            .project("shop")
     }
 
     pub fn provider(&self, model: &str) -> Provider {
@@ -184,6 +187,7 @@ async fn serve(stream: TcpStream, answer: impl FnOnce(Request) -> Answer) -> std
         path,
         headers,
         body: serde_json::from_slice(&body).unwrap_or_default(),
+        text: String::from_utf8_lossy(&body).into_owned(),
     });
     if !answer.head.is_empty() {
         stream

@@ -16,7 +16,7 @@ use crate::runtime::{Delivery, Runtime};
 use crate::schema::{FileKind, ToolDefinition, legal_name};
 use crate::text::excerpt;
 use crate::tool::{Tool, ToolContext, tool_fn};
-use crate::transcript::{Prompt, Resumption, Step, ToolCall, Transcript};
+use crate::transcript::{Prompt, Resumption, Step, StopReason, ToolCall, Transcript};
 
 #[async_trait]
 impl Tool for Agent {
@@ -59,9 +59,26 @@ impl Tool for Agent {
                 .extend(notes.map(|note| Part::new(note, Audience::Model)));
         }
         match outcome {
-            Ok(_) => Ok(response),
+            Ok(run) => {
+                response.parts_mut().extend(shortfall(&run).map(Part::from));
+                Ok(response)
+            }
             Err(failed) => Err(ToolError::from(Error::from(failed)).with_response(response)),
         }
+    }
+}
+
+/// Whoever gets the answer cannot see the run's stop reason.
+fn shortfall(run: &Run) -> Option<&'static str> {
+    match run.stop_reason()? {
+        StopReason::Length => {
+            Some("[This answer is cut off: the agent's model reached its limit on tokens.]")
+        }
+        _ if run.text().trim().is_empty() => Some("[The agent ended without an answer in words.]"),
+        StopReason::Other => Some(
+            "[This answer may be incomplete: the agent's model stopped for an unusual reason.]",
+        ),
+        _ => None,
     }
 }
 

@@ -241,7 +241,10 @@ impl Turns<'_> {
             let message = format!(
                 "{} declined to answer ({word}). {}",
                 reply.model(),
-                excerpt(&reply.text(), 500)
+                excerpt(
+                    format!("{} {}", reply.stop_detail(), reply.text()).trim(),
+                    500
+                )
             );
             return Err(Error::new(ErrorKind::Refusal, message.trim_end()));
         }

@@ -1,13 +1,14 @@
 //! A store in an S3 bucket.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use object_store::aws::{AmazonS3, AmazonS3Builder};
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
 use object_store::path::Path;
-use object_store::{ObjectStoreExt, RetryConfig};
+use object_store::{ObjectStoreExt, RetryConfig, StaticCredentialProvider};
 
 use super::{Asset, AssetStore, Retention};
 use crate::content::AssetId;
@@ -22,6 +23,10 @@ pub struct S3Store {
 }
 
 /// Sets up an [`S3Store`]. What is not set here comes from the usual `AWS_*` variables.
+///
+/// `AWS_PROFILE` and `~/.aws` are not read: without keys it asks the container's or the instance's
+/// metadata service. An `http://` endpoint from the environment also needs `AWS_ALLOW_HTTP=true`.
+/// A write that fails is logged as a warning, and the file stays in the transcript.
 #[must_use]
 pub struct S3StoreBuilder {
     client: AmazonS3Builder,
@@ -66,7 +71,8 @@ impl S3StoreBuilder {
             client: self
                 .client
                 .with_allow_http(url.starts_with("http://"))
-                .with_endpoint(url),
+                // This one wins over `with_endpoint`, and the environment may have set it.
+                .with_config(AmazonS3ConfigKey::S3Endpoint, url),
             ..self
         }
     }
@@ -81,11 +87,16 @@ impl S3StoreBuilder {
 
     /// Sets the access key.
     pub fn credentials(self, key_id: impl Into<String>, secret: impl Into<String>) -> Self {
+        // As a whole, or a session token from the environment would go with this key.
+        let credential = AwsCredential {
+            key_id: key_id.into(),
+            secret_key: secret.into(),
+            token: None,
+        };
         Self {
             client: self
                 .client
-                .with_access_key_id(key_id)
-                .with_secret_access_key(secret),
+                .with_credentials(Arc::new(StaticCredentialProvider::new(credential))),
             ..self
         }
     }
@@ -125,7 +136,17 @@ impl AssetStore for S3Store {
 
     async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
         let object = match self.client.get(&self.path(id)).await {
-            Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            Err(error @ object_store::Error::NotFound { .. })
+                if !error.to_string().contains("NoSuchBucket") =>
+            {
+                return Ok(None);
+            }
+            Err(error @ object_store::Error::PermissionDenied { .. }) => return Err(failed(
+                "read", &error,
+            )
+            .with_remark(
+                "Without `s3:ListBucket`, S3 also answers this way for an asset that is missing.",
+            )),
             other => other.map_err(|error| failed("read", &error))?,
         };
         let bytes = object

@@ -76,7 +76,7 @@ pub(super) struct Invocation {
 
 #[derive(Args)]
 pub(super) struct ModelChoice {
-    /// API/NAME, where API is anthropic, openai, openai-chat, gemini or ollama
+    /// API/NAME, where API is anthropic, openai, openai-chat, gemini, ollama, azure, azure-chat, bedrock or vertex
     #[arg(long)]
     model: String,
     /// Where images go, if not where this API usually takes them

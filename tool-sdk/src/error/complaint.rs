@@ -150,6 +150,10 @@ impl Complaint {
         if words.tell_of_overflow() {
             return Self::of_tokens(message);
         }
+        // How Groq's models without vision refuse a list of parts.
+        if words.have(&["content must be a string"]) {
+            return Self::NoVision;
+        }
         let figures = Figures::of(message);
         if words.name_images() && !words.have(TOOLING) {
             if let Some(complaint) = words.image_limit(&figures) {

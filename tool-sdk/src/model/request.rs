@@ -17,6 +17,9 @@ pub struct ModelRequest {
     listener: Option<Arc<Listener>>,
     /// Set by a loop that knows, as a wrapping runtime may have rebuilt the messages.
     answers_calls: Option<bool>,
+    /// What the provider gave for going on with an unfinished reply.
+    continuation: Option<String>,
+    omits_reasoning: bool,
 }
 
 struct Listener {
@@ -44,6 +47,8 @@ impl ModelRequest {
             messages: messages.into(),
             listener: None,
             answers_calls: None,
+            continuation: None,
+            omits_reasoning: false,
         }
     }
 
@@ -134,6 +139,28 @@ impl ModelRequest {
             messages: messages.into(),
             ..self.clone()
         }
+    }
+
+    pub(crate) fn continuing(&self, token: &str) -> Self {
+        Self {
+            continuation: Some(token.to_owned()),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn continuation(&self) -> Option<&str> {
+        self.continuation.as_deref()
+    }
+
+    pub(crate) fn without_reasoning(&self) -> Self {
+        Self {
+            omits_reasoning: true,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn omits_reasoning(&self) -> bool {
+        self.omits_reasoning
     }
 
     pub(crate) fn answering_calls(self, answers_calls: bool) -> Self {

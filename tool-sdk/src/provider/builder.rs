@@ -1,36 +1,24 @@
 //! Settles a provider's URL, key and headers.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
-
+use super::auth::{self, Credential, OutgoingRequest};
+use super::host::Address;
 use super::{Bounds, Inner, Provider};
 use crate::error::{Error, ErrorKind};
 use crate::http;
 use crate::wire::Wire;
-
-/// Shorter values are settings rather than secrets, and scrubbing them would garble messages.
-const SHORTEST_SECRET: usize = 8;
-/// The endings of the names of headers that hold a setting. Any other header may hold a secret.
-const SETTINGS: [&str; 7] = [
-    "accept",
-    "beta",
-    "content-type",
-    "referer",
-    "title",
-    "user-agent",
-    "version",
-];
 
 /// Sets up a [`Provider`].
 #[derive(Clone)]
 #[must_use]
 pub struct ProviderBuilder {
     wire: Wire,
-    base_url: Option<String>,
-    api_key: Option<String>,
+    address: Address,
+    credential: Credential,
     headers: Vec<(String, String)>,
     bounds: Bounds,
 }
@@ -45,26 +33,73 @@ impl ProviderBuilder {
         };
         Self {
             wire,
-            base_url: None,
-            api_key: None,
+            address: Address::default(),
+            credential: Credential::default(),
             headers: Vec::new(),
             bounds,
         }
     }
 
-    /// Sets the server, as its official SDK takes it: OpenAI's includes `/v1`, the others' do not.
+    /// Sets the server, as its official SDK takes it. For OpenAI, and for Claude on Vertex, that includes `/v1`.
     /// A server other than the provider's own needs no key.
-    pub fn base_url(self, url: impl Into<String>) -> Self {
-        Self {
-            base_url: Some(url.into()),
-            ..self
-        }
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.address.base_url = Some(url.into());
+        self
+    }
+
+    /// Sets the version of Gemini's API, such as `v1`, or Azure's `api-version`.
+    pub fn api_version(mut self, version: impl Into<String>) -> Self {
+        self.address.api_version = Some(version.into());
+        self
+    }
+
+    /// Sets the region on Bedrock, or the location on Vertex.
+    pub fn region(mut self, region: impl Into<String>) -> Self {
+        self.address.region = Some(region.into());
+        self
+    }
+
+    /// Sets the project on Vertex.
+    pub fn project(mut self, project: impl Into<String>) -> Self {
+        self.address.project = Some(project.into());
+        self
     }
 
     /// Sets the key. With an empty one none is sent, not even the one in the environment.
     pub fn api_key(self, key: impl Into<String>) -> Self {
         Self {
-            api_key: Some(key.into()),
+            credential: Credential::Key(key.into()),
+            ..self
+        }
+    }
+
+    /// Sends `Authorization: Bearer TOKEN` in the place of a key.
+    pub fn bearer_token(self, token: impl Into<String>) -> Self {
+        Self {
+            credential: Credential::Token(token.into()),
+            ..self
+        }
+    }
+
+    /// Asks `hook` for the headers that authorise each request, in the place of a key. Use it for a
+    /// token that expires, or for a signature. It is asked again for each retry, and has 60 seconds.
+    ///
+    /// ```
+    /// # use tool_sdk::{Error, Provider, Wire};
+    /// # async fn fresh_token() -> Result<String, Error> { Ok(String::new()) }
+    /// let model = Provider::builder(Wire::new("vertex/gemini-3-flash")?)
+    ///     .project("my-project")
+    ///     .authorize(|_request| async { Ok(vec![("authorization".into(), format!("Bearer {}", fresh_token().await?))]) })
+    ///     .build()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn authorize<F>(self, hook: impl Fn(OutgoingRequest) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Vec<(String, String)>, Error>> + Send + 'static,
+    {
+        let hook: auth::Hook = Arc::new(move |request| Box::pin(hook(request)));
+        Self {
+            credential: Credential::Hook(AssertUnwindSafe(hook).into()),
             ..self
         }
     }
@@ -102,102 +137,40 @@ impl ProviderBuilder {
 
     /// Finishes the provider, without contacting the server.
     pub fn build(self) -> Result<Provider, Error> {
-        let host = super::host::Host::of(&self.wire);
-        let origin = if self.base_url.is_some() {
-            "the base URL"
-        } else {
-            host.url_variable
+        let location = self.address.locate(&self.wire)?;
+        let own_headers = [location.other_headers.clone(), self.headers].concat();
+        let key = self.credential.fixed_header(&location, &own_headers);
+        let headers: auth::Headers = key.into_iter().chain(own_headers).collect();
+        let hook = match self.credential {
+            Credential::Hook(hook) => Some(hook.0.clone()),
+            _ => None,
         };
-        let given_url = self.base_url.or_else(|| variable(host.url_variable));
-        let base_url = given_url.map_or_else(
-            || host.default_url.to_owned(),
-            |url| (host.complete_url)(url.trim()),
-        );
-        let is_official = base_url.trim_end_matches('/') == host.default_url;
-        let base_url = http::parse_url(&base_url, origin)?;
-
-        let is_key_header = |name: &str| {
-            name.eq_ignore_ascii_case("authorization")
-                || host
-                    .keys
-                    .iter()
-                    .any(|(_, header)| name.eq_ignore_ascii_case(header))
-        };
-        let has_own_header = self.headers.iter().any(|(name, _)| is_key_header(name));
-        let key = match (self.api_key, host.keys.first()) {
-            (Some(key), Some((_, header))) => {
-                Some((*header, key.trim().to_owned())).filter(|(_, key)| !key.is_empty())
-            }
-            _ if has_own_header => None,
-            _ => host
-                .keys
-                .iter()
-                .find_map(|(name, header)| Some((*header, variable(name)?))),
-        };
-        let has_key = key.is_some() || has_own_header;
-        let version = host.version_variable.and_then(variable);
-        if !has_key && host.needs_key && is_official {
-            let names: Vec<&str> = host.keys.iter().map(|(name, _)| *name).collect();
-            return Err(Error::new(
-                ErrorKind::Auth,
-                format!(
-                    "{} needs an API key; set {}",
-                    self.wire.name(),
-                    names.join(" or ")
-                ),
-            ));
+        let variables: Vec<&str> = location.keys.iter().map(|(name, _)| *name).collect();
+        let missing_key =
+            (hook.is_none() && !auth::has_key(&headers)).then(|| variables.join(" or "));
+        if let Some(variables) = missing_key.as_ref().filter(|_| location.is_official) {
+            let message = format!(
+                "{} needs an API key; set {variables}, or give the builder a `bearer_token` or an `authorize` hook",
+                self.wire.name()
+            );
+            return Err(Error::new(ErrorKind::Auth, message));
         }
-
-        let mut secrets: Vec<String> = key.iter().map(|(_, key)| key.clone()).collect();
-        let is_setting = |name: &str| {
-            SETTINGS
-                .iter()
-                .any(|end| name.to_ascii_lowercase().ends_with(end))
-        };
-        secrets.extend(
-            self.headers
-                .iter()
-                .filter(|(name, _)| !is_setting(name))
-                .filter_map(|(_, value)| Some(value.rsplit(' ').next()?.to_owned())),
-        );
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-        let key = key.map(|(header, key)| {
-            (
-                header.to_owned(),
-                if header == "authorization" {
-                    format!("Bearer {key}")
-                } else {
-                    key
-                },
-            )
-        });
-        let from_environment = host
-            .header_variables
-            .iter()
-            .filter_map(|(name, header)| Some(((*header).to_owned(), variable(name)?)));
-        let headers: HeaderMap =
-            http::parse_headers(key.into_iter().chain(from_environment).chain(self.headers))?;
-
-        let client = http::client(&base_url, self.bounds.connect_timeout)?;
         Ok(Provider(Arc::new(Inner {
-            wire: self.wire,
-            client,
-            base_url,
-            version,
-            headers,
-            secrets,
-            has_key,
+            wire: if location.is_official {
+                self.wire.on_the_official_server()
+            } else {
+                self.wire
+            },
+            client: http::client(&location.base_url, self.bounds.connect_timeout)?,
+            base_url: location.base_url,
+            version: location.version,
+            secrets: auth::secrets_in(&headers),
+            headers: http::parse_headers(headers)?,
+            hook,
+            missing_key,
             bounds: self.bounds,
         })))
     }
-}
-
-/// Trimmed, as a `.env` file saved on Windows leaves a carriage return.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .map(|value| value.trim().to_owned())
-        .filter(|value| !value.is_empty())
 }
 
 impl fmt::Debug for ProviderBuilder {

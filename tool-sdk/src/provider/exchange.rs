@@ -8,9 +8,10 @@ use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Body, Response, StatusCode, Url};
 use tokio::time::Instant;
 
-use super::Inner;
 use super::retry::Advice;
+use super::{Inner, auth};
 use crate::error::{Error, ErrorKind};
+use crate::http;
 use crate::model::ModelRequest;
 use crate::text::{Size, with_causes};
 use crate::transcript::Reply;
@@ -41,8 +42,9 @@ impl Inner {
         request: &ModelRequest,
         outgoing: &WireRequest,
         advice: &mut Advice,
+        secrets: &mut Vec<String>,
     ) -> Result<Reply, Error> {
-        let response = self.send(outgoing).await?;
+        let response = self.send(outgoing, secrets).await?;
         *advice = Advice::read(response.headers());
         let status = response.status();
         // An error, or a server that ignores `stream`, answers with one whole body.
@@ -88,7 +90,7 @@ impl Inner {
             .map_or((outgoing.path(), None), |(path, query)| (path, Some(query)));
         let path = self.version.as_ref().map_or_else(
             || path.to_owned(),
-            |version| path.replacen("v1", version, 1),
+            |version| path.replacen("v1beta", version, 1),
         );
         let mut url = self.base_url.clone();
         url.set_path(&format!(
@@ -106,9 +108,20 @@ impl Inner {
         url
     }
 
-    async fn send(&self, outgoing: &WireRequest) -> Result<Response, Error> {
+    /// Adds to `secrets` what the hook has given.
+    async fn send(
+        &self,
+        outgoing: &WireRequest,
+        secrets: &mut Vec<String>,
+    ) -> Result<Response, Error> {
         let mut url = self.url(outgoing);
         for _ in 0..=MAX_REDIRECTS {
+            let mut headers = self.headers.clone();
+            if let Some(hook) = &self.hook {
+                let fresh = auth::ask(hook, &url, outgoing).await?;
+                secrets.extend(auth::secrets_in(&fresh));
+                headers.extend(http::parse_headers(fresh)?);
+            }
             let mut chunks: Vec<Bytes> = outgoing
                 .chunks()
                 .into_iter()
@@ -126,7 +139,7 @@ impl Inner {
                     post.header(name, value)
                 });
             let post = post
-                .headers(self.headers.clone())
+                .headers(headers)
                 .header(CONTENT_LENGTH, outgoing.content_length())
                 .body(body);
             let response = self.unless_silent(post.send()).await?;

@@ -1,5 +1,6 @@
 //! A model over HTTP.
 
+mod auth;
 mod builder;
 mod exchange;
 mod host;
@@ -19,6 +20,7 @@ use crate::schema::ToolDefinition;
 use crate::transcript::Reply;
 use crate::wire::Wire;
 
+pub use auth::OutgoingRequest;
 pub use builder::ProviderBuilder;
 
 /// A [`Wire`] with an HTTP client, a key, retries and timeouts. Cloning shares the connections.
@@ -39,12 +41,14 @@ struct Inner {
     wire: Wire,
     client: Client,
     base_url: Url,
-    /// What replaces `v1` in paths.
+    /// What replaces `v1beta` in paths.
     version: Option<String>,
     headers: HeaderMap,
     /// What must be scrubbed from messages, should a server echo it.
     secrets: Vec<String>,
-    has_key: bool,
+    hook: Option<auth::Hook>,
+    /// If nothing authorises the requests, the variables that could.
+    missing_key: Option<String>,
     bounds: Bounds,
 }
 
@@ -69,14 +73,16 @@ impl Provider {
     }
 
     /// Says so if no key was sent, and takes out any secret that the server echoed.
-    fn for_the_host(&self, mut error: Error) -> Error {
-        if error.kind() == ErrorKind::Auth
-            && !self.0.has_key
-            && let Some((variable, _)) = host::Host::of(&self.0.wire).keys.first()
+    fn for_the_host(&self, mut error: Error, fresh_secrets: &[String]) -> Error {
+        if let Some(variables) = self
+            .0
+            .missing_key
+            .as_ref()
+            .filter(|_| error.kind() == ErrorKind::Auth)
         {
-            error = error.with_remark(&format!("No key was sent; set {variable}."));
+            error = error.with_remark(&format!("No key was sent; set {variables}."));
         }
-        for secret in &self.0.secrets {
+        for secret in self.0.secrets.iter().chain(fresh_secrets) {
             error = error.without_secret(secret);
         }
         error
@@ -102,9 +108,14 @@ impl Model for Provider {
         let mut retries = 0;
         loop {
             let mut advice = retry::Advice::default();
-            let error = match self.0.exchange(request, &outgoing, &mut advice).await {
+            let mut secrets = Vec::new();
+            let error = match self
+                .0
+                .exchange(request, &outgoing, &mut advice, &mut secrets)
+                .await
+            {
                 Ok(reply) => return Ok(reply),
-                Err(error) => self.for_the_host(advice.annotate(error)),
+                Err(error) => self.for_the_host(advice.annotate(error), &secrets),
             };
             // A listener cannot take back what it has heard.
             let may_retry = retries < self.0.bounds.max_retries && !request.has_emitted();

@@ -40,6 +40,8 @@ impl Advice {
                 .or_else(date),
             request_id: header("request-id")
                 .or_else(|| header("x-request-id"))
+                .or_else(|| header("apim-request-id"))
+                .or_else(|| header("x-amzn-requestid"))
                 .map(str::to_owned),
         }
     }
@@ -64,6 +66,9 @@ impl Advice {
                 .mul_f64(1.0 - fastrand::f64() / 4.0)
         };
         let wait = error.retry_after().unwrap_or_else(backoff);
-        (self.should_retry.unwrap_or(may_pass) && wait <= LONGEST_WAIT).then_some(wait)
+        (error.kind() != ErrorKind::Quota
+            && self.should_retry.unwrap_or(may_pass)
+            && wait <= LONGEST_WAIT)
+            .then_some(wait)
     }
 }

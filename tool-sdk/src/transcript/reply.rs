@@ -29,11 +29,15 @@ struct Fields {
     bookkeeping: Bookkeeping,
 }
 
-/// What forwarding notes on a reply. It has no bearing on whether two replies are equal.
+/// What the library notes on a reply. It has no bearing on whether two replies are equal.
 #[derive(Clone, Default)]
 struct Bookkeeping {
     load: OnceLock<Load>,
     view_start: Option<Box<ViewStart>>,
+    /// Why it stopped, in the provider's sentences. This and the next are not saved.
+    stop_detail: String,
+    /// What the provider wants for going on with it.
+    continuation: Option<String>,
 }
 
 impl PartialEq for Bookkeeping {
@@ -73,6 +77,8 @@ pub enum StopReason {
     Refusal,
     /// Something else, which [`Reply::provider_stop_reason`] names.
     Other,
+    /// It wrote a call so badly that the provider discarded it. A [`ModelTurn`](crate::ModelTurn) asks again.
+    MalformedCall,
 }
 
 impl Reply {
@@ -141,6 +147,45 @@ impl Reply {
         self.change(|fields| {
             if let Some(item) = fields.items.last_mut() {
                 item.state = Some(state);
+            }
+        })
+    }
+
+    pub(crate) fn with_ending(self, stop_detail: String, continuation: Option<String>) -> Self {
+        self.change(|fields| {
+            fields.bookkeeping.stop_detail = stop_detail;
+            fields.bookkeeping.continuation = continuation;
+        })
+    }
+
+    pub(crate) fn stop_detail(&self) -> &str {
+        &self.0.bookkeeping.stop_detail
+    }
+
+    pub(crate) fn continuation(&self) -> Option<&str> {
+        self.0.bookkeeping.continuation.as_deref()
+    }
+
+    /// One reply of this one and its `rest`. The input is counted once, as it tells the size of the conversation.
+    pub(crate) fn continued_by(self, rest: Self) -> Self {
+        let written = Usage::new(0, rest.usage().output_tokens())
+            .with_reasoning_tokens(rest.usage().reasoning_tokens());
+        rest.change(|fields| {
+            fields.items.splice(..0, self.items().iter().cloned());
+            fields.usage = self.usage() + written;
+        })
+    }
+
+    /// Keeps `most` whole calls. The next one stays as a cut-off one, so that the model is told.
+    pub(crate) fn with_at_most_calls(self, most: usize) -> Self {
+        let is_call = |(_, item): &(usize, &Item)| matches!(item.piece, Piece::Call(_));
+        let Some((last, _)) = self.items().iter().enumerate().filter(is_call).nth(most) else {
+            return self;
+        };
+        self.change(|fields| {
+            fields.items.truncate(last + 1);
+            if let Piece::Call(call) = &mut fields.items[last].piece {
+                *call = call.clone().cut_off();
             }
         })
     }

@@ -183,7 +183,7 @@ impl<'a> Exchange<'a> {
 
     /// An error that is not about the request's content is passed on as it is.
     pub(super) async fn send(&self, attempt: Attempt) -> Result<Answer, Error> {
-        match self.turn.request(&attempt.request, self.cx).await {
+        match self.turn.whole_reply(&attempt.request, self.cx).await {
             Ok(reply) => Ok(Answer::Accepted(Accepted { attempt, reply })),
             Err(error) => match error.complaint() {
                 Some(complaint) => Ok(Answer::Refused(Refused {

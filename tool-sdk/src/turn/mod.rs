@@ -8,6 +8,7 @@ mod lesson;
 mod recovery;
 mod request;
 mod resend;
+mod slips;
 mod summary;
 
 use std::collections::VecDeque;
@@ -21,6 +22,7 @@ use crate::run::{Hooks, Limits, RunContext};
 use crate::runtime::{Delivery, ToolRuntime};
 use crate::transcript::{Decision, Reply, ToolCall, Transcript};
 use exchange::{Answer, Exchange};
+use slips::Slips;
 
 pub use describer::Describer;
 
@@ -132,6 +134,8 @@ impl<'a> ModelTurn<'a> {
     /// The model's next reply, for you to push onto `transcript`. Its tokens are added to the usage of `cx`.
     ///
     /// If no smaller request is accepted either, the error says what was tried, and nothing is blamed.
+    /// After an empty reply to a result, or a call that the provider discarded, it pushes that reply
+    /// and a [reminder](crate::Prompt::is_reminder) itself, and asks again.
     /// While calls are [pending](Transcript::pending_calls), it fails with [`ErrorKind::Paused`] and sends nothing.
     pub async fn ask(
         &mut self,
@@ -145,6 +149,22 @@ impl<'a> ModelTurn<'a> {
                 paused(transcript)
             });
         }
+        let mut slips = Slips::default();
+        loop {
+            let reply = self.ask_any_model(transcript, cx).await?;
+            let Some(reminder) = slips.reminder_for(&reply, transcript)? else {
+                return Ok(reply);
+            };
+            transcript.push(reply);
+            transcript.push(reminder);
+        }
+    }
+
+    async fn ask_any_model(
+        &mut self,
+        transcript: &mut Transcript,
+        cx: &RunContext,
+    ) -> Result<Reply, Error> {
         let mut outages: Vec<String> = Vec::new();
         loop {
             let mut deliveries = None;

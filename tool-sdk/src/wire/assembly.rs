@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
-use super::{Wire, binding};
+use super::think_tags::ThinkTags;
+use super::{Wire, binding, failure, text_of};
 use crate::content::{Blob, Content, Image, MimeType, Resource, UNNAMED};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, ModelRequest};
@@ -42,6 +44,9 @@ pub(super) struct Assembly<'a> {
     pub usage: Usage,
     pub state: Value,
     stop: Option<(String, Option<StopReason>)>,
+    pub stop_detail: String,
+    pub continuation: Option<String>,
+    pub think_tags: ThinkTags,
     /// Whether the provider has said that the reply is complete.
     pub is_complete: bool,
     /// Whether its reasoning is only valid after the very messages that it answered.
@@ -58,6 +63,9 @@ impl<'a> Assembly<'a> {
             usage,
             state,
             stop,
+            stop_detail: String::new(),
+            continuation: None,
+            think_tags: ThinkTags::default(),
             is_complete: false,
             is_bound_to_prefix: false,
         }
@@ -91,6 +99,34 @@ impl<'a> Assembly<'a> {
             self.emit(kind, text);
             self.draft(kind, index).text.push_str(text);
         }
+    }
+
+    /// Adds text that may start with its reasoning in `<think>` tags.
+    pub(super) fn append_tagged(&mut self, text: &str) {
+        for (kind, piece) in self.think_tags.push(text) {
+            self.append(kind, None, &piece);
+        }
+    }
+
+    /// Groq checks a call itself, and answers with an error that holds it. The runtime can repair it or say what is wrong.
+    pub(super) fn take_failed_call(&mut self, body: &Value) -> bool {
+        const CODE: &str = "tool_use_failed";
+        let error = failure::detail_of(body);
+        if error["code"] != CODE {
+            return false;
+        }
+        let written: Value =
+            serde_json::from_str(text_of(&error["failed_generation"])).unwrap_or_default();
+        let name = written["name"].as_str();
+        if let Some(name) = name {
+            let call = self.start(Kind::Call, None);
+            call.name = name.to_owned();
+            call.text = arguments_of(written.get("arguments").unwrap_or(&written["parameters"]));
+        }
+        self.stop(CODE, name.is_none().then_some(StopReason::MalformedCall));
+        self.stop_detail = text_of(&error["message"]).to_owned();
+        self.is_complete = true;
+        true
     }
 
     /// Adds a picture or a sound that the model generated. Nothing is fetched, so a link stays a link.
@@ -150,7 +186,12 @@ impl<'a> Assembly<'a> {
         )
     }
 
-    pub(super) fn finish(self) -> Reply {
+    pub(super) fn finish(mut self) -> Reply {
+        let (kind, held) = self.think_tags.flush();
+        self.append(kind, None, &held);
+        if let Some(gap) = self.think_tags.gap() {
+            self.state[ThinkTags::KEY] = gap.into();
+        }
         let (word, meaning) = self.stop.unzip();
         let meaning = meaning.flatten();
         let is_abrupt = word.is_none() || meaning == Some(StopReason::Other);
@@ -167,7 +208,7 @@ impl<'a> Assembly<'a> {
             .iter()
             .rposition(|draft| draft.kind == Kind::Call);
         let mut ids = HashSet::new();
-        for (at, draft) in self.drafts.into_iter().enumerate() {
+        for (at, mut draft) in self.drafts.into_iter().enumerate() {
             let piece = match draft.kind {
                 Kind::Text | Kind::Reasoning if draft.text.is_empty() && draft.state.is_null() => {
                     continue;
@@ -179,6 +220,9 @@ impl<'a> Assembly<'a> {
                 Kind::Text => Piece::Text(draft.text),
                 Kind::Reasoning => Piece::Reasoning(draft.text),
                 Kind::Call => {
+                    if let Some(meant) = without_repeats(&draft.text) {
+                        draft.text = meant.to_owned();
+                    }
                     let is_usable = !draft.id.is_empty() && ids.insert(draft.id.clone());
                     let id = if is_usable {
                         draft.id
@@ -190,9 +234,7 @@ impl<'a> Assembly<'a> {
                         Some(StopReason::Length) => Some(at) == last_call,
                         Some(StopReason::Refusal) => true,
                         // Without a word for an ordinary end, only whole JSON shows that the call is whole.
-                        _ if is_abrupt => {
-                            serde_json::from_str::<serde::de::IgnoredAny>(&draft.text).is_err()
-                        }
+                        _ if is_abrupt => serde_json::from_str::<IgnoredAny>(&draft.text).is_err(),
                         _ => false,
                     } || draft.is_cut_off;
                     let arguments = if draft.text.is_empty() && !is_cut_off {
@@ -206,20 +248,41 @@ impl<'a> Assembly<'a> {
             };
             reply = reply.with_item(piece, Some(draft.state).filter(|state| !state.is_null()));
         }
-        let state = if self.is_bound_to_prefix && has_reasoning {
-            json!({binding::KEY: binding::of(self.wire, self.request)})
-        } else {
-            self.state
-        };
-        if let Some(reason) = meaning {
+        let mut state = self.state;
+        if self.is_bound_to_prefix && has_reasoning {
+            state[binding::KEY] = binding::of(self.wire, self.request).into();
+        }
+        if self.is_bound_to_prefix && self.request.omits_reasoning() {
+            state[binding::FRESH_START] = true.into();
+        }
+        let unfinished = self.continuation.as_ref().map(|_| StopReason::Length);
+        if let Some(reason) = unfinished.or(meaning) {
             reply = reply.with_stop_reason(reason);
         }
+        reply = reply.with_ending(self.stop_detail, self.continuation);
         if state.is_null() {
             reply
         } else {
             reply.with_state(state)
         }
     }
+}
+
+/// The one object that streamed `arguments` stand for, where a server has sent `{}` around them or sent
+/// them twice. Two different objects are left to be refused.
+fn without_repeats(arguments: &str) -> Option<&str> {
+    let mut values = serde_json::Deserializer::from_str(arguments).into_iter::<IgnoredAny>();
+    let (mut objects, mut start) = (Vec::new(), 0);
+    while let Some(Ok(_)) = values.next() {
+        objects.push(arguments[start..values.byte_offset()].trim());
+        start = values.byte_offset();
+    }
+    if objects.len() > 1 && arguments[start..].trim().is_empty() {
+        objects.retain(|object| *object != "{}");
+        objects.dedup();
+        return (objects.len() < 2).then(|| objects.first().copied().unwrap_or("{}"));
+    }
+    None
 }
 
 /// Arguments as text, whether the server sent text or the object itself.

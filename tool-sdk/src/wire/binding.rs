@@ -4,13 +4,15 @@
 
 use blake3::Hasher;
 
-use super::Wire;
 use super::body::{Block, blocks, generated};
+use super::{Strictness, Wire};
 use crate::content::Part;
 use crate::model::ModelRequest;
 use crate::transcript::{Message, Piece};
 
 pub(super) const KEY: &str = "prefix";
+/// Set on a reply to a request that had to do without all earlier thinking.
+pub(super) const FRESH_START: &str = "fresh_start";
 
 /// The fingerprint of all of `request`.
 pub(super) fn of(wire: &Wire, request: &ModelRequest) -> String {
@@ -31,16 +33,24 @@ pub(super) fn first_valid(wire: &Wire, request: &ModelRequest) -> usize {
         }
         _ => None,
     };
-    if request
-        .messages()
-        .iter()
-        .all(|message| recorded(message).is_none())
+    if request.omits_reasoning()
+        || request
+            .messages()
+            .iter()
+            .all(|message| recorded(message).is_none())
     {
         return request.messages().len();
     }
     let mut print = Fingerprint::new(wire, request);
     let mut first = 0;
     for (index, message) in request.messages().iter().enumerate() {
+        if let Message::Assistant(reply) = message
+            && reply
+                .state()
+                .is_some_and(|state| state[FRESH_START] == true)
+        {
+            first = index;
+        }
         if recorded(message).is_some_and(|recorded| recorded != print.current()) {
             first = index + 1;
         }
@@ -62,7 +72,11 @@ impl<'a> Fingerprint<'a> {
         print.write(&[
             request.instructions().unwrap_or_default(),
             &system,
-            if wire.is_strict { "strict" } else { "" },
+            if wire.strictness != Strictness::Off {
+                "strict"
+            } else {
+                ""
+            },
         ]);
         for tool in request.tools() {
             print.write(&[tool.name(), tool.description(), &tool.parameters_json()]);

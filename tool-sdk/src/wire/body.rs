@@ -175,7 +175,14 @@ impl Writer {
         self.serialize(value)
     }
 
-    /// The same, for JSON that may hold schemas.
+    /// Adds a field, which is already JSON, to the object that has just been closed.
+    pub(super) fn add_to_last_object(&mut self, field: &str) {
+        if self.json.pop_if(|last| *last == b'}').is_some() {
+            self.next().raw(field).raw("}");
+        }
+    }
+
+    /// Writes JSON that may hold schemas.
     pub(super) fn ordered(&mut self, value: &Value) -> &mut Self {
         self.serialize(&Ordered(value))
     }

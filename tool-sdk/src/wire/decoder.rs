@@ -83,6 +83,9 @@ impl<'a> StreamDecoder<'a> {
             Ok(event)
                 if name == "error" || event["type"] == "error" || !event["error"].is_null() =>
             {
+                if self.assembly.take_failed_call(&event) {
+                    return Ok(());
+                }
                 Err(self.assembly.failure(&event))
             }
             Ok(event) => (self.assembly.wire.api.event)(&event, &mut self.assembly),

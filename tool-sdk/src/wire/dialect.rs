@@ -34,9 +34,27 @@ const FORMATS: [&str; 9] = [
     "uuid",
 ];
 
+/// No endpoint is known to refuse these outside its strict mode.
+const HARMLESS: [&str; 12] = [
+    "allOf",
+    "prefixItems",
+    "default",
+    "examples",
+    "deprecated",
+    "format",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "uniqueItems",
+];
+/// llama.cpp writes out each repeat in its grammar, and refuses a few thousand.
+const MOST_REPEATS: u64 = 1000;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {
-    /// The portable schema as it is.
+    /// The portable schema, less what OpenAI or a server that makes a grammar of it may refuse.
     Portable,
     /// The same, less the parameters whose names Anthropic refuses.
     Anthropic,
@@ -52,7 +70,7 @@ impl Dialect {
         let mut schema = tool.ordered_parameters().clone();
         let not_strict = |cause: String| {
             Error::config(format!(
-                "the tool `{}` cannot be strict: {cause}; change it, or turn strict tools off",
+                "the tool `{}` cannot be strict: {cause}; change it, or use `with_strict_tools_where_possible`",
                 tool.name()
             ))
         };
@@ -61,16 +79,15 @@ impl Dialect {
         } else {
             Vec::new()
         };
-        match (self, refused.first()) {
-            (Self::Portable, _) | (Self::Anthropic, None) => {}
-            (Self::Anthropic, Some(_)) => describe_in_words(&mut schema, &refused),
-            (_, Some(name)) => {
+        if let Some(name) = refused.first() {
+            if self == Self::AnthropicStrict {
                 return Err(not_strict(format!(
                     "Anthropic refuses the parameter name `{name}`"
                 )));
             }
-            (_, None) => self.visit(&mut schema, "", 0).map_err(not_strict)?,
+            describe_in_words(&mut schema, &refused);
         }
+        self.visit(&mut schema, "", 0).map_err(not_strict)?;
         Ok(schema)
     }
 
@@ -78,17 +95,23 @@ impl Dialect {
         let is_shared = matches!(keyword, "$ref" | "$defs" | "additionalProperties");
         STRUCTURE.contains(&keyword)
             || match (self, keyword) {
-                (Self::Portable | Self::Anthropic, _) => true,
-                (Self::Ollama, _) => false,
+                (Self::Portable | Self::Anthropic | Self::OpenAiStrict, "pattern") => {
+                    value.as_str().is_some_and(is_plain_pattern)
+                }
+                (
+                    Self::Portable | Self::Anthropic,
+                    "minLength" | "maxLength" | "minItems" | "maxItems",
+                ) => value.as_u64() <= Some(MOST_REPEATS),
+                (Self::Portable | Self::Anthropic, _) => is_shared || HARMLESS.contains(&keyword),
+                (Self::Ollama, _) => keyword == "$defs",
                 (Self::AnthropicStrict | Self::OpenAiStrict, "format") => {
                     FORMATS.iter().any(|format| value == format)
                 }
                 (Self::AnthropicStrict, "minItems") => value.as_u64() <= Some(1),
                 (Self::AnthropicStrict, _) => is_shared || keyword == "default",
-                (
-                    Self::OpenAiStrict,
-                    "pattern" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf",
-                ) => true,
+                (Self::OpenAiStrict, "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf") => {
+                    true
+                }
                 (Self::Gemini, "format" | "prefixItems") => true,
                 (Self::OpenAiStrict | Self::Gemini, _) => {
                     is_shared || matches!(keyword, "minimum" | "maximum" | "minItems" | "maxItems")
@@ -119,7 +142,7 @@ impl Dialect {
         let lost: Vec<String> = lost
             .iter()
             .filter_map(|keyword| schema.remove_entry(keyword))
-            .filter(|(_, value)| *value != false)
+            .filter(|(keyword, value)| *value != false && !keyword.starts_with("x-"))
             .map(|(keyword, value)| format!("{keyword}: {}", json!(Ordered(&value))))
             .collect();
         if !lost.is_empty() {
@@ -134,7 +157,8 @@ impl Dialect {
             );
         }
         // These APIs take nothing beside a reference.
-        if schema.len() > 1
+        if !matches!(self, Self::Portable | Self::Anthropic)
+            && schema.len() > 1
             && let Some(reference) = schema.remove("$ref")
         {
             schema.insert("anyOf".to_owned(), json!([{"$ref": reference}]));
@@ -201,6 +225,27 @@ impl Dialect {
         }
         Ok(())
     }
+}
+
+/// Whether every endpoint's engine reads it: llama.cpp wants both anchors, and each lacks some escapes and kinds of group.
+fn is_plain_pattern(pattern: &str) -> bool {
+    let inner = pattern
+        .strip_prefix('^')
+        .and_then(|rest| rest.strip_suffix('$'));
+    let has_long_count = |inner: &str| {
+        inner
+            .split(['{', ',', '}'])
+            .any(|count| count.parse::<u64>().is_ok_and(|count| count > MOST_REPEATS))
+    };
+    inner.is_some_and(|inner| {
+        inner.is_ascii()
+            && !inner.replace("\\.", "").contains(['\\', '$'])
+            && !inner.replace("[^", "").contains('^')
+            && !["(?", "*?", "+?", "??", "}?"]
+                .iter()
+                .any(|odd| inner.contains(odd))
+            && !has_long_count(inner)
+    })
 }
 
 fn owned_required_names(schema: &Object) -> HashSet<String> {

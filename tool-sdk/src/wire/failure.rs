@@ -9,6 +9,22 @@ use crate::error::{Complaint, Error, ErrorKind};
 use crate::model::ModelRequest;
 use crate::text::excerpt;
 
+/// Waiting does not help with these, though most come with the status of a rate limit.
+const OUT_OF_QUOTA: &[&str] = &[
+    "insufficient_quota",
+    "billing_error",
+    "billing_hard_limit",
+    "credit balance",
+    "credit_balance",
+    "spend limit",
+    "spend_limit",
+    "api usage limits",
+    "usage_limit",
+    "exceeded_current_quota",
+    "perday",
+];
+const MODERATION: &str = "flagged by moderation";
+
 /// Who refused what.
 pub(super) struct Refuser<'a> {
     pub model: &'a str,
@@ -46,6 +62,15 @@ impl Refuser<'_> {
             let cause = account_of(detail_of(parsed.as_ref().unwrap_or(raw)));
             account.message = format!("{}: {}", account.message, cause.message);
             account.codes.extend(cause.codes);
+        }
+        let metadata = &detail["metadata"];
+        if metadata["reasons"].is_array() || metadata["flagged_input"].is_string() {
+            account.codes.push(MODERATION.to_owned());
+            account.codes.extend(
+                items_of(&metadata["reasons"])
+                    .iter()
+                    .map(|reason| text_of(reason).to_owned()),
+            );
         }
         // llama-server gives its figures as fields.
         if let Some(window) = detail["n_ctx"].as_u64()
@@ -140,16 +165,15 @@ impl Refuser<'_> {
 
     fn classify(&self, status: Option<u16>, text: &str, complaint: Complaint) -> ErrorKind {
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        if status == Some(402)
-            || has(&[
-                "insufficient_quota",
-                "billing_error",
-                "credit balance",
-                "spend limit",
-                "spend_limit",
-            ])
-        {
+        if status == Some(402) || has(OUT_OF_QUOTA) {
             return ErrorKind::Quota;
+        }
+        // The run can go on without that image.
+        if has(&["image_content_policy"]) {
+            return ErrorKind::ImageRejected;
+        }
+        if status == Some(403) && has(&[MODERATION]) {
+            return ErrorKind::Refusal;
         }
         match status {
             Some(401 | 403) => return ErrorKind::Auth,
@@ -177,7 +201,15 @@ impl Refuser<'_> {
         if status != Some(413) && has(&throttling) {
             return ErrorKind::RateLimit;
         }
-        if has(&["content_filter", "content_policy"]) {
+        if has(&["timeout_error"]) {
+            return ErrorKind::Timeout;
+        }
+        if has(&[
+            "content_filter",
+            "content_policy",
+            "bio_policy",
+            "policy_violation",
+        ]) {
             return ErrorKind::Refusal;
         }
         match complaint {
@@ -209,7 +241,7 @@ impl Refuser<'_> {
     }
 }
 
-fn detail_of(body: &Value) -> &Value {
+pub(super) fn detail_of(body: &Value) -> &Value {
     // Gemini's compatible endpoint wraps its error in a list.
     let body = body.get(0).unwrap_or(body);
     body.get("error")
@@ -224,6 +256,12 @@ fn account_of(detail: &Value) -> Account {
     let codes = ["type", "code", "status"]
         .iter()
         .filter_map(|key| detail[key].as_str());
+    let quotas = items_of(&detail["details"])
+        .iter()
+        .flat_map(|entry| items_of(&entry["violations"]));
+    let codes = codes
+        .chain(detail["details"]["error_code"].as_str())
+        .chain(quotas.filter_map(|quota| quota["quotaId"].as_str()));
     Account {
         codes: codes
             .filter(|code| *code != "error")

@@ -1,4 +1,4 @@
-//! Each API's bytes, both ways, with no I/O. A new API is one file in `format/` and one row in its `APIS`.
+//! Each API's bytes, both ways, with no I/O. A new API is one file in `format/` and one row in `route.rs`.
 
 mod assembly;
 mod binding;
@@ -8,6 +8,8 @@ mod dialect;
 mod failure;
 mod format;
 mod models;
+mod route;
+mod think_tags;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -18,25 +20,24 @@ use crate::content::{Audience, Blob};
 use crate::error::Error;
 use crate::model::{Capabilities, ModelRequest};
 use crate::schema::ToolDefinition;
-use crate::text::{excerpt, nearest, without_bom};
+use crate::text::without_bom;
 use crate::transcript::{self, Message, Reply, ToolResult};
 use assembly::Assembly;
 use body::Writer;
 use failure::Refuser;
-use format::APIS;
+use models::Habits;
 
 pub use body::WireRequest;
 pub use decoder::StreamDecoder;
 
-pub(crate) use models::telemetry_names;
+pub(crate) use route::{Host, telemetry_names};
 
 /// All that differs between APIs.
 struct Api {
-    prefix: &'static str,
-
+    /// What the table of models calls it.
+    name: &'static str,
     headers: &'static [(&'static str, &'static str)],
-    capabilities: fn(model: &str) -> Capabilities,
-    path: fn(model: &str, is_streamed: bool) -> String,
+    path: fn(&Wire, is_streamed: bool) -> String,
     /// The top-level fields besides the tools and the conversation.
     settings: fn(&Wire, &ModelRequest) -> Value,
     tools: fn(&Wire, &[ToolDefinition]) -> Result<Vec<Value>, Error>,
@@ -65,13 +66,22 @@ struct Api {
 #[derive(Clone)]
 pub struct Wire {
     api: &'static Api,
+    host: Host,
     name: String,
     capabilities: Capabilities,
+    habits: Habits,
     max_tokens: Option<u32>,
     tool_choice: ToolChoice,
     reasoning_effort: Option<String>,
-    is_strict: bool,
+    strictness: Strictness,
     extra_fields: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Strictness {
+    Off,
+    WherePossible,
+    Always,
 }
 
 /// Whether the model has to call a tool.
@@ -93,34 +103,24 @@ pub enum ToolChoice {
 
 impl Wire {
     /// The format for `anthropic/NAME`, `openai/NAME` (Responses), `openai-chat/NAME` (Chat
-    /// Completions and compatible servers), `gemini/NAME` or `ollama/NAME`.
+    /// Completions and compatible servers), `gemini/NAME` or `ollama/NAME`. On a cloud, it is
+    /// `azure/NAME` (Responses), `azure-chat/NAME`, `bedrock/NAME` (Claude) or `vertex/NAME` (Gemini or Claude).
     ///
     /// A `NAME` that we don't know gets its API's safe limits, with vision assumed.
     pub fn new(name: &str) -> Result<Self, Error> {
         let name = name.trim();
-        let (prefix, model) = name.split_once('/').unwrap_or((name, ""));
-        let Some(api) = APIS
-            .into_iter()
-            .find(|api| api.prefix == prefix && !model.is_empty())
-        else {
-            let prefixes = APIS.map(|api| api.prefix);
-            let guess = nearest(prefix, prefixes)
-                .map(|guess| format!(" (did you mean `{guess}/...`?)"))
-                .unwrap_or_default();
-            let name = excerpt(name, 100);
-            return Err(Error::config(format!(
-                "`{name}` names no model{guess}; write API/NAME, where API is one of {}",
-                prefixes.join(", ")
-            )));
-        };
+        let (host, api) = route::of(name)?;
+        let (capabilities, habits) = models::facts(host, api.name, model_in(name))?;
         Ok(Self {
             api,
+            host,
             name: name.to_owned(),
-            capabilities: (api.capabilities)(model),
+            capabilities,
+            habits,
             max_tokens: None,
             tool_choice: ToolChoice::Auto,
             reasoning_effort: None,
-            is_strict: false,
+            strictness: Strictness::Off,
             extra_fields: Map::new(),
         })
     }
@@ -144,7 +144,8 @@ impl Wire {
         }
     }
 
-    /// Limits the tokens of each reply. Anthropic needs a limit, and gets 16,384 by default.
+    /// Limits the tokens of each reply. Anthropic needs a limit. By default it gets 16,384, or 64,000
+    /// for a streamed request or the highest efforts where the model is known to write that much.
     #[must_use]
     pub fn with_max_tokens(self, tokens: u32) -> Self {
         Self {
@@ -163,6 +164,8 @@ impl Wire {
     }
 
     /// Sets how hard the model thinks: `low`, `medium`, `high`, or another level that its provider knows.
+    ///
+    /// Claude and Gemini get the nearest level that the model takes. It also asks for the reasoning to be shown.
     #[must_use]
     pub fn with_reasoning_effort(self, effort: impl Into<String>) -> Self {
         Self {
@@ -175,7 +178,22 @@ impl Wire {
     /// description, and the runtime still enforces it.
     #[must_use]
     pub fn with_strict_tools(self, is_strict: bool) -> Self {
-        Self { is_strict, ..self }
+        let strictness = if is_strict {
+            Strictness::Always
+        } else {
+            Strictness::Off
+        };
+        Self { strictness, ..self }
+    }
+
+    /// The same as [`with_strict_tools`](Self::with_strict_tools), but a tool that cannot be strict
+    /// goes as an ordinary one and is no error. It suits tools that you did not write.
+    #[must_use]
+    pub fn with_strict_tools_where_possible(self) -> Self {
+        Self {
+            strictness: Strictness::WherePossible,
+            ..self
+        }
     }
 
     /// Adds a top-level field to each request. An object is merged into ours, and null removes one
@@ -223,7 +241,7 @@ impl Wire {
         (self.api.conversation)(self, request, &mut out);
         out.raw("]}");
         Ok(out.finish(
-            (self.api.path)(self.model(), request.is_streamed()),
+            (self.api.path)(self, request.is_streamed()),
             self.api.headers,
         ))
     }
@@ -237,7 +255,13 @@ impl Wire {
                 (self.api.reply)(&value, &mut assembly)?;
                 Ok(assembly.finish())
             }
-            Ok(value) => Err(self.refuser(request).read_json(Some(status), &value)),
+            Ok(value) => {
+                let mut assembly = Assembly::new(self, request);
+                if assembly.take_failed_call(&value) {
+                    return Ok(assembly.finish());
+                }
+                Err(self.refuser(request).read_json(Some(status), &value))
+            }
             Err(error) => Err(self
                 .refuser(request)
                 .read_text(status, body, error.is_eof())),
@@ -256,14 +280,21 @@ impl Wire {
         StreamDecoder::new(Assembly::new(self, request))
     }
 
-    /// What the name starts with, such as `openai-chat`.
-    #[cfg(feature = "providers")]
-    pub(crate) fn api_name(&self) -> &'static str {
-        self.api.prefix
+    pub(crate) fn model(&self) -> &str {
+        model_in(&self.name)
     }
 
-    fn model(&self) -> &str {
-        &self.name[self.api.prefix.len() + 1..]
+    /// `strict` for a tool that is to be strict and can be, and otherwise what `loose` gives. The flag says which.
+    fn strict_or<T>(
+        &self,
+        strict: impl FnOnce() -> Result<T, Error>,
+        loose: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<(T, bool), Error> {
+        match (self.strictness != Strictness::Off).then(strict) {
+            Some(Ok(declared)) => Ok((declared, true)),
+            Some(Err(error)) if self.strictness == Strictness::Always => Err(error),
+            Some(Err(_)) | None => Ok((loose()?, false)),
+        }
     }
 
     /// Whether the provider's own state in `reply` may go back. Another model would refuse it.
@@ -280,6 +311,28 @@ impl Wire {
             choice => Some(choice),
         }
     }
+}
+
+#[cfg(feature = "providers")]
+impl Wire {
+    pub(crate) fn host(&self) -> Host {
+        self.host
+    }
+
+    /// As the table of models calls it.
+    pub(crate) fn format(&self) -> &'static str {
+        self.api.name
+    }
+
+    /// Whatever OpenAI's own server has is one of its models, though we may not know the name.
+    pub(crate) fn on_the_official_server(mut self) -> Self {
+        self.habits.has_completion_tokens |= self.host == Host::OpenAi;
+        self
+    }
+}
+
+fn model_in(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(_, model)| model)
 }
 
 impl fmt::Debug for Wire {

@@ -10,17 +10,36 @@ use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::dialect::{Dialect, count_optional_and_unions};
-use crate::wire::{Api, ToolChoice, Wire, binding, count_of, legal_id, models, text_of};
+use crate::wire::models::{Thinking, thinking_budget};
+use crate::wire::{Api, Host, ToolChoice, Wire, binding, count_of, legal_id, text_of};
 
+/// Anthropic advises about this much for a plain request, which has to end within ten minutes.
 const DEFAULT_MAX_TOKENS: u32 = 16_384;
+/// Thinking counts towards the limit, and Anthropic advises this much where there is time for it.
+const GENEROUS_MAX_TOKENS: u32 = 64_000;
+const LEAST_THINKING_BUDGET: u32 = 1024;
+/// Of all the strict tools in one request.
+const STRICT_LIMITS: [(usize, &str); 3] = [
+    (20, "tools"),
+    (24, "optional parameters"),
+    (16, "parameters that are unions"),
+];
 const MAX_ID_LENGTH: usize = 64;
 
 pub(in crate::wire) static API: Api = Api {
-    prefix: "anthropic",
+    name: "anthropic",
     // Compatible servers and gateways all know this version, and we use nothing newer.
     headers: &[("anthropic-version", "2023-06-01")],
-    capabilities: models::anthropic,
-    path: |_, _| "/v1/messages".to_owned(),
+    path: |wire, is_streamed| match (wire.host, is_streamed) {
+        (Host::Vertex, true) => format!(
+            "/publishers/anthropic/models/{}:streamRawPredict",
+            wire.model()
+        ),
+        (Host::Vertex, false) => {
+            format!("/publishers/anthropic/models/{}:rawPredict", wire.model())
+        }
+        _ => "/v1/messages".to_owned(),
+    },
     settings,
     tools,
     conversation_key: "messages",
@@ -30,14 +49,21 @@ pub(in crate::wire) static API: Api = Api {
 };
 
 fn settings(wire: &Wire, request: &ModelRequest) -> Value {
+    let is_vertex = wire.host == Host::Vertex;
+    let effort = wire.reasoning_effort.as_deref();
+    let max_tokens = wire
+        .max_tokens
+        .unwrap_or_else(|| default_max_tokens(wire, request));
     json!({
-        "model": wire.model(),
-        "max_tokens": wire.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "model": (!is_vertex).then_some(wire.model()),
+        "anthropic_version": is_vertex.then_some("vertex-2023-10-16"),
+        "max_tokens": max_tokens,
         "system": request.instructions(),
         "stream": request.is_streamed().then_some(true),
         // At the top level, the cache's breakpoint follows the end of the conversation by itself.
-        "cache_control": {"type": "ephemeral"},
-        "output_config": wire.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        "cache_control": (!wire.habits.marks_last_block).then(|| json!({"type": "ephemeral"})),
+        "thinking": effort.and_then(|effort| thinking(wire, effort, max_tokens)),
+        "output_config": effort.and_then(|effort| wire.habits.effort(effort)).map(|effort| json!({"effort": effort})),
         "tool_choice": wire.tool_choice(request).map(|choice| match choice {
             ToolChoice::Auto => json!({"type": "auto"}),
             ToolChoice::None => json!({"type": "none"}),
@@ -47,39 +73,60 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
     })
 }
 
+fn default_max_tokens(wire: &Wire, request: &ModelRequest) -> u32 {
+    let is_generous =
+        request.is_streamed() || matches!(wire.reasoning_effort.as_deref(), Some("xhigh" | "max"));
+    let wanted = if is_generous {
+        GENEROUS_MAX_TOKENS
+    } else {
+        DEFAULT_MAX_TOKENS
+    };
+    wanted.min(wire.habits.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS))
+}
+
+fn thinking(wire: &Wire, effort: &str, max_tokens: u32) -> Option<Value> {
+    // Claude refuses to think where it is made to call a tool.
+    if matches!(wire.tool_choice, ToolChoice::Required | ToolChoice::Tool(_)) {
+        return None;
+    }
+    let budget = thinking_budget(effort).min(max_tokens / 2);
+    match wire.habits.thinking? {
+        _ if effort == "none" => Some(json!({"type": wire.habits.thinking_off.as_ref()?})),
+        Thinking::Adaptive => Some(json!({"type": "adaptive", "display": "summarized"})),
+        Thinking::Budget => (budget >= LEAST_THINKING_BUDGET)
+            .then(|| json!({"type": "enabled", "budget_tokens": budget})),
+    }
+}
+
 fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
-    let (mut declared, mut optional, mut unions) = (Vec::new(), 0, 0);
+    let (mut declared, mut counts) = (Vec::new(), [0; 3]);
     for tool in tools {
+        let strict = || {
+            let mut schema = Dialect::AnthropicStrict.lower(tool)?;
+            let (optional, unions) = count_optional_and_unions(&mut schema);
+            let with_it = [counts[0] + 1, counts[1] + optional, counts[2] + unions];
+            if let Some((_, (most, what))) = with_it
+                .into_iter()
+                .zip(STRICT_LIMITS)
+                .find(|(count, (most, _))| count > most)
+            {
+                return Err(Error::config(format!(
+                    "Anthropic's strict mode takes {most} {what} in all, and `{}` passes that; use fewer, or `with_strict_tools_where_possible`",
+                    tool.name()
+                )));
+            }
+            counts = with_it;
+            Ok(schema)
+        };
+        let (schema, is_strict) = wire.strict_or(strict, || Dialect::Anthropic.lower(tool))?;
         let mut declaration = json!({"name": tool.name(), "description": tool.description()});
-        declaration["input_schema"] = if wire.is_strict {
-            Dialect::AnthropicStrict
-        } else {
-            Dialect::Anthropic
-        }
-        .lower(tool)?;
-        if wire.is_strict {
+        declaration["input_schema"] = schema;
+        if is_strict {
             declaration["strict"] = true.into();
-            let (its_optional, its_unions) =
-                count_optional_and_unions(&mut declaration["input_schema"]);
-            optional += its_optional;
-            unions += its_unions;
         }
         declared.push(declaration);
     }
-    let counts = [
-        (tools.len(), 20, "tools"),
-        (optional, 24, "optional parameters"),
-        (unions, 16, "parameters that are unions"),
-    ];
-    match counts
-        .into_iter()
-        .find(|(count, most, _)| wire.is_strict && count > most)
-    {
-        Some((count, most, what)) => Err(Error::config(format!(
-            "Anthropic's strict mode takes {most} {what} in all, and there are {count}; use fewer, or turn strict tools off"
-        ))),
-        None => Ok(declared),
-    }
+    Ok(declared)
 }
 
 /// Messages of one role are not merged: Anthropic does that itself, and llama-server would move
@@ -115,6 +162,13 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                     out.raw("]}");
                 }
             }
+        }
+        let is_last = index + 1 == request.messages().len();
+        if is_last
+            && wire.habits.marks_last_block
+            && !wire.extra_fields.contains_key("cache_control")
+        {
+            out.add_to_last_object(r#""cache_control":{"type":"ephemeral"}"#);
         }
         out.raw("]}");
     }
@@ -190,7 +244,7 @@ fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
         start_block(block, Some(index), assembly);
     }
     read_usage(&body["usage"], assembly);
-    read_stop(&body["stop_reason"], assembly);
+    read_stop(body, assembly);
     Ok(())
 }
 
@@ -219,7 +273,7 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
         }
         ("message_delta", _) => {
             read_usage(&event["usage"], assembly);
-            read_stop(&delta["stop_reason"], assembly);
+            read_stop(delta, assembly);
         }
         ("message_stop", _) => assembly.is_complete = true,
         _ => {}
@@ -282,8 +336,14 @@ fn read_usage(usage: &Value, assembly: &mut Assembly<'_>) {
     );
 }
 
-fn read_stop(reason: &Value, assembly: &mut Assembly<'_>) {
-    let Some(word) = reason.as_str() else { return };
+fn read_stop(ending: &Value, assembly: &mut Assembly<'_>) {
+    let Some(word) = ending["stop_reason"].as_str() else {
+        return;
+    };
+    let details = ["category", "explanation"]
+        .iter()
+        .filter_map(|key| ending["stop_details"][key].as_str());
+    assembly.stop_detail = details.collect::<Vec<&str>>().join(": ");
     if word == "schema_enforcement_failed" {
         assembly
             .drafts

@@ -3,33 +3,44 @@
 use serde_json::{Value, json};
 
 use crate::content::{Blob, MimeType};
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, ToolResult, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::dialect::Dialect;
-use crate::wire::{Api, ToolChoice, Wire, count_of, items_of, models, text_of};
+use crate::wire::models::{Thinking, thinking_budget};
+use crate::wire::{Api, Host, Strictness, ToolChoice, Wire, count_of, items_of, text_of};
 
 /// What Google documents as the signature for a call that this model did not make.
 pub(super) const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
+const REFUSALS: [&str; 12] = [
+    "SAFETY",
+    "RECITATION",
+    "BLOCKLIST",
+    "PROHIBITED_CONTENT",
+    "SPII",
+    "LANGUAGE",
+    "MODEL_ARMOR",
+    "ESCALATION",
+    "PUP_LIMITED_DISABLED",
+    "IMAGE_SAFETY",
+    "IMAGE_PROHIBITED_CONTENT",
+    "IMAGE_RECITATION",
+];
+const SLIPS: [&str; 4] = [
+    "MALFORMED_FUNCTION_CALL",
+    "MALFORMED_RESPONSE",
+    "UNEXPECTED_TOOL_CALL",
+    "TOO_MANY_TOOL_CALLS",
+];
+
 pub(in crate::wire) static API: Api = Api {
-    prefix: "gemini",
+    name: "gemini",
     headers: &[],
-    capabilities: models::gemini,
-    path: |model, is_streamed| {
-        let method = if is_streamed {
-            "streamGenerateContent?alt=sse"
-        } else {
-            "generateContent"
-        };
-        format!(
-            "/v1/models/{}:{method}",
-            model.trim_start_matches("models/")
-        )
-    },
+    path,
     settings,
     tools,
     conversation_key: "contents",
@@ -43,24 +54,54 @@ pub(in crate::wire) static API: Api = Api {
     event,
 };
 
+fn path(wire: &Wire, is_streamed: bool) -> String {
+    let method = if is_streamed {
+        "streamGenerateContent?alt=sse"
+    } else {
+        "generateContent"
+    };
+    let model = wire
+        .model()
+        .trim_start_matches("google/")
+        .trim_start_matches("models/");
+    match wire.host {
+        Host::Vertex if model.starts_with("endpoints/") || model.starts_with("publishers/") => {
+            format!("/{model}:{method}")
+        }
+        Host::Vertex => format!("/publishers/google/models/{model}:{method}"),
+        // Aliases and previews are missing from `v1`.
+        _ if model.starts_with("tunedModels/") => format!("/v1beta/{model}:{method}"),
+        _ => format!("/v1beta/models/{model}:{method}"),
+    }
+}
+
+fn thinking(wire: &Wire, effort: &str) -> Option<Value> {
+    let (key, amount): (&str, Value) = match wire.habits.thinking {
+        Some(Thinking::Budget) => (
+            "thinkingBudget",
+            thinking_budget(effort)
+                .max(wire.habits.least_thinking_budget)
+                .into(),
+        ),
+        _ => (
+            "thinkingLevel",
+            wire.habits.effort(effort)?.to_uppercase().into(),
+        ),
+    };
+    Some(json!({key: amount, "includeThoughts": effort != "none"}))
+}
+
 fn settings(wire: &Wire, request: &ModelRequest) -> Value {
     let mut generation = Value::Null;
     if let Some(tokens) = wire.max_tokens {
         generation["maxOutputTokens"] = tokens.into();
     }
-    if let Some(effort) = &wire.reasoning_effort {
-        let budget = match effort.as_str() {
-            "none" => 0,
-            "minimal" | "low" => 1024,
-            "medium" => 8192,
-            _ => 24_576,
-        };
-        let (key, amount): (&str, Value) = if models::is_modern_gemini(wire.model()) {
-            ("thinkingLevel", effort.to_uppercase().into())
-        } else {
-            ("thinkingBudget", budget.into())
-        };
-        generation["thinkingConfig"] = json!({key: amount, "includeThoughts": budget > 0});
+    if let Some(thinking) = wire
+        .reasoning_effort
+        .as_ref()
+        .and_then(|effort| thinking(wire, effort))
+    {
+        generation["thinkingConfig"] = thinking;
     }
     let calling = match wire.tool_choice(request) {
         Some(ToolChoice::None) => Some(json!({"mode": "NONE"})),
@@ -68,13 +109,14 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
         Some(ToolChoice::Tool(name)) => {
             Some(json!({"mode": "ANY", "allowedFunctionNames": [name]}))
         }
-        Some(ToolChoice::Auto) | None => {
-            (wire.is_strict && !request.tools().is_empty()).then(|| json!({"mode": "VALIDATED"}))
-        }
+        Some(ToolChoice::Auto) | None => (wire.strictness != Strictness::Off
+            && !request.tools().is_empty())
+        .then(|| json!({"mode": "VALIDATED"})),
     };
     json!({
         "systemInstruction": request.instructions().map(|text| json!({"parts": [{"text": text}]})),
         "generationConfig": generation,
+        "continuationToken": request.continuation(),
         "toolConfig": calling.map(|calling| json!({"functionCallingConfig": calling})),
     })
 }
@@ -163,7 +205,7 @@ fn write_reply<'a>(wire: &Wire, reply: &'a Reply, out: &mut Writer) -> Vec<Optio
                 out.raw(r#","args":"#)
                     .raw(call.replayable_arguments())
                     .raw("}");
-                if call_states.is_empty() && !is_signed && models::is_modern_gemini(wire.model()) {
+                if call_states.is_empty() && !is_signed && wire.habits.signs_calls {
                     out.raw(r#","thoughtSignature":"#).string(FOREIGN_SIGNATURE);
                 }
                 call_states.push(state);
@@ -236,24 +278,30 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
         _ if blocked.is_some() => Some(StopReason::Refusal),
         "STOP" => None,
         "MAX_TOKENS" => Some(StopReason::Length),
-        "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY" => {
-            Some(StopReason::Refusal)
+        "CONTINUATION" => {
+            assembly.continuation = candidate["continuationToken"].as_str().map(str::to_owned);
+            assembly
+                .continuation
+                .is_none()
+                .then_some(StopReason::Length)
         }
-        "MALFORMED_FUNCTION_CALL"
-        | "MALFORMED_RESPONSE"
-        | "UNEXPECTED_TOOL_CALL"
-        | "TOO_MANY_TOOL_CALLS"
-        | "MISSING_THOUGHT_SIGNATURE" => {
-            return Err(Error::new(
-                ErrorKind::InvalidReply,
-                format!(
-                    "{} discarded its own reply ({word}); try again",
-                    assembly.wire.name()
-                ),
-            ));
+        _ if REFUSALS.contains(&word) => Some(StopReason::Refusal),
+        // The runtime answers a call of an undeclared tool better than another try would.
+        _ if SLIPS.contains(&word)
+            && assembly.drafts.iter().any(|draft| draft.kind == Kind::Call) =>
+        {
+            None
         }
+        _ if SLIPS.contains(&word) => Some(StopReason::MalformedCall),
+        "MISSING_THOUGHT_SIGNATURE" => return Err(assembly.failure(
+            &json!({"code": word, "message": "a call in the request lacks its thought signature"}),
+        )),
         _ => Some(StopReason::Other),
     };
+    let detail = candidate["finishMessage"]
+        .as_str()
+        .unwrap_or(text_of(&event["promptFeedback"]["blockReasonMessage"]));
+    assembly.stop_detail = detail.to_owned();
     assembly.stop(word, meaning);
     assembly.is_complete = true;
     Ok(())

@@ -2,16 +2,12 @@
 
 mod anthropic;
 mod chat;
+mod chat_reply;
 mod gemini;
 mod openai;
 mod responses;
 
-use super::Api;
-
-pub(super) static APIS: [&Api; 5] = [
-    &anthropic::API,
-    &responses::API,
-    &chat::API,
-    &gemini::API,
-    &chat::OLLAMA,
-];
+pub(super) use {
+    anthropic::API as ANTHROPIC, chat::API as CHAT, gemini::API as GEMINI,
+    responses::API as RESPONSES,
+};

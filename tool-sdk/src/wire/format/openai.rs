@@ -9,15 +9,15 @@ use crate::wire::Wire;
 use crate::wire::body::{Block, Writer, blocks, only_text};
 use crate::wire::dialect::Dialect;
 
-pub(super) fn function(wire: &Wire, tool: &ToolDefinition) -> Result<Value, Error> {
+/// With whether it is strict.
+pub(super) fn function(wire: &Wire, tool: &ToolDefinition) -> Result<(Value, bool), Error> {
+    let (parameters, is_strict) = wire.strict_or(
+        || Dialect::OpenAiStrict.lower(tool),
+        || Dialect::Portable.lower(tool),
+    )?;
     let mut function = json!({"name": tool.name(), "description": tool.description()});
-    function["parameters"] = if wire.is_strict {
-        Dialect::OpenAiStrict
-    } else {
-        Dialect::Portable
-    }
-    .lower(tool)?;
-    Ok(function)
+    function["parameters"] = parameters;
+    Ok((function, is_strict))
 }
 
 /// Writes `mark` and the parts, and closes the message. Text alone goes as a string, as Ollama

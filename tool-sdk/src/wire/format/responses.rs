@@ -10,17 +10,13 @@ use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, generated};
-use crate::wire::{
-    Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, models, text_of,
-};
+use crate::wire::{Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, text_of};
 
 const MAX_ID_LENGTH: usize = 64;
 
 pub(in crate::wire) static API: Api = Api {
-    prefix: "openai",
-
+    name: "responses",
     headers: &[],
-    capabilities: models::openai_responses,
     path: |_, _| "/responses".to_owned(),
     settings,
     tools,
@@ -31,7 +27,19 @@ pub(in crate::wire) static API: Api = Api {
 };
 
 fn settings(wire: &Wire, request: &ModelRequest) -> Value {
-    let may_reason = models::openai_may_reason(wire.model());
+    let is_asked_to_reason = wire
+        .reasoning_effort
+        .as_ref()
+        .is_some_and(|effort| effort != "none");
+    let may_reason = wire.habits.seals_reasoning || is_asked_to_reason;
+    let mut reasoning = json!(
+        wire.reasoning_effort
+            .as_ref()
+            .map(|effort| json!({"effort": effort}))
+    );
+    if is_asked_to_reason {
+        reasoning["summary"] = "auto".into();
+    }
     json!({
         "model": wire.model(),
         "instructions": request.instructions(),
@@ -39,7 +47,7 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
         "stream": request.is_streamed().then_some(true),
         "store": false,
         "include": may_reason.then_some(["reasoning.encrypted_content"]),
-        "reasoning": wire.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        "reasoning": reasoning,
         "tool_choice": wire.tool_choice(request).map(|choice| match choice {
             ToolChoice::Auto => json!("auto"),
             ToolChoice::None => json!("none"),
@@ -51,10 +59,10 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
 
 fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     let declare = |tool| {
-        let mut function = openai::function(wire, tool)?;
+        let (mut function, is_strict) = openai::function(wire, tool)?;
         function["type"] = "function".into();
         // Without `strict`, the server would try to make the schema strict.
-        function["strict"] = wire.is_strict.into();
+        function["strict"] = is_strict.into();
         Ok(function)
     };
     tools.iter().map(declare).collect()
@@ -70,7 +78,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                 out.next().raw(r#"{"role":"user","content":"#),
                 write_block,
             ),
-            Message::Assistant(reply) => write_reply(reply, wire.wrote(reply), out),
+            Message::Assistant(reply) => write_reply(wire, reply, out),
             Message::Results(results) => {
                 for result in results {
                     out.next()
@@ -113,7 +121,8 @@ fn write_block(block: Block<'_>, out: &mut Writer) {
     .raw("}");
 }
 
-fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
+fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
+    let is_own = wire.wrote(reply);
     // The server refuses reasoning without the item after it, and an item's id without the reasoning before it.
     let items = &reply.items()[..reply
         .items()
@@ -121,7 +130,8 @@ fn write_reply(reply: &Reply, is_own: bool, out: &mut Writer) {
         .rposition(|item| !matches!(item.piece, Piece::Reasoning(_)))
         .map_or(0, |last| last + 1)];
     let is_sealed = |state: Option<&Value>| {
-        state.is_some_and(|state| !text_of(&state["encrypted_content"]).is_empty())
+        wire.habits.needs_reasoning_back
+            || state.is_some_and(|state| !text_of(&state["encrypted_content"]).is_empty())
     };
     let is_whole = is_own
         && items.iter().all(|item| {

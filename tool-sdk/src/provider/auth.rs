@@ -1,0 +1,135 @@
+//! What authorises a request: a key, a token, or the host's own hook.
+
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use reqwest::Url;
+
+use super::host::{BEARER, Location, variable};
+use crate::error::{Error, ErrorKind};
+use crate::sync::{Interruption, guarded};
+use crate::wire::WireRequest;
+
+const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
+/// Shorter values are settings rather than secrets, and scrubbing them would garble messages.
+const SHORTEST_SECRET: usize = 8;
+/// The endings of the names of headers that hold a setting. Any other header may hold a secret.
+const SETTINGS: [&str; 8] = [
+    "accept",
+    "beta",
+    "content-type",
+    "date",
+    "referer",
+    "title",
+    "user-agent",
+    "version",
+];
+/// With one of these from the host, no key is taken from the environment: that one is for another server.
+const KEY_HEADERS: [&str; 4] = [BEARER, "api-key", "x-api-key", "x-goog-api-key"];
+
+pub(super) type Headers = Vec<(String, String)>;
+pub(super) type Hook =
+    Arc<dyn Fn(OutgoingRequest) -> BoxFuture<'static, Result<Headers, Error>> + Send + Sync>;
+
+/// A `POST` that is about to be sent, for [`ProviderBuilder::authorize`](crate::ProviderBuilder::authorize) to sign.
+pub struct OutgoingRequest {
+    url: Url,
+    request: WireRequest,
+}
+
+impl OutgoingRequest {
+    /// The whole URL.
+    pub fn url(&self) -> &str {
+        self.url.as_str()
+    }
+
+    /// A copy of the body.
+    pub fn body(&self) -> Vec<u8> {
+        self.request.to_vec()
+    }
+}
+
+impl fmt::Debug for OutgoingRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("OutgoingRequest")
+            .field(&self.request)
+            .finish()
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Credential {
+    #[default]
+    FromEnvironment,
+    Key(String),
+    Token(String),
+    /// The builder was unwind-safe before it could hold a hook, and has to stay so.
+    Hook(Arc<AssertUnwindSafe<Hook>>),
+}
+
+impl Credential {
+    /// The header that goes with every request, if there is one.
+    pub(super) fn fixed_header(
+        &self,
+        location: &Location,
+        own_headers: &Headers,
+    ) -> Option<(String, String)> {
+        let (header, value) = match self {
+            Self::Key(key) => (location.key_header, key.trim().to_owned()),
+            Self::Token(token) => (BEARER, token.trim().to_owned()),
+            Self::Hook(_) => return None,
+            Self::FromEnvironment if has_key(own_headers) => return None,
+            Self::FromEnvironment => location
+                .keys
+                .iter()
+                .find_map(|(name, header)| Some((*header, variable(name)?)))?,
+        };
+        let scheme = if header == BEARER { "Bearer " } else { "" };
+        (!value.is_empty()).then(|| (header.to_owned(), format!("{scheme}{value}")))
+    }
+}
+
+pub(super) fn has_key(headers: &Headers) -> bool {
+    headers
+        .iter()
+        .any(|(name, _)| KEY_HEADERS.iter().any(|key| name.eq_ignore_ascii_case(key)))
+}
+
+/// What must be scrubbed from messages, should a server echo it.
+pub(super) fn secrets_in(headers: &Headers) -> Vec<String> {
+    let is_setting = |name: &str| {
+        SETTINGS
+            .iter()
+            .any(|end| name.to_ascii_lowercase().ends_with(end))
+    };
+    let values = headers.iter().filter(|(name, _)| !is_setting(name));
+    let secrets = values.filter_map(|(_, value)| value.split_whitespace().next_back());
+    secrets
+        .filter(|secret| secret.len() >= SHORTEST_SECRET)
+        .map(str::to_owned)
+        .collect()
+}
+
+pub(super) async fn ask(hook: &Hook, url: &Url, request: &WireRequest) -> Result<Headers, Error> {
+    let outgoing = OutgoingRequest {
+        url: url.clone(),
+        request: request.clone(),
+    };
+    let overdue = async {
+        tokio::time::sleep(HOOK_TIMEOUT).await;
+        Interruption::TimedOut(HOOK_TIMEOUT)
+    };
+    match guarded(async { hook(outgoing).await }, overdue).await {
+        Ok(outcome) => outcome,
+        Err(Interruption::Panicked(text)) => {
+            Err(Error::new(ErrorKind::Auth, "the `authorize` hook panicked").with_source(text))
+        }
+        Err(_) => Err(Error::new(
+            ErrorKind::Timeout,
+            format!("the `authorize` hook gave no credentials within {HOOK_TIMEOUT:?}"),
+        )),
+    }
+}
