@@ -1,4 +1,3 @@
-use std::process::Stdio;
 use std::sync::Arc;
 
 use image::{ImageFormat, Rgb};
@@ -10,7 +9,8 @@ use tool_sdk::{
 };
 
 use crate::support::pictures::{BLUE, encoded, halves, noise, numbered, pixels};
-use crate::support::process::{example, files_in, free_port, succeed};
+use crate::support::process::{example, files_in, succeed};
+use crate::support::seaweed::{Seaweed, seaweed};
 use crate::support::{assert_has, camera, definition, results_in, returning};
 
 fn thirteen_shots() -> ScriptedModel {
@@ -81,58 +81,7 @@ async fn a_folder_behaves_as_a_store_and_leaves_no_partial_file() {
 #[tokio::test]
 #[ignore = "needs SeaweedFS"]
 async fn s3_behaves_as_a_store() {
-    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
-    let identity = json!({"identities": [{"name": "test", "credentials": [{"accessKey": "key", "secretKey": "secret"}], "actions": ["Admin", "Read", "Write"]}]});
-    std::fs::write(folder.path().join("s3.json"), identity.to_string()).unwrap();
-    let mut weed = tokio::process::Command::new("weed");
-    weed.args([
-        "server",
-        "-s3",
-        "-ip=127.0.0.1",
-        "-ip.bind=127.0.0.1",
-        "-dir=.",
-        "-s3.config=s3.json",
-        "-s3.port.iceberg=0",
-        "-master.telemetry=false",
-    ]);
-    weed.args([
-        "-master.volumeSizeLimitMB=16",
-        "-volume.max=20",
-        &format!("-s3.port={port}"),
-    ]);
-    let filer = free_port();
-    weed.arg(format!("-filer.port={filer}"));
-    weed.args(
-        [
-            "master.port",
-            "master.port.grpc",
-            "volume.port",
-            "volume.port.grpc",
-            "filer.port.grpc",
-            "s3.port.grpc",
-        ]
-        .map(|flag| format!("-{flag}={}", free_port())),
-    );
-    let _server = weed
-        .current_dir(&folder)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .kill_on_drop(true)
-        .spawn()
-        .unwrap();
-    crate::support::eventually("SeaweedFS", || {
-        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
-    })
-    .await;
-    // A bucket is a folder of the filer's.
-    reqwest::Client::new()
-        .post(format!("http://127.0.0.1:{filer}/buckets/assets/"))
-        .send()
-        .await
-        .unwrap()
-        .error_for_status()
-        .unwrap();
-
+    let Seaweed { port, filer, .. } = &seaweed().await;
     let store = |secret| {
         S3Store::builder("assets")
             .prefix("team~a é/")

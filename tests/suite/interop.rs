@@ -161,6 +161,7 @@ async fn the_conformance_suite_passes() {
         "server-initialize",
         "ping",
         "tools-list",
+        "resources-list",
         "dns-rebinding-protection",
     ]
     .into_iter()
@@ -240,7 +241,7 @@ async fn two_replicas_behind_nginx_serve_fifty_clients() {
 }
 
 /// Starts nginx with these lines in its `http` and `server` blocks.
-async fn nginx(http: &str, server: &str) -> (tokio::process::Child, tempfile::TempDir, u16) {
+pub async fn nginx(http: &str, server: &str) -> (tokio::process::Child, tempfile::TempDir, u16) {
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
     let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path {kind};"))

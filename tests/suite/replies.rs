@@ -74,6 +74,14 @@ async fn every_shared_recording_gives_its_expected_reply_and_a_legal_next_reques
                 &bytes,
             )
         };
+        // Groq's refusal holds the model's call, which the runtime can answer.
+        if expected["error"]
+            .to_string()
+            .contains("Tool call validation failed")
+        {
+            assert_eq!(decoded.unwrap().calls()[0].name(), "get_something_by_name");
+            continue;
+        }
         if let Some(error) = expected["error"].as_object() {
             let message = decoded.unwrap_err().to_string();
             error

@@ -43,11 +43,15 @@ pub(crate) fn parse_headers(
     Ok(map)
 }
 
-/// A client for `url` that follows no redirect, so that no key or image goes anywhere else.
-pub(crate) fn client(url: &Url, connect_timeout: Duration) -> Result<Client, Error> {
+/// A client for `url`. Its `redirects` must not leave the origin, so that no key or image goes anywhere else.
+pub(crate) fn client(
+    url: &Url,
+    connect_timeout: Duration,
+    redirects: redirect::Policy,
+) -> Result<Client, Error> {
     let mut builder = Client::builder()
         .user_agent(concat!("tool-sdk/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
+        .redirect(redirects)
         .connect_timeout(connect_timeout);
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     if host == "localhost"

@@ -91,7 +91,9 @@ pub use content::{
 };
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "mcp")]
-pub use mcp::{McpClient, McpClientBuilder, McpListener, McpServer};
+pub use mcp::{
+    McpBody, McpClient, McpClientBuilder, McpListener, McpRequest, McpServer, McpService,
+};
 #[cfg(feature = "providers")]
 pub use provider::{OutgoingRequest, Provider, ProviderBuilder};
 #[cfg(feature = "report")]

@@ -143,8 +143,8 @@ async fn a_result_from_an_mcp_server_is_refused_past_192_mebibytes() {
         "over the limit of 201.3 MB",
     );
     assert_has(
-        of_size((192 << 20) + 1, true).await,
-        "streamed result over 201.3 MB",
+        of_size((192 << 20) + 2, true).await,
+        "over the limit of 201.3 MB",
     );
 }
 

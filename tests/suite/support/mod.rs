@@ -5,6 +5,7 @@ pub mod files;
 pub mod hooks;
 pub mod pictures;
 pub mod process;
+pub mod seaweed;
 pub mod server;
 pub mod stores;
 

@@ -213,6 +213,7 @@ impl AgentBuilder {
             fallbacks,
             summariser,
             has_own_runtime: wrap.is_some(),
+            store: stock.store(),
             runtime: match wrap {
                 Some(wrap) => wrap(stock),
                 None => Box::new(stock),

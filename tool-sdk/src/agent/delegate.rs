@@ -25,6 +25,18 @@ impl Tool for Agent {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        self.answer(arguments, cx, Audience::Model).await
+    }
+}
+
+impl Agent {
+    /// `asker` is who reads the answer, and so is told what is missing from it.
+    async fn answer(
+        &self,
+        arguments: Value,
+        cx: &ToolContext,
+        asker: Audience,
+    ) -> Result<ToolResponse, ToolError> {
         let mut hand_up = HandUp {
             transcript: Transcript::default(),
             cx,
@@ -52,11 +64,12 @@ impl Tool for Agent {
         let mut response = run.response().clone();
         let most = self.0.limits.max_result_images();
         if most > 0 {
-            let notes = [left_behind(run), keep_from_the_model(&mut response, most)];
-            let notes = notes.into_iter().flatten();
+            let missing = left_behind(run).map(|note| Part::new(note, asker));
+            let kept_back = keep_from_the_model(&mut response, most)
+                .map(|note| Part::new(note, Audience::Model));
             response
                 .parts_mut()
-                .extend(notes.map(|note| Part::new(note, Audience::Model)));
+                .extend(missing.into_iter().chain(kept_back));
         }
         match outcome {
             Ok(run) => {
@@ -152,7 +165,7 @@ fn keep_from_the_model(response: &mut ToolResponse, most: usize) -> Option<Strin
     (count > 0).then(|| format!("[This agent's {count} older attachments go to the user only.]"))
 }
 
-/// Tells the model above of the images that it might expect and does not get. Withheld ones are not its business.
+/// Tells whoever asked of the images that it might expect and does not get. Withheld ones are not its business.
 fn left_behind(run: &Run) -> Option<String> {
     let lost: Vec<&Delivery> = run
         .caller_deliveries()
@@ -191,12 +204,13 @@ impl Agent {
             self.describe("send_message", Some(images)),
             move |arguments, cx| {
                 let agent = agent.clone();
-                async move { agent.call(arguments, &cx).await }
+                async move { agent.answer(arguments, &cx, Audience::Both).await }
             },
         );
         Runtime::builder()
             .tool(send_message)
             .limits(self.0.limits.clone())
+            .assets(self.0.store.clone())
             .build()
     }
 

@@ -14,6 +14,7 @@ mod typed;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::assets::AssetStore;
 use crate::model::Model;
 use crate::run::{Hooks, Limits};
 use crate::runtime::ToolRuntime;
@@ -46,6 +47,7 @@ struct Inner {
     runtime: Box<dyn ToolRuntime>,
     /// Whether the host has wrapped the stock runtime.
     has_own_runtime: bool,
+    store: Arc<dyn AssetStore>,
     hooks: Hooks,
     limits: Limits,
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Asset, AssetStore, StoreAccess};
-use crate::content::{AssetId, Audience, Blob, Media, Part};
+use crate::content::{AssetId, Audience, Blob, Content, Media, Part};
 use crate::sync::lock;
 use crate::transcript::{self, Holder, Message, Position, read_out};
 
@@ -104,7 +104,7 @@ impl Catalog {
         }
     }
 
-    /// The store that the last view was made with.
+    /// The store of the runtime that last forwarded for this run.
     pub(crate) fn store(&self) -> Option<Arc<dyn AssetStore>> {
         lock(&self.0).store.as_ref()?.upgrade()
     }
@@ -214,6 +214,23 @@ impl Catalog {
         others.retain(|id| seen.insert(*id));
         files.extend(others.into_iter().map(|id| Listed { id, part: None }));
         files
+    }
+
+    /// The name of the tool that last gave the model a link to `uri`.
+    pub(crate) fn source_of_link(&self, uri: &str) -> Option<String> {
+        let is_the_link = |part: &Part| match part.content() {
+            Content::Resource(link) => {
+                link.uri() == uri && link.text().is_none() && link.data().is_none()
+            }
+            _ => false,
+        };
+        let state = lock(&self.0);
+        let links = transcript::parts(&state.conversation)
+            .filter(|at| at.part.audience() != Audience::Caller && is_the_link(at.part));
+        links
+            .filter_map(|at| at.result)
+            .last()
+            .map(|result| result.name().to_owned())
     }
 
     /// Where `id` is, if this run may load it. `is_allowed` is the host's policy on media.

@@ -7,6 +7,18 @@ use super::{
 use crate::text::{Size, excerpt};
 
 impl Part {
+    /// Its file, or its text as bytes. A link has neither.
+    pub(crate) fn bytes(&self) -> Option<Blob> {
+        match self.content() {
+            Content::Text(text) => Some(text.clone().into()),
+            Content::Image { data, .. } | Content::Audio { data, .. } => Some(data.clone()),
+            Content::Resource(file) => file
+                .data()
+                .cloned()
+                .or_else(|| Some(file.text()?.to_owned().into())),
+        }
+    }
+
     pub(crate) fn record(&self) -> &Record {
         static BLANK: Record = Record {
             stand_in: None,

@@ -7,7 +7,7 @@ use crate::text::{Size, excerpt};
 
 /// A document named by a URI, as MCP knows them: embedded text, embedded bytes, or only a link.
 ///
-/// The library never fetches the URI.
+/// The library never fetches the URI. A model that recalls a link is answered by [the tool that returned it](crate::Tool::read_link).
 #[derive(Clone, PartialEq)]
 pub struct Resource(pub(super) Box<Fields>);
 

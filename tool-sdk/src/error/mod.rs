@@ -227,6 +227,12 @@ impl Error {
         self
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        self.0.message = reword(&self.0.message);
+        self
+    }
+
     #[cfg(feature = "providers")]
     pub(crate) fn without_secret(mut self, secret: &str) -> Self {
         self.0.message = self.0.message.replace(secret, "[key]");

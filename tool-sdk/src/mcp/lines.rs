@@ -1,40 +1,81 @@
-//! Passes on a stream of messages, one to a line, and rewrites some on the way.
+//! Messages on a pair of streams, one to a line.
 
-use std::io;
+use std::sync::Arc;
 
+use futures_util::{Stream, stream};
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::Mutex;
 
-pub(super) const BUFFER_BYTES: usize = 256 << 10;
+use super::outline::Outline;
+use crate::error::{Error, ErrorKind};
 
-/// `rewrite` gets each line of up to `longest` bytes. A longer one goes on as it is, for the reader to refuse.
-pub(super) async fn relay(
-    from: impl AsyncRead + Unpin,
-    mut to: impl AsyncWrite + Unpin,
-    longest: usize,
-    rewrite: impl Fn(&[u8]) -> Option<Vec<u8>>,
-) -> io::Result<()> {
-    let mut from = BufReader::with_capacity(BUFFER_BYTES, from);
-    let mut is_at_start = true;
-    loop {
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub(super) enum Line {
+    Whole(Vec<u8>),
+    /// Only its outline was kept.
+    TooLong(Value),
+}
+
+/// The lines of `input` that are not blank. It ends when `input` does, or fails.
+pub(super) fn read(input: impl AsyncRead + Unpin, longest: usize) -> impl Stream<Item = Line> {
+    let input = BufReader::with_capacity(BUFFER_BYTES, input);
+    stream::unfold(input, move |mut input| async move {
         let mut line = Vec::new();
-        if (&mut from)
-            .take(longest as u64)
-            .read_until(b'\n', &mut line)
-            .await?
-            == 0
-        {
-            return to.shutdown().await;
+        while line.trim_ascii().is_empty() {
+            line = next_piece(&mut input, longest.saturating_add(1)).await?;
         }
-        let is_at_end = line.ends_with(b"\n");
-        if is_at_start
-            && is_at_end
-            && let Some(rewritten) = rewrite(&line)
-        {
-            line = rewritten;
-            line.push(b'\n');
+        if line.ends_with(b"\n") || line.len() <= longest {
+            return Some((Line::Whole(line), input));
         }
-        is_at_start = is_at_end;
-        to.write_all(&line).await?;
-        to.flush().await?;
+        let mut outline = Outline::default();
+        outline.push(&line);
+        while !line.ends_with(b"\n") {
+            line = next_piece(&mut input, BUFFER_BYTES).await?;
+            outline.push(&line);
+        }
+        Some((Line::TooLong(outline.finish()), input))
+    })
+}
+
+async fn next_piece(input: &mut BufReader<impl AsyncRead + Unpin>, most: usize) -> Option<Vec<u8>> {
+    let mut piece = Vec::new();
+    let length = input
+        .take(most as u64)
+        .read_until(b'\n', &mut piece)
+        .await
+        .ok()?;
+    (length > 0).then_some(piece)
+}
+
+/// Writes whole lines, from any number of tasks. The stream closes with its last clone.
+#[derive(Clone)]
+pub(super) struct Writer(Arc<Mutex<dyn AsyncWrite + Send + Unpin>>);
+
+impl Writer {
+    pub(super) fn new(output: impl AsyncWrite + Send + Unpin + 'static) -> Self {
+        Self(Arc::new(Mutex::new(output)))
+    }
+
+    pub(super) async fn write(self, mut message: Vec<u8>) -> Result<(), Error> {
+        message.push(b'\n');
+        let mut output = self.0.lock().await;
+        let written = async {
+            output.write_all(&message).await?;
+            output.flush().await
+        };
+        let failed = |error| {
+            Error::new(
+                ErrorKind::Connection,
+                format!("a message could not be written: {error}"),
+            )
+        };
+        written.await.map_err(failed)
+    }
+
+    pub(super) async fn shut_down(&self) {
+        // The other side may have gone already.
+        let _ = self.0.lock().await.shutdown().await;
     }
 }

@@ -1,14 +1,16 @@
 //! The Model Context Protocol, both ways. rmcp does the talking, and none of its types is public.
+//!
+//! Messages are read here first, since rmcp silently drops one that is not quite right.
 
+mod channel;
 mod client;
+mod lenient;
 mod lines;
+mod outline;
 mod server;
 
 pub use client::{McpClient, McpClientBuilder};
-pub use server::{McpListener, McpServer};
+pub use server::{McpBody, McpListener, McpRequest, McpServer, McpService};
 
 #[cfg(feature = "cli")]
 pub(crate) use server::termination;
-
-/// The largest message that we take: the limit on arguments, with room for the JSON around them.
-const MAX_MESSAGE_BYTES: usize = 33 << 20;

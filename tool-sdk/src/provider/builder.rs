@@ -161,7 +161,11 @@ impl ProviderBuilder {
             } else {
                 self.wire
             },
-            client: http::client(&location.base_url, self.bounds.connect_timeout)?,
+            client: http::client(
+                &location.base_url,
+                self.bounds.connect_timeout,
+                reqwest::redirect::Policy::none(),
+            )?,
             base_url: location.base_url,
             version: location.version,
             secrets: auth::secrets_in(&headers),

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::RunContext;
 use crate::error::{Error, ErrorKind};
+use crate::media::image::SentImage;
 use crate::schema::ToolDefinition;
 use crate::sync::{Grace, Interruption};
 use crate::transcript::{Decision, Message, Reply, ToolCall, ToolResult, Usage};
@@ -150,6 +151,11 @@ impl<'a> CallInfo<'a> {
     /// The arguments after repair and earlier hooks; null after a call whose arguments were invalid.
     pub fn arguments(&self) -> &'a Value {
         self.arguments
+    }
+
+    /// The same as [`ToolContext::images_in_view`](crate::ToolContext::images_in_view), for a hook that maps the coordinates in a call.
+    pub fn images_in_view(&self) -> Vec<SentImage> {
+        self.context().in_view().images.clone()
     }
 
     /// The run's context.

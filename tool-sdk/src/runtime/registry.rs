@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::join_all;
+
 use super::builtin::{finder, recall};
 use super::telemetry::CallMeter;
 use crate::error::Error;
@@ -47,22 +49,23 @@ pub(super) struct Snapshot {
     pub has_search: bool,
 }
 
+/// It is shared, as `recall` is one of the tools and also has to find the others.
+pub(super) type Current = Mutex<Arc<Snapshot>>;
+
 pub(super) struct Registry {
     sources: Vec<Source>,
-    current: Mutex<Arc<Snapshot>>,
+    current: Arc<Current>,
 }
 
 impl Registry {
-    pub(super) fn new(sources: Vec<Source>) -> Result<Self, Error> {
+    pub(super) fn new(sources: Vec<Source>, current: Arc<Current>) -> Result<Self, Error> {
         let mut snapshot = Snapshot::open(&sources, vec![0; sources.len()]);
         for (source, tool) in all_tools(&sources) {
             snapshot.add(source, sources[source].exposure, tool)?;
         }
         snapshot.add_search()?;
-        Ok(Self {
-            sources,
-            current: Mutex::new(Arc::new(snapshot)),
-        })
+        *lock(&current) = Arc::new(snapshot);
+        Ok(Self { sources, current })
     }
 
     pub(super) fn current(&self) -> Arc<Snapshot> {
@@ -71,10 +74,7 @@ impl Registry {
 
     /// Takes up changes in the toolboxes. A bad newcomer is left out rather than ending the run.
     pub(super) async fn refresh(&self) {
-        let mut revisions = Vec::with_capacity(self.sources.len());
-        for source in &self.sources {
-            revisions.push(source.toolbox.revision().await);
-        }
+        let revisions = join_all(self.sources.iter().map(|source| source.toolbox.revision())).await;
         let previous = self.current();
         if previous.revisions == revisions {
             return;

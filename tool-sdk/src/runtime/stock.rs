@@ -7,7 +7,7 @@ use async_trait::async_trait;
 
 use super::builtin::recall::Recall;
 use super::forward::Offer;
-use super::registry::{Exposure, Registry, Source};
+use super::registry::{Current, Exposure, Registry, Source};
 use super::{Converter, Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
 use crate::assets::{AssetStore, MemoryStore, StoreAccess};
 use crate::content::{Blob, Image};
@@ -128,6 +128,11 @@ impl Runtime {
         Ok(view)
     }
 
+    #[cfg(feature = "agent")]
+    pub(crate) fn store(&self) -> Arc<dyn AssetStore> {
+        self.0.settings.store.clone()
+    }
+
     /// The definitions as they were last seen, without asking any toolbox.
     pub(crate) fn known_definitions(&self, cx: &RunContext) -> Vec<ToolDefinition> {
         self.0.registry.current().declared(cx).cloned().collect()
@@ -198,11 +203,13 @@ impl RuntimeBuilder {
     /// Finishes the runtime. Fails on a repeated or illegal tool name, an invalid schema or an unworkable limit.
     pub fn build(mut self) -> Result<Runtime, Error> {
         self.settings.limits.check()?;
+        let current: Arc<Current> = Arc::default();
         if self.settings.has_recall {
-            let recall: Arc<dyn Tool> = Arc::new(Recall::new(&self.settings));
+            let recall: Arc<dyn Tool> =
+                Arc::new(Recall::new(&self.settings, Arc::downgrade(&current)));
             self = self.source(vec![recall], Exposure::BuiltIn);
         }
-        let registry = Registry::new(self.sources)?;
+        let registry = Registry::new(self.sources, current)?;
         let settings = self.settings.clone();
         let preview_gate = move |image: &Image, call: &ToolCall| {
             let result = ToolResult::new(call, Ok(image.clone().into()));
@@ -259,7 +266,10 @@ impl ToolRuntime for Runtime {
                 };
                 forward::to_model(settings, messages, capabilities, offer, cx).await?
             }
-            Destination::Caller => forward::to_caller(settings, messages, cx).await,
+            Destination::Caller => {
+                cx.catalog().turn_to(&settings.store);
+                forward::to_caller(settings, messages, cx).await
+            }
             Destination::Observer => forward::to_observer(messages),
         })
     }

@@ -48,7 +48,9 @@ struct Parameters {
     /// The same as plain JSON Schema.
     plain: Value,
     /// The length of `plain` as JSON, which the budget needs before each request.
+    #[cfg(feature = "runtime")]
     bytes: usize,
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     has_files: bool,
     #[cfg(feature = "runtime")]
     checker: OnceLock<AssertUnwindSafe<Result<Arc<Checker>, String>>>,
@@ -68,6 +70,7 @@ impl Parameters {
         Arc::new(Self {
             enforced,
             ordered,
+            #[cfg(feature = "runtime")]
             bytes: plain.to_string().len(),
             plain,
             has_files,

@@ -52,6 +52,10 @@ impl<T: Tool + ?Sized> Tool for Adjusted<T> {
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
         self.inner.call(arguments, cx).await
     }
+
+    async fn read_link(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        self.inner.read_link(uri, cx).await
+    }
 }
 
 #[async_trait]

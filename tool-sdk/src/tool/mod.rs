@@ -60,6 +60,14 @@ pub trait Tool: Send + Sync {
 
     /// Runs the tool. `arguments` is a JSON object.
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError>;
+
+    /// What a [link](crate::Resource::link) leads to, when the model recalls one that this tool
+    /// returned in the same conversation. An MCP server's tools read it from that server.
+    /// A tool that wraps another should pass this on.
+    async fn read_link(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        let _ = (uri, cx);
+        Err("The tool that returned this link cannot read it.".into())
+    }
 }
 
 macro_rules! forward_tool {
@@ -73,6 +81,10 @@ macro_rules! forward_tool {
 
             async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
                 (**self).call(arguments, cx).await
+            }
+
+            async fn read_link(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+                (**self).read_link(uri, cx).await
             }
         }
     )*};

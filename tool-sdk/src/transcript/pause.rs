@@ -69,6 +69,7 @@ pub(crate) enum Step {
     /// `Defer` leaves it as it is.
     Decided(Decision),
     /// For the delegate's own pending calls.
+    #[cfg_attr(not(feature = "agent"), expect(dead_code))]
     PassDown(Vec<(String, Decision)>),
     /// It has not been looked at yet.
     Start,

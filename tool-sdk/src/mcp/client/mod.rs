@@ -1,35 +1,42 @@
 //! Another server's tools, as a toolbox.
 
+mod address;
 mod connection;
+mod event_stream;
+mod http;
+mod incoming;
+mod listener;
+mod matching;
 mod process;
 mod remote;
+mod streamable;
+mod upstream;
 
 use std::ffi::OsString;
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rmcp::ServiceError;
 use serde_json::Value;
 
 use crate::content::{ToolError, ToolResponse};
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::schema::ToolDefinition;
 use crate::sync::lock;
-use crate::text::{Size, excerpt, with_causes};
 use crate::tool::{Tool, ToolContext, Toolbox};
-use connection::{Address, Connection, MAX_RESULT_BYTES, too_large};
-use remote::Catalogue;
+use address::Address;
+use upstream::Upstream;
 
-/// A turn waits for a changed list only this long, and then goes on with the old one.
-const REFRESH_TIMEOUT: Duration = Duration::from_secs(5);
+/// The builder was unwind-safe before it could hold one, and has to stay so.
+type Filter = Arc<AssertUnwindSafe<Box<dyn Fn(&ToolDefinition) -> bool + Send + Sync>>>;
 
 /// The tools of an MCP server. Register it with `.tools(...)`, and they get the same repair,
 /// fitting and forwarding as your own.
 ///
-/// A server that dies is started again for the next call. Its process, with all that it started,
+/// A server that dies or hangs is started again for the next call. Its process, with all that it started,
 /// ends when the last clone of the client, and the last runtime that holds one, is dropped.
 ///
 /// ```no_run
@@ -41,13 +48,9 @@ const REFRESH_TIMEOUT: Duration = Duration::from_secs(5);
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct McpClient(Arc<Inner>);
-
-struct Inner {
-    settings: McpClientBuilder,
-    name: String,
-    connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
-    catalogue: Mutex<Catalogue>,
+pub struct McpClient {
+    upstream: Arc<Upstream>,
+    filters: Vec<Filter>,
 }
 
 /// Sets up an [`McpClient`].
@@ -56,6 +59,7 @@ struct Inner {
 pub struct McpClientBuilder {
     address: Address,
     prefix: String,
+    filters: Vec<Filter>,
     connect_timeout: Duration,
 }
 
@@ -68,7 +72,7 @@ impl McpClient {
         })
     }
 
-    /// A server to reach over streamable HTTP.
+    /// A server to reach over streamable HTTP, or over the event stream that came before it.
     pub fn url(url: impl Into<String>) -> McpClientBuilder {
         McpClientBuilder::new(Address {
             url: Some(url.into()),
@@ -79,16 +83,12 @@ impl McpClient {
     /// Ends the session and, once calls under way are done, waits for the server's process to go.
     /// A later call starts it again.
     pub async fn close(&self) {
-        let ended = self
-            .0
-            .connection
-            .lock()
-            .await
-            .take()
-            .and_then(|connection| connection.ended());
-        if let Some(ended) = ended {
-            ended.cancelled().await;
-        }
+        self.upstream.close().await;
+    }
+
+    /// What the server says about using its tools. To pass it to a model, add it to the agent's instructions.
+    pub fn instructions(&self) -> Option<String> {
+        lock(&self.upstream.instructions).clone()
     }
 }
 
@@ -97,6 +97,7 @@ impl McpClientBuilder {
         Self {
             address,
             prefix: String::new(),
+            filters: Vec::new(),
             connect_timeout: Duration::from_secs(60),
         }
     }
@@ -112,6 +113,28 @@ impl McpClientBuilder {
     /// For a URL, adds a header to each request.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.address.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// For a URL, sends the bearer token that `hook` gives. It is asked when a session opens, and
+    /// whenever the server answers 401; that request is then sent once more.
+    pub fn fresh_token<F>(mut self, hook: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, Error>> + Send + 'static,
+    {
+        self.address.token_source = Some(Arc::new(AssertUnwindSafe(Box::new(move || {
+            Box::pin(hook())
+        }))));
+        self
+    }
+
+    /// Takes only the tools for which `filter` is true, later ones too. It sees their names with the prefix.
+    pub fn tool_filter(
+        mut self,
+        filter: impl Fn(&ToolDefinition) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.filters
+            .push(Arc::new(AssertUnwindSafe(Box::new(filter))));
         self
     }
 
@@ -144,149 +167,36 @@ impl McpClientBuilder {
 
     /// Starts or reaches the server, and lists its tools.
     pub async fn connect(self) -> Result<McpClient, Error> {
-        let catalogue = Mutex::new(Catalogue::new(&self.prefix));
-        let inner = Inner {
-            name: self.address.name(),
-            settings: self,
-            connection: tokio::sync::Mutex::default(),
-            catalogue,
-        };
-        inner.connected().await?;
-        Ok(McpClient(Arc::new(inner)))
-    }
-}
-
-impl Inner {
-    async fn connected(&self) -> Result<Arc<Connection>, Error> {
-        let mut current = self.connection.lock().await;
-        if let Some(connection) = current.as_ref().filter(|connection| connection.is_alive()) {
-            return Ok(connection.clone());
-        }
-        *current = None;
-        let timeout = self.settings.connect_timeout;
-        let connection = Box::pin(Connection::open(
-            &self.settings.address,
-            &self.name,
-            timeout,
-        ))
-        .await?;
-        self.list(&connection, timeout).await?;
-        Ok(current.insert(Arc::new(connection)).clone())
-    }
-
-    async fn list(&self, connection: &Connection, timeout: Duration) -> Result<(), Error> {
-        let failed = |kind, cause: &str| {
-            Error::new(
-                kind,
-                format!(
-                    "the MCP server `{}` did not list its tools: {cause}",
-                    self.name
-                ),
-            )
-        };
-        let listed = tokio::time::timeout(timeout, connection.list())
-            .await
-            .map_err(|_| failed(ErrorKind::Timeout, "it took too long"))?;
-        let tools = listed.map_err(|error| {
-            failed(
-                ErrorKind::Connection,
-                &self.settings.address.without_url(&with_causes(&error)),
-            )
-        })?;
-        lock(&self.catalogue).update(tools);
-        Ok(())
-    }
-
-    async fn call(
-        &self,
-        tool: &str,
-        arguments: Value,
-        cx: &ToolContext,
-    ) -> Result<ToolResponse, ToolError> {
-        let name = &self.name;
-        let connection = self.connected().await.map_err(|error| {
-            ToolError::from(error).masked(format!("The MCP server `{name}` cannot be reached."))
-        })?;
-        let error = match connection.call(tool, arguments, cx).await {
-            Ok(result) => return remote::response(result),
-            Err(ServiceError::McpError(refusal)) => {
-                return Err(format!(
-                    "The MCP server `{name}` refused the call: {}",
-                    excerpt(&refusal.message, 2000)
-                )
-                .into());
-            }
-            Err(error) => error,
-        };
-        if let Some(cause) = too_large(&error) {
-            return Err(format!("The MCP server `{name}` ran the call, but {cause}").into());
-        }
-        let cause = self.settings.address.without_url(&with_causes(&error));
-        if !matches!(
-            error,
-            ServiceError::TransportClosed | ServiceError::TransportSend(_)
-        ) && connection.is_alive()
-        {
-            return Err(format!(
-                "The MCP server `{name}` gave an answer that cannot be used: {cause}"
-            )
-            .into());
-        }
-        self.connection
-            .lock()
-            .await
-            .take_if(|current| Arc::ptr_eq(current, &connection));
-        // rmcp ends a stream that passes the limit without saying why.
-        let size_hint = match (&error, &self.settings.address.url) {
-            (ServiceError::TransportClosed, Some(_)) => {
-                format!(
-                    " A streamed result over {} ends the same way; if that may be it, ask for less.",
-                    Size(MAX_RESULT_BYTES)
-                )
-            }
-            _ => String::new(),
-        };
-        // The call is not repeated, as it may have taken effect.
-        Err(ToolError::from(format!("{cause}{}", connection.stderr_remark().await)).masked(format!(
-            "The MCP server `{name}` stopped or was disconnected during the call, which may or may not have taken effect. The next call starts a new session.{size_hint}"
-        )))
+        let filters = self.filters.clone();
+        let upstream = Arc::new(Upstream::new(self));
+        upstream.connected().await?;
+        Ok(McpClient { upstream, filters })
     }
 }
 
 #[async_trait]
 impl Toolbox for McpClient {
     fn tools(self: Arc<Self>) -> Vec<Arc<dyn Tool>> {
-        let tool = |(name, definition): &(String, ToolDefinition)| -> Arc<dyn Tool> {
+        let mut listed = lock(&self.upstream.catalogue).tools.clone();
+        listed.retain(|(_, definition)| self.filters.iter().all(|filter| (filter.0)(definition)));
+        let tool = |(name, definition): (String, ToolDefinition)| -> Arc<dyn Tool> {
             Arc::new(RemoteTool {
-                client: self.0.clone(),
-                name: name.clone(),
-                definition: definition.clone(),
+                upstream: self.upstream.clone(),
+                name,
+                definition,
             })
         };
-        lock(&self.0.catalogue).tools.iter().map(tool).collect()
+        listed.into_iter().map(tool).collect()
     }
 
     async fn revision(&self) -> u64 {
-        // While a restart holds the lock, it is fetching the list itself.
-        let connection = self
-            .0
-            .connection
-            .try_lock()
-            .ok()
-            .and_then(|current| current.clone());
-        if let Some(connection) =
-            connection.filter(|connection| connection.is_alive() && connection.may_have_new_tools())
-            && let Err(error) = self.0.list(&connection, REFRESH_TIMEOUT).await
-        {
-            connection.list_later();
-            tracing::warn!(%error, "keeping the earlier list of tools");
-        }
-        lock(&self.0.catalogue).revision
+        self.upstream.refresh().await;
+        lock(&self.upstream.catalogue).revision
     }
 }
 
 struct RemoteTool {
-    client: Arc<Inner>,
+    upstream: Arc<Upstream>,
     /// The server's own name for it.
     name: String,
     definition: ToolDefinition,
@@ -299,13 +209,19 @@ impl Tool for RemoteTool {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
-        self.client.call(&self.name, arguments, cx).await
+        self.upstream.call(&self.name, arguments, cx).await
+    }
+
+    async fn read_link(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        self.upstream.read(uri, cx).await
     }
 }
 
 impl fmt::Debug for McpClient {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("McpClient").field(&self.0.name).finish()
+        f.debug_tuple("McpClient")
+            .field(&self.upstream.name)
+            .finish()
     }
 }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::sync::lock;
 
-/// How long a server has to clean up, as by closing its browser, before it is killed.
+/// How long a server has to clean up, as by closing its browser: once after its input closes, and again after `SIGTERM`.
 const GRACE: Duration = Duration::from_secs(2);
 const KEPT_STDERR_BYTES: usize = 1500;
 
@@ -91,10 +91,15 @@ async fn supervise(
     draining: impl Future<Output = ()> + Send + 'static,
 ) {
     let mut draining = tokio::spawn(draining);
-    if stop
+    let has_ended = stop
         .run_until_cancelled(group.0.inner_mut().wait())
         .await
-        .is_none()
+        .is_some();
+    // The session closes the server's input as it goes.
+    if !has_ended
+        && tokio::time::timeout(GRACE, group.0.inner_mut().wait())
+            .await
+            .is_err()
     {
         #[cfg(unix)]
         let _ = group.0.signal(15);

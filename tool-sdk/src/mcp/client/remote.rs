@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rmcp::model::{ServerResult, Tool};
+use rmcp::model::Tool;
 use serde_json::{Value, json};
 
 use crate::content::{Part, ToolError, ToolResponse};
@@ -38,7 +38,7 @@ impl Catalogue {
             .collect();
         listed.sort_by_key(|tool| places.get(&*tool.name).copied().unwrap_or(usize::MAX));
         let mut seen = HashSet::new();
-        listed.retain(|tool| seen.insert(tool.name.clone()));
+        listed.retain(|tool| is_for_models(tool) && seen.insert(tool.name.clone()));
         if listed == self.listed {
             return;
         }
@@ -81,6 +81,15 @@ impl Catalogue {
         self.listed = listed;
         self.revision += 1;
     }
+}
+
+/// An MCP app may have tools that only its own page is to call.
+fn is_for_models(tool: &Tool) -> bool {
+    let visibility = tool
+        .meta
+        .as_ref()
+        .and_then(|meta| meta.get("ui")?["visibility"].as_array());
+    visibility.is_none_or(|audiences| audiences.iter().any(|audience| audience == "model"))
 }
 
 /// The output schema is left behind: the tool may return images, and then we could not honour it
@@ -127,31 +136,49 @@ fn definition(name: &str, tool: &Tool) -> ToolDefinition {
 }
 
 /// Each block is read by itself, so that a bad one costs only its own place.
-pub(super) fn response(result: ServerResult) -> Result<ToolResponse, ToolError> {
-    if matches!(
-        result,
-        ServerResult::InputRequiredResult(_) | ServerResult::CreateTaskResult(_)
-    ) {
-        return Err(
-            "The MCP server asked for further input or started a task, which this client does not support.".into()
-        );
+fn read(block: Value) -> Part {
+    if let Value::String(text) = block {
+        return text.into();
     }
-    let mut result = serde_json::to_value(result)?;
-    let read = |block: Value| {
-        let unreadable = |error: serde_json::Error| {
-            format!(
-                "[A part of this result is missing: {}.]",
-                excerpt(&error.to_string(), 200)
-            )
-            .into()
-        };
-        serde_json::from_value::<Part>(block).unwrap_or_else(unreadable)
-    };
-    let blocks = if let Some(Value::Array(blocks)) = result.get_mut("content").map(Value::take) {
-        blocks
-    } else {
-        Vec::new()
-    };
+    serde_json::from_value(block).unwrap_or_else(|error| {
+        format!(
+            "[A part of this result is missing: {}.]",
+            excerpt(&error.to_string(), 200)
+        )
+        .into()
+    })
+}
+
+/// Some servers give one block without the list around it.
+fn blocks_of(list: Value) -> Vec<Value> {
+    match list {
+        Value::Array(blocks) => blocks,
+        Value::Null => Vec::new(),
+        single => vec![single],
+    }
+}
+
+/// The result of `resources/read`.
+pub(super) fn contents(mut result: Value) -> ToolResponse {
+    let embedded =
+        |resource: Value| Value::from_iter([("type", "resource".into()), ("resource", resource)]);
+    blocks_of(result["contents"].take())
+        .into_iter()
+        .map(embedded)
+        .map(read)
+        .collect()
+}
+
+/// The result of `tools/call`.
+pub(super) fn response(mut result: Value) -> Result<ToolResponse, ToolError> {
+    // Before the first revision, a result had this one field.
+    if let Some(old) = result
+        .get("toolResult")
+        .filter(|_| result["content"].is_null())
+    {
+        return Ok(old.to_string().into());
+    }
+    let blocks = blocks_of(result["content"].take());
     let structured = result
         .get_mut("structuredContent")
         .map(Value::take)

@@ -1,10 +1,12 @@
 //! Answers MCP's requests from a runtime.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
+    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -12,10 +14,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::admission::Caller;
+use super::links::Links;
 use super::outgoing;
-use crate::content::{ToolError, ToolResponse};
+use crate::content::{AssetId, Part, Resource, ToolError, ToolResponse};
 use crate::run::{Progress, RunContext};
-use crate::runtime::{Destination, ToolRuntime, telemetry};
+use crate::runtime::{Delivery, Destination, Forwarded, ToolRuntime, telemetry};
 use crate::transcript::{CallStatus, Message, ToolCall, ToolResult, Transcript};
 
 /// Progress that the client has not yet taken. More is dropped, as a later report replaces it anyway.
@@ -31,7 +35,12 @@ pub(super) struct Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        let mut info = ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_resources()
+                .enable_tools()
+                .build(),
+        );
         info.server_info = Implementation::new(&self.name, env!("CARGO_PKG_VERSION"));
         info.instructions.clone_from(&self.instructions);
         info
@@ -40,11 +49,11 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        peer: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let definitions = self
             .runtime
-            .definitions(&self.context.fork())
+            .definitions(&self.caller(&peer).context)
             .await
             .map_err(internal)?;
         let tools = definitions
@@ -61,10 +70,8 @@ impl ServerHandler for Handler {
         peer: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (sender, reports) = mpsc::channel(PROGRESS_BACKLOG);
-        let cx = self
-            .context
-            .fork()
-            .with_progress(move |progress| drop(sender.try_send(progress.clone())));
+        let Caller { user, context } = self.caller(&peer);
+        let cx = context.with_progress(move |progress| drop(sender.try_send(progress.clone())));
         let definitions = self.runtime.definitions(&cx).await.map_err(internal)?;
         let call = ToolCall::new(
             peer.id.to_string(),
@@ -80,23 +87,113 @@ impl ServerHandler for Handler {
         }
 
         let is_error = result.is_error();
-        let forwarded = self
-            .runtime
-            .forward(&[Message::Results(vec![result])], Destination::Caller, &cx)
-            .await
-            .map_err(internal)?;
+        let stored = stored_in(&result);
+        let forwarded = self.to_caller(vec![result], &cx).await?;
         telemetry::count_drops(&self.name, "mcp", &forwarded);
         let definition = definitions
             .iter()
             .find(|definition| definition.name() == call.name());
-        let mut result: CallToolResult =
-            convert(outgoing::result(forwarded.response(), is_error, definition).await)?;
+        let links = Links::new(&user, &cx);
+        let offers = self
+            .offer_stored(stored, forwarded.response(), &call, &links, &cx)
+            .await?;
+        let mut result: CallToolResult = convert(
+            outgoing::result(forwarded.response(), offers, is_error, definition, &links).await,
+        )?;
         result.result_type = CallToolResult::success(Vec::new()).result_type;
         Ok(result.into())
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        peer: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let Caller { user, context } = self.caller(&peer);
+        self.to_caller(Vec::new(), &context).await?;
+        match Links::new(&user, &context).read(&request.uri).await {
+            Ok(Some(contents)) => Ok(ReadResourceResult::new(vec![convert(contents)?]).into()),
+            Ok(None) => Err(ErrorData::resource_not_found(
+                "There is no such file of yours, or it is no longer kept. Call the tool that made it again.",
+                None,
+            )),
+            // The store's own words may name the host's buckets and folders.
+            Err(error) => {
+                tracing::warn!(%error, "a linked file could not be read");
+                Err(internal("The file cannot be read from the store."))
+            }
+        }
     }
 }
 
 impl Handler {
+    /// With a context for this request alone.
+    fn caller(&self, peer: &RequestContext<RoleServer>) -> Caller {
+        let head = peer.extensions.get::<http::request::Parts>();
+        match head.and_then(|head| head.extensions.get::<Caller>()) {
+            Some(known) => Caller {
+                user: known.user.clone(),
+                context: known.context.fork(),
+            },
+            None => Caller {
+                user: String::new(),
+                context: self.context.fork(),
+            },
+        }
+    }
+
+    async fn to_caller(
+        &self,
+        results: Vec<ToolResult>,
+        cx: &RunContext,
+    ) -> Result<Forwarded, ErrorData> {
+        let messages = [Message::Results(results)];
+        self.runtime
+            .forward(&messages, Destination::Caller, cx)
+            .await
+            .map_err(internal)
+    }
+
+    /// Links to what the call has stored. An id that the client is not told, as after a hook's redaction, stays private.
+    async fn offer_stored(
+        &self,
+        stored: Vec<AssetId>,
+        response: &ToolResponse,
+        call: &ToolCall,
+        links: &Links<'_>,
+        cx: &RunContext,
+    ) -> Result<Vec<Part>, ErrorData> {
+        if stored.is_empty() {
+            return Ok(Vec::new());
+        }
+        let told = format!("{} {}", response.text(), json!(response.structured()));
+        let mut offers = Vec::new();
+        let mut seen = HashSet::new();
+        for id in stored
+            .into_iter()
+            .filter(|id| seen.insert(*id) && told.contains(&id.to_string()))
+        {
+            let name = id.to_string();
+            let Ok(Some(data)) = links.load(id).await else {
+                offers.push(
+                    format!("[There is no link to {name}: it cannot be read from the store.]")
+                        .into(),
+                );
+                continue;
+            };
+            // It has not met the host's policy yet.
+            let file = Part::from(Resource::from_bytes(&name, data));
+            let alone = ToolResult::new(call, Ok(ToolResponse::from_iter([file.clone()])));
+            let checked = self.to_caller(vec![alone], cx).await?;
+            if checked.deliveries().iter().any(Delivery::is_dropped) {
+                offers.extend_from_slice(checked.response().parts());
+            } else {
+                offers.push(links.offer(&name, &file).await.into());
+            }
+        }
+        Ok(offers)
+    }
+
     /// Runs the call, passing its progress to the client and the client's cancellation to it.
     async fn gather(
         &self,
@@ -119,6 +216,8 @@ impl Handler {
                 let progress = tokio::select! {
                     biased;
                     () = peer.ct.cancelled() => return cx.cancel(),
+                    // An authenticator may have made a context of its own.
+                    () = self.context.cancelled() => return cx.cancel(),
                     Some(progress) = reports.recv() => progress,
                     () = finished.cancelled() => return,
                 };
@@ -144,6 +243,21 @@ impl Handler {
             .0
             .unwrap_or_else(|| ToolResult::interrupted(call))
     }
+}
+
+/// What the tool has put in the store, or the tools of the agent that it is.
+fn stored_in(result: &ToolResult) -> Vec<AssetId> {
+    let mut stored = result.assets().to_vec();
+    for message in result
+        .delegated()
+        .iter()
+        .flat_map(|transcript| transcript.iter())
+    {
+        if let Message::Results(inner) = message {
+            stored.extend(inner.iter().flat_map(stored_in));
+        }
+    }
+    stored
 }
 
 /// No conversation is kept between calls, so a deferred one could never be resumed.

@@ -1,67 +1,37 @@
-//! Streamable HTTP, with no state between requests.
+//! Our own HTTP server, which bounds its connections and closes those that stall.
 
 use std::fmt;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::pin::pin;
 use std::time::Duration;
 
-use axum::Router;
-use axum::extract::Request;
-use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
-use axum::http::{Method, StatusCode};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use subtle::ConstantTimeEq;
-use tokio::net::TcpListener;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
-use super::outgoing;
+use super::service::{HttpSettings, McpService, STALL};
 use crate::error::{Error, ErrorKind};
-use crate::mcp::MAX_MESSAGE_BYTES;
 use crate::run::RunContext;
 
 const PATH: &str = "/mcp";
-const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 /// How long calls may take to finish after a shutdown, and then to report that they were cancelled.
 const GRACE: Duration = Duration::from_secs(25);
 const LAST_WORD: Duration = Duration::from_secs(2);
-
-type Render = Arc<dyn Fn() -> String + Send + Sync>;
-
-pub(super) struct HttpSettings {
-    pub token: Option<String>,
-    pub hosts: Vec<String>,
-    pub origins: Vec<String>,
-    pub max_request_bytes: usize,
-    pub routes: Vec<(String, Render)>,
-}
-
-impl Default for HttpSettings {
-    fn default() -> Self {
-        let origins = LOOPBACK
-            .iter()
-            .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")))
-            .collect();
-        Self {
-            token: None,
-            hosts: LOOPBACK.map(str::to_owned).into(),
-            origins,
-            max_request_bytes: MAX_MESSAGE_BYTES,
-            routes: Vec::new(),
-        }
-    }
-}
+/// After a failure to accept, such as a lack of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// An [`McpServer`](crate::McpServer) that is bound to an address and ready to serve.
 #[must_use = "nothing is answered until it serves"]
 pub struct McpListener {
     listener: TcpListener,
     address: SocketAddr,
-    router: Router,
+    service: McpService,
+    max_connections: usize,
     context: RunContext,
 }
 
@@ -71,13 +41,9 @@ impl McpListener {
         mut settings: HttpSettings,
         address: &str,
     ) -> Result<Self, Error> {
-        if settings
-            .token
-            .as_ref()
-            .is_some_and(|token| token.trim().is_empty())
-        {
+        if settings.max_connections == 0 {
             return Err(Error::config(
-                "the bearer token is empty; give a long random one",
+                "a server with no connections serves nobody; allow at least 1",
             ));
         }
         let port_only = address.trim_start_matches(':').parse::<u16>();
@@ -97,28 +63,12 @@ impl McpListener {
 
         let context = handler.context.fork();
         handler.context = context.clone();
-        let config = StreamableHttpServerConfig::default()
-            .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .with_allowed_hosts(settings.hosts.clone())
-            .with_allowed_origins(settings.origins.clone())
-            .with_max_request_body_bytes(settings.max_request_bytes);
-        let service = StreamableHttpService::new(
-            move || Ok(handler.clone()),
-            Arc::new(NeverSessionManager::default()),
-            config,
-        );
-        let settings = Arc::new(settings);
-        let router = Router::new()
-            .route_service(PATH, service)
-            .fallback(async || (StatusCode::NOT_FOUND, format!("MCP is served at {PATH}\n")))
-            .layer(middleware::from_fn(move |request, next| {
-                admit_request(settings.clone(), request, next)
-            }));
+        settings.path = Some(PATH);
         Ok(Self {
             listener,
             address,
-            router,
+            max_connections: settings.max_connections,
+            service: McpService::new(handler, settings)?,
             context,
         })
     }
@@ -147,77 +97,49 @@ impl McpListener {
     pub async fn serve_until(self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
         let stop = CancellationToken::new();
         let _stop_calls = self.context.cancellation().clone().drop_guard();
-        // Progress and a result are small writes, which must not wait for each other's acknowledgement.
-        let listener = self
-            .listener
-            .tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(listener, self.router)
-            .with_graceful_shutdown(stop.clone().cancelled_owned());
-        let _stop_connections = stop.clone().drop_guard();
-        let deadline = async {
-            shutdown.await;
-            stop.cancel();
-            tokio::time::sleep(GRACE).await;
+        let mut connections = JoinSet::new();
+        let mut shutdown = pin!(shutdown);
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut shutdown => break,
+                Some(_) = connections.join_next() => {}
+                accepted = self.listener.accept(), if connections.len() < self.max_connections => match accepted {
+                    Ok((stream, _)) => _ = connections.spawn(converse(stream, self.service.clone(), stop.clone())),
+                    Err(error) => {
+                        tracing::warn!(%error, "the MCP server could not accept a connection");
+                        tokio::time::sleep(ACCEPT_PAUSE).await;
+                    }
+                },
+            }
+        }
+        drop(self.listener);
+        stop.cancel();
+        let mut closed = pin!(async { while connections.join_next().await.is_some() {} });
+        if tokio::time::timeout(GRACE, &mut closed).await.is_err() {
             self.context.cancel();
-            tokio::time::sleep(LAST_WORD).await;
-        };
-        tokio::select! {
-            served = serving => served.map_err(|error| Error::new(ErrorKind::Io, format!("the MCP server failed: {error}"))),
-            () = deadline => Ok(()),
+            let _ = tokio::time::timeout(LAST_WORD, closed).await;
         }
+        Ok(())
     }
 }
 
-async fn admit_request(settings: Arc<HttpSettings>, request: Request, next: Next) -> Response {
-    if let Some(token) = &settings.token {
-        let given = request
-            .headers()
-            .get(AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        let is_right = |(scheme, given): (&str, &str)| {
-            scheme.eq_ignore_ascii_case("bearer")
-                && given
-                    .trim()
-                    .as_bytes()
-                    .ct_eq(token.trim().as_bytes())
-                    .into()
-        };
-        if !given.is_some_and(is_right) {
-            return (
-                StatusCode::UNAUTHORIZED,
-                [(WWW_AUTHENTICATE, "Bearer")],
-                "send the header `Authorization: Bearer TOKEN`\n",
-            )
-                .into_response();
-        }
+async fn converse(stream: TcpStream, service: McpService, stop: CancellationToken) {
+    // Progress and a result are small writes, which must not wait for each other's acknowledgement.
+    let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(STALL));
+    let respond = service_fn(move |request| service.clone().respond(request));
+    let mut connection = pin!(
+        http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(STALL)
+            .serve_connection(TokioIo::new(Box::pin(stream)), respond)
+    );
+    if stop.run_until_cancelled(&mut connection).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
     }
-    match settings
-        .routes
-        .iter()
-        .find(|(path, _)| request.method() == Method::GET && path == request.uri().path())
-    {
-        Some((_, render)) => render().into_response(),
-        None => in_order(next.run(request).await).await,
-    }
-}
-
-async fn in_order(response: Response) -> Response {
-    if response
-        .headers()
-        .get(CONTENT_TYPE)
-        .is_none_or(|kind| kind != "application/json")
-    {
-        return response;
-    }
-    let (mut head, body) = response.into_parts();
-    let Ok(bytes) = axum::body::to_bytes(body, usize::MAX).await else {
-        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
-    };
-    head.headers.remove(CONTENT_LENGTH);
-    Response::from_parts(
-        head,
-        outgoing::in_order(&bytes).map_or(bytes, Into::into).into(),
-    )
 }
 
 /// Completes when the process is asked to end; never, where signals cannot be watched.

@@ -1,27 +1,33 @@
 //! Serves a runtime's tools.
 
+mod admission;
 mod handler;
+mod incoming;
+mod links;
 mod listener;
 mod outgoing;
+mod service;
 mod stdio;
 
 use std::fmt;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::ServiceExt;
+use futures_util::{StreamExt, stream};
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use handler::Handler;
-use listener::HttpSettings;
+use service::HttpSettings;
 
+pub use admission::McpRequest;
 pub use listener::McpListener;
+pub use service::{McpBody, McpService};
 
 use crate::error::{Error, ErrorKind};
-use crate::mcp::{MAX_MESSAGE_BYTES, lines};
+use crate::mcp::channel::{Channel, to_bytes};
+use crate::mcp::lines::{self, Writer};
 use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
 use crate::text::with_causes;
@@ -95,6 +101,37 @@ impl McpServer {
         self
     }
 
+    /// Over HTTP, asks `hook` who each request is from. It gets the request's head and the server's
+    /// context, and returns the user's id with the context for their call.
+    ///
+    /// The context's tool filter applies to listing and calling. Only a request with the same id can
+    /// read the files that a result links to. An error of the kind `Auth` is sent as status 401, or as
+    /// 403 if it has that status, and `RateLimit` as 429. Any other is logged, and sent as a bare 500.
+    ///
+    /// ```
+    /// use tool_sdk::{Error, ErrorKind, McpServer, Runtime};
+    ///
+    /// struct User(String);
+    /// # async fn name_for(token: &str) -> Option<String> { None }
+    ///
+    /// let server = McpServer::new(Runtime::builder().build()?).with_authenticator(|request, cx| async move {
+    ///     let name = name_for(request.bearer_token().unwrap_or_default()).await;
+    ///     let name = name.ok_or_else(|| Error::new(ErrorKind::Auth, "sign in first"))?;
+    ///     Ok((name.clone(), cx.with_value(User(name))))
+    /// });
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn with_authenticator<F>(
+        mut self,
+        hook: impl Fn(McpRequest, RunContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<(String, RunContext), Error>> + Send + 'static,
+    {
+        self.http.authenticator = Some(Arc::new(move |request, cx| Box::pin(hook(request, cx))));
+        self
+    }
+
     /// Over HTTP, also answers to this `Host`, such as `tools.example.com`. By default it answers
     /// only to loopback and the address that it is bound to, which stops DNS rebinding.
     pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
@@ -115,8 +152,14 @@ impl McpServer {
         self
     }
 
+    /// Sets how many connections [`bind`](Self::bind) serves at once: 512 by default. Further ones wait.
+    pub fn with_max_connections(mut self, connections: usize) -> Self {
+        self.http.max_connections = connections;
+        self
+    }
+
     /// Over HTTP, answers `GET path` with the text that `render` gives, as for metrics or a health
-    /// check. The bearer token applies to it; the checks of host and origin do not.
+    /// check. The bearer token applies to it; the authenticator and the checks of host and origin do not.
     pub fn with_text_route(
         mut self,
         path: impl Into<String>,
@@ -158,39 +201,32 @@ impl McpServer {
         let context = self.handler.context.fork();
         self.handler.context = context.clone();
         let _stop_calls = context.cancellation().clone().drop_guard();
-        let (near_end, far_end) = tokio::io::duplex(lines::BUFFER_BYTES);
-        let mut writing = pin!(lines::relay(
-            far_end,
-            output,
-            MAX_MESSAGE_BYTES,
-            outgoing::in_order
-        ));
-        let transport = AsyncRwTransport::new_server(input, near_end)
-            .with_max_line_length(self.http.max_request_bytes);
+        let writer = Writer::new(output);
+        let channel = channel(input, writer.clone(), self.http.max_request_bytes);
         let failed = |error: &(dyn std::error::Error + 'static)| {
             Error::new(
                 ErrorKind::Connection,
                 format!("the MCP session failed: {}", with_causes(error)),
             )
         };
-        let mut serving = pin!(async {
-            match self.handler.serve(transport).await {
-                Ok(session) => session
-                    .waiting()
-                    .await
-                    .map(drop)
-                    .map_err(|error| failed(&error)),
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(failed(&error)),
-            }
-        });
-        tokio::select! {
-            served = &mut serving => {
-                let _ = tokio::time::timeout(LAST_ANSWERS, writing).await;
-                served
-            }
-            _ = &mut writing => serving.await,
-        }
+        let served = match self.handler.serve(channel).await {
+            Ok(session) => session
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| failed(&error)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(failed(&error)),
+        };
+        let _ = tokio::time::timeout(LAST_ANSWERS, writer.shut_down()).await;
+        served
+    }
+
+    /// The server as a tower service, which answers at whatever path your application gives it.
+    ///
+    /// It checks the token, the host and the origin as [`bind`](Self::bind) does. Connections are your server's to bound.
+    pub fn into_service(self) -> Result<McpService, Error> {
+        McpService::new(self.handler, self.http)
     }
 
     /// Listens for streamable HTTP at `/mcp`. `address` is `HOST:PORT`, or only a port, which
@@ -198,6 +234,36 @@ impl McpServer {
     pub async fn bind(self, address: &str) -> Result<McpListener, Error> {
         McpListener::bind(self.handler, self.http, address).await
     }
+}
+
+fn channel(
+    input: impl AsyncRead + Send + Unpin + 'static,
+    writer: Writer,
+    longest: usize,
+) -> Channel<RoleServer> {
+    let for_refusals = writer.clone();
+    let messages = lines::read(input, longest)
+        .flat_map(move |line| stream::iter(incoming::read(line, longest)));
+    let readable = messages.filter_map(move |message| {
+        let writer = for_refusals.clone();
+        async move {
+            match message {
+                Ok(message) => Some(message),
+                Err(refusal) => {
+                    let _ = writer.write(refusal).await;
+                    None
+                }
+            }
+        }
+    });
+    Channel::new(readable, move |message| {
+        let bytes = to_bytes(&message);
+        Box::pin(
+            writer
+                .clone()
+                .write(outgoing::in_order(&bytes).unwrap_or(bytes)),
+        )
+    })
 }
 
 impl fmt::Debug for McpServer {

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::content::{Content, Part, Target, ToolResponse};
+use super::links::Links;
+use crate::content::{Content, Part, Resource, Target, ToolResponse};
 use crate::media;
 use crate::schema::ToolDefinition;
 use crate::schema::order::{ORDER, Ordered};
@@ -45,10 +46,13 @@ pub(super) fn in_order(message: &[u8]) -> Option<Vec<u8>> {
 
 pub(super) async fn result(
     response: &ToolResponse,
+    offers: Vec<Part>,
     mut is_error: bool,
     definition: Option<&ToolDefinition>,
+    links: &Links<'_>,
 ) -> Value {
     let mut parts = response.parts().to_vec();
+    parts.extend(offers);
     let schema = definition
         .and_then(ToolDefinition::output_schema)
         .filter(|_| !is_error);
@@ -87,7 +91,7 @@ pub(super) async fn result(
         };
     let weights: Vec<usize> = parts.iter().map(weight).collect();
     if weights.iter().sum::<usize>() > room {
-        parts = shrink(parts, weights, room).await;
+        parts = shrink(parts, weights, room, links).await;
     }
     if schema.is_some() && structured.is_none() {
         is_error = true;
@@ -121,9 +125,14 @@ fn weight(part: &Part) -> usize {
 }
 
 /// Shares the room evenly among the largest parts, leaving those within their share as they are.
-async fn shrink(mut parts: Vec<Part>, mut weights: Vec<usize>, mut room: usize) -> Vec<Part> {
-    let surplus = parts.len().saturating_sub(MAX_PARTS);
-    parts.truncate(MAX_PARTS);
+/// Each of the others is followed by a link to its original.
+async fn shrink(
+    mut parts: Vec<Part>,
+    mut weights: Vec<usize>,
+    mut room: usize,
+    links: &Links<'_>,
+) -> Vec<Part> {
+    let surplus = parts.split_off(parts.len().min(MAX_PARTS));
     weights.truncate(MAX_PARTS);
     let mut ascending = weights.clone();
     ascending.sort_unstable();
@@ -142,23 +151,32 @@ async fn shrink(mut parts: Vec<Part>, mut weights: Vec<usize>, mut room: usize) 
         if weight <= share {
             shrunk.push(part);
         } else {
+            let mut contents = shrink_part(&part, share).await;
+            contents.push(links.offer("the original", &part).await);
             shrunk.extend(
-                shrink_part(&part, share)
-                    .await
+                contents
                     .into_iter()
                     .map(|content| Part::new(content, part.audience())),
             );
         }
     }
-    shrunk
-        .extend((surplus > 0).then(|| {
-            format!("[{surplus} more parts are left out, to fit an MCP message.]").into()
-        }));
+    if !surplus.is_empty() {
+        shrunk.push(
+            format!(
+                "[{} more parts are left out, to fit an MCP message.]",
+                surplus.len()
+            )
+            .into(),
+        );
+        let rest =
+            Resource::from_text("", json!(surplus).to_string()).with_mime_type("application/json");
+        shrunk.push(links.offer("the other parts", &rest.into()).await.into());
+    }
     shrunk
 }
 
 async fn shrink_part(part: &Part, share: usize) -> Vec<Content> {
-    let room = share.saturating_sub(PART_OVERHEAD * 3);
+    let room = share.saturating_sub(PART_OVERHEAD * 5);
     if let Some(text) = part.text() {
         let mut end = floor_boundary(text, room);
         // Escapes make text longer as JSON than it is.

@@ -1,5 +1,7 @@
 //! The tool that brings back what has left the model's view.
 
+use std::sync::Weak;
+
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,9 +16,10 @@ use crate::media::{self, image};
 use crate::model::Capabilities;
 use crate::runtime::forward::model_target;
 use crate::runtime::known::{self, Known};
+use crate::runtime::registry::Current;
 use crate::runtime::stock::Settings;
 use crate::schema::ToolDefinition;
-use crate::sync::blocking;
+use crate::sync::{blocking, lock};
 use crate::text::{Size, floor_boundary};
 use crate::tool::{Tool, ToolContext};
 
@@ -24,7 +27,10 @@ pub(in crate::runtime) const NAME: &str = "recall";
 /// Room for the line that says which bytes follow, so that a recalled range is never cut again.
 const HEADING_BYTES: usize = 200;
 
-pub(in crate::runtime) struct Recall(Settings);
+pub(in crate::runtime) struct Recall {
+    settings: Settings,
+    tools: Weak<Current>,
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -63,8 +69,27 @@ impl From<Rectangle> for Region {
 }
 
 impl Recall {
-    pub(in crate::runtime) fn new(settings: &Settings) -> Self {
-        Self(settings.clone())
+    pub(in crate::runtime) fn new(settings: &Settings, tools: Weak<Current>) -> Self {
+        Self {
+            settings: settings.clone(),
+            tools,
+        }
+    }
+
+    /// Only the tool that gave the link is asked for it, so that the model cannot send a URI anywhere.
+    async fn follow(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        let source = cx.run().catalog().source_of_link(uri);
+        let source = source
+            .ok_or("No result in this conversation has that link. Copy it from the result.")?;
+        let tools = self
+            .tools
+            .upgrade()
+            .map(|current| lock(&current).clone())
+            .unwrap_or_default();
+        let entry = tools
+            .find(&source, cx.run())
+            .ok_or("The tool that returned this link is no longer there.")?;
+        entry.tool.read_link(uri, cx).await
     }
 
     /// A text has its whole id, and a file may go by its first digits.
@@ -73,7 +98,7 @@ impl Recall {
         else {
             return Ok(text.trim().parse()?);
         };
-        let known = Known::of(cx, &self.0.policy).await;
+        let known = Known::of(cx, &self.settings.policy).await;
         match known.find(prefix) {
             Ok(file) => Ok(file.id),
             Err(cause) => {
@@ -84,9 +109,9 @@ impl Recall {
 
     /// What a tool has put in the store has not met the limits and the policy yet.
     fn check(&self, data: &Blob, mime_type: &MimeType) -> Result<(), String> {
-        let allowed = self.0.policy.check_type(mime_type);
+        let allowed = self.settings.policy.check_type(mime_type);
         let checked =
-            allowed.and_then(|()| media::check_size(data, self.0.limits.max_source_bytes()));
+            allowed.and_then(|()| media::check_size(data, self.settings.limits.max_source_bytes()));
         checked.map_err(|cause| format!("It cannot be shown: {cause}."))
     }
 
@@ -97,12 +122,12 @@ impl Recall {
         wanted: Rectangle,
     ) -> Result<ToolResponse, ToolError> {
         let failed = |cause: String| format!("That region of {id} cannot be shown: {cause}.");
-        let image = self.0.admit(data).map_err(failed)?;
-        self.0
+        let image = self.settings.admit(data).map_err(failed)?;
+        self.settings
             .policy
             .check_type(image.mime_type())
             .map_err(failed)?;
-        let target = model_target(&self.0.limits, &Capabilities::default());
+        let target = model_target(&self.settings.limits, &Capabilities::default());
         let cropping = image::crop(&image, wanted.into(), target);
         let (cropped, region) = cropping.await.map_err(|cause| failed(cause.to_string()))?;
         let mut picture = for_model(cropped);
@@ -161,7 +186,7 @@ impl Tool for Recall {
         let parameters = json!({
             "type": "object",
             "properties": {
-                "id": {"type": "string", "description": "The id given in a note or a tool's result."},
+                "id": {"type": "string", "description": "The id given in a note or a tool's result, or a link's URI."},
                 "region": {
                     "type": "object",
                     "description": "For an image or one page: the part to enlarge, in the original's pixels.",
@@ -186,20 +211,67 @@ impl Tool for Recall {
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
         let arguments: Arguments = serde_json::from_value(arguments)?;
-        let id = self.resolve(&arguments.id, cx).await?;
-        let data = known::load(id, cx, &self.0.policy).await?;
+        let is_id = arguments
+            .id
+            .trim()
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric());
+        if is_id || IdPrefix::parse(&arguments.id).is_some() {
+            let id = self.resolve(&arguments.id, cx).await?;
+            let data = known::load(id, cx, &self.settings.policy).await?;
+            return self.show(id, data, arguments, cx).await;
+        }
+        let linked = self.follow(arguments.id.trim(), cx).await?;
+        let mut parts = linked.parts().to_vec();
+        parts.retain(|part| part.audience() != Audience::Caller);
+        match parts.first().and_then(Part::bytes) {
+            Some(data) if arguments.selects() => {
+                media::check_size(&data, self.settings.limits.max_source_bytes())
+                    .and_then(|()| self.settings.policy.check_part(&parts[0]))
+                    .map_err(|cause| format!("It cannot be shown: {cause}."))?;
+                let id = cx.store(data.clone()).await?;
+                self.show(id, data, arguments, cx).await
+            }
+            _ => Ok(parts
+                .iter()
+                .map(|part| for_model(part.content().clone()))
+                .collect()),
+        }
+    }
+}
+
+impl Arguments {
+    /// Whether they ask for a piece and not for the whole.
+    fn selects(&self) -> bool {
+        self.region.is_some()
+            || self.pages.is_some()
+            || self.offset.is_some()
+            || self.length.is_some()
+            || self.search.is_some()
+    }
+}
+
+impl Recall {
+    async fn show(
+        &self,
+        id: AssetId,
+        data: Blob,
+        arguments: Arguments,
+        cx: &ToolContext,
+    ) -> Result<ToolResponse, ToolError> {
         let (max_bytes, target) = {
             let view = cx.run().in_view();
-            let usual = || model_target(&self.0.limits, &Capabilities::default());
+            let usual = || model_target(&self.settings.limits, &Capabilities::default());
             (
-                view.text_bytes.unwrap_or(self.0.limits.max_text_bytes()),
+                view.text_bytes
+                    .unwrap_or(self.settings.limits.max_text_bytes()),
                 view.target.unwrap_or_else(usual),
             )
         };
         let pages = Pages {
             id,
             data: &data,
-            settings: &self.0,
+            settings: &self.settings,
             target,
             max_bytes,
             cx,

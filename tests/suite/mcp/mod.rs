@@ -1,3 +1,10 @@
+mod access;
+mod links;
+mod real;
+mod sloppy_clients;
+mod sloppy_servers;
+mod users;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -1,0 +1,150 @@
+//! What a host lets a server do, and what a server lets the host do.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tool_sdk::{Error, ErrorKind, McpClient};
+
+use super::sloppy_servers::{is, scripted};
+use super::{names, through};
+use crate::support::server::Answer;
+use crate::support::{assert_has, assert_lacks, call_text};
+
+const REFUSALS: [(u16, ErrorKind, &str); 4] = [
+    (401, ErrorKind::Auth, "was not run"),
+    (403, ErrorKind::Auth, "was not run"),
+    (429, ErrorKind::RateLimit, "Try again in 7s"),
+    (503, ErrorKind::Overloaded, "may or may not"),
+];
+
+fn refusal(status: u16) -> Answer {
+    Answer::new(status, "text/plain", "secret-token is no good").header("retry-after", "7")
+}
+
+#[tokio::test]
+async fn a_refused_connection_has_its_status_and_kind_and_no_token() {
+    for (status, kind, _) in REFUSALS {
+        let server = scripted(move |_| Some(refusal(status))).await;
+        let client = McpClient::url(&server.url).header("Authorization", "Bearer secret-token");
+        let error = client.connect().await.unwrap_err();
+        assert_eq!((error.status(), error.kind()), (Some(status), kind));
+        assert_has(&error, "is no good");
+        assert_lacks(format!("{error:?}"), "secret-token");
+    }
+}
+
+#[tokio::test]
+async fn a_refused_call_says_why_and_keeps_its_session() {
+    for (status, _, words) in REFUSALS {
+        let server = scripted(move |request| {
+            (request.body["params"]["name"] == "a").then(|| refusal(status))
+        })
+        .await;
+        let runtime = through(McpClient::url(&server.url)).await;
+        let refused = call_text(&runtime, "a", "").await;
+        assert_has(refused.response(), &format!("HTTP {status}"));
+        assert_has(refused.response(), words);
+        assert_eq!(
+            call_text(&runtime, "b", "").await.response().text(),
+            "Done."
+        );
+        assert_eq!(
+            server
+                .requests()
+                .iter()
+                .filter(|request| is(request, "initialize"))
+                .count(),
+            1
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_session_that_the_server_forgot_is_opened_again() {
+    for status in [404, 400] {
+        let mut fault = Some(Answer::new(
+            status,
+            "text/plain",
+            "No valid session ID provided",
+        ));
+        let server = scripted(move |request| fault.take_if(|_| is(request, "tools/call"))).await;
+        let runtime = through(McpClient::url(&server.url)).await;
+        assert_eq!(
+            call_text(&runtime, "a", "").await.response().text(),
+            "Done."
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_token_that_has_expired_is_renewed_once_and_the_call_goes_through() {
+    let server = scripted(|request| {
+        let has_expired =
+            is(request, "tools/call") && request.headers["authorization"] == "Bearer token-0";
+        has_expired.then(|| refusal(401))
+    })
+    .await;
+    let asked = Arc::new(AtomicUsize::new(0));
+    let counter = asked.clone();
+    let next = move || {
+        std::future::ready(Ok(format!(
+            "token-{}",
+            counter.fetch_add(1, Ordering::Relaxed)
+        )))
+    };
+    let runtime = through(McpClient::url(&server.url).fresh_token(next)).await;
+    let (first, second) = tokio::join!(call_text(&runtime, "a", ""), call_text(&runtime, "b", ""));
+    assert_eq!(
+        [first.response().text(), second.response().text()],
+        ["Done.", "Done."]
+    );
+    assert_eq!(asked.load(Ordering::Relaxed), 2);
+
+    let signed_out = McpClient::url(&server.url)
+        .fresh_token(async || Err(Error::new(ErrorKind::Io, "signed out")));
+    assert_has(signed_out.connect().await.unwrap_err(), "signed out");
+}
+
+#[tokio::test]
+async fn no_request_follows_a_server_to_another_origin() {
+    let elsewhere = scripted(|_| None).await;
+    let redirect = Answer::new(307, "text/plain", "").header("location", &elsewhere.url);
+    let endpoint = Answer::new(
+        200,
+        "text/event-stream",
+        format!("event: endpoint\ndata: {}\n\n", elsewhere.url),
+    );
+    for (to_post, to_get) in [
+        (redirect.clone(), redirect),
+        (Answer::new(405, "text/plain", ""), endpoint),
+    ] {
+        let server = scripted(move |request| {
+            Some(
+                if request.body.is_null() {
+                    &to_get
+                } else {
+                    &to_post
+                }
+                .clone(),
+            )
+        })
+        .await;
+        McpClient::url(&server.url).connect().await.unwrap_err();
+    }
+    assert!(elsewhere.requests().is_empty());
+}
+
+#[tokio::test]
+async fn the_host_filters_a_servers_tools_and_reads_its_instructions() {
+    let server = scripted(|_| None).await;
+    let client = McpClient::url(&server.url)
+        .prefix("far_")
+        .tool_filter(|tool| tool.name() != "far_a");
+    let runtime = through(client.clone()).await;
+    assert_eq!(names(&runtime).await, ["far_b"]);
+    assert!(call_text(&runtime, "far_a", "").await.is_error());
+    assert_eq!(
+        client.connect().await.unwrap().instructions().unwrap(),
+        "Ask nicely."
+    );
+}

@@ -1,0 +1,189 @@
+//! How a server is reached and greeted.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use rmcp::RoleClient;
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
+};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
+use tokio::process::Command;
+
+use super::http::{Http, TokenSource};
+use super::listener::Listener;
+use super::process::Process;
+use super::{event_stream, incoming, matching};
+use crate::error::{Error, ErrorKind};
+use crate::http;
+use crate::mcp::lines::{self, Line, Writer};
+use crate::text::with_causes;
+
+pub(super) type Session = RunningService<RoleClient, Listener>;
+
+#[derive(Clone, Default)]
+pub(super) struct Address {
+    pub command: Vec<OsString>,
+    pub variables: Vec<(OsString, OsString)>,
+    pub clears_environment: bool,
+    pub folder: Option<PathBuf>,
+    pub url: Option<String>,
+    pub headers: Vec<(String, String)>,
+    pub token_source: Option<TokenSource>,
+}
+
+/// The ways to open a session, from the newest to the oldest.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Greeting {
+    /// `server/discover`, and then `initialize` if the server declines it.
+    Discover,
+    /// For a server that fails on a request that it does not know.
+    Initialize,
+}
+
+impl Address {
+    /// A process that it starts is left in `process`, so that its last words can be had if this fails or is dropped.
+    pub(super) async fn open(
+        &self,
+        greeting: &mut Greeting,
+        timeout: Duration,
+        process: &mut Option<Process>,
+    ) -> Result<Session, Error> {
+        if let Some(url) = &self.url {
+            return self.open_url(url, timeout).await;
+        }
+        let opened = self.open_command(*greeting, process).await;
+        if opened.is_ok() || process.is_none() || *greeting == Greeting::Initialize {
+            return opened;
+        }
+        let session = self.open_command(Greeting::Initialize, process).await?;
+        *greeting = Greeting::Initialize;
+        Ok(session)
+    }
+
+    async fn open_command(
+        &self,
+        greeting: Greeting,
+        process: &mut Option<Process>,
+    ) -> Result<Session, Error> {
+        let (started, stdout, stdin) = Process::spawn(self.command()?).map_err(|error| {
+            let message =
+                format!("it cannot be started: {error}; check that it is installed and on PATH");
+            Error::new(ErrorKind::Connection, message)
+        })?;
+        *process = Some(started);
+        let messages = lines::read(stdout, incoming::MAX_RESULT_BYTES).map(|line| match line {
+            Line::Whole(bytes) => incoming::read(&bytes),
+            Line::TooLong(outline) => incoming::unreadable(outline, incoming::too_large()),
+        });
+        let writer = Writer::new(stdin);
+        let channel = matching::channel(messages, move |message| {
+            Box::pin(writer.clone().write(message))
+        });
+        let opening = Listener::default().serve_with_lifecycle(channel, greeting.lifecycle());
+        opening.await.map_err(not_greeted)
+    }
+
+    async fn open_url(&self, url: &str, timeout: Duration) -> Result<Session, Error> {
+        let url = http::parse_url(url, "its address")?;
+        let headers = http::parse_headers(self.headers.iter().cloned())?;
+        let http = Http::new(&url, headers, self.token_source.clone(), timeout)?;
+        let streamable = async |greeting: Greeting| {
+            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+            let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
+            let opening = Listener::default().serve_with_lifecycle(transport, greeting.lifecycle());
+            opening.await.map_err(not_greeted)
+        };
+        let may_be_old =
+            |error: &Error| matches!(error.kind(), ErrorKind::Connection | ErrorKind::Overloaded);
+        let mut opened = streamable(Greeting::Discover).await;
+        if opened.as_ref().is_err_and(may_be_old) {
+            opened = streamable(Greeting::Initialize).await;
+        }
+        match opened {
+            Err(error) if matches!(error.status(), Some(400 | 404 | 405)) => {
+                let Ok(channel) = event_stream::open(http, &url).await else {
+                    return Err(error);
+                };
+                let opening = Listener::default()
+                    .serve_with_lifecycle(channel, Greeting::Initialize.lifecycle());
+                opening.await.map_err(not_greeted)
+            }
+            opened => opened,
+        }
+    }
+
+    fn command(&self) -> Result<Command, Error> {
+        let (program, arguments) = self
+            .command
+            .split_first()
+            .ok_or_else(|| Error::config("its command is empty; name a program"))?;
+        let mut command = Command::new(program);
+        if self.clears_environment {
+            command.env_clear();
+        }
+        command.args(arguments).envs(self.variables.iter().cloned());
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        Ok(command)
+    }
+
+    /// A name that is safe to show: the program, or the URL's origin.
+    pub(super) fn name(&self) -> String {
+        match &self.url {
+            Some(url) => http::parse_url(url, "").map_or_else(
+                |_| "(invalid URL)".to_owned(),
+                |url| url.origin().ascii_serialization(),
+            ),
+            None => self
+                .command
+                .first()
+                .and_then(|program| std::path::Path::new(program).file_name())
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+        }
+    }
+}
+
+impl Greeting {
+    fn lifecycle(self) -> ClientLifecycleMode {
+        match self {
+            Self::Discover => ClientLifecycleMode::Auto {
+                preferred_versions: vec![ProtocolVersion::LATEST],
+                legacy_version: None,
+            },
+            Self::Initialize => ClientLifecycleMode::Initialize,
+        }
+    }
+}
+
+fn not_greeted(error: ClientInitializeError) -> Error {
+    match error {
+        ClientInitializeError::TransportError { error, .. } => not_sent(error),
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => not_greeted(*fallback),
+        other => Error::new(ErrorKind::Connection, with_causes(&other)),
+    }
+}
+
+/// Our own error, from inside rmcp's.
+pub(super) fn not_sent(failure: DynamicTransportError) -> Error {
+    let cause = match failure
+        .error
+        .downcast::<StreamableHttpError<Error>>()
+        .map(|boxed| *boxed)
+    {
+        Ok(StreamableHttpError::Client(error)) => return error,
+        Ok(other) => other.into(),
+        Err(other) => other,
+    };
+    match cause.downcast::<Error>() {
+        Ok(error) => *error,
+        Err(other) => Error::new(ErrorKind::Connection, with_causes(&*other)),
+    }
+}

@@ -1,0 +1,202 @@
+//! Requests to a server over HTTP, with the host's headers and token.
+
+use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::{Stream, StreamExt, stream};
+use reqwest::header::{HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
+use sse_core::{PayloadTooLargeError, SseDecoder, SseEvent};
+use tokio::sync::Mutex;
+
+use super::incoming::{MAX_RESULT_BYTES, quoted};
+use crate::error::{Error, ErrorKind};
+use crate::http;
+use crate::sync::{Interruption, guarded};
+use crate::text::with_causes;
+
+const MOST_REDIRECTS: usize = 3;
+const TOKEN_TIMEOUT: Duration = Duration::from_secs(60);
+const MOST_ERROR_BYTES: usize = 64 << 10;
+/// Shorter values are settings rather than secrets.
+const SHORTEST_SECRET: usize = 8;
+
+/// The builder was unwind-safe before it could hold one, and has to stay so.
+pub(super) type TokenSource =
+    Arc<AssertUnwindSafe<Box<dyn Fn() -> BoxFuture<'static, Result<String, Error>> + Send + Sync>>>;
+
+#[derive(Clone)]
+pub(super) struct Http {
+    client: Client,
+    headers: HeaderMap,
+    source: Option<TokenSource>,
+    token: Arc<Mutex<Option<String>>>,
+}
+
+impl Http {
+    pub(super) fn new(
+        url: &Url,
+        headers: HeaderMap,
+        source: Option<TokenSource>,
+        connect_timeout: Duration,
+    ) -> Result<Self, Error> {
+        // Python's servers send `/mcp` on to `/mcp/`.
+        let origin = url.origin();
+        let redirects = redirect::Policy::custom(move |attempt| {
+            let keeps_body = matches!(attempt.status().as_u16(), 307 | 308);
+            if keeps_body
+                && attempt.url().origin() == origin
+                && attempt.previous().len() <= MOST_REDIRECTS
+            {
+                attempt.follow()
+            } else {
+                attempt.stop()
+            }
+        });
+        Ok(Self {
+            client: http::client(url, connect_timeout, redirects)?,
+            headers,
+            source,
+            token: Arc::default(),
+        })
+    }
+
+    /// Sends the request that `finish` makes. After a 401 it is sent once more, with a fresh token.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        url: &str,
+        finish: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, Error> {
+        let attempt = |token: Option<&str>| {
+            let mut request = finish(
+                self.client
+                    .request(method.clone(), url)
+                    .headers(self.headers.clone()),
+            );
+            if let Some(token) = token {
+                request = request.bearer_auth(token.trim());
+            }
+            request.send()
+        };
+        let token = self.token_other_than(None).await?;
+        let response = attempt(token.as_deref()).await.map_err(broken)?;
+        if response.status() != StatusCode::UNAUTHORIZED || token.is_none() {
+            return Ok(response);
+        }
+        let fresh = self.token_other_than(token).await?;
+        attempt(fresh.as_deref()).await.map_err(broken)
+    }
+
+    /// Calls that are refused together ask the host only once.
+    async fn token_other_than(&self, refused: Option<String>) -> Result<Option<String>, Error> {
+        let Some(source) = &self.source else {
+            return Ok(None);
+        };
+        let mut token = self.token.lock().await;
+        if *token == refused {
+            let overdue = async {
+                tokio::time::sleep(TOKEN_TIMEOUT).await;
+                Interruption::TimedOut(TOKEN_TIMEOUT)
+            };
+            let failed = |cause: &str| {
+                Error::new(ErrorKind::Auth, format!("the `fresh_token` hook {cause}"))
+            };
+            *token = Some(match guarded(async { (source.0)().await }, overdue).await {
+                Ok(outcome) => outcome.map_err(|error| failed(&format!("failed: {error}")))?,
+                Err(Interruption::Panicked(text)) => {
+                    return Err(failed("panicked").with_source(text));
+                }
+                Err(_) => return Err(failed(&format!("gave no token within {TOKEN_TIMEOUT:?}"))),
+            });
+        }
+        Ok(token.clone())
+    }
+
+    /// The error that a response with a failing status stands for, and its body.
+    pub(super) async fn refusal(&self, response: Response) -> (Error, Vec<u8>) {
+        let status = response.status().as_u16();
+        let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+        let wait = header(RETRY_AFTER)
+            .and_then(|seconds| seconds.parse().ok())
+            .map(Duration::from_secs);
+        let challenge = header(WWW_AUTHENTICATE).unwrap_or_default();
+        let body = body_within(response, MOST_ERROR_BYTES)
+            .await
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let (kind, meaning) = match status {
+            401 => (
+                ErrorKind::Auth,
+                "the credentials are missing, wrong or expired",
+            ),
+            403 => (ErrorKind::Auth, "access is forbidden"),
+            429 => (ErrorKind::RateLimit, "too many requests"),
+            500.. => (ErrorKind::Overloaded, "the server failed"),
+            _ => (ErrorKind::Connection, "the request was not taken"),
+        };
+        let mut words = format!("{challenge} {}", String::from_utf8_lossy(&body));
+        let token = self.token.lock().await.clone();
+        let values = self
+            .headers
+            .values()
+            .filter_map(|value| value.to_str().ok())
+            .chain(token.as_deref());
+        for secret in values.filter_map(|value| value.split_whitespace().next_back()) {
+            if secret.len() >= SHORTEST_SECRET {
+                words = words.replace(secret, "[key]");
+            }
+        }
+        let message = format!("HTTP {status} ({meaning}) {}", quoted(words.as_bytes()));
+        (
+            Error::new(kind, message.trim_end()).with_http(Some(status), None, wait),
+            body,
+        )
+    }
+
+    pub(super) async fn successful(&self, response: Response) -> Result<Response, Error> {
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        Err(self.refusal(response).await.0)
+    }
+}
+
+/// Hosted servers often keep a key in the URL's path or query.
+fn broken(error: reqwest::Error) -> Error {
+    Error::new(ErrorKind::Connection, with_causes(&error.without_url()))
+}
+
+/// `None` if the body is longer than `most`.
+pub(super) async fn body_within(
+    mut response: Response,
+    most: usize,
+) -> Result<Option<Vec<u8>>, Error> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        if body.len() + chunk.len() > most {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+/// The server-sent events of a body, until it ends or breaks.
+pub(super) fn events(
+    response: Response,
+) -> impl Stream<Item = Result<SseEvent, PayloadTooLargeError>> {
+    let mut decoder = SseDecoder::with_limit(NonZeroUsize::MIN.saturating_add(MAX_RESULT_BYTES));
+    let chunks = stream::unfold(response, |mut response| async {
+        Some((response.chunk().await.ok()??, response))
+    });
+    chunks.flat_map(move |mut chunk| {
+        stream::iter(Vec::from_iter(std::iter::from_fn(|| {
+            decoder.next(&mut chunk)
+        })))
+    })
+}

@@ -1,0 +1,184 @@
+//! What a server sent, as messages that rmcp takes. An answer that cannot be read becomes an error that says why.
+
+use rmcp::model::{
+    CustomResult, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage, ServerResult, Tool,
+};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::mcp::lenient::{self, Depth};
+use crate::mcp::outline::Outline;
+use crate::text::{Size, excerpt, without_payloads};
+
+/// The largest image that we take in, as base64, with room to spare.
+pub(super) const MAX_RESULT_BYTES: usize = 192 << 20;
+/// The code of the errors that we put in the place of an answer.
+pub(super) const UNUSABLE: ErrorCode = ErrorCode(i32::MIN);
+
+pub(super) enum Incoming {
+    Answer(Answer),
+    /// A notification, or a request of the server's own.
+    Other(Box<ServerJsonRpcMessage>),
+}
+
+pub(super) struct Answer {
+    id: Value,
+    outcome: Result<Value, ErrorData>,
+}
+
+/// The messages in `bytes`. Whatever else a server prints, such as its log, has none.
+pub(super) fn read(bytes: &[u8]) -> Vec<Incoming> {
+    match lenient::parse(bytes, Depth::Cut) {
+        Ok(Value::Array(batch)) => batch.into_iter().filter_map(message).collect(),
+        Ok(single) => Vec::from_iter(message(single)),
+        Err(error) => unreadable(
+            Outline::of(bytes),
+            format!("it is not JSON ({error}): {}", quoted(bytes)),
+        ),
+    }
+}
+
+/// For a message of which there is only the `outline`.
+pub(super) fn unreadable(mut outline: Value, cause: String) -> Vec<Incoming> {
+    if !is_answer(&outline) {
+        return Vec::new();
+    }
+    vec![Incoming::Answer(Answer::unusable(
+        outline["id"].take(),
+        cause,
+    ))]
+}
+
+pub(super) fn too_large() -> String {
+    format!(
+        "it is over the limit of {}. The call was run; ask for less.",
+        Size(MAX_RESULT_BYTES)
+    )
+}
+
+pub(super) fn quoted(bytes: &[u8]) -> String {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(2000)]);
+    excerpt(without_payloads(&start).trim(), 300)
+}
+
+fn is_answer(message: &Value) -> bool {
+    let has = |key: &str| message.get(key).is_some();
+    !has("method") && (has("jsonrpc") || (has("id") && (has("result") || has("error"))))
+}
+
+fn message(mut message: Value) -> Option<Incoming> {
+    if !is_answer(&message) {
+        return serde_json::from_value(message).ok().map(Incoming::Other);
+    }
+    let outcome = match (message["result"].take(), message["error"].take()) {
+        (Value::Object(result), Value::Null) => Ok(with_usable_tools(result).into()),
+        (other, Value::Null) => Err(unusable(format!(
+            "its result is not an object: {}",
+            quoted(other.to_string().as_bytes())
+        ))),
+        (_, error) => Err(ErrorData::deserialize(&error).unwrap_or_else(|_| {
+            ErrorData::internal_error(
+                error
+                    .as_str()
+                    .map_or_else(|| error.to_string(), str::to_owned),
+                None,
+            )
+        })),
+    };
+    Some(Incoming::Answer(Answer {
+        id: message["id"].take(),
+        outcome,
+    }))
+}
+
+fn unusable(cause: String) -> ErrorData {
+    ErrorData::new(UNUSABLE, cause, None)
+}
+
+/// rmcp reads a page of tools whole or not at all.
+fn with_usable_tools(mut result: Map<String, Value>) -> Map<String, Value> {
+    if let Some(Value::Array(tools)) = result.get_mut("tools") {
+        *tools = std::mem::take(tools)
+            .into_iter()
+            .filter_map(usable_tool)
+            .collect();
+        result.retain(|key, value| {
+            key != "nextCursor" || value.as_str().is_some_and(|cursor| !cursor.is_empty())
+        });
+    }
+    result
+}
+
+fn usable_tool(mut tool: Value) -> Option<Value> {
+    if !tool["name"].is_string() {
+        tracing::warn!("an MCP server listed a tool without a name, which is left out");
+        return None;
+    }
+    if !tool["inputSchema"].is_object() {
+        tool["inputSchema"] = json!({"type": "object"});
+    }
+    if Tool::deserialize(&tool).is_err() {
+        let is_readable = |key: &String, value: &mut Value| {
+            let mut alone = json!({"name": "", "inputSchema": {}});
+            alone[key] = value.clone();
+            Tool::deserialize(alone).is_ok()
+        };
+        tool.as_object_mut()?.retain(is_readable);
+    }
+    Some(tool)
+}
+
+impl Answer {
+    pub(super) fn unusable(id: Value, cause: String) -> Self {
+        Self {
+            id,
+            outcome: Err(unusable(cause)),
+        }
+    }
+
+    /// Our ids are numbers, which some servers send back as text.
+    pub(super) fn id(&self) -> Option<i64> {
+        self.id.as_i64().or_else(|| self.id.as_str()?.parse().ok())
+    }
+
+    pub(super) fn is_error(&self) -> bool {
+        self.outcome.is_err()
+    }
+
+    /// The error for the request that this answer must be meant for, though its id does not say so.
+    pub(super) fn into_mismatch(self) -> ErrorData {
+        match self.outcome {
+            Err(error) => error,
+            Ok(result) => unusable(format!(
+                "it has the id {}, which no request has: {}",
+                excerpt(&self.id.to_string(), 50),
+                quoted(result.to_string().as_bytes())
+            )),
+        }
+    }
+
+    /// As the answer to the request `id`.
+    pub(super) fn into_message(self, id: i64) -> ServerJsonRpcMessage {
+        let outcome = if self.id() == Some(id) {
+            self.outcome
+        } else {
+            Err(self.into_mismatch())
+        };
+        let id = RequestId::Number(id);
+        match outcome {
+            Ok(result) => ServerJsonRpcMessage::response(typed(result), id),
+            Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
+        }
+    }
+}
+
+/// What tools and resources gave stays JSON, as each of its blocks is read by itself.
+fn typed(result: Value) -> ServerResult {
+    let is_content = ["content", "structuredContent", "contents"]
+        .iter()
+        .any(|key| result.get(key).is_some());
+    if !is_content && let Ok(known) = ServerResult::deserialize(&result) {
+        return known;
+    }
+    ServerResult::CustomResult(CustomResult(result))
+}

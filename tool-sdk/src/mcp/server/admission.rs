@@ -1,0 +1,111 @@
+//! Who is calling over HTTP, and whether they may.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use http::header::AUTHORIZATION;
+use http::request::Parts;
+use http::{Extensions, HeaderMap, StatusCode};
+use subtle::ConstantTimeEq;
+
+use crate::error::{Error, ErrorKind};
+use crate::run::RunContext;
+use crate::sync::{Interruption, guarded};
+
+const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub(super) type Authenticator = Arc<
+    dyn Fn(McpRequest, RunContext) -> BoxFuture<'static, Result<(String, RunContext), Error>>
+        + Send
+        + Sync,
+>;
+
+/// The head of an HTTP request, for [`McpServer::with_authenticator`](crate::McpServer::with_authenticator).
+pub struct McpRequest {
+    headers: HeaderMap,
+    extensions: Extensions,
+}
+
+impl McpRequest {
+    /// The header of this name, in any case, if it is there and is text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The token in `Authorization: Bearer TOKEN`.
+    pub fn bearer_token(&self) -> Option<&str> {
+        bearer_token(&self.headers)
+    }
+
+    /// What the host's own middleware has put in the request's extensions.
+    pub fn extension<T: Send + Sync + 'static>(&self) -> Option<&T> {
+        self.extensions.get()
+    }
+}
+
+impl fmt::Debug for McpRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpRequest").finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Caller {
+    /// Empty on a server that does not tell its users apart.
+    pub user: String,
+    pub context: RunContext,
+}
+
+/// A status, and the text to send with it.
+pub(super) type Refusal = (StatusCode, String);
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+pub(super) fn check_token(token: &str, head: &Parts) -> Result<(), Refusal> {
+    match bearer_token(&head.headers) {
+        Some(given) if given.as_bytes().ct_eq(token.trim().as_bytes()).into() => Ok(()),
+        _ => Err((
+            StatusCode::UNAUTHORIZED,
+            "send the header `Authorization: Bearer TOKEN`".to_owned(),
+        )),
+    }
+}
+
+pub(super) async fn identify(
+    hook: &Authenticator,
+    head: &Parts,
+    context: RunContext,
+) -> Result<Caller, Refusal> {
+    let request = McpRequest {
+        headers: head.headers.clone(),
+        extensions: head.extensions.clone(),
+    };
+    let overdue = async {
+        tokio::time::sleep(HOOK_TIMEOUT).await;
+        Interruption::TimedOut(HOOK_TIMEOUT)
+    };
+    let error = match guarded(async { hook(request, context).await }, overdue).await {
+        Ok(Ok((user, context))) => return Ok(Caller { user, context }),
+        Ok(Err(error)) => error,
+        Err(_) => Error::new(ErrorKind::Io, "it panicked or took too long"),
+    };
+    let status = match error.kind() {
+        ErrorKind::Auth if error.status() == Some(403) => StatusCode::FORBIDDEN,
+        ErrorKind::Auth => StatusCode::UNAUTHORIZED,
+        ErrorKind::RateLimit | ErrorKind::Quota => StatusCode::TOO_MANY_REQUESTS,
+        // Its words may name the host's own systems.
+        _ => {
+            tracing::warn!(%error, "the MCP server's authenticator failed");
+            return Err((
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "the server could not tell who is calling".to_owned(),
+            ));
+        }
+    };
+    Err((status, error.to_string()))
+}

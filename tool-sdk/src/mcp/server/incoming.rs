@@ -1,0 +1,66 @@
+//! What a client sent. Each request is either read or answered with the reason why not.
+
+use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use serde_json::Value;
+
+use crate::mcp::channel::to_bytes;
+use crate::mcp::lenient::{self, Depth};
+use crate::mcp::lines::Line;
+use crate::mcp::outline::Outline;
+use crate::text::{Size, excerpt};
+
+/// The answer to send in the place of serving a message.
+pub(super) type Refusal = Vec<u8>;
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Value, Refusal> {
+    lenient::parse(bytes, Depth::Refused).map_err(|error| {
+        refusal(
+            &Outline::of(bytes)["id"],
+            ErrorData::parse_error(format!("Parse error: {error}"), None),
+        )
+    })
+}
+
+pub(super) fn read(line: Line, longest: usize) -> Vec<Result<ClientJsonRpcMessage, Refusal>> {
+    let parsed = match line {
+        Line::Whole(bytes) => parse(&bytes),
+        Line::TooLong(outline) => Err(invalid(
+            &outline["id"],
+            &format!("it is over the limit of {}; send less", Size(longest)),
+        )),
+    };
+    match parsed {
+        Ok(Value::Array(batch)) if !batch.is_empty() => {
+            batch.into_iter().filter_map(typed).collect()
+        }
+        Ok(single) => Vec::from_iter(typed(single)),
+        Err(refusal) => vec![Err(refusal)],
+    }
+}
+
+/// `None` for a notification that cannot be read, as those get no answer.
+fn typed(message: Value) -> Option<Result<ClientJsonRpcMessage, Refusal>> {
+    let id = message["id"].clone();
+    let has_method = message["method"].is_string();
+    match serde_json::from_value(message) {
+        Ok(ClientJsonRpcMessage::Notification(_)) if !id.is_null() => Some(Err(invalid(
+            &id,
+            "its id is neither text nor a whole number",
+        ))),
+        Ok(message) => Some(Ok(message)),
+        Err(_) if has_method && id.is_null() => None,
+        Err(error) => Some(Err(invalid(&id, &excerpt(&error.to_string(), 300)))),
+    }
+}
+
+fn invalid(id: &Value, cause: &str) -> Refusal {
+    refusal(
+        id,
+        ErrorData::invalid_request(format!("Invalid request: {cause}"), None),
+    )
+}
+
+fn refusal(id: &Value, error: ErrorData) -> Refusal {
+    let id: Option<RequestId> = serde_json::from_value(id.clone()).ok();
+    to_bytes(&ServerJsonRpcMessage::error(error, id))
+}
