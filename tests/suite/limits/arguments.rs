@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 use tool_sdk::{CallStatus, Runtime, ToolDefinition, tool, tool_fn, tool_type};
 
-use crate::mcp::server;
+use crate::support::mcp::server;
 use crate::support::process::is_capped;
 use crate::support::{assert_has, call, call_text};
 
@@ -75,7 +75,7 @@ async fn our_mcp_server_answers_the_mistyped_tree_and_goes_on() {
         return;
     }
     let mut client =
-        crate::mcp::Raw::open(server(Runtime::builder().tool(Show)), "2025-11-25").await;
+        crate::support::mcp::Raw::open(server(Runtime::builder().tool(Show)), "2025-11-25").await;
     let answer = client
         .ask(
             "tools/call",

@@ -5,7 +5,7 @@ use tool_sdk::{
     Error, ErrorKind, McpClient, Model, ModelRequest, Prompt, ProviderBuilder, Reply, Runtime, Wire,
 };
 
-use crate::mcp::{Raw, foreign_sending, listen, server, status, through};
+use crate::support::mcp::{Raw, foreign_sending, listen, server, status, through};
 use crate::support::server::{Answer, Ending, Server};
 use crate::support::{assert_has, call_text, eventually, fake, returning};
 

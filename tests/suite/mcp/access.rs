@@ -148,3 +148,16 @@ async fn the_host_filters_a_servers_tools_and_reads_its_instructions() {
         "Ask nicely."
     );
 }
+
+#[tokio::test]
+async fn a_server_inherits_the_environment_unless_it_is_cleared() {
+    let showing = || {
+        McpClient::command(["/bin/sh", "-c", "echo \"[${CARGO_PKG_NAME}|${GIVEN}]\" >&2"])
+            .env("GIVEN", "yes")
+    };
+    assert_has(
+        showing().connect().await.unwrap_err(),
+        "[tool-sdk-tests|yes]",
+    );
+    assert_has(showing().env_clear().connect().await.unwrap_err(), "[|yes]");
+}

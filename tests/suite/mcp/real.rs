@@ -15,7 +15,7 @@ use tool_sdk::{
 use super::links::{Export, Shoot, link_in};
 use super::users::{mount, post};
 use super::{listen, through};
-use crate::interop::{QUIET_CHROMIUM, nginx, sandbox_flag};
+use crate::support::process::{QUIET_CHROMIUM, nginx, sandbox_flag};
 use crate::support::process::{example, free_port, python, serve, succeed};
 use crate::support::seaweed::seaweed;
 use crate::support::server::{Answer, Server};
@@ -24,7 +24,7 @@ use crate::support::{assert_has, call_text, eventually, finishes, results_in, ro
 #[tokio::test]
 #[ignore = "needs Python's mcp 1.6.0"]
 async fn a_server_on_pythons_mcp_1_6_works_on_stdio_and_on_its_event_stream() {
-    let script = root().join("tests/interop/old_server.py");
+    let script = root().join("tests/judges/old_server.py");
     let port = free_port();
     let mut command = Command::new("python-with-old-mcp");
     command
@@ -57,7 +57,7 @@ async fn half_an_emoji_from_a_node_server_costs_one_character() {
     let picture = root().join("docs/images/cat.png");
     let client = McpClient::command([
         "node".into(),
-        root().join("tests/interop/slicing_server.cjs"),
+        root().join("tests/judges/slicing_server.cjs"),
         picture.clone(),
     ]);
     let result = finishes(call_text(&through(client).await, "look", "")).await;
@@ -113,7 +113,7 @@ async fn two_users_behind_nginx_see_their_own_tools_and_read_only_their_own_link
     .await;
 
     let output =
-        succeed(python("interop/two_users.py").arg(format!("http://127.0.0.1:{port}/mcp"))).await;
+        succeed(python("judges/two_users.py").arg(format!("http://127.0.0.1:{port}/mcp"))).await;
     let refused = "There is no such file of yours";
     assert_eq!(
         serde_json::from_str::<Value>(&output.stdout).unwrap(),

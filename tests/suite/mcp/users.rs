@@ -161,3 +161,32 @@ async fn a_client_is_told_of_the_images_that_a_served_agent_left_out() {
         .await;
     assert_has(answer, "2 did not come with its answer");
 }
+
+#[tokio::test]
+async fn a_server_gives_its_instructions_and_takes_the_origins_that_it_was_told_to() {
+    let url = listen(
+        shop()
+            .with_instructions("Ask first.")
+            .with_allowed_origin("https://app.test:443"),
+    )
+    .await;
+    assert_eq!(
+        McpClient::url(&url)
+            .connect()
+            .await
+            .unwrap()
+            .instructions()
+            .unwrap(),
+        "Ask first."
+    );
+    for (origin, expected) in [("https://app.test", 200), ("https://other.test", 403)] {
+        assert_eq!(
+            status(
+                reqwest::Client::new().post(&url).header("origin", origin),
+                0
+            )
+            .await,
+            expected
+        );
+    }
+}

@@ -45,12 +45,7 @@ async fn verdicts(file: &Path) -> Vec<Value> {
             _ => {}
         }
     }
-    let output = succeed(
-        python("interop/judge_media.py")
-            .arg(file)
-            .arg(folder.path()),
-    )
-    .await;
+    let output = succeed(python("judges/judge_media.py").arg(file).arg(folder.path())).await;
     output
         .stdout
         .lines()

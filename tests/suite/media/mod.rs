@@ -2,6 +2,7 @@
 
 mod converters;
 mod documents;
+mod fitting;
 mod judged;
 mod pictures;
 mod refusals;

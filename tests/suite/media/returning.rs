@@ -7,8 +7,8 @@ use tool_sdk::{
 };
 
 use super::{fetching, request, sent, takes_all};
-use crate::mcp::{listen, server, through};
 use crate::support::files::{book, hum};
+use crate::support::mcp::{listen, server, through};
 use crate::support::{
     assert_has, assert_lacks, call, call_text, making, native, returning, text_in,
 };

@@ -175,7 +175,7 @@ async fn each_cloud_gets_from_us_what_its_official_sdk_sends() {
         let ours = our_request(model, variables).await;
         let server = fake::model([say("Done.")]).await;
         succeed(
-            with_models_at(python("interop/converse.py"), &server.url)
+            with_models_at(python("judges/converse.py"), &server.url)
                 .arg(model)
                 .envs(variables.iter().copied()),
         )
@@ -334,7 +334,7 @@ async fn the_example_signs_for_bedrock_and_fetches_googles_token() {
     .await;
     let signed = server.requests().remove(0);
     let url = format!("{}{}", server.url, signed.path);
-    let expected = succeed(python("interop/sigv4.py").args([
+    let expected = succeed(python("judges/sigv4.py").args([
         &url,
         &signed.text,
         &signed.headers["x-amz-date"],
@@ -362,5 +362,21 @@ async fn the_example_signs_for_bedrock_and_fetches_googles_token() {
     assert_eq!(
         credentials(&server.requests()[1]),
         "authorization: Bearer minted"
+    );
+}
+
+#[tokio::test]
+async fn openai_gets_the_organisation_and_the_project_and_azure_does_not() {
+    let variables = [("OPENAI_ORG_ID", "org-1"), ("OPENAI_PROJECT_ID", "proj-1")];
+    let headers = our_request("openai/x", &variables).await.headers;
+    assert_eq!(
+        [&headers["openai-organization"], &headers["openai-project"]],
+        ["org-1", "proj-1"]
+    );
+    assert!(
+        !our_request("azure/x", &variables)
+            .await
+            .headers
+            .contains_key("openai-organization")
     );
 }

@@ -2,9 +2,14 @@
 
 mod clouds;
 mod errors;
+mod faults;
+mod live;
+mod matrix;
+mod recordings;
 mod replies;
 mod requests;
 mod slips;
+mod wire;
 
 use serde_json::{Value, json};
 use tool_sdk::{Error, ModelRequest, Prompt, Reply, Wire};

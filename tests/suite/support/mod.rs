@@ -3,11 +3,13 @@ pub mod endpoint;
 pub mod fake;
 pub mod files;
 pub mod hooks;
+pub mod mcp;
 pub mod pictures;
 pub mod process;
 pub mod seaweed;
 pub mod server;
 pub mod stores;
+pub mod tools;
 
 use std::borrow::Borrow;
 use std::path::PathBuf;
@@ -278,4 +280,16 @@ pub async fn finishes<T>(work: impl Future<Output = T>) -> T {
 pub fn batch(tools: &[&str]) -> Reply {
     let calls = tools.iter().map(|tool| ToolCall::new(*tool, *tool, "{}"));
     calls.fold(Reply::default(), Reply::with_call)
+}
+
+pub fn decode_in_pieces<'a>(
+    wire: &Wire,
+    request: &ModelRequest,
+    pieces: impl IntoIterator<Item = &'a [u8]>,
+) -> Result<Reply, tool_sdk::Error> {
+    let mut decoder = wire.decode_stream(request);
+    pieces
+        .into_iter()
+        .try_for_each(|piece| decoder.push(piece))?;
+    decoder.finish()
 }

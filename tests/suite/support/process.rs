@@ -201,7 +201,7 @@ pub async fn check(model: &str, bodies: &[Value]) {
         .unwrap();
     }
     succeed(
-        python("wire/check_request.py")
+        python("judges/check_request.py")
             .arg(provider)
             .args(files_in(folder.path())),
     )
@@ -248,4 +248,46 @@ pub async fn integration(name: &str) -> Command {
     build.args(["build", "--quiet", "--locked", "--target-dir", "target"]);
     succeed(build.current_dir(&folder)).await;
     Command::new(folder.join("target/debug").join(name))
+}
+
+pub const QUIET_CHROMIUM: [&str; 6] = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+];
+
+/// Chromium refuses to start as root with its sandbox on.
+pub async fn sandbox_flag() -> Option<&'static str> {
+    (succeed(Command::new("id").arg("-u")).await.stdout.trim() == "0").then_some("--no-sandbox")
+}
+
+/// Starts nginx with these lines in its `http` and `server` blocks.
+pub async fn nginx(http: &str, server: &str) -> (tokio::process::Child, tempfile::TempDir, u16) {
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path {kind};"))
+        .concat();
+    let config = format!(
+        "daemon off; master_process off; pid nginx.pid; events {{}}
+         http {{ access_log off; {temporary} {http} server {{ listen 127.0.0.1:{port}; {server} }} }}"
+    );
+    std::fs::write(folder.path().join("nginx.conf"), config).unwrap();
+    let mut command = Command::new("nginx");
+    command
+        .arg("-p")
+        .arg(folder.path())
+        .args(["-c", "nginx.conf", "-e", "stderr"]);
+    let child = command
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
+    super::eventually("nginx", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+    })
+    .await;
+    (child, folder, port)
 }

@@ -79,8 +79,10 @@ impl Recall {
     /// Only the tool that gave the link is asked for it, so that the model cannot send a URI anywhere.
     async fn follow(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
         let source = cx.run().catalog().source_of_link(uri);
-        let source = source
-            .ok_or("No result in this conversation has that link. Copy it from the result.")?;
+        let source = source.ok_or(
+            "That is not an asset id, nor a link that a result in this conversation gave. \
+             Copy the id or the link exactly.",
+        )?;
         let tools = self
             .tools
             .upgrade()

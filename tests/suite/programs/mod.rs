@@ -1,0 +1,5 @@
+//! The command line, the examples and the report.
+
+mod cli;
+mod examples;
+mod report;

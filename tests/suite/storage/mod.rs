@@ -1,0 +1,6 @@
+//! Asset stores, transcripts and files.
+
+mod assets;
+mod files;
+mod retention;
+mod transcripts;

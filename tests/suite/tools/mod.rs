@@ -1,0 +1,9 @@
+//! Writing a tool: the macro, schemas, arguments and results, and how calls are answered.
+
+mod argument_properties;
+mod arguments;
+mod content;
+mod gather;
+mod macros;
+mod parameters;
+mod schemas;
