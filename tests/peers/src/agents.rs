@@ -150,7 +150,25 @@ pub async fn compare(table: &mut Table) -> Outcome {
         "ms",
         cpu[0].0,
         ("rig", cpu[1].0),
-        Goal::AtLeast(8.0),
+        Goal::AtLeast(10.0),
+    );
+    let (agent, peer) = (
+        our_agent(url, OurImage, unbudgeted())?,
+        rigs_builder(url).tool(RigImage).build(),
+    );
+    let mut warm = [Least::NONE; 2];
+    for _ in 0..10 {
+        same_work(
+            warm[0].of(ours(&agent, 20)).await?,
+            warm[1].of(theirs(&peer)).await?,
+        )?;
+    }
+    table.lower(
+        "20 image turns in a process that has been running: CPU",
+        "ms",
+        warm[0].0,
+        ("rig", warm[1].0),
+        Goal::None,
     );
     table.lower(
         "20 image turns: allocated",

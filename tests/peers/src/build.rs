@@ -1,6 +1,7 @@
-//! A cold debug build of a crate with one tool.
+//! Cold debug builds: of a crate with one tool, of the README's set-up, and of its first command.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::Command;
 
 use crate::table::{Goal, Table};
@@ -37,12 +38,16 @@ fn build(name: &str, dependency: &str, source: &str) -> Outcome<(f64, f64)> {
         ),
     )?;
     std::fs::write(folder.join("lib.rs"), source)?;
+    build_in(&folder, &folder.join("target"))
+}
+
+fn build_in(folder: &Path, target: &Path) -> Outcome<(f64, f64)> {
     let shell = |script: &str| -> Outcome<String> {
         let output = Command::new("sh")
             .args(["-ec", script])
-            .env("CARGO_TARGET_DIR", "target")
+            .env("CARGO_TARGET_DIR", target)
             .env_remove("RUSTC_WRAPPER")
-            .current_dir(&folder)
+            .current_dir(folder)
             .output()?;
         if output.status.success() {
             Ok(String::from_utf8(output.stdout)?)
@@ -74,7 +79,47 @@ fn build(name: &str, dependency: &str, source: &str) -> Outcome<(f64, f64)> {
     ))
 }
 
+fn readme(table: &mut Table) -> Outcome {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let tokio = "tokio = { version = '1', features = ['macros', 'rt-multi-thread'] }";
+    let dependency = format!(
+        "tool-sdk = {{ path = '{}/tool-sdk', features = ['agent', 'providers'] }}",
+        root.display()
+    );
+    let ours = build("with-an-agent", &format!("{dependency}\n{tokio}"), "")?;
+    let rig = build("with-rig", &format!("rig = '=0.44.0'\n{tokio}"), "")?;
+    let work = "Cold debug build with `agent` and `providers`";
+    table.multiple(
+        &format!("{work}: crates"),
+        "crates",
+        ours.0,
+        ("rig", rig.0),
+        Goal::None,
+    );
+    table.multiple(
+        &format!("{work}: CPU"),
+        "s",
+        ours.1,
+        ("rig", rig.1),
+        Goal::AtMost(1.15),
+    );
+
+    let (_, cpu) = build_in(
+        &root.join("examples/first"),
+        &scratch("first")?.join("target"),
+    )?;
+    table.row(
+        "The README's first command: CPU",
+        "",
+        "",
+        (cpu, " s"),
+        Goal::AtMost(150.0),
+    );
+    Ok(())
+}
+
 pub fn compare(table: &mut Table) -> Outcome {
+    readme(table)?;
     let ours = build(
         "with-tool-sdk",
         &format!(
@@ -89,14 +134,14 @@ pub fn compare(table: &mut Table) -> Outcome {
         RMCP,
     )?;
     table.row(
-        "Cold debug build: crates",
+        "Cold debug build of one tool: crates",
         &ours.0.to_string(),
         &format!("rmcp {}", rmcp.0),
         (ours.0, " crates"),
         Goal::AtMost(25.0),
     );
     table.lower(
-        "Cold debug build: CPU",
+        "Cold debug build of one tool: CPU",
         "s",
         ours.1,
         ("rmcp", rmcp.1),

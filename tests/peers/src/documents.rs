@@ -1,6 +1,6 @@
 //! Opening a PDF, and reading, drawing and encoding its first 20 pages.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use tool_sdk::{
 
 use crate::measure::{Least, same_work};
 use crate::table::{Goal, Table};
-use crate::{Outcome, scratch};
+use crate::{Outcome, scratch, shared};
 
 const PACKAGES: [&str; 2] = ["pypdfium2==5.16.0", "pillow==13.0.0"];
 /// Where a PNG says that it is grey, with a 0.
@@ -18,7 +18,7 @@ const PNG_COLOUR_TYPE: usize = 25;
 const ROUNDS: usize = 4;
 
 /// A4 pages, each with 45 lines of made-up words and a ruled table.
-fn report(pages: usize) -> Vec<u8> {
+pub fn report(pages: usize) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(3);
     let kids: String = (0..pages)
         .map(|page| format!("{} 0 R ", 4 + 2 * page))
@@ -85,7 +85,7 @@ async fn ours(file: &[u8]) -> Outcome<Vec<Image>> {
         .collect())
 }
 
-fn succeed(command: &mut Command) -> Outcome<Vec<u8>> {
+pub fn succeed(command: &mut Command) -> Outcome<Vec<u8>> {
     let output = command.output()?;
     if output.status.success() {
         Ok(output.stdout)
@@ -161,8 +161,7 @@ pub async fn compare(table: &mut Table) -> Outcome {
     std::fs::write(&path, &short)?;
     against_pdfium("a generated PDF", &[path], table).await?;
 
-    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/documents");
-    if let Ok(entries) = std::fs::read_dir(samples) {
+    if let Ok(entries) = std::fs::read_dir(shared("documents")) {
         let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "pdf"));
         against_pdfium("public PDFs", &paths, table).await?;

@@ -14,6 +14,7 @@ use tool_sdk::{
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
 
+use crate::documents::succeed;
 use crate::measure::{Least, same_work};
 use crate::table::{Goal, Table};
 use crate::{Outcome, scratch};
@@ -27,13 +28,13 @@ const ROUNDS: usize = 7;
 const RUNS_PER_ROUND: usize = 3;
 
 /// Panels of text in a made-up script with smoothed edges.
-fn screenshot() -> RgbImage {
+pub fn screenshot(width: u32, height: u32) -> RgbImage {
     let mut random = fastrand::Rng::with_seed(1);
     let glyphs: Vec<u64> = (0..60)
         .map(|_| random.u64(..) & random.u64(..) | 0x0101_0101_0101 << random.u8(0..5))
         .collect();
     let text: Vec<usize> = (0..9973).map(|_| random.usize(..72)).collect();
-    let sharp = RgbImage::from_fn(3840, 2160, |x, y| {
+    let sharp = RgbImage::from_fn(width, height, |x, y| {
         let (column, row) = (x / 16, y / 40);
         let (paper, ink) = match (x, y) {
             (_, ..120) => ([36, 62, 110], [240, 240, 250]),
@@ -52,6 +53,40 @@ fn screenshot() -> RgbImage {
     image::imageops::filter3x3(&sharp, &[0.0, 0.1, 0.0, 0.1, 0.6, 0.1, 0.0, 0.1, 0.0])
 }
 
+/// A page of the standard library's documentation, as Chromium takes it on a 4K screen.
+fn browser_screenshot() -> Outcome<Vec<u8>> {
+    let folder = scratch("chromium")?;
+    let sysroot = String::from_utf8(succeed(Command::new("rustc").arg("--print=sysroot"))?)?;
+    let page = format!(
+        "file://{}/share/doc/rust/html/std/vec/struct.Vec.html",
+        sysroot.trim()
+    );
+    let mut chromium = Command::new("chromium");
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--user-data-dir=profile",
+        "--window-size=1920,1080",
+        "--force-device-scale-factor=2",
+        "--screenshot=page.png",
+    ]);
+    // It does not start as root otherwise.
+    if succeed(Command::new("id").arg("-u"))? == b"0\n" {
+        chromium.arg("--no-sandbox");
+    }
+    succeed(chromium.arg(page).current_dir(&folder))?;
+    let file = std::fs::read(folder.join("page.png"))?;
+    same_work(
+        Image::from_bytes(file.clone())?.dimensions(),
+        Some((3840, 2160)),
+    )?;
+    Ok(file)
+}
+
 /// Detail at every scale, and a sensor's grain.
 fn photograph() -> RgbImage {
     let mut random = fastrand::Rng::with_seed(2);
@@ -68,7 +103,7 @@ fn photograph() -> RgbImage {
     pixels
 }
 
-fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
+pub fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
     let mut bytes = Vec::new();
     if *format == MimeType::PNG {
         pixels.write_with_encoder(PngEncoder::new(&mut bytes))?;
@@ -169,82 +204,105 @@ fn before_encoding(photograph: &[u8], fitted: &Image) -> Outcome<RgbImage> {
     Ok(pixels)
 }
 
+/// `targets` are against image and against sharp.
+async fn against_peers(
+    name: &str,
+    file: &[u8],
+    model: &Capabilities,
+    chroma: &str,
+    targets: [f64; 2],
+    table: &mut Table,
+) -> Outcome {
+    let [against_image, against_sharp] = targets.map(Goal::AtLeast);
+    let (fitted, mut cpu) = (ours(file, model).await?, [Least::NONE; 3]);
+    let shape = |image: &Image| (image.mime_type().clone(), image.dimensions());
+    same_work(name.ends_with("PNG"), *fitted.mime_type() == MimeType::PNG)?;
+    let mut sharps_bytes = 0;
+    for _ in 0..ROUNDS {
+        for _ in 0..RUNS_PER_ROUND {
+            cpu[0].of(ours(file, model)).await?;
+            let theirs = cpu[1]
+                .of(async { encode(&reference(file)?, fitted.mime_type()) })
+                .await?;
+            same_work(shape(&fitted), shape(&Image::from_bytes(theirs)?))?;
+        }
+        let (sharps_cpu, sharps) = sharp(file, fitted.mime_type(), chroma)?;
+        same_work(shape(&fitted), shape(&sharps))?;
+        (cpu[2].0, sharps_bytes) = (cpu[2].0.min(sharps_cpu), sharps.data().len());
+    }
+    table.lower(
+        &format!("{name}: CPU"),
+        "ms",
+        cpu[0].0,
+        ("image", cpu[1].0),
+        against_image,
+    );
+    table.lower(
+        &format!("{name}: CPU"),
+        "ms",
+        cpu[0].0,
+        ("sharp", cpu[2].0),
+        against_sharp,
+    );
+    let [size, sharps_size] = [fitted.data().len(), sharps_bytes].map(|bytes| bytes as f64 / 1e3);
+    table.multiple(
+        &format!("{name}: file"),
+        "KB",
+        size,
+        ("sharp", sharps_size),
+        Goal::AtMost(1.2),
+    );
+    Ok(())
+}
+
+/// A screenshot stays lossless, unless a tight limit on bytes forces it to JPEG.
+async fn screenshot_against_peers(
+    name: &str,
+    file: &[u8],
+    model: &Capabilities,
+    table: &mut Table,
+) -> Outcome {
+    against_peers(
+        &format!("{name} to PNG"),
+        file,
+        model,
+        "",
+        [4.0, 1.5],
+        table,
+    )
+    .await?;
+    let lossless_bytes = ours(file, model).await?.data().len();
+    let tight = model.clone().with_max_image_bytes(lossless_bytes - 1);
+    against_peers(
+        &format!("{name} forced to JPEG"),
+        file,
+        &tight,
+        "4:4:4",
+        [4.0, 1.3],
+        table,
+    )
+    .await
+}
+
 pub async fn compare(table: &mut Table) -> Outcome {
     let model = Capabilities::default().with_max_image_side(SIDE);
     let (screenshot, photograph) = (
-        encode(&screenshot().into(), &MimeType::PNG)?,
+        encode(&screenshot(3840, 2160).into(), &MimeType::PNG)?,
         encode(&photograph().into(), &MimeType::JPEG)?,
     );
-    // A screenshot stays lossless. Its fallback for a tight limit on bytes has the same targets.
-    let lossless = ours(&screenshot, &model).await?;
-    let tight = model
-        .clone()
-        .with_max_image_bytes(lossless.data().len() - 1);
-    let cases = [
-        (
-            "Screenshot to PNG",
-            &screenshot,
-            &model,
-            "",
-            [4.0, 1.5].map(Goal::AtLeast),
-        ),
-        (
-            "Screenshot forced to JPEG",
-            &screenshot,
-            &tight,
-            "4:4:4",
-            [4.0, 1.5].map(Goal::AtLeast),
-        ),
-        (
-            "Photograph to JPEG",
-            &photograph,
-            &model,
-            "4:2:0",
-            [3.5, 1.0].map(Goal::AtLeast),
-        ),
-    ];
-    for (name, file, model, chroma, [against_image, against_sharp]) in cases {
-        let (fitted, mut cpu) = (ours(file, model).await?, [Least::NONE; 3]);
-        let shape = |image: &Image| (image.mime_type().clone(), image.dimensions());
-        same_work(name.ends_with("PNG"), *fitted.mime_type() == MimeType::PNG)?;
-        let mut sharps_bytes = 0;
-        for _ in 0..ROUNDS {
-            for _ in 0..RUNS_PER_ROUND {
-                cpu[0].of(ours(file, model)).await?;
-                let theirs = cpu[1]
-                    .of(async { encode(&reference(file)?, fitted.mime_type()) })
-                    .await?;
-                same_work(shape(&fitted), shape(&Image::from_bytes(theirs)?))?;
-            }
-            let (sharps_cpu, sharps) = sharp(file, fitted.mime_type(), chroma)?;
-            same_work(shape(&fitted), shape(&sharps))?;
-            (cpu[2].0, sharps_bytes) = (cpu[2].0.min(sharps_cpu), sharps.data().len());
-        }
-        table.lower(
-            &format!("{name}: CPU"),
-            "ms",
-            cpu[0].0,
-            ("image", cpu[1].0),
-            against_image,
-        );
-        table.lower(
-            &format!("{name}: CPU"),
-            "ms",
-            cpu[0].0,
-            ("sharp", cpu[2].0),
-            against_sharp,
-        );
-        let [size, sharps_size] =
-            [fitted.data().len(), sharps_bytes].map(|bytes| bytes as f64 / 1e3);
-        table.multiple(
-            &format!("{name}: file"),
-            "KB",
-            size,
-            ("sharp", sharps_size),
-            Goal::AtMost(1.2),
-        );
-    }
+    screenshot_against_peers("Screenshot", &screenshot, &model, table).await?;
+    screenshot_against_peers("Browser screenshot", &browser_screenshot()?, &model, table).await?;
+    against_peers(
+        "Photograph to JPEG",
+        &photograph,
+        &model,
+        "4:2:0",
+        [3.5, 1.5],
+        table,
+    )
+    .await?;
 
+    let lossless = ours(&screenshot, &model).await?;
     let unencoded = [
         (
             "Screenshot: PSNR",

@@ -1,10 +1,11 @@
 //! Measures tool-sdk beside its peers, both sides in turn in one run, and prints the ratios.
 //!
 //! Options: `--check` exits non-zero on a miss, `--chart FILE` draws the ratios, and any of
-//! `agents`, `dispatch`, `fitting`, `documents`, `build`, `scaling` and `long` runs only those parts.
+//! `agents`, `dispatch`, `fitting`, `documents`, `cores`, `build`, `scaling` and `long` runs only those parts.
 
 mod agents;
 mod build;
+mod cores;
 mod dispatch;
 mod documents;
 mod fitting;
@@ -29,6 +30,13 @@ fn scratch(name: &str) -> Outcome<PathBuf> {
     Ok(folder)
 }
 
+/// Public files beside the checkout. The rows that need them are left out where they are missing.
+fn shared(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .join("../../../shared")
+        .join(path)
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcome<ExitCode> {
     let (mut is_check, mut chart, mut parts) = (false, None, Vec::new());
@@ -42,11 +50,14 @@ async fn main() -> Outcome<ExitCode> {
                     .await
                     .map(|()| ExitCode::SUCCESS);
             }
+            "--forward" => {
+                let path = arguments.next().unwrap_or_default();
+                return cores::run_alone(&path).await.map(|()| ExitCode::SUCCESS);
+            }
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
-            "agents" | "dispatch" | "fitting" | "documents" | "build" | "scaling" | "long" => {
-                parts.push(argument)
-            }
+            "agents" | "dispatch" | "fitting" | "documents" | "cores" | "build" | "scaling"
+            | "long" => parts.push(argument),
             other => {
                 return Err(
                     format!("unknown argument `{other}`; see the top of src/main.rs").into(),
@@ -68,6 +79,9 @@ async fn main() -> Outcome<ExitCode> {
     }
     if wants("documents") {
         documents::compare(&mut table).await?;
+    }
+    if wants("cores") {
+        cores::compare(&mut table)?;
     }
     if wants("scaling") {
         scaling::compare(&mut table).await?;

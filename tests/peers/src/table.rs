@@ -11,8 +11,8 @@ pub enum Goal {
 #[derive(Default)]
 pub struct Table {
     verdicts: Vec<bool>,
-    /// Each comparison with a peer that has a target: its name, ratio and target.
-    bars: Vec<(String, f64, f64)>,
+    /// Each comparison with a peer that has a target: its name and ratio.
+    bars: Vec<(String, f64)>,
 }
 
 fn round(value: f64) -> String {
@@ -43,9 +43,9 @@ impl Table {
         (peer, theirs): (&str, f64),
         goal: Goal,
     ) {
-        if let Goal::AtLeast(target) = goal {
+        if let Goal::AtLeast(_) = goal {
             self.bars
-                .push((format!("{work}, against {peer}"), theirs / ours, target));
+                .push((format!("{work}, against {peer}"), theirs / ours));
         }
         self.row(
             work,
@@ -111,7 +111,7 @@ impl Table {
         let mut svg = format!(
             "<svg xmlns='http://www.w3.org/2000/svg' width='860' height='{height}' font-family='sans-serif' font-size='13'>\n\
              <rect width='100%' height='100%' fill='white'/>\n\
-             <text x='16' y='26' font-size='15' font-weight='bold'>How many times lower tool-sdk's cost is (log scale; the black mark is the target)</text>\n"
+             <text x='16' y='26' font-size='15' font-weight='bold'>How many times lower tool-sdk's cost is (log scale)</text>\n"
         );
         for ratio in [1, 2, 4, 8, 16, 32, 64] {
             let x = x_of(ratio.into());
@@ -121,14 +121,13 @@ impl Table {
                 height - 12
             );
         }
-        for (index, (name, ratio, target)) in self.bars.iter().enumerate() {
-            let (y, end, mark) = (58 + 26 * index, x_of(*ratio), x_of(*target));
+        for (index, (name, ratio)) in self.bars.iter().enumerate() {
+            let (y, end) = (58 + 26 * index, x_of(*ratio));
             svg += &format!(
                 "<text x='390' y='{0}' text-anchor='end'>{name}</text><path d='M400 {y}H{end:.1}' stroke='#5b8fe0' stroke-width='16'/>\
-                 <path d='M{mark:.1} {1}v22' stroke='black' stroke-width='2'/><text x='{2:.1}' y='{0}'>{3}x</text>\n",
+                 <text x='{1:.1}' y='{0}'>{2}x</text>\n",
                 y + 4,
-                y - 11,
-                end.max(mark) + 6.0,
+                end + 6.0,
                 round(*ratio),
             );
         }

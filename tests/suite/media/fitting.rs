@@ -262,6 +262,38 @@ async fn a_long_image_becomes_ordered_overlapping_labelled_tiles() {
 }
 
 #[tokio::test]
+async fn a_png_that_is_resized_in_bands_matches_the_same_pixels_resized_whole() {
+    // One piece, shrunk tiles, tiles at full size, and each with transparency in its last pixel.
+    for (width, height) in [(700, 533), (333, 5001), (150, 900)] {
+        for last_alpha in [255, 0] {
+            let mut stripes = RgbaImage::from_fn(width, height, |x, y| {
+                Rgba([(y * 37) as u8, (x / 9 * 50) as u8, (y / 7 * 90) as u8, 255])
+            });
+            stripes[(width - 1, height - 1)].0[3] = last_alpha;
+            let model = Capabilities::default().with_max_image_side(200);
+            let mut fitted = Vec::new();
+            for format in [ImageFormat::Png, ImageFormat::Tiff] {
+                fitted.push(
+                    fit_with(&stock(), encoded(stripes.clone(), format), model.clone()).await,
+                );
+            }
+            let ((_, banded, text), (_, whole, _)) = (&fitted[0], &fitted[1]);
+            assert_eq!(text.contains("transparent"), last_alpha == 0);
+            assert_eq!(banded.len(), whole.len());
+            for (banded, whole) in banded.iter().map(pixels).zip(whole.iter().map(pixels)) {
+                assert_eq!(banded.dimensions(), whole.dimensions());
+                let worst = banded
+                    .iter()
+                    .zip(whole.iter())
+                    .map(|(a, b)| a.abs_diff(*b))
+                    .max();
+                assert!(worst <= Some(2), "{width}x{height}: {worst:?}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_heavy_image_is_made_to_fit_the_byte_limit() {
     let runtime = Runtime::builder()
         .limits(Limits::default().with_max_image_bytes(20_000))

@@ -16,7 +16,7 @@ pub(super) fn if_slow<T>(work: impl FnOnce() -> T) -> T {
     if cfg!(debug_assertions) && took > SLOW {
         HINT.call_once(|| {
             let hint = format!(
-                "an image or a PDF took {took:.0?} in this debug build; use --release, or copy the `[profile.dev.package]` lines of tool-sdk's README into your Cargo.toml"
+                "an image or a PDF took {took:.0?} in this debug build; use --release, or copy the `[profile.dev.package]` lines of tool-sdk's docs/performance.md into your Cargo.toml"
             );
             if tracing::enabled!(tracing::Level::WARN) {
                 tracing::warn!("{hint}");

@@ -12,24 +12,25 @@ use crate::content::Unusable;
 use crate::sync::lock;
 
 const STACK_BYTES: usize = 32 << 20;
-/// Each keeps a core busy, so no more are started while there are this many.
+/// Each such file keeps a core or more busy, so no more are started while there are this many.
 const MAX_OVERDUE: usize = 4;
 
 /// The threads for one kind of file.
 pub(super) struct Workers {
     /// The cause to give while too many are overdue.
     busy: &'static str,
-    overdue: Mutex<Vec<JoinHandle<()>>>,
+    /// The threads of each file that has timed out.
+    overdue: Mutex<Vec<Vec<JoinHandle<()>>>>,
 }
 
 pub(super) struct Worker<T> {
     workers: &'static Workers,
     outputs: Receiver<T>,
-    thread: Option<JoinHandle<()>>,
+    threads: Vec<JoinHandle<()>>,
 }
 
 pub(super) enum Silence {
-    /// The thread has ended or panicked.
+    /// Every thread has ended or panicked.
     Ended,
     TimedOut,
 }
@@ -42,25 +43,36 @@ impl Workers {
         }
     }
 
+    /// Runs `job` on each of `count` threads, or on as many of them as can be started.
     pub(super) fn start<T: Send + 'static>(
         &'static self,
-        job: impl FnOnce(&Sender<T>) + Send + 'static,
+        count: usize,
+        job: impl Fn(&Sender<T>) + Send + Sync + 'static,
     ) -> Result<Worker<T>, Unusable> {
         let mut overdue = lock(&self.overdue);
-        overdue.retain(|thread| !thread.is_finished());
+        overdue.retain(|threads| !threads.iter().all(JoinHandle::is_finished));
         if overdue.len() >= MAX_OVERDUE {
             return Err(Unusable::Passing(self.busy.to_owned()));
         }
         drop(overdue);
-        let (sender, outputs) = mpsc::channel();
-        let thread = thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn(move || job(&sender))
-            .map_err(|_| Unusable::Passing("the host has no thread to spare for it".to_owned()))?;
+        let (job, (sender, outputs)) = (Arc::new(job), mpsc::channel());
+        let spawn = |_| {
+            let (job, sender) = (job.clone(), sender.clone());
+            thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn(move || job(&sender))
+                .ok()
+        };
+        let threads: Vec<JoinHandle<()>> = (0..count).filter_map(spawn).collect();
+        if threads.is_empty() {
+            return Err(Unusable::Passing(
+                "the host has no thread to spare for it".to_owned(),
+            ));
+        }
         Ok(Worker {
             workers: self,
             outputs,
-            thread: Some(thread),
+            threads,
         })
     }
 }
@@ -72,7 +84,7 @@ impl<T> Worker<T> {
             .map_err(|error| match error {
                 RecvTimeoutError::Disconnected => Silence::Ended,
                 RecvTimeoutError::Timeout => {
-                    lock(&self.workers.overdue).extend(self.thread.take());
+                    lock(&self.workers.overdue).push(std::mem::take(&mut self.threads));
                     Silence::TimedOut
                 }
             })

@@ -4,13 +4,14 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
 use moxcms::ColorProfile;
 
 use super::cost::{self, Purpose, area};
+use super::encode::Style;
 use super::structure::Structure;
 use super::tiff::Page;
-use super::{colour, layout, reduced, sheet, turn};
+use super::{bands, colour, layout, reduced, sheet, turn};
 use crate::content::{Image, Target};
 use crate::media::memory::{Halt, Memory};
 use crate::text::excerpt;
@@ -19,13 +20,19 @@ pub(super) struct Decoded {
     /// As they are stored, which may not be upright.
     pub pixels: DynamicImage,
     pub orientation: Orientation,
-    /// How many times smaller `pixels` are than they would be if decoded in full.
-    pub reduction: u32,
+    /// Set if `pixels` were made smaller as they were decoded.
+    pub reduced: Option<Reduced>,
     /// The size that the image gives itself once upright. An SVG may be drawn at another.
     pub original: (u32, u32),
     /// `None` for sRGB.
     pub profile: Option<ColorProfile>,
     pub remarks: Vec<String>,
+}
+
+/// What the full pixels were like.
+pub(super) struct Reduced {
+    pub size: (u32, u32),
+    pub style: Style,
 }
 
 pub(super) fn check_pixels((width, height): (u32, u32), max_pixels: u64) -> Result<(), String> {
@@ -133,11 +140,13 @@ pub(super) fn raster(
         .saturating_add(cost::of_finishing(original, purpose, target));
     decoder.set_limits(claim(bytes, size)?).map_err(explain)?;
 
-    let smaller = (purpose == Purpose::Fit && format == ImageFormat::Jpeg)
-        .then(|| reduced::decode(file, size, layout::plan(size, target).size));
-    let (mut pixels, reduction) = match smaller.flatten() {
-        Some((pixels, reduction)) => (pixels.into(), reduction),
-        None => (DynamicImage::from_decoder(decoder).map_err(explain)?, 1),
+    let smaller = match purpose {
+        Purpose::Fit => decode_smaller(file, format, size, target),
+        _ => None,
+    };
+    let (mut pixels, reduced) = match smaller {
+        Some((pixels, style)) => (pixels.into(), Some(Reduced { size, style })),
+        None => (DynamicImage::from_decoder(decoder).map_err(explain)?, None),
     };
     if let Some(palette) = palette {
         pixels = palette.apply(pixels);
@@ -150,10 +159,26 @@ pub(super) fn raster(
         pixels,
         profile,
         orientation,
-        reduction,
+        reduced,
         original,
         remarks,
     })
+}
+
+/// `None` where there is no quicker way than to decode all of it.
+fn decode_smaller(
+    file: &[u8],
+    format: ImageFormat,
+    size: (u32, u32),
+    target: &Target,
+) -> Option<(RgbImage, Style)> {
+    let layout = layout::plan(size, target);
+    match format {
+        ImageFormat::Jpeg => Some((reduced::decode(file, size, layout.size)?, Style::Photograph)),
+        // Tiles are resized side by side instead.
+        ImageFormat::Png if layout.tiles.len() == 1 => bands::shrink(file, layout.size.1),
+        _ => None,
+    }
 }
 
 fn orientation(decoder: &mut impl ImageDecoder) -> Orientation {

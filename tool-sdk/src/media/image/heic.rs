@@ -93,7 +93,7 @@ pub(super) fn decode(
         original: (pixels.width(), pixels.height()),
         pixels,
         orientation: Orientation::NoTransforms,
-        reduction: 1,
+        reduced: None,
         profile: profile
             .or_else(|| (coding.primaries == DISPLAY_P3).then(ColorProfile::new_display_p3)),
         remarks: Vec::new(),

@@ -18,6 +18,12 @@ pub(super) struct Layout {
     pub tiles: Vec<Region>,
 }
 
+impl Layout {
+    pub(super) fn max_bytes_of_a_tile(&self, target: &Target) -> usize {
+        target.bytes.min(target.total_bytes / self.tiles.len())
+    }
+}
+
 pub(super) fn allows(target: &Target, (width, height): (u32, u32)) -> bool {
     let patch = target.patch.max(1);
     let patches = u64::from(width.div_ceil(patch)) * u64::from(height.div_ceil(patch));

@@ -1,5 +1,6 @@
 //! Turns any image into PNGs or JPEGs within a target's limits, or says why it cannot.
 
+mod bands;
 mod colour;
 mod cost;
 mod decode;
@@ -11,6 +12,7 @@ mod heic;
 mod layout;
 mod redraw;
 mod reduced;
+mod resize;
 mod sent;
 mod sheet;
 mod structure;

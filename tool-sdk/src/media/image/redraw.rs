@@ -1,19 +1,18 @@
 //! The work on pixels: fitting a whole image, and cutting a region out of one.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use fast_image_resize::Resizer;
-use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::pixels::U8x3;
-use image::RgbImage;
 use image::metadata::Orientation;
+use image::{ColorType, RgbImage};
 
-use super::cost::Purpose;
-use super::encode::{self, Style};
-use super::{colour, decode, flatten, frames, layout, structure, turn};
-use crate::content::{Fitted, Image, Pixels, Region, Target};
+use super::cost::{self, Purpose};
+use super::encode::{Style, encode_within};
+use super::resize::{resize, tile_of};
+use super::{bands, colour, decode, flatten, frames, layout, structure, turn};
+use crate::content::{Fitted, Image, MimeType, Pixels, Region, Target};
+use crate::media::cores;
 use crate::media::memory::{Halt, Memory};
-use crate::text::Size;
 
 pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Result<Fitted, Halt> {
     let structure = structure::inspect(image)?;
@@ -34,6 +33,12 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
         return unchanged(size);
     }
 
+    if structure.is_plain
+        && let Some(fitted) = fit_tall_screenshot(image, target, memory)?
+    {
+        return Ok(fitted);
+    }
+
     let decoded = decode::decode(image, &structure, target, Purpose::Fit, memory)?;
     let (original, orientation) = (decoded.original, decoded.orientation);
     let (pixels, background) = flatten::flatten(decoded.pixels);
@@ -45,30 +50,40 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
     let mut remarks = decoded.remarks;
     remarks.extend(background.map(|colour| format!("its transparent areas are shown {colour}")));
 
-    let style = Style::of(&pixels, structure.is_lossy);
-    let full_size = (
-        pixels.width() * decoded.reduction,
-        pixels.height() * decoded.reduction,
-    );
+    let (full_size, style) = match decoded.reduced {
+        Some(reduced) => (reduced.size, reduced.style),
+        None => (pixels.dimensions(), Style::of(&pixels, structure.is_lossy)),
+    };
     let layout = layout::plan(turn::size(full_size, orientation), target);
-    let pixels = resize(pixels, turn::size(layout.size, orientation))?;
-    let mut pixels = turn::upright(pixels, orientation);
-    let was_recoloured = colour::to_srgb(&mut pixels, decoded.profile.as_ref());
-    let max_bytes = target.bytes.min(target.total_bytes / layout.tiles.len());
-    let mut pieces = Vec::new();
-    for tile in &layout.tiles {
-        let piece = if layout.tiles.len() == 1 {
-            std::mem::take(&mut pixels)
-        } else {
-            cut(&pixels, *tile)
-        };
-        pieces.push((
+    let max_bytes = layout.max_bytes_of_a_tile(target);
+    let was_recoloured = AtomicBool::new(false);
+    let finish = |mut piece: RgbImage, tile: Region| -> Result<(Image, Region), String> {
+        let is_changed = colour::to_srgb(&mut piece, decoded.profile.as_ref());
+        was_recoloured.fetch_or(is_changed, Ordering::Relaxed);
+        Ok((
             encode_within(piece, style, max_bytes)?,
             tile.scaled(layout.size, original),
-        ));
-    }
+        ))
+    };
+    // Tiles are resized each on its own, unless the picture has to be turned first.
+    let pixels = if layout.tiles.len() > 1 && orientation == Orientation::NoTransforms {
+        pixels
+    } else {
+        turn::upright(
+            resize(pixels, turn::size(layout.size, orientation))?,
+            orientation,
+        )
+    };
+    let pieces: Vec<(Image, Region)> = match layout.tiles[..] {
+        [whole] => vec![finish(pixels, whole)?],
+        _ => cores::map(layout.tiles.iter(), |tile| {
+            finish(tile_of(&pixels, layout.size, *tile)?, *tile)
+        })
+        .into_iter()
+        .collect::<Result<_, _>>()?,
+    };
     let mut changes = changes(original, orientation, &pieces);
-    if was_recoloured {
+    if was_recoloured.into_inner() {
         changes.push("its colours converted to sRGB".to_owned());
     }
     Ok(Fitted {
@@ -77,6 +92,49 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
         pixels: Pixels::Redrawn(pieces),
         remarks,
     })
+}
+
+/// The quick way for a PNG of a whole web page. `None` for any image that it does not suit.
+fn fit_tall_screenshot(
+    image: &Image,
+    target: &Target,
+    memory: &Memory,
+) -> Result<Option<Fitted>, Halt> {
+    let size @ (width, height) = image.dimensions().unwrap_or_default();
+    if *image.mime_type() != MimeType::PNG || width >= height {
+        return Ok(None);
+    }
+    let layout = layout::plan(size, target);
+    if layout.tiles.len() == 1 {
+        return Ok(None);
+    }
+    decode::check_pixels(size, target.source_pixels)?;
+    // The decoder holds one tile's source rows, and each thread a copy of those of another.
+    let copies = cores::threads_for(layout.tiles.len()) as u32 + 1;
+    let rows = height
+        .div_ceil(layout.tiles.len() as u32)
+        .saturating_mul(copies)
+        .saturating_add(height / 8);
+    let bytes = cost::of_opening(image.data().len(), size)
+        .saturating_add(cost::of_decoding((width, rows), ColorType::Rgb8, 0))
+        .saturating_add(cost::of_finishing(size, Purpose::Fit, target));
+    memory.claim(bytes, || format!("decoding its {width}x{height} pixels"))?;
+
+    let Some(tiles) = bands::tiles(image.data(), &layout, layout.max_bytes_of_a_tile(target))
+    else {
+        return Ok(None);
+    };
+    let regions = layout
+        .tiles
+        .iter()
+        .map(|tile| tile.scaled(layout.size, size));
+    let pieces: Vec<(Image, Region)> = tiles.into_iter().zip(regions).collect();
+    Ok(Some(Fitted {
+        original: size,
+        changes: changes(size, Orientation::NoTransforms, &pieces),
+        pixels: Pixels::Redrawn(pieces),
+        remarks: Vec::new(),
+    }))
 }
 
 fn changes(
@@ -183,50 +241,4 @@ pub(in crate::media) fn encode_drawing(
 ) -> Result<Image, String> {
     let style = Style::of(&pixels, false);
     encode_within(pixels, style, max_bytes)
-}
-
-fn cut(pixels: &RgbImage, tile: Region) -> RgbImage {
-    let (start, length) = (tile.x as usize * 3, tile.width as usize * 3);
-    let rows = pixels
-        .chunks_exact(pixels.width() as usize * 3)
-        .skip(tile.y as usize)
-        .take(tile.height as usize);
-    let bytes = rows
-        .map(|row| &row[start..start + length])
-        .collect::<Vec<&[u8]>>()
-        .concat();
-    RgbImage::from_raw(tile.width, tile.height, bytes).unwrap_or_default()
-}
-
-fn encode_within(mut pixels: RgbImage, style: Style, max_bytes: usize) -> Result<Image, String> {
-    loop {
-        if let Some(image) = encode::encode(&pixels, style, max_bytes)? {
-            return Ok(image);
-        }
-        let (width, height) = pixels.dimensions();
-        if width.max(height) <= 8 {
-            return Err(format!(
-                "no form of it fits in {}; raise the limit on an image's bytes",
-                Size(max_bytes)
-            ));
-        }
-        pixels = resize(pixels, ((width * 3 / 4).max(1), (height * 3 / 4).max(1)))?;
-    }
-}
-
-/// Lanczos3, the resizer's default. Its untyped API would compile every kind of pixel into this crate.
-pub(super) fn resize(pixels: RgbImage, (width, height): (u32, u32)) -> Result<RgbImage, String> {
-    if pixels.dimensions() == (width, height) {
-        return Ok(pixels);
-    }
-    let failed = |error: &dyn std::error::Error| format!("it cannot be resized: {error}");
-    let source = TypedImageRef::<U8x3>::from_buffer(pixels.width(), pixels.height(), &pixels)
-        .map_err(|error| failed(&error))?;
-    let mut resized = RgbImage::new(width, height);
-    let mut canvas = TypedImage::<U8x3>::from_buffer(width, height, &mut resized)
-        .map_err(|error| failed(&error))?;
-    Resizer::new()
-        .resize_typed(&source, &mut canvas, None)
-        .map_err(|error| failed(&error))?;
-    Ok(resized)
 }

@@ -12,9 +12,9 @@ use super::encode::Style;
 /// is coarse, so it has to leave Lanczos3 enough to do for a detailed photograph to keep 40 dB.
 const SCALES: [(JpegScale, f64); 2] = [(JpegScale::Quarter, 6.0), (JpegScale::Half, 2.5)];
 
-/// The pixels of a JPEG of `size` that is about to be shrunk to `wanted`, and how many times
-/// smaller they are. `None` where it has to be decoded in full.
-pub(super) fn decode(jpeg: &[u8], size: (u32, u32), wanted: (u32, u32)) -> Option<(RgbImage, u32)> {
+/// The pixels of a JPEG of `size` that is about to be shrunk to `wanted`.
+/// `None` where it has to be decoded in full.
+pub(super) fn decode(jpeg: &[u8], size: (u32, u32), wanted: (u32, u32)) -> Option<RgbImage> {
     let shrinkage = f64::from(size.0) / f64::from(wanted.0);
     let (scale, factor) = SCALES
         .into_iter()
@@ -33,5 +33,5 @@ pub(super) fn decode(jpeg: &[u8], size: (u32, u32), wanted: (u32, u32)) -> Optio
     }
     let pixels = RgbImage::from_raw(size.0 / factor, size.1 / factor, decoder.decode().ok()?)?;
     // The edges of text would suffer more than a photograph does.
-    (Style::of(&pixels, true) == Style::Photograph).then_some((pixels, factor))
+    (Style::of(&pixels, true) == Style::Photograph).then_some(pixels)
 }

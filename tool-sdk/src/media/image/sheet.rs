@@ -4,7 +4,7 @@ use image::metadata::Orientation;
 use image::{Rgb, RgbImage, imageops};
 
 use super::decode::Decoded;
-use super::redraw::resize;
+use super::resize::resize;
 use super::structure::Structure;
 use super::{flatten, frames};
 use crate::content::{Image, Target, Unusable};
@@ -90,7 +90,7 @@ pub(super) fn lay_out(
         original: sheet.dimensions(),
         pixels: sheet.into(),
         orientation: Orientation::NoTransforms,
-        reduction: 1,
+        reduced: None,
         profile: None,
         remarks,
     }))

@@ -13,6 +13,7 @@ use image::RgbImage;
 
 use super::{STOPPED_THE_READER, markup};
 use crate::content::{Blob, Image, Unusable};
+use crate::media::cores::Queue;
 use crate::media::document::Order;
 use crate::media::image::encode_drawing;
 
@@ -33,19 +34,26 @@ pub(super) fn file_bytes(order: &Order) -> u64 {
     pixels(order).min(order.max_file_bytes as u64)
 }
 
-/// Sends a picture for each of `orders`, for as long as somebody takes them.
-pub(super) fn draw(data: &Blob, orders: &[Order], pictures: &Sender<Result<Image, Unusable>>) {
+/// Sends the index and the picture of each order that it takes, for as long as somebody takes them.
+pub(super) fn draw(
+    data: &Blob,
+    orders: &Queue<impl Iterator<Item = Order>>,
+    pictures: &Sender<(usize, Result<Image, Unusable>)>,
+) {
     let Ok(pdf) = super::open(data) else { return };
     let cache = RenderCache::new();
-    for order in orders {
+    while let Some((index, order)) = orders.take() {
         let Some(page) = pdf.pages().get(order.number - 1) else {
             return;
         };
         let picture = catch_unwind(AssertUnwindSafe(|| {
-            encode(&render(page, order, &cache), order)
+            encode(&render(page, &order, &cache), &order)
         }));
         let picture = picture.unwrap_or_else(|_| Err(STOPPED_THE_READER.to_owned()));
-        if pictures.send(picture.map_err(Unusable::Lasting)).is_err() {
+        if pictures
+            .send((index, picture.map_err(Unusable::Lasting)))
+            .is_err()
+        {
             return;
         }
     }

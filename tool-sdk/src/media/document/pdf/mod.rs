@@ -15,14 +15,17 @@ use hayro::hayro_syntax::{DecryptionError, LoadPdfError, Pdf};
 
 use super::{Bounds, Order, Wanted};
 use crate::content::{Blob, Image, Reading, Unusable};
+use crate::media::cores::{self, Queue};
 use crate::media::debug_hint;
-use crate::media::memory::{Halt, Memory, within_bounds};
+use crate::media::memory::{Halt, MEBIBYTE, Memory, within_bounds};
 use crate::media::worker::{Silence, Workers, claimer};
 use reading::Progress;
 
 static WORKERS: Workers =
     Workers::new("the host is still busy with PDFs that took too long to read");
 
+/// Each thread holds a page of its own, so heavy pages are drawn one at a time.
+const MOST_BYTES_FOR_SEVERAL_THREADS: u64 = 256 * MEBIBYTE;
 const STOPPED_THE_READER: &str = "it is damaged in a way that stopped the reader";
 
 pub(super) async fn read(data: Blob, wanted: Wanted, bounds: Bounds) -> Result<Reading, Unusable> {
@@ -39,7 +42,7 @@ fn read_now(
     memory: &Arc<Memory>,
 ) -> Result<Reading, Halt> {
     let claim = claimer(memory, "reading it");
-    let mut worker = WORKERS.start(move |progress| {
+    let mut worker = WORKERS.start(1, move |progress| {
         let is_awaited = || progress.send(Progress::Advanced).is_ok();
         drop(progress.send(Progress::Ended(reading::read(
             &data,
@@ -81,16 +84,30 @@ fn draw_now(
     let count = orders.len();
     let bytes = orders.iter().map(drawing::bytes).max().unwrap_or(0);
     let finished: u64 = orders.iter().map(drawing::file_bytes).sum();
-    memory.claim(bytes.saturating_add(finished), || "drawing it".to_owned())?;
-    let mut worker = WORKERS.start(move |pictures| drawing::draw(&data, &orders, pictures))?;
-    let mut pictures = Vec::with_capacity(count);
-    while pictures.len() < count {
+    let affordable = (MOST_BYTES_FOR_SEVERAL_THREADS / bytes.max(1)).max(1);
+    let threads = cores::threads_for(count).min(affordable as usize);
+    let in_all = (bytes * threads as u64).saturating_add(finished);
+    memory.claim(in_all, || "drawing it".to_owned())?;
+    let orders = Queue::new(orders.into_iter());
+    let mut worker = WORKERS.start(threads, move |pictures| {
+        drawing::draw(&data, &orders, pictures)
+    })?;
+    let mut pictures = vec![None; count];
+    let mut silence = Silence::Ended;
+    for _ in 0..count {
         match worker.next(bounds.timeout) {
-            Ok(picture) => pictures.push(picture),
-            Err(silence) => pictures.resize(count, Err(explain(&silence, "drawing", bounds))),
+            Ok((index, picture)) => pictures[index] = Some(picture),
+            Err(cause) => {
+                silence = cause;
+                break;
+            }
         }
     }
-    Ok(pictures)
+    let missing = || Err(explain(&silence, "drawing", bounds));
+    Ok(pictures
+        .into_iter()
+        .map(|picture| picture.unwrap_or_else(missing))
+        .collect())
 }
 
 fn explain(silence: &Silence, activity: &str, bounds: Bounds) -> Unusable {

@@ -67,7 +67,7 @@ pub(super) fn draw(
     Ok(Decoded {
         pixels: pixels.unwrap_or_default().into(),
         orientation: Orientation::NoTransforms,
-        reduction: 1,
+        reduced: None,
         profile: None,
         original,
         remarks,

@@ -23,8 +23,9 @@ pub(super) fn draw(
     memory: &Arc<Memory>,
 ) -> Result<Decoded, Halt> {
     let claim = claimer(memory, "drawing it");
-    let mut worker = WORKERS
-        .start(move |output| drop(output.send(drawing::draw(&svg, &target, purpose, &claim))))?;
+    let mut worker = WORKERS.start(1, move |output| {
+        drop(output.send(drawing::draw(&svg, &target, purpose, &claim)))
+    })?;
     match worker.next(target.svg_timeout) {
         Ok(outcome) => outcome,
         Err(Silence::Ended) => Err("the SVG could not be drawn".to_owned().into()),
