@@ -13,6 +13,7 @@ pages! {
     agents: "../docs/agents.md",
     architecture: "../docs/architecture.md",
     conversations: "../docs/conversations.md",
+    contributing: "../docs/contributing.md",
     guide: "../docs/guide.md",
     limits: "../docs/limits.md",
     mcp: "../docs/mcp.md",
@@ -23,6 +24,7 @@ pages! {
     providers: "../docs/providers.md",
     results: "../docs/results.md",
     runtime: "../docs/runtime.md",
+    terms: "../docs/terms.md",
     testing: "../docs/testing.md",
     tools: "../docs/tools.md",
 }

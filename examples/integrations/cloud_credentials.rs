@@ -14,7 +14,6 @@ use gcp_auth::{CustomServiceAccount, TokenProvider};
 use tool_sdk::{Agent, Error, ErrorKind, OutgoingRequest, Provider, ProviderBuilder, Wire};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
-type Headers = Vec<(String, String)>;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Failure> {
@@ -36,7 +35,7 @@ async fn main() -> Result<(), Failure> {
 fn with_google_tokens(builder: ProviderBuilder) -> Result<ProviderBuilder, Failure> {
     let account = CustomServiceAccount::from_env()?.ok_or("set GOOGLE_APPLICATION_CREDENTIALS")?;
     let account = Arc::new(account);
-    Ok(builder.authorize(move |_| {
+    Ok(builder.authorize(move |request| {
         let account = account.clone();
         async move {
             // It keeps a token until shortly before that expires.
@@ -44,7 +43,7 @@ fn with_google_tokens(builder: ProviderBuilder) -> Result<ProviderBuilder, Failu
                 .token(&["https://www.googleapis.com/auth/cloud-platform"])
                 .await;
             let value = format!("Bearer {}", token.map_err(no_credentials)?.as_str());
-            Ok(vec![("authorization".to_owned(), value)])
+            Ok(request.with_header("authorization", value))
         }
     }))
 }
@@ -61,17 +60,15 @@ fn with_sigv4(builder: ProviderBuilder) -> Result<ProviderBuilder, Failure> {
         "environment",
     );
     Ok(builder.authorize(move |request| {
-        std::future::ready(
-            signature(&request, credentials.clone(), &region).map_err(no_credentials),
-        )
+        std::future::ready(signed(request, credentials.clone(), &region).map_err(no_credentials))
     }))
 }
 
-fn signature(
-    request: &OutgoingRequest,
+fn signed(
+    mut request: OutgoingRequest,
     credentials: Credentials,
     region: &str,
-) -> Result<Headers, Failure> {
+) -> Result<OutgoingRequest, Failure> {
     let identity = credentials.into();
     let parameters = SigningParams::builder()
         .identity(&identity)
@@ -88,10 +85,10 @@ fn signature(
         SignableBody::Bytes(&body),
     )?;
     let (instructions, _) = sign(signable, &parameters.into())?.into_parts();
-    Ok(instructions
-        .headers()
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .collect())
+    for (name, value) in instructions.headers() {
+        request = request.with_header(name, value);
+    }
+    Ok(request)
 }
 
 fn no_credentials(cause: impl std::fmt::Display) -> Error {

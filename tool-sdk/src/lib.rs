@@ -92,7 +92,7 @@ pub use content::{
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "mcp")]
 pub use mcp::{
-    McpBody, McpClient, McpClientBuilder, McpListener, McpRequest, McpServer, McpService,
+    McpBody, McpClient, McpClientBuilder, McpListener, McpRequest, McpServer, McpService, McpUser,
 };
 #[cfg(feature = "providers")]
 pub use provider::{OutgoingRequest, Provider, ProviderBuilder};

@@ -36,7 +36,10 @@ async fn two_users_have_different_tools_and_an_approval_outlives_the_process() {
     let (mut server, url) = start(&data).await;
     let drawn = post(&url, "ada", json!({"say": "an orange cat"})).await;
     assert_eq!(
-        (&drawn[1]["preview"]["type"], &drawn[2]["images"][0]["type"]),
+        (
+            &drawn[1]["preview"]["type"],
+            &drawn[2]["content"][0]["type"]
+        ),
         (&json!("image"), &json!("image"))
     );
     post(&url, "bob", json!({"say": "a tree"})).await;
@@ -71,7 +74,7 @@ async fn two_users_have_different_tools_and_an_approval_outlives_the_process() {
             .unwrap()
             .data()
             .base64(),
-        drawn[2]["images"][0]["data"]
+        drawn[2]["content"][0]["data"]
     );
 }
 

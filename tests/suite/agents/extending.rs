@@ -3,15 +3,20 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Error, ErrorKind, Hook, Message, ModelRequest, Prompt, Reply, RunContext, RunInfo,
-    Runtime, Task, Tool, ToolRuntime, Toolbox, Transcript, Usage, async_trait, tool_fn,
+    Agent, Capabilities, Content, Error, ErrorKind, FinalAnswer, Hook, Message, ModelRequest,
+    ModelTurn, Prompt, Reply, Resource, RunContext, RunInfo, Runtime, Task, Tool, ToolContext,
+    ToolDefinition, ToolError, ToolResponse, ToolRuntime, Toolbox, Transcript, Usage, async_trait,
+    tool_fn,
 };
 
 use crate::support::pictures::numbered;
-use crate::support::{call_text, conversation, definition, native, returning, stock, view};
+use crate::support::{
+    assert_has, assert_lacks, assert_paired, call_text, conversation, definition, native,
+    returning, stock, text_in, view,
+};
 
 #[test]
 fn a_models_own_state_survives_saving() {
@@ -145,4 +150,86 @@ async fn a_new_tool_cannot_take_the_name_of_another_toolboxs() {
         call_text(&runtime, "pay", "").await.response().text(),
         "Paid."
     );
+}
+
+#[test]
+fn usage_and_capabilities_come_back_from_a_binary_format() {
+    let settings = (Usage::new(7, 3), Capabilities::default().with_audio(true));
+    let bytes = postcard::to_allocvec(&settings).unwrap();
+    assert_eq!(postcard::from_bytes(&bytes), Ok(settings));
+}
+
+#[tokio::test]
+async fn a_loop_of_ones_own_gets_a_typed_answer_from_a_fallback() {
+    let busy = ScriptedModel::new().fail(Error::new(ErrorKind::Overloaded, "busy"));
+    let spare = ScriptedModel::new().call("final_answer", json!({"value": "42"}));
+    let (runtime, cx) = (stock(), RunContext::default());
+    let typed = FinalAnswer::<u32>::new(&runtime);
+    let mut transcript = Transcript::from_iter([Prompt::from("Well?")]);
+    let mut turn = ModelTurn::new(&busy, &typed).with_fallback(&spare);
+    let reply = turn.ask(&mut transcript, &cx).await.unwrap();
+    assert_eq!(typed.take(), None);
+    typed.gather(&reply.calls(), &cx).await;
+    assert_eq!((typed.take(), typed.take()), (Some(42), None));
+}
+
+#[tokio::test]
+async fn the_model_recalls_a_link_from_the_tool_that_gave_it() {
+    struct Shelf;
+
+    #[async_trait]
+    impl Tool for Shelf {
+        fn definition(&self) -> ToolDefinition {
+            definition("shelf")
+        }
+
+        async fn call(&self, _: Value, _: &ToolContext) -> Result<ToolResponse, ToolError> {
+            Ok(Content::from(Resource::link("shelf://7", "A book")).into())
+        }
+
+        async fn read_link(&self, uri: &str, _: &ToolContext) -> Result<ToolResponse, ToolError> {
+            Ok(format!("The text of {uri}.").into())
+        }
+    }
+
+    let model = ScriptedModel::new()
+        .call("shelf", json!({}))
+        .call("recall", json!({"id": "shelf://7"}))
+        .say("Read.");
+    let agent = Agent::builder(model.clone()).tool(Shelf).build().unwrap();
+    agent.run("Read it.").await.unwrap();
+    assert_has(
+        text_in(model.requests()[2].messages()),
+        "The text of shelf://7.",
+    );
+}
+
+#[tokio::test]
+async fn a_transcript_that_is_cut_between_a_call_and_its_result_goes_on() {
+    let model = ScriptedModel::new()
+        .call("look", json!({}))
+        .say("A cat.")
+        .say("Unsure.");
+    let agent = Agent::builder(model.clone())
+        .tool(returning("look", "Whiskers."))
+        .build()
+        .unwrap();
+    let mut transcript = agent.run("Look.").await.unwrap().into_transcript();
+    transcript.truncate(2);
+    let run = agent
+        .run(Task::new("And?").with_transcript(&mut transcript))
+        .await;
+    assert_eq!(run.unwrap().text(), "Unsure.");
+    assert_paired(model.requests()[2].messages());
+    assert_lacks(text_in(model.requests()[2].messages()), "Whiskers.");
+}
+
+#[test]
+fn a_forked_context_is_cancelled_alone_or_with_its_parent() {
+    let parent = RunContext::default();
+    let (first, second) = (parent.fork(), parent.fork());
+    first.cancel();
+    assert!(!parent.is_cancelled() && !second.is_cancelled());
+    parent.cancel();
+    assert!(second.is_cancelled());
 }

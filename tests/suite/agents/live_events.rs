@@ -107,7 +107,7 @@ async fn a_stream_that_owns_its_transcript_goes_to_another_task_and_its_events_a
         json!({"type": "image", "mimeType": "image/png", "data": numbered(4).data().base64()});
     assert_eq!(
         (
-            &events[4]["images"][0],
+            &events[4]["content"][0],
             &events[6]["content"][1],
             &events[6]["text"]
         ),

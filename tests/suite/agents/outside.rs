@@ -21,7 +21,7 @@ struct Plain(Vec<Arc<dyn Tool>>);
 
 impl Plain {
     async fn answer(&self, call: &ToolCall, cx: &RunContext) -> ToolResult {
-        let refuse = |status, words: String| ToolResult::with_status(call, status, words.into());
+        let refuse = |status, words: String| ToolResult::from_status(call, status, words.into());
         let Some(tool) = self.0.iter().find(|tool| {
             tool.definition().name() == call.name() && cx.allows_tool(&tool.definition())
         }) else {
@@ -93,9 +93,9 @@ impl ToolRuntime for Plain {
             };
             for result in results {
                 for image in result.response().images() {
-                    deliveries.push(Delivery::of_image(
+                    deliveries.push(Delivery::of_part(
                         result,
-                        &image,
+                        &image.into(),
                         Outcome::Withheld,
                         "no pictures",
                     ));

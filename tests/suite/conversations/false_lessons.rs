@@ -119,7 +119,7 @@ async fn reasoning_that_is_not_sent_back_takes_no_room() {
         fake::respond("/chat/completions", false, 0, &fake::say("Done.")),
     ])
     .await;
-    let limits = tool_sdk::Limits::default().with_max_context_tokens(Some(8000));
+    let limits = tool_sdk::Limits::default().with_max_context_tokens(8000);
     let agent = Agent::builder(server.provider(LOCAL))
         .limits(limits)
         .tool(making("read", |n| page(n, 2000)));

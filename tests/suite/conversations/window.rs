@@ -336,7 +336,7 @@ async fn the_hosts_own_limit_counts_the_instructions_too() {
             .instructions(page(0, 16_000))
             .tool(making("read", |n| page(n, 4000)));
         let outcome = agent
-            .limits(Limits::default().with_max_context_tokens(Some(limit)))
+            .limits(Limits::default().with_max_context_tokens(limit))
             .build()
             .unwrap()
             .run("Go.")

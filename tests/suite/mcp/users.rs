@@ -4,7 +4,8 @@ use axum::middleware::map_request;
 use serde_json::json;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, CallStatus, Error, ErrorKind, Limits, McpClient, McpServer, Runtime, ToolContext, tool,
+    Agent, CallStatus, Error, ErrorKind, Limits, McpClient, McpServer, McpUser, Runtime,
+    ToolContext, tool,
 };
 
 use super::{Raw, listen, names, server, status, through};
@@ -32,7 +33,7 @@ pub fn by_token(server: McpServer) -> McpServer {
         };
         let may_refund = name == "ada";
         let cx = cx.with_tool_filter(move |tool| may_refund || tool.name() != "refund");
-        Ok((name.clone(), cx.with_value(User(name))))
+        Ok(McpUser::new(name.clone(), cx.with_value(User(name))))
     })
 }
 
@@ -117,7 +118,7 @@ pub async fn mount(app: axum::Router) -> String {
 async fn the_server_works_inside_an_axum_application_behind_its_middleware() {
     let service = shop().with_authenticator(|request, cx| async move {
         let user = request.extension::<User>().unwrap().clone();
-        Ok((user.0.clone(), cx.with_value(user)))
+        Ok(McpUser::new(user.0.clone(), cx.with_value(user)))
     });
     let sign_in = async |mut request: axum::extract::Request| {
         request.extensions_mut().insert(User("grace".into()));

@@ -253,10 +253,9 @@ async fn the_hook_sees_each_try_as_it_is_sent_and_its_token_stays_out_of_errors(
             );
             let seen = format!("{} {}", request.url(), request.body().len());
             async {
-                Ok(vec![
-                    ("authorization".into(), token),
-                    ("x-seen".into(), seen),
-                ])
+                Ok(request
+                    .with_header("authorization", token)
+                    .with_header("x-seen", seen))
             }
         });
     let error = provider

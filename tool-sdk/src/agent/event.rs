@@ -103,7 +103,7 @@ impl Event {
                 "status": end.status(),
                 "seconds": end.duration().as_secs_f64(),
                 "text": end.text(),
-                "images": end.images().iter().map(content).collect::<Vec<Content>>(),
+                "content": end.images().iter().map(content).collect::<Vec<Content>>(),
             }),
             Self::Delegated(inner) => {
                 json!({"type": "delegated", "agent": inner.agent, "call_id": inner.call_id, "event": inner.event})

@@ -41,7 +41,7 @@ impl Run {
         self.response().documents()
     }
 
-    /// The same for sounds.
+    /// The newest sounds that the run's tools returned, byte for byte and oldest first.
     pub fn audio(&self) -> Vec<Audio> {
         self.response().audio()
     }

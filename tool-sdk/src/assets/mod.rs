@@ -85,8 +85,8 @@ pub trait AssetStore: Send + Sync {
 pub enum Retention {
     /// They outlive the process, so a transcript only refers to them.
     Durable,
-    /// Up to this many bytes of them last as long as the process. Each transcript keeps, and
-    /// saves, as many bytes of its own newest assets.
+    /// The store keeps at most this many bytes, until the process ends. Each transcript therefore
+    /// keeps and saves its own newest assets, up to the same size.
     InMemory(usize),
 }
 

@@ -15,8 +15,6 @@ pub enum Outcome {
     Fitted,
     /// Delivered as several overlapping tiles.
     Tiled,
-    /// What a [`Converter`](crate::Converter) made of it is delivered in its place.
-    Converted,
     /// The same file is delivered elsewhere.
     Repeated,
     /// Left out to keep within the budget.
@@ -29,6 +27,8 @@ pub enum Outcome {
     Rejected,
     /// Text that was delivered without its middle.
     Cut,
+    /// What a [`Converter`](crate::Converter) made of it is delivered in its place.
+    Converted,
 }
 
 impl Outcome {

@@ -39,7 +39,7 @@ struct Inner {
 pub enum ErrorKind {
     /// A tool, model name, URL or other setting cannot work as given.
     Config,
-    /// Bytes are not an image, or not valid base64.
+    /// Bytes are not the expected kind of file or valid base64, or arguments do not fit their schema.
     InvalidContent,
     /// A file, socket or asset store failed.
     Io,

@@ -10,7 +10,7 @@ mod outline;
 mod server;
 
 pub use client::{McpClient, McpClientBuilder};
-pub use server::{McpBody, McpListener, McpRequest, McpServer, McpService};
+pub use server::{McpBody, McpListener, McpRequest, McpServer, McpService, McpUser};
 
 #[cfg(feature = "cli")]
 pub(crate) use server::termination;

@@ -1,15 +1,15 @@
 //! A model's limits, as plain data.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::content::MimeType;
-use crate::settings::settings;
+use crate::settings::{serialize_settings, settings};
 
 settings! {
     /// What one model at one endpoint can take. Forwarding decides from this alone.
     ///
     /// The default is safe with any vision model: it takes text and images only. With serde, missing keys keep their default.
-    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[derive(Clone, Debug, PartialEq, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     pub struct Capabilities {
         /// Whether the model can see images. If not, it gets a note for each.
@@ -32,34 +32,37 @@ settings! {
         many_image_rule, with_many_image_rule: Option<(usize, u32)> = None;
         /// The largest request, in bytes.
         max_request_bytes, with_max_request_bytes: usize = 20_000_000;
-        /// The model's window, in tokens, if it is known. An eighth of it, up to 32,000 tokens, is left for the reply.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        context_tokens, with_context_tokens: Option<usize> = None;
         /// How the provider counts an image's tokens.
         image_cost, with_image_cost: ImageCost = ImageCost::Patches(28);
+        /// The model's window, in tokens, if it is known. An eighth of it, up to 32,000 tokens, is left for the reply.
+        context_tokens, with_context_tokens: Option<usize> = None;
         /// Whether the model takes a PDF as a file. If not, it gets the pages' text and pictures.
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
         documents, with_documents: bool = false;
         /// Whether the model can hear. If not, it gets a note for each sound.
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
         audio, with_audio: bool = false;
         /// The formats of sound that its API takes: WAV and MP3 by default.
-        #[serde(skip_serializing_if = "are_usual_audio_types")]
-        audio_types, with_audio_types: Vec<MimeType> = USUAL_AUDIO_TYPES.into();
+        audio_types, with_audio_types: Vec<MimeType> = vec![MimeType::WAV, MimeType::MP3];
         /// Whether a tool's sound goes where its images do. If not, it goes after the results.
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
         audio_follows_placement, with_audio_follows_placement: bool = false;
         /// The longest sound, in seconds, if there is a limit.
-        #[serde(skip_serializing_if = "Option::is_none")]
         max_audio_seconds, with_max_audio_seconds: Option<u32> = None;
     }
 }
 
-const USUAL_AUDIO_TYPES: [MimeType; 2] = [MimeType::WAV, MimeType::MP3];
-
-// A key with its default is left out, so that an earlier release can read the rest.
-fn are_usual_audio_types(types: &[MimeType]) -> bool {
-    types == USUAL_AUDIO_TYPES
+impl Serialize for Capabilities {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize_settings!(Capabilities, self, serializer,
+            always: [
+                vision, placement, needs_turn_after_results, max_image_side, max_image_short_side,
+                max_image_patches, max_image_bytes, max_images, many_image_rule, max_request_bytes,
+                image_cost
+            ],
+            unless_default: [
+                context_tokens, documents, audio, audio_types, audio_follows_placement,
+                max_audio_seconds
+            ]
+        )
+    }
 }
 
 impl Capabilities {

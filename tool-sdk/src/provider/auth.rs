@@ -31,13 +31,15 @@ const SETTINGS: [&str; 8] = [
 const KEY_HEADERS: [&str; 4] = [BEARER, "api-key", "x-api-key", "x-goog-api-key"];
 
 pub(super) type Headers = Vec<(String, String)>;
-pub(super) type Hook =
-    Arc<dyn Fn(OutgoingRequest) -> BoxFuture<'static, Result<Headers, Error>> + Send + Sync>;
+pub(super) type Hook = Arc<
+    dyn Fn(OutgoingRequest) -> BoxFuture<'static, Result<OutgoingRequest, Error>> + Send + Sync,
+>;
 
 /// A `POST` that is about to be sent, for [`ProviderBuilder::authorize`](crate::ProviderBuilder::authorize) to sign.
 pub struct OutgoingRequest {
     url: Url,
     request: WireRequest,
+    headers: Headers,
 }
 
 impl OutgoingRequest {
@@ -49,6 +51,13 @@ impl OutgoingRequest {
     /// A copy of the body.
     pub fn body(&self) -> Vec<u8> {
         self.request.to_vec()
+    }
+
+    /// Adds a header, in the place of any other of that name.
+    #[must_use]
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
     }
 }
 
@@ -117,13 +126,14 @@ pub(super) async fn ask(hook: &Hook, url: &Url, request: &WireRequest) -> Result
     let outgoing = OutgoingRequest {
         url: url.clone(),
         request: request.clone(),
+        headers: Headers::new(),
     };
     let overdue = async {
         tokio::time::sleep(HOOK_TIMEOUT).await;
         Interruption::TimedOut(HOOK_TIMEOUT)
     };
     match guarded(async { hook(outgoing).await }, overdue).await {
-        Ok(outcome) => outcome,
+        Ok(outcome) => outcome.map(|authorised| authorised.headers),
         Err(Interruption::Panicked(text)) => {
             Err(Error::new(ErrorKind::Auth, "the `authorize` hook panicked").with_source(text))
         }

@@ -81,7 +81,7 @@ impl ProviderBuilder {
         }
     }
 
-    /// Asks `hook` for the headers that authorise each request, in the place of a key. Use it for a
+    /// Has `hook` add the headers that authorise each request, in the place of a key. Use it for a
     /// token that expires, or for a signature. It is asked again for each retry, and has 60 seconds.
     ///
     /// ```
@@ -89,13 +89,13 @@ impl ProviderBuilder {
     /// # async fn fresh_token() -> Result<String, Error> { Ok(String::new()) }
     /// let model = Provider::builder(Wire::new("vertex/gemini-3-flash")?)
     ///     .project("my-project")
-    ///     .authorize(|_request| async { Ok(vec![("authorization".into(), format!("Bearer {}", fresh_token().await?))]) })
+    ///     .authorize(|request| async { Ok(request.with_header("authorization", format!("Bearer {}", fresh_token().await?))) })
     ///     .build()?;
     /// # Ok::<(), Error>(())
     /// ```
     pub fn authorize<F>(self, hook: impl Fn(OutgoingRequest) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Result<Vec<(String, String)>, Error>> + Send + 'static,
+        F: Future<Output = Result<OutgoingRequest, Error>> + Send + 'static,
     {
         let hook: auth::Hook = Arc::new(move |request| Box::pin(hook(request)));
         Self {

@@ -46,7 +46,7 @@ pub trait Hook: Send + Sync {
         Ok(())
     }
 
-    /// Runs before each request to a model, those for a summary or after a refusal too. An error ends the run.
+    /// Runs before each request to a model, including a summary and the smaller retry of a rejected request. An error ends the run.
     async fn before_request(&self, _request: &RequestInfo<'_>) -> Result<(), Error> {
         Ok(())
     }
@@ -59,7 +59,7 @@ pub trait Hook: Send + Sync {
     /// Runs once a call's arguments are repaired and valid. It may wait, as for a person's
     /// approval: the call's timeout has not started, and cancelling the run still ends the wait.
     ///
-    /// A call that was [deferred](Decision::Defer) comes here again once it [is approved](CallInfo::is_approved).
+    /// A call that was [deferred](Decision::Defer) comes here again once it [is approved](ToolCall::decision).
     /// It can then still be denied, but not deferred, and is changed only if the host has changed it.
     async fn before_call(&self, _call: &CallInfo<'_>) -> Decision {
         Decision::Allow
@@ -133,14 +133,6 @@ impl<'a> CallInfo<'a> {
     /// The call as the model made it. One that came through `call_tool` has the real tool's name and arguments.
     pub fn call(&self) -> &'a ToolCall {
         self.call
-    }
-
-    /// Whether the call was deferred earlier, and the host has now let it go on.
-    pub fn is_approved(&self) -> bool {
-        matches!(
-            self.call.decision(),
-            Some(Decision::Allow | Decision::Change(_))
-        )
     }
 
     /// The tool; `None` only after a call to an unknown one.

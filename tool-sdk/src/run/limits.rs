@@ -61,7 +61,7 @@ settings! {
         max_text_bytes, with_max_text_bytes: usize = 100_000;
         /// The most tokens in one request, as estimated: no limit but the model's own
         /// [window](crate::Capabilities::context_tokens). Set a lower one to save money.
-        max_context_tokens, with_max_context_tokens: Option<usize> = None;
+        max_context_tokens, with_max_context_tokens: usize = usize::MAX;
         /// The most tokens that a run and its delegates may read and write: no limit. No request is
         /// started past it. In a loop of your own, it holds for the context.
         max_total_tokens, with_max_total_tokens: u64 = u64::MAX;
@@ -71,6 +71,7 @@ settings! {
         #[serde(deserialize_with = "seconds")]
         call_timeout, with_call_timeout: Duration = Duration::from_secs(120);
         /// How long a hook may take: 120 seconds. `before_call` has no limit, as it may wait for a person.
+        /// In a loop of your own, `before_request` and `after_reply` always have 120 seconds.
         #[serde(deserialize_with = "seconds")]
         hook_timeout, with_hook_timeout: Duration = Duration::from_secs(120);
         /// How long the asset store may take for one asset: 60 seconds.
@@ -107,7 +108,7 @@ impl Limits {
             ("document_timeout", self.document_timeout.is_zero()),
             ("converter_timeout", self.converter_timeout.is_zero()),
             ("max_text_bytes", self.max_text_bytes == 0),
-            ("max_context_tokens", self.max_context_tokens == Some(0)),
+            ("max_context_tokens", self.max_context_tokens == 0),
             ("call_timeout", self.call_timeout.is_zero()),
             ("hook_timeout", self.hook_timeout.is_zero()),
             ("store_timeout", self.store_timeout.is_zero()),

@@ -176,7 +176,7 @@ impl ToolDefinition {
         self.0.is_sequential
     }
 
-    /// Has the calls of all sequential tools in one batch run one at a time, in the order asked.
+    /// Sets whether a call of this tool waits for the earlier calls of sequential tools in its batch.
     #[must_use]
     pub fn with_sequential(self, is_sequential: bool) -> Self {
         self.change(|fields| fields.is_sequential = is_sequential)
@@ -186,12 +186,6 @@ impl ToolDefinition {
     #[must_use]
     pub fn with_description(self, description: impl Into<String>) -> Self {
         self.change(|fields| fields.description = description.into())
-    }
-
-    /// Replaces the schema of the arguments, as [`new`](Self::new) takes it.
-    #[must_use]
-    pub fn with_parameters(self, parameters: Value) -> Self {
-        self.change(|fields| fields.parameters = Parameters::new(normalize(&parameters)))
     }
 
     /// Repairs and checks a call's arguments as the stock runtime does, for a runtime of your own.

@@ -54,7 +54,8 @@ impl Transcript {
         }
     }
 
-    /// Keeps only the first `length` messages, as for asking something again.
+    /// Keeps only the first `length` messages, as for asking something again. If that removes the
+    /// results of some calls, the model is told that they have none.
     pub fn truncate(&mut self, length: usize) {
         self.messages.truncate(length);
     }

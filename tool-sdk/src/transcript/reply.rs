@@ -141,7 +141,7 @@ impl Reply {
         self.change(|fields| fields.state = Some(state))
     }
 
-    /// The same for the piece that was added last, such as a signature for it.
+    /// Keeps data, such as a signature, for the piece that was added last. It is saved with the transcript.
     #[must_use]
     pub fn with_piece_state(self, state: Value) -> Self {
         self.change(|fields| {

@@ -76,7 +76,7 @@ impl ToolResult {
     /// Answers `call` with what a tool returned.
     pub fn new(call: &ToolCall, returned: Result<ToolResponse, ToolError>) -> Self {
         match returned {
-            Ok(response) => Self::with_status(call, CallStatus::Ok, response),
+            Ok(response) => Self::from_status(call, CallStatus::Ok, response),
             Err(error) if error.is_about_arguments() => {
                 Self::failure(call, CallStatus::InvalidArguments, error)
             }
@@ -85,7 +85,7 @@ impl ToolResult {
     }
 
     /// Answers `call` in any way, as a runtime of your own has to. With [`CallStatus::Pending`], it defers the call.
-    pub fn with_status(call: &ToolCall, status: CallStatus, response: ToolResponse) -> Self {
+    pub fn from_status(call: &ToolCall, status: CallStatus, response: ToolResponse) -> Self {
         Self(Arc::new(Fields {
             call: call.clone(),
             status,
@@ -101,7 +101,7 @@ impl ToolResult {
     }
 
     pub(crate) fn failure(call: &ToolCall, status: CallStatus, error: ToolError) -> Self {
-        let mut result = Self::with_status(call, status, error.to_response());
+        let mut result = Self::from_status(call, status, error.to_response());
         // The content is in the response now, where it can be released.
         result.fields().error = Some(Arc::new(error.with_response(ToolResponse::default())));
         result
@@ -110,7 +110,7 @@ impl ToolResult {
     /// What stands for a call until it is resumed. `so_far` is what a delegate has made.
     pub(crate) fn pending(call: &ToolCall, pause: Pause, so_far: &[Part]) -> Self {
         let parts = std::iter::once(Part::from(WAITING)).chain(so_far.iter().cloned());
-        let mut result = Self::with_status(call, CallStatus::Pending, parts.collect());
+        let mut result = Self::from_status(call, CallStatus::Pending, parts.collect());
         result.fields().pause = Some(pause);
         result
     }

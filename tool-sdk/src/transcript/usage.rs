@@ -3,23 +3,28 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::settings::serialize_settings;
 
 /// Token counts. A count that the provider does not report is 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Usage {
     input_tokens: u64,
     output_tokens: u64,
     cached_input_tokens: u64,
-    #[serde(skip_serializing_if = "is_zero")]
     cache_write_tokens: u64,
-    #[serde(skip_serializing_if = "is_zero")]
     reasoning_tokens: u64,
 }
 
-fn is_zero(count: &u64) -> bool {
-    *count == 0
+impl Serialize for Usage {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize_settings!(Usage, self, serializer,
+            always: [input_tokens, output_tokens, cached_input_tokens],
+            unless_default: [cache_write_tokens, reasoning_tokens]
+        )
+    }
 }
 
 impl Usage {

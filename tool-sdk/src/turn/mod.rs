@@ -133,7 +133,7 @@ impl<'a> ModelTurn<'a> {
 
     /// The model's next reply, for you to push onto `transcript`. Its tokens are added to the usage of `cx`.
     ///
-    /// If no smaller request is accepted either, the error says what was tried, and nothing is blamed.
+    /// If no smaller request is accepted either, the error says what was tried, and no file is marked as rejected.
     /// After an empty reply to a result, or a call that the provider discarded, it pushes that reply
     /// and a [reminder](crate::Prompt::is_reminder) itself, and asks again.
     /// While calls are [pending](Transcript::pending_calls), it fails with [`ErrorKind::Paused`] and sends nothing.
@@ -229,7 +229,7 @@ impl<'a> ModelTurn<'a> {
         cx.unless_cancelled(Box::pin(recalling)).await
     }
 
-    /// What the model had of each image and long text in the last turn, and why.
+    /// What the model had of each file and long text in the last turn, and why.
     pub fn deliveries(&self) -> &[Delivery] {
         &self.deliveries
     }

@@ -117,7 +117,7 @@ impl McpClientBuilder {
     }
 
     /// For a URL, sends the bearer token that `hook` gives. It is asked when a session opens, and
-    /// whenever the server answers 401; that request is then sent once more.
+    /// whenever the server answers 401; that request is then sent once more. It has 60 seconds.
     pub fn fresh_token<F>(mut self, hook: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<String, Error>> + Send + 'static,

@@ -16,11 +16,8 @@ use crate::sync::{Interruption, guarded};
 
 const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) type Authenticator = Arc<
-    dyn Fn(McpRequest, RunContext) -> BoxFuture<'static, Result<(String, RunContext), Error>>
-        + Send
-        + Sync,
->;
+pub(super) type Authenticator =
+    Arc<dyn Fn(McpRequest, RunContext) -> BoxFuture<'static, Result<McpUser, Error>> + Send + Sync>;
 
 /// The head of an HTTP request, for [`McpServer::with_authenticator`](crate::McpServer::with_authenticator).
 pub struct McpRequest {
@@ -51,11 +48,23 @@ impl fmt::Debug for McpRequest {
     }
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Caller {
+/// Who made a request, as [`McpServer::with_authenticator`](crate::McpServer::with_authenticator) has found.
+#[derive(Clone, Debug)]
+pub struct McpUser {
     /// Empty on a server that does not tell its users apart.
-    pub user: String,
-    pub context: RunContext,
+    pub(super) id: String,
+    pub(super) context: RunContext,
+}
+
+impl McpUser {
+    /// The user with this id, whose tools are listed and called with `context`. Only a request with the
+    /// same id can read the files that their results link to.
+    pub fn new(id: impl Into<String>, context: RunContext) -> Self {
+        Self {
+            id: id.into(),
+            context,
+        }
+    }
 }
 
 /// A status, and the text to send with it.
@@ -80,7 +89,7 @@ pub(super) async fn identify(
     hook: &Authenticator,
     head: &Parts,
     context: RunContext,
-) -> Result<Caller, Refusal> {
+) -> Result<McpUser, Refusal> {
     let request = McpRequest {
         headers: head.headers.clone(),
         extensions: head.extensions.clone(),
@@ -90,7 +99,7 @@ pub(super) async fn identify(
         Interruption::TimedOut(HOOK_TIMEOUT)
     };
     let error = match guarded(async { hook(request, context).await }, overdue).await {
-        Ok(Ok((user, context))) => return Ok(Caller { user, context }),
+        Ok(Ok(user)) => return Ok(user),
         Ok(Err(error)) => error,
         Err(_) => Error::new(ErrorKind::Io, "it panicked or took too long"),
     };

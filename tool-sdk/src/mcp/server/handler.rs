@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::admission::Caller;
+use super::admission::McpUser;
 use super::links::Links;
 use super::outgoing;
 use crate::content::{AssetId, Part, Resource, ToolError, ToolResponse};
@@ -70,7 +70,7 @@ impl ServerHandler for Handler {
         peer: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (sender, reports) = mpsc::channel(PROGRESS_BACKLOG);
-        let Caller { user, context } = self.caller(&peer);
+        let McpUser { id: user, context } = self.caller(&peer);
         let cx = context.with_progress(move |progress| drop(sender.try_send(progress.clone())));
         let definitions = self.runtime.definitions(&cx).await.map_err(internal)?;
         let call = ToolCall::new(
@@ -109,7 +109,7 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         peer: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let Caller { user, context } = self.caller(&peer);
+        let McpUser { id: user, context } = self.caller(&peer);
         self.to_caller(Vec::new(), &context).await?;
         match Links::new(&user, &context).read(&request.uri).await {
             Ok(Some(contents)) => Ok(ReadResourceResult::new(vec![convert(contents)?]).into()),
@@ -128,17 +128,11 @@ impl ServerHandler for Handler {
 
 impl Handler {
     /// With a context for this request alone.
-    fn caller(&self, peer: &RequestContext<RoleServer>) -> Caller {
+    fn caller(&self, peer: &RequestContext<RoleServer>) -> McpUser {
         let head = peer.extensions.get::<http::request::Parts>();
-        match head.and_then(|head| head.extensions.get::<Caller>()) {
-            Some(known) => Caller {
-                user: known.user.clone(),
-                context: known.context.fork(),
-            },
-            None => Caller {
-                user: String::new(),
-                context: self.context.fork(),
-            },
+        match head.and_then(|head| head.extensions.get::<McpUser>()) {
+            Some(known) => McpUser::new(&known.id, known.context.fork()),
+            None => McpUser::new("", self.context.fork()),
         }
     }
 

@@ -21,7 +21,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use handler::Handler;
 use service::HttpSettings;
 
-pub use admission::McpRequest;
+pub use admission::{McpRequest, McpUser};
 pub use listener::McpListener;
 pub use service::{McpBody, McpService};
 
@@ -102,14 +102,14 @@ impl McpServer {
     }
 
     /// Over HTTP, asks `hook` who each request is from. It gets the request's head and the server's
-    /// context, and returns the user's id with the context for their call.
+    /// context, and says who the user is and which context their call gets.
     ///
-    /// The context's tool filter applies to listing and calling. Only a request with the same id can
-    /// read the files that a result links to. An error of the kind `Auth` is sent as status 401, or as
+    /// The context's tool filter applies to listing and calling. An error
+    /// of the kind `Auth` is sent as status 401, or as
     /// 403 if it has that status, and `RateLimit` as 429. Any other is logged, and sent as a bare 500.
     ///
     /// ```
-    /// use tool_sdk::{Error, ErrorKind, McpServer, Runtime};
+    /// use tool_sdk::{Error, ErrorKind, McpServer, McpUser, Runtime};
     ///
     /// struct User(String);
     /// # async fn name_for(token: &str) -> Option<String> { None }
@@ -117,7 +117,7 @@ impl McpServer {
     /// let server = McpServer::new(Runtime::builder().build()?).with_authenticator(|request, cx| async move {
     ///     let name = name_for(request.bearer_token().unwrap_or_default()).await;
     ///     let name = name.ok_or_else(|| Error::new(ErrorKind::Auth, "sign in first"))?;
-    ///     Ok((name.clone(), cx.with_value(User(name))))
+    ///     Ok(McpUser::new(name.clone(), cx.with_value(User(name))))
     /// });
     /// # Ok::<(), Error>(())
     /// ```
@@ -126,7 +126,7 @@ impl McpServer {
         hook: impl Fn(McpRequest, RunContext) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<(String, RunContext), Error>> + Send + 'static,
+        F: Future<Output = Result<McpUser, Error>> + Send + 'static,
     {
         self.http.authenticator = Some(Arc::new(move |request, cx| Box::pin(hook(request, cx))));
         self

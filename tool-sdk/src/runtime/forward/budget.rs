@@ -36,9 +36,8 @@ impl Budget {
         preamble: Load,
         token_percent: usize,
     ) -> Result<Self, Error> {
-        if let Some(limit) = limits.max_context_tokens()
-            && preamble.tokens >= limit
-        {
+        let limit = limits.max_context_tokens();
+        if preamble.tokens >= limit {
             let message = format!(
                 "the instructions and the tools take about {} tokens, and `max_context_tokens` is {limit}; raise it, or offer fewer tools",
                 preamble.tokens
@@ -48,7 +47,7 @@ impl Budget {
         let for_request = model
             .context_tokens()
             .map(|window| window - (window / 8).min(MOST_TOKENS_FOR_A_REPLY));
-        let tokens = [for_request, limits.max_context_tokens()]
+        let tokens = [for_request, (limit < usize::MAX).then_some(limit)]
             .into_iter()
             .flatten()
             .min();

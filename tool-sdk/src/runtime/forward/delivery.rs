@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use crate::content::{AssetId, Image, Kind, Outcome};
+use crate::content::{AssetId, Kind, Outcome, Part};
 use crate::media::image::SentImage;
+use crate::text::Size;
 use crate::transcript::{Position, ToolResult};
 
 /// What became of one image, document, sound or other file, of one long text, or of the old messages that have left the model's
@@ -32,10 +33,10 @@ pub(super) enum Subject {
 }
 
 impl Delivery {
-    /// The account of one image in `result`, for a runtime of your own. Give it to [`Forwarded::with_deliveries`](crate::Forwarded::with_deliveries).
-    pub fn of_image(
+    /// The account of one part of `result`, for a runtime of your own. Give it to [`Forwarded::with_deliveries`](crate::Forwarded::with_deliveries).
+    pub fn of_part(
         result: &ToolResult,
-        image: &Image,
+        part: &Part,
         outcome: Outcome,
         reason: impl Into<String>,
     ) -> Self {
@@ -44,16 +45,14 @@ impl Delivery {
             result: 0,
             part: 0,
         };
+        let (subject, summary) = match part.text() {
+            Some(text) => (Subject::Text, Size(text.len()).to_string()),
+            None => (Subject::Media(part.kind()), part.media_summary()),
+        };
         Self {
-            id: Some(image.data().id()),
-            summary: image.summary(),
-            ..Self::new(
-                Subject::Media(Kind::Image),
-                position,
-                Some(result),
-                outcome,
-                reason.into(),
-            )
+            id: part.media_id(),
+            summary,
+            ..Self::new(subject, position, Some(result), outcome, reason.into())
         }
     }
 

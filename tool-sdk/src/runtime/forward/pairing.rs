@@ -113,7 +113,7 @@ impl View<'_> {
                     renamed.set_id(self.unused_id());
                     is_renamed = true;
                 }
-                answer.result = ToolResult::with_status(
+                answer.result = ToolResult::from_status(
                     &renamed,
                     answer.result.status(),
                     answer.result.response().clone(),

@@ -66,7 +66,7 @@ impl Reader {
         let response: ToolResponse = self.parts(saved.content)?;
         let call = ToolCall::new(saved.call_id, saved.name, "");
         let mut result =
-            ToolResult::with_status(&call, saved.status, response.with_structured(structured));
+            ToolResult::from_status(&call, saved.status, response.with_structured(structured));
         let fields = result.fields();
         fields.duration = Duration::from_micros(saved.micros);
         fields.assets = saved.assets;
