@@ -52,7 +52,7 @@ mod picture_maker_example {}
 /// /// Keeps the top left corner of a picture.
 /// #[tool]
 /// fn crop(image: Image, side: u32) -> Result<image::DynamicImage, ToolError> {
-///     Ok(image::load_from_memory(image.data())?.crop_imm(0, 0, side, side))
+///     Ok(image.to_pixels()?.crop_imm(0, 0, side, side))
 /// }
 ///
 /// #[tokio::main]

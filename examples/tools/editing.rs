@@ -3,7 +3,7 @@
 use image::{DynamicImage, GrayImage, Luma};
 use tool_sdk::{Image, Json, ToolError, tool, tool_type};
 
-/// Cuts a rectangle out of a picture.
+/// Cuts a rectangle out of a picture. Give it in the original's pixels, also if you were shown a smaller copy.
 #[tool(read_only)]
 pub fn crop(
     image: &Image,
@@ -12,7 +12,7 @@ pub fn crop(
     width: u32,
     height: u32,
 ) -> Result<DynamicImage, ToolError> {
-    let pixels = image::load_from_memory(image.data())?;
+    let pixels = image.to_pixels()?;
     let cut = pixels.crop_imm(x, y, width, height);
     if cut.width() == 0 || cut.height() == 0 {
         return Err(format!(
@@ -34,8 +34,8 @@ pub struct Difference {
 /// Compares two pictures of the same size. In the picture that it returns, what differs is white.
 #[tool(read_only)]
 pub fn compare(first: &Image, second: &Image) -> Result<(Json<Difference>, Image), ToolError> {
-    let first = image::load_from_memory(first.data())?.into_rgb8();
-    let second = image::load_from_memory(second.data())?.into_rgb8();
+    let first = first.to_pixels()?.into_rgb8();
+    let second = second.to_pixels()?.into_rgb8();
     if first.dimensions() != second.dimensions() {
         return Err("Their sizes differ. Crop them to one size first.".into());
     }

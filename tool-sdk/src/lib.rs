@@ -1,4 +1,5 @@
-#![doc = include_str!("lib.md")]
+// The page's program needs the feature `testing`, so it is tested only with that.
+#![cfg_attr(any(feature = "testing", not(doctest)), doc = include_str!("lib.md"))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(
     missing_docs,

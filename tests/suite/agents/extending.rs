@@ -233,3 +233,11 @@ fn a_forked_context_is_cancelled_alone_or_with_its_parent() {
     parent.cancel();
     assert!(second.is_cancelled());
 }
+
+#[test]
+fn a_request_knows_whether_a_retry_would_repeat_streamed_text() {
+    let request = ModelRequest::new(&[]).with_stream(|_| {});
+    assert!(!request.has_emitted());
+    request.emit(tool_sdk::Delta::Text("Hel"));
+    assert!(request.has_emitted());
+}

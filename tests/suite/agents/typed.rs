@@ -190,3 +190,15 @@ async fn an_answer_beside_a_deferred_call_is_given_after_the_decision_with_no_fu
     );
     assert_eq!(log.take(), ["pay 7"]);
 }
+
+#[tokio::test]
+async fn a_model_that_declines_to_answer_is_quoted_in_the_error() {
+    let model = (0..3).fold(ScriptedModel::new(), |model, _| {
+        model.say("The file is damaged.")
+    });
+    let agent = Agent::builder(model).build().unwrap();
+    assert_has(
+        agent.run_as::<u32>("Total?").await.unwrap_err(),
+        "The file is damaged.",
+    );
+}

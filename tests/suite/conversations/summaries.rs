@@ -2,10 +2,12 @@
 
 use serde_json::json;
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Error, ErrorKind, Model, Report, Run, Task, Transcript};
+use tool_sdk::{Error, ErrorKind, Model, ModelTurn, Report, Run, RunContext, Task, Transcript};
 
 use crate::support::endpoint::{Endpoint, Limit, each, rule};
-use crate::support::{assert_has, assert_lacks, fake, making, page, text_in, tireless};
+use crate::support::{
+    assert_has, assert_lacks, conversation, fake, making, page, stock, text_in, tireless,
+};
 
 fn small(turns: u32) -> Endpoint {
     let window = rule(Limit::Tokens(4_000), 400, "prompt is too long");
@@ -178,4 +180,19 @@ async fn no_summary_is_paid_for_that_could_not_be_kept() {
         .await
         .unwrap();
     assert_eq!(summariser.requests().len(), 0);
+}
+
+#[tokio::test]
+async fn a_loop_of_ones_own_gets_summaries_too() {
+    let (model, summariser) = (small(0), numbered_summaries(ScriptedModel::new()));
+    let mut transcript = conversation((1..=40).map(|n| page(n, 1200)));
+    ModelTurn::new(&model, &stock())
+        .with_summariser(&summariser)
+        .ask(&mut transcript, &RunContext::default())
+        .await
+        .unwrap();
+    assert_has(
+        &model.visits()[0].body,
+        &format!("Summary {}.", read_by(&summariser).len()),
+    );
 }

@@ -191,3 +191,17 @@ async fn a_server_gives_its_instructions_and_takes_the_origins_that_it_was_told_
         );
     }
 }
+
+#[tokio::test]
+async fn a_refused_host_is_told_which_setting_would_allow_it() {
+    let request = reqwest::Client::new()
+        .post(listen(shop()).await)
+        .header("host", "tools.test");
+    let response = request
+        .body(r#"{"jsonrpc": "2.0", "id": 1, "method": "ping"}"#)
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(response.status(), 403);
+    assert_has(response.text().await.unwrap(), "with_allowed_host");
+}

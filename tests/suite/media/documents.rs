@@ -544,3 +544,25 @@ async fn a_page_that_takes_too_long_is_a_note_that_names_the_limit() {
         "document_timeout",
     );
 }
+
+#[tokio::test]
+async fn a_page_that_was_cut_away_is_not_called_blank() {
+    for pages in [1, 2] {
+        let whole = book(1, pages);
+        let last_content = whole
+            .data()
+            .windows(7)
+            .rposition(|bytes| bytes == b"/Length")
+            .unwrap();
+        let cut = Document::from_bytes(&whole.data()[..last_content]).unwrap();
+        let view = sent(cut, takes_all()).await;
+        assert_lacks(text_in(view.messages()), "blank");
+        assert_has(text_in(view.messages()), "cut off");
+        let outcome = if pages == 1 {
+            Outcome::Unreadable
+        } else {
+            Outcome::Fitted
+        };
+        assert_eq!(view.deliveries()[0].outcome(), outcome);
+    }
+}

@@ -8,6 +8,7 @@ mod pictures;
 mod refusals;
 mod returning;
 mod sound;
+mod tiff;
 
 use serde_json::Value;
 use tool_sdk::testing::ScriptedModel;

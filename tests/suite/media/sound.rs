@@ -1,11 +1,11 @@
 use serde_json::json;
 use tokio::process::Command;
-use tool_sdk::{Audio, Content, Outcome, Wire};
+use tool_sdk::{Audio, Content, MimeType, Outcome, Wire};
 
 use super::{request, sent, takes_all};
 use crate::support::files::hum;
 use crate::support::process::{check, succeed};
-use crate::support::{assert_has, body_for, conversation, native, text_in};
+use crate::support::{assert_has, body_for, conversation, native, results_in, text_in};
 
 #[tokio::test]
 async fn a_model_that_hears_gets_the_sound_in_its_apis_shape_and_place() {
@@ -158,5 +158,21 @@ async fn each_format_as_ffmpeg_writes_it_has_its_type_and_length_and_goes_only_w
             &[body_for(&wire, &conversation(sounds.clone())).await],
         )
         .await;
+    }
+}
+
+#[tokio::test]
+async fn an_endpoints_formats_and_the_place_for_sound_can_be_set() {
+    let only_mp3 = takes_all().with_audio_types(vec![MimeType::MP3]);
+    let view = sent(hum(1, 100), only_mp3).await;
+    assert_eq!(view.deliveries()[0].outcome(), Outcome::Withheld);
+    for is_in_result in [true, false] {
+        let view = sent(
+            hum(1, 100),
+            takes_all().with_audio_follows_placement(is_in_result),
+        )
+        .await;
+        let sounds = results_in(view.messages())[0].response().audio();
+        assert_eq!(sounds.len(), usize::from(is_in_result));
     }
 }

@@ -379,3 +379,11 @@ async fn openai_gets_the_organisation_and_the_project_and_azure_does_not() {
             .contains_key("openai-organization")
     );
 }
+
+#[tokio::test]
+async fn the_builder_chooses_the_apis_version() {
+    let server = fake::model([say("Hi.")]).await;
+    let provider = server.builder(wire("gemini/x")).api_version("v1");
+    provider.build().unwrap().complete(&hello()).await.unwrap();
+    assert_eq!(server.requests()[0].path, "/v1/models/x:generateContent");
+}

@@ -213,10 +213,15 @@ impl Turns<'_> {
     /// It asks in words, as the newest Claude models refuse to be made to call a tool.
     fn remind(&mut self, tool: &str, earlier_reminders: usize) -> Result<(), Error> {
         if earlier_reminders == MOST_REMINDERS {
+            let last_words = match self.transcript.last() {
+                Some(Message::Assistant(reply)) => reply.text(),
+                _ => String::new(),
+            };
             let message = format!(
-                "the model of the agent `{}` answered in words {} times, and never called `{tool}`; the run's text has its last answer",
+                "the model of the agent `{}` answered in words {} times, and never called `{tool}`; last it said {:?}",
                 self.agent.name,
-                MOST_REMINDERS + 1
+                MOST_REMINDERS + 1,
+                excerpt(&last_words, 200)
             );
             return Err(Error::new(ErrorKind::InvalidReply, message));
         }

@@ -40,7 +40,7 @@ impl Document {
         let data: Blob = bytes.into();
         let Some(mime_type) = sniff::document(&data) else {
             let message = format!(
-                "the data is not a PDF or an office document: {}; return text as a string, and any other file as a `Resource`",
+                "the data is not a PDF or an office document: {}; give text as a string, and any other file as a `Resource`",
                 sniff::impression(&data)
             );
             return Err(Error::new(ErrorKind::InvalidContent, message));

@@ -218,32 +218,6 @@ fn dimensions(bytes: &[u8], mime_type: &MimeType) -> Option<(u32, u32)> {
     Some((size.width.try_into().ok()?, size.height.try_into().ok()?))
 }
 
-#[cfg(feature = "image-025")]
-impl TryFrom<image::DynamicImage> for Image {
-    type Error = Error;
-
-    /// Encodes the pixels as a PNG.
-    fn try_from(pixels: image::DynamicImage) -> Result<Self, Error> {
-        use image::DynamicImage::{ImageRgb32F, ImageRgba32F};
-        // PNG has no floating-point samples.
-        let pixels = if matches!(pixels, ImageRgb32F(_) | ImageRgba32F(_)) {
-            pixels.into_rgba16().into()
-        } else {
-            pixels
-        };
-        let mut bytes = Vec::new();
-        pixels
-            .write_with_encoder(image::codecs::png::PngEncoder::new(&mut bytes))
-            .map_err(|error| {
-                Error::new(
-                    ErrorKind::InvalidContent,
-                    format!("cannot encode the image as PNG: {error}"),
-                )
-            })?;
-        Self::from_bytes(bytes)
-    }
-}
-
 impl fmt::Display for Image {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[image: {}]", self.summary())

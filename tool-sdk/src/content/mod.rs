@@ -17,11 +17,15 @@ mod kind;
 mod media_part;
 mod mime;
 mod non_finite;
+#[cfg(any(feature = "image-025", feature = "runtime"))]
+mod orientation;
 #[cfg(feature = "runtime")]
 mod outcome;
 #[cfg(feature = "runtime")]
 mod pages;
 mod part;
+#[cfg(feature = "image-025")]
+mod pixels;
 #[cfg(feature = "runtime")]
 mod record;
 mod resource;
@@ -50,6 +54,8 @@ pub(crate) use document::attachment_uri;
 #[cfg(feature = "cli")]
 pub(crate) use file::read as read_file;
 
+#[cfg(feature = "runtime")]
+pub(crate) use orientation::orientation;
 #[cfg(feature = "runtime")]
 pub(crate) use {
     document::{UNNAMED, data_url, labels_in, name_in},

@@ -160,7 +160,12 @@ impl Inner {
             };
         }
         let request = Request::from_parts(head, Full::new(Bytes::from(message)));
-        Ok(in_order(self.protocol.handle(request).await).await)
+        let response = self.protocol.handle(request).await;
+        if response.status() == StatusCode::FORBIDDEN {
+            let words = "this Host or Origin is not allowed; the server can allow it with `with_allowed_host` or `with_allowed_origin`";
+            return Err((StatusCode::FORBIDDEN, words.to_owned()));
+        }
+        Ok(in_order(response).await)
     }
 }
 

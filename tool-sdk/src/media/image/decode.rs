@@ -12,7 +12,7 @@ use super::encode::Style;
 use super::structure::Structure;
 use super::tiff::Page;
 use super::{bands, colour, layout, reduced, sheet, turn};
-use crate::content::{Image, Target};
+use crate::content::{Image, Target, orientation};
 use crate::media::memory::{Halt, Memory};
 use crate::text::excerpt;
 
@@ -179,14 +179,6 @@ fn decode_smaller(
         ImageFormat::Png if layout.tiles.len() == 1 => bands::shrink(file, layout.size.1),
         _ => None,
     }
-}
-
-fn orientation(decoder: &mut impl ImageDecoder) -> Orientation {
-    // Some writers give WebP the prefix that EXIF has in JPEG, and the decoder then finds no orientation.
-    let exif = decoder.exif_metadata().ok().flatten();
-    exif.and_then(|exif| Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0")?))
-        .or_else(|| decoder.orientation().ok())
-        .unwrap_or(Orientation::NoTransforms)
 }
 
 pub(super) fn explain(error: ImageError) -> String {

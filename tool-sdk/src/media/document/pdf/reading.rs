@@ -75,10 +75,24 @@ pub(super) fn read(
             drawing_bytes: held(census.bytes()) + own_bytes,
         });
     }
+    let is_cut_off = !sniff::has_pdf_ending(data);
+    if is_cut_off {
+        // A page whose content was in the missing part looks blank.
+        for page in &mut pages {
+            if matches!(page.content, PageContent::Blank) {
+                page.content = PageContent::Unreadable("the file is cut off".to_owned());
+            }
+        }
+        if pages.len() == all.len() && !pages.iter().any(Page::can_be_drawn) {
+            return Err("the PDF is cut off, and no page of it is left"
+                .to_owned()
+                .into());
+        }
+    }
     Ok(Reading {
         page_count: all.len(),
         is_encrypted: memchr::memmem::find(data, b"/Encrypt").is_some(),
-        is_cut_off: !sniff::has_pdf_ending(data),
+        is_cut_off,
         pages,
     })
 }
