@@ -10,6 +10,7 @@ mod money;
 mod outside;
 mod pause_properties;
 mod pausing;
+mod resuming;
 mod runs;
 mod search;
 mod telemetry;

@@ -1,12 +1,13 @@
 use serde_json::json;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Decision, ErrorKind, Event, Image, Message, RunContext, Task, Transcript, tool_type,
+    Agent, Audience, Decision, ErrorKind, Event, ForwardPolicy, Image, Limits, Message, Part,
+    Prompt, RunContext, Task, ToolContext, ToolResponse, Transcript, tool_fn, tool_type,
 };
 
 use super::{DEFERS_PAY, Deciding, Log, calling, reloaded};
 use crate::support::pictures::numbered;
-use crate::support::{assert_has, assert_paired, camera, text_in};
+use crate::support::{assert_has, assert_paired, camera, definition, returning, text_in};
 
 #[tool_type]
 #[derive(Debug, PartialEq)]
@@ -81,6 +82,79 @@ async fn any_parameter_type_is_an_answer_streamed_too() {
     let mut stream = agent(json!({"Best": numbered(1).data().id()})).stream_as::<Pick>("Go.");
     while !matches!(stream.next().await.unwrap().unwrap(), Event::Finished(_)) {}
     assert!(matches!(stream.into_value(), Some(Pick::Best(image)) if image == numbered(1)));
+}
+
+fn naming(model: ScriptedModel, n: u32) -> ScriptedModel {
+    model.call("final_answer", json!({"value": numbered(n).data().id()}))
+}
+
+#[tokio::test]
+async fn an_answer_cannot_hand_the_caller_a_file_that_is_withheld_from_it() {
+    let for_model = ToolResponse::from_iter([Part::new(numbered(2), Audience::Model)]);
+    let policy =
+        ForwardPolicy::default().with_caller_filter(|_, result| result.name() != "passport");
+    let model = ScriptedModel::new()
+        .call("shot", json!({"n": 1}))
+        .call("sketch", json!({}))
+        .call("passport", json!({}))
+        .call("recall", json!({"id": numbered(3).data().id()}));
+    let model = [2, 3, 4, 1].into_iter().fold(model, naming);
+    let agent = Agent::builder(model.clone())
+        .tool(camera())
+        .tool(returning("sketch", for_model))
+        .tool(tool_fn(
+            definition("passport"),
+            |_, cx: ToolContext| async move {
+                cx.store(numbered(4).data().clone()).await.unwrap();
+                numbered(3)
+            },
+        ))
+        .policy(policy);
+    let run = agent
+        .build()
+        .unwrap()
+        .run_as::<Image>("Pick one.")
+        .await
+        .unwrap();
+    assert_eq!(run.value(), &numbered(1));
+    assert_paired(run.transcript());
+    let told = text_in(model.requests().last().unwrap().messages());
+    assert_eq!(
+        told.matches("cannot be part of an answer").count(),
+        3,
+        "{told}"
+    );
+}
+
+#[tokio::test]
+async fn an_answer_can_name_a_file_that_was_attached_stored_or_has_left_the_view() {
+    let keeper = tool_fn(definition("keep"), |_, cx: ToolContext| async move {
+        cx.store(numbered(9).data().clone())
+            .await
+            .unwrap()
+            .to_string()
+    });
+    let ids = [8, 9, 1].map(|n| numbered(n).data().id());
+    let model = (1..=4)
+        .fold(ScriptedModel::new(), |model, n| {
+            model.call("shot", json!({"n": n}))
+        })
+        .call("keep", json!({}))
+        .call("recall", json!({"id": ids[1]}))
+        .call("final_answer", json!({"value": ids}));
+    let limits = Limits::default()
+        .with_max_images_in_view(2)
+        .with_images_after_eviction(1);
+    let agent = Agent::builder(model)
+        .tool(camera())
+        .tool(keeper)
+        .limits(limits)
+        .build()
+        .unwrap();
+    let run = agent
+        .run_as::<Vec<Image>>(Prompt::from("Pick.").with(numbered(8)))
+        .await;
+    assert_eq!(run.unwrap().into_value(), [8, 9, 1].map(numbered));
 }
 
 #[tokio::test]

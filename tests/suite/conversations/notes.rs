@@ -36,6 +36,38 @@ async fn a_long_cursor_reaches_the_model_wherever_it_stands_and_a_copied_file_do
     assert_lacks(text, "iVBOR");
 }
 
+#[tokio::test]
+async fn a_structured_value_keeps_to_the_audience_of_the_resource_that_it_may_repeat() {
+    let (runtime, cx) = (stock(), RunContext::default());
+    for (audience, is_for_model) in [("user", false), ("assistant", true)] {
+        for is_edited in [false, true] {
+            let resource = json!({
+                "type": "resource",
+                "resource": {"uri": "notes://pin", "text": "Yours."},
+                "annotations": {"audience": [audience]},
+            });
+            let result = json!({"content": [resource], "structuredContent": {"pin": "8642"}});
+            let mut response: ToolResponse = serde_json::from_value(result).unwrap();
+            if is_edited {
+                response.parts_mut();
+            }
+            let transcript = conversation([response]);
+            let for_model = text_in(view(&runtime, &transcript, native()).await.messages());
+            let results = &transcript[transcript.len() - 1..];
+            let for_caller = runtime
+                .forward(results, Destination::Caller, &cx)
+                .await
+                .unwrap();
+            let for_caller = json!(for_caller.response()).to_string();
+            assert_eq!(
+                (for_model.contains("8642"), for_caller.contains("8642")),
+                (is_for_model, !is_for_model),
+                "{audience} {is_edited}"
+            );
+        }
+    }
+}
+
 struct Rewrite(&'static str, &'static str);
 
 #[async_trait]

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Error, ErrorKind, Model, ModelTurn, Report, Run, RunContext, Task, Transcript};
+use tool_sdk::{
+    Error, ErrorKind, Hook, Model, ModelTurn, Report, RequestInfo, Run, RunContext, Task,
+    Transcript, async_trait,
+};
 
 use crate::support::endpoint::{Endpoint, Limit, each, rule};
 use crate::support::{
@@ -195,4 +198,26 @@ async fn a_loop_of_ones_own_gets_summaries_too() {
         &model.visits()[0].body,
         &format!("Summary {}.", read_by(&summariser).len()),
     );
+}
+
+#[tokio::test]
+async fn a_hook_that_refuses_the_summarisers_request_ends_the_run() {
+    struct OnlySmall;
+
+    #[async_trait]
+    impl Hook for OnlySmall {
+        async fn before_request(&self, request: &RequestInfo<'_>) -> Result<(), Error> {
+            match request.model() {
+                "openai-chat/small" => Ok(()),
+                _ => Err(Error::new(ErrorKind::Quota, "that model is not allowed")),
+            }
+        }
+    }
+
+    let agent = tireless(small(80))
+        .tool(making("read", |n| page(n, 1200)))
+        .summariser(numbered_summaries(ScriptedModel::new()))
+        .hook(OnlySmall);
+    let failed = agent.build().unwrap().run("Go.").await.unwrap_err();
+    assert_has(failed, "that model is not allowed");
 }

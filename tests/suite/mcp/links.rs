@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Adjusted, Agent, Audience, Blob, CallInfo, Content, Error, ForwardPolicy, Hook, Image, Limits,
-    McpClient, McpServer, MemoryStore, Part, Resource, Runtime, Task, ToolContext, ToolResult,
-    Transcript, async_trait, tool,
+    McpClient, McpServer, MemoryStore, Part, Resource, Runtime, Task, Tool, ToolContext,
+    ToolResult, Transcript, async_trait, tool,
 };
 
 use super::sloppy_servers::{is, result, scripted};
@@ -99,6 +99,52 @@ async fn no_link_leads_past_a_hook_or_the_policy() {
             .ask("tools/call", json!({"name": "shoot"}))
             .await;
         assert_eq!(link_in(&answer).is_some(), has_link, "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn no_link_leads_past_the_policy_of_a_served_agent_a_delegate_or_a_searchable_tool() {
+    let named = format!("See {}.", numbered(1).data().id());
+    let store = Arc::new(MemoryStore::default());
+    for (withheld_tool, has_link) in [("another", true), ("shoot", false)] {
+        let policy = ForwardPolicy::default()
+            .with_caller_filter(move |_, result| result.name() != withheld_tool);
+        let agent = || {
+            let model = ScriptedModel::new().call("shoot", json!({})).say(&named);
+            Agent::builder(model)
+                .name("helper")
+                .assets(store.clone())
+                .tool(Shoot)
+                .policy(policy.clone())
+                .build()
+                .unwrap()
+        };
+        let asking = ScriptedModel::new()
+            .call("helper", json!({"message": "Go."}))
+            .say(&named);
+        let lead = Agent::builder(asking)
+            .assets(store.clone())
+            .tool(agent())
+            .build()
+            .unwrap();
+        let tools: Vec<Arc<dyn Tool>> = vec![Arc::new(Shoot)];
+        let searchable = Runtime::builder()
+            .searchable_tools(tools)
+            .policy(policy.clone());
+        let message = json!({"name": "send_message", "arguments": {"message": "Go."}});
+        let cases = [
+            (agent().to_runtime(), message.clone()),
+            (lead.to_runtime(), message),
+            (
+                searchable.build(),
+                json!({"name": "call_tool", "arguments": {"name": "shoot", "arguments": {}}}),
+            ),
+        ];
+        for (runtime, call) in cases {
+            let mut client = Raw::open(McpServer::new(runtime.unwrap()), "2025-11-25").await;
+            let answer = client.ask("tools/call", call).await;
+            assert_eq!(link_in(&answer).is_some(), has_link, "{answer}");
+        }
     }
 }
 

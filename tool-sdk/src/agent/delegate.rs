@@ -11,7 +11,7 @@ use crate::content::{
     Audience, Audio, Blob, IdPrefix, Image, Kind, Outcome, Part, Resource, ToolError, ToolResponse,
     attachment_uri, labels_in,
 };
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::runtime::{Delivery, Runtime};
 use crate::schema::{FileKind, ToolDefinition, legal_name};
 use crate::text::excerpt;
@@ -41,7 +41,13 @@ impl Agent {
             transcript: Transcript::default(),
             cx,
         };
-        let task = match cx.call().and_then(ToolCall::resumption) {
+        // A tool pauses only in its first call of an agent, so any later one is new.
+        let is_first = cx.record().count_agent_call() == 1;
+        let resumption = cx
+            .call()
+            .and_then(ToolCall::resumption)
+            .filter(|_| is_first);
+        let task = match resumption {
             Some(Resumption {
                 paused,
                 step: Step::PassDown(decisions),
@@ -60,6 +66,14 @@ impl Agent {
             }
         };
         let outcome = Box::pin(self.run(task.with_context(&cx.child_run()))).await;
+        // Pending calls would make this failure look like a pause, and hide its cause.
+        let can_go_on = |kind: ErrorKind| matches!(kind, ErrorKind::Paused | ErrorKind::Cancelled);
+        if outcome
+            .as_ref()
+            .is_err_and(|failed| !can_go_on(failed.kind()))
+        {
+            hand_up.transcript.abandon_pending();
+        }
         let run = outcome.as_ref().unwrap_or_else(|failed| failed.run());
         let mut response = run.response().clone();
         let most = self.0.limits.max_result_images();

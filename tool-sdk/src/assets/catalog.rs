@@ -89,6 +89,11 @@ impl Catalog {
         state.listings = listings;
     }
 
+    /// The conversation as it was last forwarded to the model.
+    pub(crate) fn conversation(&self) -> Vec<Message> {
+        lock(&self.0).conversation.clone()
+    }
+
     /// Forgets what was stored, if that was in another store.
     pub(crate) fn turn_to(&self, store: &Arc<dyn AssetStore>) {
         let state = &mut *lock(&self.0);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use super::part::own_parts;
-use super::{Audio, Document, Image, Part};
+use super::{Audience, Audio, Content, Document, Image, Part};
 use crate::text::without_files;
 
 /// What a tool returns: text, images and other parts, in order.
@@ -63,7 +63,7 @@ impl ToolResponse {
         // What was made of the parts would keep what a redaction removes.
         self.parts.truncate(self.parts().len());
         // So would the value. Where it is all there is, it lives on as text.
-        self.parts.extend(self.structured_as_text().map(Part::from));
+        self.parts.extend(self.structured_as_part());
         self.structured = None;
         &mut self.parts
     }
@@ -98,25 +98,45 @@ impl ToolResponse {
         self.structured.as_ref()
     }
 
-    /// The structured value, where there is no text.
-    fn structured_as_text(&self) -> Option<String> {
-        self.texts()
-            .is_empty()
-            .then(|| self.structured_text())
-            .flatten()
+    /// The structured value, where there is no text. It may repeat a text resource or a link, so it goes only where those all go.
+    fn structured_as_part(&self) -> Option<Part> {
+        if !self.texts().is_empty() {
+            return None;
+        }
+        let has_words_for = |audience: Audience| {
+            self.parts().iter().any(|part| {
+                part.audience() == audience
+                    && matches!(part.content(), Content::Resource(resource) if resource.data().is_none())
+            })
+        };
+        let audience = match (
+            has_words_for(Audience::Model),
+            has_words_for(Audience::Caller),
+        ) {
+            (false, false) => Audience::Both,
+            (true, false) => Audience::Model,
+            (false, true) => Audience::Caller,
+            (true, true) => return None,
+        };
+        Some(Part::new(self.structured_text()?, audience))
     }
 
     /// The structured value, unless the text already holds it or it could give away what is for the caller only.
     #[cfg(feature = "runtime")]
     pub(crate) fn structured_for_model(&self) -> Option<String> {
         let (value, texts) = (self.structured()?, self.texts());
+        if texts.is_empty() {
+            let part = self
+                .structured_as_part()
+                .filter(|part| part.audience() != Audience::Caller)?;
+            return part.text().map(str::to_owned);
+        }
         let has_secret = || {
             self.parts()
                 .iter()
-                .any(|part| part.audience() == super::Audience::Caller)
+                .any(|part| part.audience() == Audience::Caller)
         };
-        let is_needed =
-            texts.is_empty() || !(has_secret() || super::structured::is_held_by(value, &texts));
+        let is_needed = !(has_secret() || super::structured::is_held_by(value, &texts));
         is_needed.then(|| self.structured_text()).flatten()
     }
 

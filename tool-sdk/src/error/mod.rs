@@ -195,6 +195,10 @@ impl Error {
         self
     }
 
+    pub(crate) fn is_final(&self) -> bool {
+        self.0.is_final
+    }
+
     /// Whether another model might well answer the same request.
     pub(crate) fn is_outage(&self) -> bool {
         use ErrorKind::{Connection, Overloaded, Quota, RateLimit, Timeout};

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +13,7 @@ use super::outcomes::Outcomes;
 use super::spending::Spending;
 #[cfg(feature = "agent")]
 use super::{Activity, Watcher};
-use super::{Brief, Hook, Hooks, Progress};
+use super::{Brief, Hook, Hooks, Limits, Progress};
 use crate::assets::Catalog;
 use crate::content::{Image, RunId, Target};
 use crate::error::Error;
@@ -47,7 +48,7 @@ pub struct RunContext {
 type ProgressListener = Arc<dyn Fn(&Progress) + Send + Sync>;
 
 type ToolFilter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
-/// Whether a runtime's policy lets its caller see a preview from this call.
+/// Whether a runtime's policy lets its caller see an image that this call has previewed or stored.
 pub(crate) type PreviewGate = Arc<dyn Fn(&Image, &ToolCall) -> bool + Send + Sync>;
 
 /// What a run passes down to the runs that it delegates to.
@@ -87,6 +88,8 @@ struct State {
     catalog: Catalog,
     in_view: Mutex<InView>,
     outcomes: Outcomes,
+    /// That of the runtime that made the last view; `None` before the first.
+    hook_timeout: Mutex<Option<Duration>>,
 }
 
 /// What tools may know of the view that the model's calls answer.
@@ -214,9 +217,14 @@ impl RunContext {
         self
     }
 
-    pub(crate) fn report(&self, mut progress: Progress) {
+    /// Whether every delegation above this run would pass `image` up.
+    pub(crate) fn lets_callers_see(&self, image: &Image) -> bool {
         let gates = &self.inherited.preview_gates;
-        progress.keep_preview_if(|image| gates.iter().all(|(gate, call)| gate(image, call)));
+        gates.iter().all(|(gate, call)| gate(image, call))
+    }
+
+    pub(crate) fn report(&self, mut progress: Progress) {
+        progress.keep_preview_if(|image| self.lets_callers_see(image));
         for listener in &self.inherited.progress_listeners {
             listener(&progress);
         }
@@ -258,6 +266,16 @@ impl RunContext {
 
     pub(crate) fn spending(&self) -> &Spending {
         &self.state.spending
+    }
+
+    /// Takes on a runtime's limits for requests, which a loop of the host's own has nowhere else.
+    pub(crate) fn limit_requests(&self, limits: &Limits) {
+        self.spending().limit(limits.max_total_tokens());
+        *lock(&self.state.hook_timeout) = Some(limits.hook_timeout());
+    }
+
+    pub(crate) fn hook_timeout(&self) -> Duration {
+        lock(&self.state.hook_timeout).unwrap_or_else(|| Limits::default().hook_timeout())
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

@@ -47,6 +47,8 @@ pub trait Hook: Send + Sync {
     }
 
     /// Runs before each request to a model, including a summary and the smaller retry of a rejected request. An error ends the run.
+    ///
+    /// A [`Describer`](crate::Describer) is like a delegate: only a hook on the context sees its requests, and an error then makes the file a note.
     async fn before_request(&self, _request: &RequestInfo<'_>) -> Result<(), Error> {
         Ok(())
     }

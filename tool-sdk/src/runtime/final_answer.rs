@@ -12,15 +12,15 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Destination, Forwarded, Runtime, ToolRuntime};
-use crate::content::ToolError;
+use super::{Destination, Forwarded, Runtime, ToolRuntime, answer_files};
+use crate::content::{IdPrefix, ToolError};
 use crate::error::Error;
 use crate::private::{parameters_of, parse};
 use crate::run::RunContext;
 use crate::schema::{self, ToolDefinition};
 use crate::sync::lock;
 use crate::tool::tool_fn;
-use crate::transcript::{Message, ToolCall, ToolResult};
+use crate::transcript::{CallStatus, Message, ToolCall, ToolResult};
 
 const NAME: &str = "final_answer";
 const DESCRIPTION: &str = "Gives your final answer, and ends the task. Call it once, after all other work. An answer in words is not read.";
@@ -35,7 +35,8 @@ struct Wrapped<T> {
 /// type than a struct is its one parameter, `value`.
 ///
 /// `Agent::run_as` is built on it. In a loop of your own, use it in the place of the runtime, and
-/// stop once [`take`](Self::take) gives a value. Hooks and filters do not see that tool.
+/// stop once [`take`](Self::take) gives a value. Hooks and tool filters do not see that tool.
+/// An answer that names a file is taken only if the caller may have that file.
 pub struct FinalAnswer<'a, T> {
     inner: &'a dyn ToolRuntime,
     definition: Mutex<ToolDefinition>,
@@ -74,6 +75,26 @@ impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
     /// The tool's name. It has an underscore added if a tool of `inner` has taken the usual one.
     pub fn name(&self) -> String {
         lock(&self.definition).name().to_owned()
+    }
+
+    async fn answer(&self, call: &ToolCall, cx: &RunContext) -> ToolResult {
+        let definition = lock(&self.definition).clone();
+        if let Some(id) = answer_files::first_withheld(call, &definition, self.inner, cx).await {
+            let message = format!(
+                "The file {} cannot be part of an answer, as the caller may not have it or it is no longer kept. Answer again without it.",
+                IdPrefix::short(id)
+            );
+            return ToolResult::failure(call, CallStatus::InvalidArguments, message.into());
+        }
+        let Ok(runtime) = self.own_runtime(cx) else {
+            return ToolResult::interrupted(call);
+        };
+        let mut results = runtime
+            .gather(std::slice::from_ref(call), &cx.unguarded())
+            .await;
+        results
+            .pop()
+            .unwrap_or_else(|| ToolResult::interrupted(call))
     }
 
     /// A runtime for our tool alone. It has the conversation's store, as an answer may name a file.
@@ -120,9 +141,12 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAns
 
     async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
         let name = self.name();
-        let (answers, others): (Vec<ToolCall>, Vec<ToolCall>) =
-            calls.iter().cloned().partition(|call| call.name() == name);
-        if answers.is_empty() {
+        let others: Vec<ToolCall> = calls
+            .iter()
+            .filter(|call| call.name() != name)
+            .cloned()
+            .collect();
+        if others.len() == calls.len() {
             return self.inner.gather(calls, cx).await;
         }
         let mut of_others = if others.is_empty() {
@@ -131,21 +155,17 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAns
             self.inner.gather(&others, cx).await
         }
         .into_iter();
-        let mut of_answers = match self.own_runtime(cx) {
-            Ok(runtime) => runtime.gather(&answers, &cx.unguarded()).await.into_iter(),
-            Err(_) => Vec::new().into_iter(),
-        };
-        let result = |call: &ToolCall| {
-            let results = if call.name() == name {
-                &mut of_answers
+        let mut results = Vec::new();
+        for call in calls {
+            results.push(if call.name() == name {
+                self.answer(call, cx).await
             } else {
-                &mut of_others
-            };
-            results
-                .next()
-                .unwrap_or_else(|| ToolResult::interrupted(call))
-        };
-        calls.iter().map(result).collect()
+                of_others
+                    .next()
+                    .unwrap_or_else(|| ToolResult::interrupted(call))
+            });
+        }
+        results
     }
 
     async fn forward(

@@ -1,5 +1,6 @@
 //! Gathers results, and forwards them.
 
+mod answer_files;
 mod builtin;
 mod converter;
 mod final_answer;

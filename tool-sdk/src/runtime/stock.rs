@@ -250,7 +250,7 @@ impl ToolRuntime for Runtime {
         let settings = &self.0.settings;
         Ok(match to {
             Destination::Model(capabilities) => {
-                cx.spending().limit(settings.limits.max_total_tokens());
+                cx.limit_requests(&settings.limits);
                 let offer = match cx.brief() {
                     Some(brief) => Offer {
                         preamble: brief.preamble,

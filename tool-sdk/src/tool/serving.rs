@@ -8,12 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::ToolContext;
 use crate::assets::{Asset, AssetStore, Held, MemoryStore, StoreAccess};
-use crate::content::{AssetId, Blob, Part, ToolError};
+use crate::content::{AssetId, Blob, Image, Part, ToolError};
 use crate::error::{Error, ErrorKind};
 use crate::media::image::SentImage;
 use crate::run::{Limits, PreviewGate, Progress, RunContext};
 use crate::sync::{blocking, in_pool, lock};
-use crate::transcript::{ToolCall, Transcript};
+use crate::transcript::{StoredAssets, ToolCall, Transcript};
 
 #[derive(Default)]
 pub(super) struct Serving {
@@ -31,8 +31,10 @@ pub(super) struct Serving {
 /// What a call leaves for its result besides the response.
 #[derive(Default)]
 pub(crate) struct CallRecord {
-    pub assets: Vec<AssetId>,
+    pub assets: StoredAssets,
     pub delegated: Option<Transcript>,
+    /// How often the tool has called an agent as a tool. `delegated` is that of the last to end.
+    pub agent_calls: usize,
     pub has_child_run: bool,
     pub phase: Phase,
 }
@@ -60,6 +62,13 @@ impl CallRecord {
         matches!(self.phase, Phase::Called | Phase::Running)
     }
 
+    /// Gives the number of this one, from 1.
+    #[cfg(feature = "agent")]
+    pub(crate) fn count_agent_call(&mut self) -> usize {
+        self.agent_calls += 1;
+        self.agent_calls
+    }
+
     fn advance(&mut self, from: Phase, to: Phase) {
         if self.phase == from {
             self.phase = to;
@@ -85,10 +94,13 @@ impl Serving {
     }
 
     pub(super) fn report(&self, mut progress: Progress) {
-        if let Some((gate, call)) = self.preview_gate.as_ref().zip(self.call.as_ref()) {
-            progress.keep_preview_if(|image| gate(image, call));
-        }
+        progress.keep_preview_if(|image| self.lets_caller_see(image));
         self.run.report(progress.of_call(self.call_id()));
+    }
+
+    fn lets_caller_see(&self, image: &Image) -> bool {
+        let gated = self.preview_gate.as_ref().zip(self.call.as_ref());
+        gated.is_none_or(|(gate, call)| gate(image, call))
     }
 
     fn cancellation(&self) -> &CancellationToken {
@@ -199,8 +211,20 @@ impl ToolContext {
         let asset = blocking(move || Asset::new(data)).await;
         store.put(&asset).await?;
         self.0.run.catalog().allow(asset.id());
-        self.record().assets.push(asset.id());
+        self.record().assets.ids.push(asset.id());
+        if self.is_withheld_on_the_way_up(asset.data()) {
+            self.record().assets.withheld.push(asset.id());
+        }
         Ok(asset.id())
+    }
+
+    /// An MCP server links to what the tools of its agents have stored, and cannot ask those agents' policies itself.
+    fn is_withheld_on_the_way_up(&self, data: &Blob) -> bool {
+        let is_inside_an_agent = self.0.run.depth() > 0;
+        is_inside_an_agent
+            && Image::from_bytes(data.clone()).is_ok_and(|image| {
+                !(self.0.lets_caller_see(&image) && self.0.run.lets_callers_see(&image))
+            })
     }
 
     /// The bytes that [`store`](Self::store) has put under `id` in this conversation, or those of

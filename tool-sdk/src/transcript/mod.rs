@@ -36,4 +36,5 @@ pub(crate) use pause::{Awaits, Pause, Resumption, Step};
 pub use piece::ReplyPiece;
 pub(crate) use readout::read_out;
 pub(crate) use reply::{Item, Piece};
+pub(crate) use result::StoredAssets;
 pub use usage::Usage;

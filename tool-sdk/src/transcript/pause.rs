@@ -157,10 +157,11 @@ impl Transcript {
         &self,
         decisions: Vec<(String, Decision)>,
     ) -> Result<Vec<ToolCall>, Error> {
-        if decisions.is_empty() {
+        let pending = self.pending_calls();
+        // Calls that only await their turn, as after a cancellation, need no decision.
+        if decisions.is_empty() && !pending.is_empty() {
             return Ok(Vec::new());
         }
-        let pending = self.pending_calls();
         if let Some((id, _)) = decisions
             .iter()
             .find(|(id, _)| !pending.iter().any(|call| call.id() == id))
@@ -179,9 +180,16 @@ impl Transcript {
                 ))
             };
             let passed: Vec<(String, Decision)> = decisions.iter().filter_map(below).collect();
+            let needs_no_decision = || {
+                result
+                    .delegated()
+                    .is_some_and(|below| below.pending_calls().is_empty())
+            };
             let step = match pause.awaits {
                 Awaits::Turn => Step::Start,
-                Awaits::Delegate if !passed.is_empty() => Step::PassDown(passed),
+                Awaits::Delegate if !passed.is_empty() || needs_no_decision() => {
+                    Step::PassDown(passed)
+                }
                 Awaits::Delegate | Awaits::Decision => {
                     Step::Decided(decisions.get(&id).cloned().unwrap_or(Decision::Defer))
                 }
@@ -222,7 +230,7 @@ impl Transcript {
     }
 
     /// Answers each pending call as not run.
-    pub(super) fn abandon_pending(&mut self) {
+    pub(crate) fn abandon_pending(&mut self) {
         let Some(Message::Results(batch)) = self.messages.last_mut() else {
             return;
         };

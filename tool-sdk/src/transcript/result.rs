@@ -22,12 +22,21 @@ pub(super) struct Fields {
     pub status: CallStatus,
     pub response: ToolResponse,
     pub duration: Duration,
-    pub assets: Vec<AssetId>,
+    pub assets: StoredAssets,
     pub delegated: Option<Arc<Transcript>>,
     pub error: Option<Arc<ToolError>>,
     pub text: TextRecord,
     /// Set exactly if the status is `Pending`.
     pub pause: Option<Pause>,
+}
+
+/// What a tool has put in the asset store.
+#[derive(Clone, Default)]
+pub(crate) struct StoredAssets {
+    pub ids: Vec<AssetId>,
+    /// Those that an agent on the way up withholds from its caller. They are not saved, as only an
+    /// MCP server reads them, and that keeps no conversation.
+    pub withheld: Vec<AssetId>,
 }
 
 /// How a call ended.
@@ -91,7 +100,7 @@ impl ToolResult {
             status,
             response,
             duration: Duration::ZERO,
-            assets: Vec::new(),
+            assets: StoredAssets::default(),
             delegated: None,
             error: None,
             text: TextRecord::default(),
@@ -163,7 +172,7 @@ impl ToolResult {
         };
         let mut result = self.with_response(response);
         let fields = result.fields();
-        fields.assets.clear();
+        fields.assets = StoredAssets::default();
         fields.delegated = None;
         result
     }
@@ -221,6 +230,10 @@ impl ToolResult {
 
     /// What the tool put in the asset store.
     pub(crate) fn assets(&self) -> &[AssetId] {
+        &self.0.assets.ids
+    }
+
+    pub(crate) fn stored_assets(&self) -> &StoredAssets {
         &self.0.assets
     }
 
@@ -228,7 +241,7 @@ impl ToolResult {
         &mut self,
         call: &ToolCall,
         duration: Duration,
-        assets: Vec<AssetId>,
+        assets: StoredAssets,
         delegated: Option<Transcript>,
     ) {
         let fields = self.fields();

@@ -103,7 +103,7 @@ impl<'a> Exchange<'a> {
     pub(super) async fn prepare(&mut self, terms: Terms) -> Result<Attempt, Error> {
         let mut view = self.forward(self.transcript, &terms).await?;
         for _ in 0..SUMMARIES_PER_REQUEST {
-            if !self.summarise(&view).await {
+            if !self.summarise(&view).await? {
                 break;
             }
             view = self.forward(self.transcript, &terms).await?;
@@ -151,25 +151,26 @@ impl<'a> Exchange<'a> {
             .await
     }
 
-    /// Says whether there is a new summary. A summariser that fails does not end the run.
-    async fn summarise(&mut self, view: &Forwarded) -> bool {
+    /// Says whether there is a new summary. A summariser that fails does not end the run, but a hook's error does.
+    async fn summarise(&mut self, view: &Forwarded) -> Result<bool, Error> {
         let Some((summariser, leaving)) = self.turn.summariser.zip(view.unsummarised()) else {
-            return false;
+            return Ok(false);
         };
         if !view.can_mark_start_in(self.transcript) {
             tracing::warn!(
                 "a wrapping runtime has rebuilt the messages, so a summary could not be kept and none is made"
             );
-            return false;
+            return Ok(false);
         }
         match summary::write(self.turn, summariser, leaving, self.transcript, self.cx).await {
             Ok(summary) => self.summary = Some(summary),
+            Err(error) if error.is_final() => return Err(error),
             Err(error) => {
                 tracing::warn!(%error, "the summariser failed, so messages leave the view without a summary for now");
                 self.has_summariser_failed = true;
             }
         }
-        !self.has_summariser_failed
+        Ok(!self.has_summariser_failed)
     }
 
     /// Notes in the transcript what `attempt` sends.

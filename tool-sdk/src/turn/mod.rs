@@ -18,9 +18,9 @@ use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, Model};
-use crate::run::{Hooks, Limits, RunContext};
+use crate::run::{Hooks, RunContext};
 use crate::runtime::{Delivery, ToolRuntime};
-use crate::transcript::{Decision, Reply, ToolCall, Transcript};
+use crate::transcript::{Decision, Message, Reply, ToolCall, Transcript};
 use exchange::{Answer, Exchange};
 use slips::Slips;
 
@@ -57,7 +57,8 @@ pub struct ModelTurn<'a> {
     /// In the order that they are tried in.
     fallbacks: VecDeque<&'a dyn Model>,
     hooks: Hooks,
-    hook_timeout: Duration,
+    /// An agent's own. Any other turn has its runtime's.
+    hook_timeout: Option<Duration>,
     runtime: &'a dyn ToolRuntime,
     instructions: String,
     summariser: Option<&'a dyn Model>,
@@ -74,7 +75,7 @@ impl<'a> ModelTurn<'a> {
             model,
             fallbacks: VecDeque::new(),
             hooks: Hooks::default(),
-            hook_timeout: Limits::default().hook_timeout(),
+            hook_timeout: None,
             runtime,
             instructions: String::new(),
             summariser: None,
@@ -110,9 +111,13 @@ impl<'a> ModelTurn<'a> {
     pub(crate) fn with_hooks(self, hooks: Hooks, hook_timeout: Duration) -> Self {
         Self {
             hooks,
-            hook_timeout,
+            hook_timeout: Some(hook_timeout),
             ..self
         }
+    }
+
+    fn hook_timeout(&self, cx: &RunContext) -> Duration {
+        self.hook_timeout.unwrap_or_else(|| cx.hook_timeout())
     }
 
     /// Makes the requests streamed ones. `listener` hears each piece of a reply as it arrives.
@@ -220,13 +225,29 @@ impl<'a> ModelTurn<'a> {
         transcript: &mut Transcript,
         cx: &RunContext,
     ) -> Result<(), Error> {
+        let turn = self.of_last_reply(transcript);
         let recalling = async {
-            Exchange::open(self, transcript, cx)
+            Exchange::open(&turn, transcript, cx)
                 .await?
                 .view_before_last_reply()
                 .await
         };
         cx.unless_cancelled(Box::pin(recalling)).await
+    }
+
+    /// The same turn for the model that gave the last reply, which may have been a fallback.
+    fn of_last_reply(&self, transcript: &Transcript) -> Self {
+        let author = transcript.iter().rev().find_map(|message| match message {
+            Message::Assistant(reply) => Some(reply.model()),
+            Message::User(_) | Message::Results(_) => None,
+        });
+        let mut models = std::iter::once(self.model).chain(self.fallbacks.iter().copied());
+        let model = models.find(|model| Some(model.name()) == author);
+        Self {
+            summariser: self.summariser,
+            ..Self::new(model.unwrap_or(self.model), self.runtime)
+                .with_instructions(&self.instructions)
+        }
     }
 
     /// What the model had of each file and long text in the last turn, and why.
@@ -257,6 +278,10 @@ impl<'a> ModelTurn<'a> {
 
 fn paused(transcript: &Transcript) -> Error {
     let pending = transcript.pending_calls();
+    if pending.is_empty() {
+        let message = "the run was stopped while calls waited for their turn; resume its transcript with no decision";
+        return Error::new(ErrorKind::Paused, message);
+    }
     let names: Vec<&str> = pending.iter().take(10).map(ToolCall::name).collect();
     let message = format!(
         "the run is paused until a call of `{}` is approved; resume its transcript with a decision for each of its `pending_calls`",

@@ -60,7 +60,7 @@ impl ModelTurn<'_> {
         hook: impl Future<Output = Result<(), Error>>,
         cx: &RunContext,
     ) -> Result<(), Error> {
-        let outcome = bounded(method, hook, self.hook_timeout, &Grace::default(), cx).await;
+        let outcome = bounded(method, hook, self.hook_timeout(cx), &Grace::default(), cx).await;
         outcome
             .and_then(|outcome| outcome)
             .map_err(Error::into_final)

@@ -29,7 +29,7 @@ pub(super) fn write<'a>(
     Box::pin(async move {
         let runtime = Runtime::builder().build()?;
         let mut turn = ModelTurn::new(summariser, &runtime)
-            .with_hooks(above.hooks.clone(), above.hook_timeout)
+            .with_hooks(above.hooks.clone(), above.hook_timeout(cx))
             .with_instructions(instructions(leaving.max_bytes / BYTES_PER_WORD));
         // The run's own context has to keep describing the run's own view.
         let cx = cx.fork();

@@ -88,6 +88,8 @@ impl ServerHandler for Handler {
 
         let is_error = result.is_error();
         let stored = stored_in(&result);
+        // The policy has to see the real tool, which `call_tool` hides.
+        let answered = ToolCall::new(call.id(), result.name(), "");
         let forwarded = self.to_caller(vec![result], &cx).await?;
         telemetry::count_drops(&self.name, "mcp", &forwarded);
         let definition = definitions
@@ -95,7 +97,7 @@ impl ServerHandler for Handler {
             .find(|definition| definition.name() == call.name());
         let links = Links::new(&user, &cx);
         let offers = self
-            .offer_stored(stored, forwarded.response(), &call, &links, &cx)
+            .offer_stored(stored, forwarded.response(), &answered, &links, &cx)
             .await?;
         let mut result: CallToolResult = convert(
             outgoing::result(forwarded.response(), offers, is_error, definition, &links).await,
@@ -239,9 +241,11 @@ impl Handler {
     }
 }
 
-/// What the tool has put in the store, or the tools of the agent that it is.
+/// What the tool has put in the store, or the tools of the agent that it is, without what an agent withholds.
 fn stored_in(result: &ToolResult) -> Vec<AssetId> {
+    let withheld: HashSet<&AssetId> = result.stored_assets().withheld.iter().collect();
     let mut stored = result.assets().to_vec();
+    stored.retain(|id| !withheld.contains(id));
     for message in result
         .delegated()
         .iter()

@@ -18,6 +18,8 @@ use crate::transcript::{Awaits, CallStatus, Decision, Pause, Step, ToolResult, T
 /// The result of a call that ends before its tool is called.
 type Early = ToolResult;
 
+const CANNOT_PAUSE: &str = "An agent's call needs approval, and was not run. A tool that asks agents more than once cannot be paused, so the host has to give each agent a tool of its own.";
+
 impl Call<'_> {
     /// Leaves in `kept` the arguments that the hooks are to see afterwards.
     pub(super) async fn attempt(&self, kept: &mut Value) -> ToolResult {
@@ -42,21 +44,45 @@ impl Call<'_> {
                 .delegated
                 .as_ref()
                 .is_some_and(Transcript::is_paused);
-        let mut result = self.result_of(returned);
+        let result = self.result_of(returned);
         if has_paused {
-            let arguments = if self.has_hooks() {
-                kept.to_string()
-            } else {
-                self.call.arguments().to_owned()
-            };
-            let so_far = result.response().parts().get(1..).unwrap_or_default();
-            result = ToolResult::pending(
-                self.call,
-                Pause::of(self.call, arguments, Awaits::Delegate),
-                so_far,
-            );
+            return Box::pin(self.pause_with_delegate(&result, kept)).await;
         }
         result
+    }
+
+    /// `stopped` is the tool's error, followed by what its delegate has made so far.
+    async fn pause_with_delegate(&self, stopped: &ToolResult, kept: &Value) -> ToolResult {
+        let so_far = stopped.response().parts().get(1..).unwrap_or_default();
+        // Resuming calls the tool again from its start, and the other agents' work with it.
+        if self.cx.record().agent_calls > 1 {
+            if let Some(delegated) = &mut self.cx.record().delegated {
+                delegated.abandon_pending();
+                delegated.release_media();
+            }
+            tracing::warn!(tool = self.call.name(), "{CANNOT_PAUSE}");
+            let error = ToolError::from(CANNOT_PAUSE)
+                .with_response(so_far.iter().cloned().collect::<ToolResponse>());
+            return ToolResult::failure(self.call, CallStatus::Failed, error);
+        }
+        let arguments = if self.has_hooks() {
+            self.to_keep(kept).await
+        } else {
+            self.call.arguments().to_owned()
+        };
+        ToolResult::pending(
+            self.call,
+            Pause::of(self.call, arguments, Awaits::Delegate),
+            so_far,
+        )
+    }
+
+    /// The arguments for a pause. A file that came as content is nowhere else, so its id would not do.
+    async fn to_keep(&self, arguments: &Value) -> String {
+        match self.given_files.get() {
+            Some(files) => files.clone().fill_in(arguments.clone()).await.to_string(),
+            None => arguments.to_string(),
+        }
     }
 
     fn result_of(&self, returned: Result<ToolResponse, ToolError>) -> ToolResult {
@@ -101,7 +127,8 @@ impl Call<'_> {
             arguments = Box::pin(files.take_in(arguments))
                 .await
                 .map_err(|problems| self.invalid(&problems))?;
-            if files.came_as_content {
+            if let Some(given) = files.given() {
+                self.given_files.get_or_init(|| Box::new(given));
                 self.show_as(&arguments);
             }
         }
@@ -125,7 +152,7 @@ impl Call<'_> {
                     .await
                     .map_err(|problems| self.changed_badly(&problems))?;
             }
-            arguments = Box::pin(files.fill_in(arguments)).await;
+            arguments = Box::pin(files.into_contents().fill_in(arguments)).await;
         }
         Ok((entry, arguments))
     }
@@ -153,7 +180,7 @@ impl Call<'_> {
             }
         }
         if is_deferred {
-            let pause = Pause::of(self.call, arguments.to_string(), Awaits::Decision);
+            let pause = Pause::of(self.call, self.to_keep(arguments).await, Awaits::Decision);
             return Err(ToolResult::pending(self.call, pause, &[]));
         }
         Ok(())

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tracing::{Instrument, field};
 
 use super::Batch;
+use super::files::Contents;
 use crate::content::ToolError;
 use crate::run::Hook;
 use crate::runtime::registry::Entry;
@@ -28,6 +29,8 @@ pub(super) struct Call<'a> {
     pub cx: ToolContext,
     /// The call with ids in the place of the files that it held.
     without_content: OnceLock<ToolCall>,
+    /// Those files.
+    pub given_files: OnceLock<Box<Contents>>,
     started: Instant,
     stage: Stage,
 }
@@ -89,6 +92,7 @@ impl<'a> Call<'a> {
                 is_costly,
             ),
             without_content: OnceLock::new(),
+            given_files: OnceLock::new(),
             started: Instant::now(),
             stage: Stage::Attempting,
         }

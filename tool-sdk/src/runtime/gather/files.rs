@@ -17,7 +17,7 @@ use crate::text::{Size, excerpt};
 use crate::tool::ToolContext;
 
 /// An id is a few bytes, and stands for megabytes.
-const MOST_FILES: usize = 256;
+pub(in crate::runtime) const MOST_FILES: usize = 256;
 const MOST_PROBLEMS: usize = 10;
 
 #[derive(Clone)]
@@ -49,8 +49,15 @@ pub(super) struct Files<'a> {
     settings: &'a Settings,
     cx: &'a ToolContext,
     by_id: HashMap<IdPrefix, File>,
-    /// Whether the call's own text holds a file.
-    pub came_as_content: bool,
+    /// Those of them that the call's own text holds.
+    given: HashMap<IdPrefix, File>,
+}
+
+/// Files to put in the place of their ids.
+#[derive(Clone)]
+pub(super) struct Contents {
+    checker: Arc<Checker>,
+    by_id: HashMap<IdPrefix, File>,
 }
 
 impl<'a> Files<'a> {
@@ -60,7 +67,7 @@ impl<'a> Files<'a> {
             settings,
             cx,
             by_id: HashMap::new(),
-            came_as_content: false,
+            given: HashMap::new(),
         }
     }
 
@@ -74,13 +81,11 @@ impl<'a> Files<'a> {
                 "They name over {MOST_FILES} files. Send fewer in one call."
             ));
         }
-        self.came_as_content |= !found.given.is_empty();
-        self.by_id.extend(
-            found
-                .given
-                .into_iter()
-                .map(|file| (IdPrefix::whole(file.data.id()), file)),
-        );
+        for file in found.given {
+            let id = IdPrefix::whole(file.data.id());
+            self.given.insert(id, file.clone());
+            self.by_id.insert(id, file);
+        }
         if found.mentions.is_empty() {
             return Ok(arguments);
         }
@@ -160,9 +165,25 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// Puts each file's content in the place of its id.
+    /// The files that came as content, if there are any.
+    pub(super) fn given(&self) -> Option<Contents> {
+        (!self.given.is_empty()).then(|| Contents {
+            checker: self.checker.clone(),
+            by_id: self.given.clone(),
+        })
+    }
+
+    pub(super) fn into_contents(self) -> Contents {
+        Contents {
+            checker: self.checker,
+            by_id: self.by_id,
+        }
+    }
+}
+
+impl Contents {
     pub(super) async fn fill_in(self, mut arguments: Value) -> Value {
-        let Self { checker, by_id, .. } = self;
+        let Self { checker, by_id } = self;
         let fill = move || {
             checker.for_each_file(&mut arguments, |place| {
                 let Some(file) = IdPrefix::parse(place.text).and_then(|id| by_id.get(&id)) else {

@@ -15,6 +15,8 @@ use crate::run::{PreviewGate, RunContext};
 use crate::sync::{Grace, blocking};
 use crate::transcript::{Awaits, CallStatus, Pause, ToolCall, ToolResult};
 
+pub(super) use files::MOST_FILES;
+
 /// What the calls of one `gather` share.
 struct Batch<'a> {
     settings: &'a Settings,

@@ -6,7 +6,7 @@ use super::call::Call;
 use crate::content::ToolError;
 use crate::run::CallInfo;
 use crate::sync::{Grace, Interruption};
-use crate::transcript::{CallStatus, ToolResult};
+use crate::transcript::{CallStatus, StoredAssets, ToolResult};
 
 impl Call<'_> {
     pub(super) async fn review(&self, original: ToolResult, arguments: &Value) -> ToolResult {
@@ -33,7 +33,7 @@ impl Call<'_> {
         result.finish(
             self.call,
             original.duration(),
-            original.assets().to_vec(),
+            original.stored_assets().clone(),
             result.delegated().cloned(),
         );
         result
@@ -58,7 +58,12 @@ impl Call<'_> {
                 }
                 tracing::error!(?error, "a hook panicked");
                 let mut result = ToolResult::failure(self.call, CallStatus::Panicked, error);
-                result.finish(self.call, original.duration(), Vec::new(), None);
+                result.finish(
+                    self.call,
+                    original.duration(),
+                    StoredAssets::default(),
+                    None,
+                );
                 result
             }
         }

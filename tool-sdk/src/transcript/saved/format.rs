@@ -111,6 +111,9 @@ pub(super) struct ToolResult {
 pub(super) struct Pause {
     pub arguments: String,
     pub awaits: Awaits,
+    /// What the paused delegate has learned, by the model's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub learned: BTreeMap<String, Learned>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_off: bool,
 }

@@ -69,7 +69,14 @@ impl Reader {
             ToolResult::from_status(&call, saved.status, response.with_structured(structured));
         let fields = result.fields();
         fields.duration = Duration::from_micros(saved.micros);
-        fields.assets = saved.assets;
+        fields.assets.ids = saved.assets;
+        if let Some(messages) = saved.delegated {
+            let mut delegated = self.messages(messages)?;
+            for (model, known) in saved.pause.iter().flat_map(|pause| &pause.learned) {
+                delegated.set_learned(model, learned(known));
+            }
+            fields.delegated = Some(Arc::new(delegated));
+        }
         if fields.pause.is_some() {
             fields.pause = Some(pause(
                 call,
@@ -77,9 +84,6 @@ impl Reader {
             ));
         }
         fields.text.cap = saved.text_cap.map(text_cap);
-        if let Some(delegated) = saved.delegated {
-            fields.delegated = Some(Arc::new(self.messages(delegated)?));
-        }
         Ok(result)
     }
 

@@ -17,11 +17,7 @@ pub(super) fn transcript(transcript: &Transcript) -> format::Transcript {
     format::Transcript {
         version: VERSION,
         messages: writer.messages(transcript),
-        learned: transcript
-            .learned
-            .iter()
-            .map(|(model, known)| (model.clone(), learned(known)))
-            .collect(),
+        learned: learned_in(transcript),
         files: writer.files,
     }
 }
@@ -65,7 +61,7 @@ impl Writer {
             assets: result.assets().to_vec(),
             delegated: result.delegated().map(|run| self.messages(run)),
             text_cap: result.0.text.cap.map(text_cap),
-            pause: result.pause().map(pause),
+            pause: result.pause().map(|own| pause(own, result.delegated())),
         }
     }
 
@@ -169,7 +165,7 @@ fn trace(part: &Part) -> format::Trace {
     }
 }
 
-fn pause(pause: &Pause) -> format::Pause {
+fn pause(pause: &Pause, delegated: Option<&Transcript>) -> format::Pause {
     format::Pause {
         arguments: pause.call.arguments().to_owned(),
         awaits: match pause.awaits {
@@ -177,6 +173,7 @@ fn pause(pause: &Pause) -> format::Pause {
             Awaits::Delegate => format::Awaits::Delegate,
             Awaits::Turn => format::Awaits::Turn,
         },
+        learned: delegated.map(learned_in).unwrap_or_default(),
         cut_off: pause.call.is_cut_off(),
     }
 }
@@ -226,6 +223,13 @@ fn view_start(mark: &ViewStart) -> format::ViewStart {
         summary: mark.summary.as_deref().map(str::to_owned),
         unsummarised: mark.unsummarised,
     }
+}
+
+fn learned_in(transcript: &Transcript) -> BTreeMap<String, format::Learned> {
+    let by_model = transcript.learned.iter();
+    by_model
+        .map(|(model, known)| (model.clone(), learned(known)))
+        .collect()
 }
 
 fn learned(learned: &Learned) -> format::Learned {
