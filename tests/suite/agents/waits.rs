@@ -10,9 +10,9 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, AgentBuilder, Asset, AssetId, AssetStore, CallStatus, Delta, Destination, Error,
-    ErrorKind, Event, FolderStore, ForwardPolicy, Limits, Model, ModelRequest, Outcome, Progress,
-    Prompt, Reply, Retention, RunContext, Runtime, Task, ToolContext, ToolRuntime, Wire,
-    async_trait, tool, tool_fn,
+    ErrorKind, Event, FolderStore, ForwardPolicy, Hook, Limits, Model, ModelRequest, ModelTurn,
+    Outcome, Progress, Prompt, Reply, RequestInfo, Retention, RunContext, Runtime, Task,
+    ToolContext, ToolRuntime, Transcript, Wire, async_trait, tool, tool_fn,
 };
 
 use crate::support::hooks::{Fault, Faulty, Moment};
@@ -195,6 +195,29 @@ async fn a_hook_that_hangs_or_panics_around_a_run_gives_an_error_with_the_transc
 }
 
 #[tokio::test]
+async fn a_loop_of_ones_own_gives_a_hook_the_time_that_its_runtimes_limits_allow() {
+    struct Hanging;
+
+    #[async_trait]
+    impl Hook for Hanging {
+        async fn before_request(&self, _: &RequestInfo<'_>) -> Result<(), Error> {
+            std::future::pending().await
+        }
+    }
+
+    let hasty = Limits::default().with_hook_timeout(SHORT);
+    let runtime = Runtime::builder().limits(hasty).build().unwrap();
+    let (model, cx) = (
+        ScriptedModel::new().say("Hello."),
+        RunContext::default().with_hook(Hanging),
+    );
+    let mut transcript = Transcript::from_iter([Prompt::from("Go.")]);
+    let mut turn = ModelTurn::new(&model, &runtime);
+    let error = finishes(turn.ask(&mut transcript, &cx)).await.unwrap_err();
+    assert_has(error, &format!("within {SHORT:?}"));
+}
+
+#[tokio::test]
 async fn a_callers_filter_that_panics_withholds_the_image() {
     let policy = ForwardPolicy::default().with_caller_filter(|_, _| panic!("no rule"));
     let model = ScriptedModel::new()
@@ -369,6 +392,28 @@ async fn a_server_that_only_keeps_the_connection_alive_is_given_up() {
         assert_eq!(error.kind(), ErrorKind::Timeout);
         assert_has(error, "idle_timeout");
     }
+}
+
+#[tokio::test]
+async fn a_stream_that_keeps_writing_one_long_item_is_read_to_the_limit_on_its_size() {
+    let deltas = [
+        "data: {\"type\": \"response.output_text.delta\", \"delta\": \"a\"}\n\n",
+        "data: {\"type\": \"response.function_call_arguments.delta\", \"delta\": \"a\"}\n\n",
+    ];
+    let read = async |delta: &'static str| {
+        let answer = Answer::new(200, "text/event-stream", "").ending(Ending::Repeat(delta));
+        let server = Server::scripted([answer]).await;
+        // At one event in 10 ms, that many take longer than a stream without news is given.
+        let provider = server
+            .builder(Wire::new("openai/x").unwrap())
+            .max_retries(0)
+            .idle_timeout(Duration::from_secs(1))
+            .max_reply_bytes(delta.len() * 700);
+        let request = ModelRequest::new(&[Prompt::from("Hi.").into()]).with_stream(|_| {});
+        let error = provider.build().unwrap().complete(&request).await;
+        assert_has(error.unwrap_err(), "max_reply_bytes");
+    };
+    tokio::join!(read(deltas[0]), read(deltas[1]));
 }
 
 #[cfg(unix)]

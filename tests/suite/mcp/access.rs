@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use serde_json::json;
 use tool_sdk::{Error, ErrorKind, McpClient};
 
-use super::sloppy_servers::{is, scripted};
+use super::sloppy_servers::{is, result, scripted, tool};
 use super::{names, through};
-use crate::support::server::Answer;
-use crate::support::{assert_has, assert_lacks, call_text};
+use crate::support::server::{Answer, Ending, Request};
+use crate::support::{assert_has, assert_lacks, call_text, eventually};
 
 const REFUSALS: [(u16, ErrorKind, &str); 4] = [
     (401, ErrorKind::Auth, "was not run"),
@@ -73,6 +74,82 @@ async fn a_session_that_the_server_forgot_is_opened_again() {
             call_text(&runtime, "a", "").await.response().text(),
             "Done."
         );
+    }
+}
+
+fn failing(status: u16, request: &Request, code: i32, message: &str) -> Answer {
+    let error = json!({"code": code, "message": message});
+    Answer::json(
+        status,
+        json!({"jsonrpc": "2.0", "id": request.body["id"], "error": error}),
+    )
+}
+
+#[tokio::test]
+async fn a_failing_status_with_an_error_in_its_body_keeps_its_meaning_and_shows_no_token() {
+    for (status, words) in [(500, "may or may not"), (400, "[key] is no good")] {
+        let server = scripted(move |request| {
+            is(request, "tools/call")
+                .then(|| failing(status, request, -32603, "secret-token is no good"))
+        })
+        .await;
+        let client = McpClient::url(&server.url).header("Authorization", "Bearer secret-token");
+        let result = call_text(&through(client).await, "a", "").await;
+        assert_has(result.response(), words);
+        assert_lacks(result.response(), "secret-token");
+    }
+}
+
+#[tokio::test]
+async fn a_mistake_in_a_parameter_named_session_keeps_the_session() {
+    let server = scripted(|request| {
+        is(request, "tools/call").then(|| failing(400, request, -32602, "`session` is required"))
+    })
+    .await;
+    let result = call_text(&through(McpClient::url(&server.url)).await, "a", "").await;
+    assert_has(result.response(), "`session` is required");
+    let count = |method| server.requests().iter().filter(|r| is(r, method)).count();
+    assert_eq!((count("initialize"), count("tools/call")), (1, 1));
+}
+
+#[tokio::test]
+async fn a_server_that_forgot_its_session_is_asked_for_its_tools_again() {
+    let mut has_restarted = false;
+    let server = scripted(move |request| match request.body["method"].as_str()? {
+        "tools/call" if !has_restarted => {
+            has_restarted = true;
+            Some(failing(
+                400,
+                request,
+                -32000,
+                "No valid session ID provided",
+            ))
+        }
+        "tools/list" if has_restarted => Some(result(request, json!({"tools": [tool("c")]}))),
+        _ => None,
+    })
+    .await;
+    let runtime = through(McpClient::url(&server.url)).await;
+    assert!(!call_text(&runtime, "a", "").await.is_error());
+    assert_eq!(names(&runtime).await, ["c"]);
+}
+
+#[tokio::test]
+async fn slow_calls_over_http_hold_up_no_others() {
+    let server =
+        scripted(|request| is(request, "tools/call").then(|| Answer::nothing(Ending::Stall))).await;
+    let runtime = through(McpClient::url(&server.url)).await;
+    let calls = futures_util::future::join_all((0..40).map(|_| call_text(&runtime, "a", "")));
+    let arrived = || {
+        server
+            .requests()
+            .iter()
+            .filter(|r| is(r, "tools/call"))
+            .count()
+    };
+    tokio::select! {
+        _ = calls => panic!("the calls ended"),
+        () = eventually("all the calls", || arrived() == 40) => {}
     }
 }
 

@@ -11,7 +11,7 @@ use tool_sdk::{
 use super::{foreign_sending, names, through};
 use crate::support::pictures::numbered;
 use crate::support::process::{example_path, is_running};
-use crate::support::server::{Answer, Request, Server};
+use crate::support::server::{Answer, Ending, Request, Server};
 use crate::support::{assert_has, call_text, eventually, finishes};
 
 fn sloppy() -> McpClientBuilder {
@@ -92,7 +92,7 @@ pub fn is(request: &Request, method: &str) -> bool {
     request.body["method"] == method
 }
 
-fn tool(name: &str) -> Value {
+pub fn tool(name: &str) -> Value {
     json!({"name": name, "inputSchema": {"type": "object"}})
 }
 
@@ -268,6 +268,58 @@ async fn a_server_that_hangs_is_started_again_and_one_that_was_only_slow_is_not(
 }
 
 #[tokio::test]
+async fn a_server_that_hangs_is_started_again_though_every_call_has_a_short_timeout() {
+    let limits = Limits::default().with_call_timeout(Duration::from_secs(2));
+    let client = sloppy().connect().await.unwrap();
+    let runtime = Runtime::builder().tools(client).limits(limits);
+    let runtime = runtime.build().unwrap();
+    time_out(&runtime, "hang").await;
+    for _ in 0..10 {
+        if !say(&runtime, &saying("Back.")).await.is_error() {
+            return;
+        }
+    }
+    panic!("the server was never started again");
+}
+
+#[tokio::test]
+async fn calls_that_the_host_drops_do_not_cost_a_healthy_server_its_session() {
+    let server = scripted(|request| {
+        let stall = Answer::new(200, "text/event-stream", "").ending(Ending::Stall);
+        (request.body["params"]["name"] == "a").then_some(stall)
+    })
+    .await;
+    let runtime = through(McpClient::url(&server.url)).await;
+    let count = |method| server.requests().iter().filter(|r| is(r, method)).count();
+    for calls in 1..=2 {
+        tokio::select! {
+            _ = call_text(&runtime, "a", "") => panic!("the call ended"),
+            () = eventually("the call", || count("tools/call") == calls) => {}
+        }
+    }
+    assert!(!call_text(&runtime, "b", "").await.is_error());
+    assert_eq!(count("initialize"), 1);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_server_behind_a_launcher_has_time_to_clean_up_after_sigterm() {
+    let folder = tempfile::tempdir().unwrap();
+    let done = folder.path().join("done");
+    let script = r#"(trap 'sleep 0.2; touch "$1"; exit' TERM; "$0"; sleep 60 & wait); true"#;
+    let command: [std::path::PathBuf; 5] = [
+        "sh".into(),
+        "-c".into(),
+        script.into(),
+        example_path("sloppy_server"),
+        done.clone(),
+    ];
+    let client = McpClient::command(command).connect().await.unwrap();
+    client.close().await;
+    assert!(done.exists());
+}
+
+#[tokio::test]
 async fn a_server_that_is_stopped_has_time_to_clean_up() {
     let folder = tempfile::tempdir().unwrap();
     let client = sloppy()
@@ -316,10 +368,9 @@ async fn a_change_of_tools_outlives_a_listing_that_is_dropped() {
                 );
                 Some(Answer::new(200, "text/event-stream", events))
             }
-            ("tools/list", 2) => Some(
-                Answer::new(200, "text/event-stream", "")
-                    .ending(crate::support::server::Ending::Stall),
-            ),
+            ("tools/list", 2) => {
+                Some(Answer::new(200, "text/event-stream", "").ending(Ending::Stall))
+            }
             ("tools/list", 3) => Some(result(request, json!({"tools": [tool("c")]}))),
             _ => None,
         }

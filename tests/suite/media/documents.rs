@@ -306,6 +306,22 @@ async fn the_pages_of_several_files_keep_to_the_models_cap_on_images() {
 }
 
 #[tokio::test]
+async fn a_document_gives_up_pictures_to_the_images_beside_it_and_keeps_its_text() {
+    let images = (1..=5).map(crate::support::pictures::numbered);
+    let response = images.fold(
+        ToolResponse::builder().document(book(1, 4)),
+        |all, image| all.image(image),
+    );
+    let view = sent(
+        response.build(),
+        takes_all().with_max_images(8).with_max_image_side(64),
+    )
+    .await;
+    assert_eq!(text_in(view.messages()).matches("Leaf ").count(), 4);
+    assert_eq!(images_in(&view).len(), 8);
+}
+
+#[tokio::test]
 async fn recall_brings_any_pages_and_says_when_there_are_more() {
     let result = recalled(book(1, 50), native(), json!({"pages": "7, 48-60"})).await;
     assert_eq!(result.response().images().len(), 3);

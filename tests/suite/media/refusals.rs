@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
+use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, Capabilities, Error, ErrorKind, Model, ModelRequest, Outcome, Reply, Run, ToolCall,
     ToolResponse, Wire, async_trait,
@@ -11,7 +12,7 @@ use tool_sdk::{
 use super::takes_all;
 use crate::support::files::{book, hum};
 use crate::support::pictures::numbered;
-use crate::support::{assert_has, making, results_in, text_in};
+use crate::support::{assert_has, making, results_in, returning, text_in};
 
 /// Calls `fetch` for 1 to 3. It gives `refusal` for each request that it `dislikes`.
 struct Picky {
@@ -174,6 +175,82 @@ async fn a_sound_is_not_blamed_for_a_bad_image_beside_it() {
     )
     .await;
     assert_eq!(text_in(last.messages()).matches("is not shown").count(), 6);
+}
+
+#[tokio::test]
+async fn no_file_is_blamed_when_the_refusal_calls_a_bad_image_a_file() {
+    let all = |n: u32| {
+        ToolResponse::builder()
+            .audio(hum(n as u8, 10))
+            .document(book(n, 1))
+            .image(numbered(n))
+            .build()
+    };
+    for refusal in [
+        OPAQUE,
+        (400, "cannot identify image file"),
+        (500, "Failed to load image or audio file"),
+    ] {
+        let is_bad = |request: &ModelRequest| request.images().contains(&numbered(1));
+        let (_, last, _) = run(all, is_bad, refusal).await;
+        assert_eq!(
+            (last.audio().len(), last.documents().len(), last.images()),
+            (3, 3, vec![numbered(2), numbered(3)]),
+            "{refusal:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_bad_sound_costs_no_file_beside_it() {
+    let several = |n: u32| {
+        ToolResponse::builder()
+            .document(book(n, 1))
+            .audio(hum(n as u8, 10))
+            .audio(hum(n as u8, 20))
+            .audio(hum(n as u8, 30))
+            .build()
+    };
+    let is_bad = |request: &ModelRequest| request.audio().contains(&hum(1, 20));
+    let (_, last, _) = run(several, is_bad, OPAQUE).await;
+    assert_eq!((last.audio().len(), last.documents().len()), (8, 3));
+}
+
+#[tokio::test]
+async fn one_refused_pdf_and_one_refused_sound_do_not_make_a_model_deaf() {
+    let make = |n: u32| match n {
+        1 => book(1, 1).into(),
+        2 => ToolResponse::builder()
+            .document(book(2, 1))
+            .audio(hum(2, 10))
+            .build(),
+        _ => hum(3, 10).into(),
+    };
+    let is_bad = |request: &ModelRequest| {
+        request.documents().contains(&book(2, 1)) || request.audio().contains(&hum(2, 10))
+    };
+    let (_, last, _) = run(make, is_bad, OPAQUE).await;
+    assert_eq!(last.audio(), [hum(3, 10)]);
+}
+
+#[tokio::test]
+async fn a_refused_sound_gets_another_try_when_it_is_recalled() {
+    let refusal = || Error::new(ErrorKind::InvalidRequest, "Bad request.");
+    let recall = json!({"id": hum(1, 10).data().id()});
+    let model = ScriptedModel::new()
+        .with_capabilities(takes_all())
+        .call("fetch", json!({}))
+        .fail(refusal())
+        .call("recall", recall)
+        .say("Done.");
+    let agent = Agent::builder(model.clone()).tool(returning("fetch", hum(1, 10)));
+    agent.build().unwrap().run("Go.").await.unwrap();
+    let heard: Vec<usize> = model
+        .requests()
+        .iter()
+        .map(|request| request.audio().len())
+        .collect();
+    assert_eq!(heard, [0, 1, 0, 1]);
 }
 
 #[tokio::test]

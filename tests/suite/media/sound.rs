@@ -1,11 +1,11 @@
 use serde_json::json;
 use tokio::process::Command;
-use tool_sdk::{Audio, Content, MimeType, Outcome, Wire};
+use tool_sdk::{Audio, Content, Limits, MimeType, Outcome, Runtime, Wire};
 
 use super::{request, sent, takes_all};
 use crate::support::files::hum;
 use crate::support::process::{check, succeed};
-use crate::support::{assert_has, body_for, conversation, native, results_in, text_in};
+use crate::support::{assert_has, body_for, conversation, native, results_in, text_in, view};
 
 #[tokio::test]
 async fn a_model_that_hears_gets_the_sound_in_its_apis_shape_and_place() {
@@ -175,4 +175,20 @@ async fn an_endpoints_formats_and_the_place_for_sound_can_be_set() {
         let sounds = results_in(view.messages())[0].response().audio();
         assert_eq!(sounds.len(), usize::from(is_in_result));
     }
+}
+
+#[tokio::test]
+async fn a_model_that_hears_can_recall_the_sounds_that_an_earlier_one_could_not_hear() {
+    let limits = Limits::default().with_max_images_in_view(1);
+    let runtime = Runtime::builder().limits(limits).build().unwrap();
+    let mut transcript = conversation([hum(1, 10), hum(2, 10)]);
+    view(&runtime, &transcript, native())
+        .await
+        .record_in(&mut transcript);
+    let later = view(&runtime, &transcript, takes_all()).await;
+    assert_eq!(later.deliveries()[0].outcome(), Outcome::Evicted);
+    assert_has(
+        text_in(later.messages()),
+        &hum(1, 10).data().id().to_string(),
+    );
 }

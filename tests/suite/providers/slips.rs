@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Agent, ErrorKind, Reply, StopReason, ToolCall, ToolDefinition, Usage, tool_fn};
+use tool_sdk::{
+    Agent, ErrorKind, Limits, Reply, StopReason, ToolCall, ToolChoice, ToolDefinition, Usage, Wire,
+    tool_fn,
+};
 
 use super::{gemini_ends, ok};
 use crate::support::fake::{self, MODELS, Turn, calls, say};
 use crate::support::server::{Answer, Server};
-use crate::support::{assert_has, assert_lacks, call, camera, definition, results_in};
+use crate::support::{assert_has, assert_lacks, call, camera, definition, results_in, returning};
 
 const GEMINI: &str = "gemini/gemini-4-neon";
 
@@ -130,6 +133,43 @@ async fn a_reply_that_never_stops_continuing_ends_as_cut() {
         (run.text().len(), run.stop_reason()),
         (9, Some(StopReason::Length))
     );
+}
+
+#[tokio::test]
+async fn a_reminder_after_a_result_does_not_force_the_chosen_tool_again() {
+    let server = fake::model([calls([("shot", json!({"n": 1}))]), say(""), say("A cat.")]).await;
+    let wire = Wire::new("openai-chat/x")
+        .unwrap()
+        .with_tool_choice(ToolChoice::Required);
+    let agent = Agent::builder(server.builder(wire).build().unwrap()).tool(camera());
+    agent.build().unwrap().run("Go.").await.unwrap();
+    let is_forced = |body: &Value| body["tool_choice"] == "required";
+    assert_eq!(
+        Vec::from_iter(server.bodies().iter().map(is_forced)),
+        [true, false, false]
+    );
+}
+
+#[tokio::test]
+async fn reasoning_that_goes_back_to_ollama_counts_in_the_budget() {
+    let mut turns = 0;
+    let server = Server::start(move |_| {
+        turns += 1;
+        let call =
+            json!({"id": format!("c{turns}"), "function": {"name": "note", "arguments": "{}"}});
+        let message = match turns {
+            ..8 => json!({"reasoning": "Let me think. ".repeat(300), "tool_calls": [call]}),
+            _ => json!({"content": "Done."}),
+        };
+        ok(json!({"choices": [{"message": message, "finish_reason": "stop"}]}))
+    })
+    .await;
+    let agent = Agent::builder(server.provider("ollama/qwen3"))
+        .tool(returning("note", "Noted."))
+        .limits(Limits::default().with_max_context_tokens(4000));
+    agent.build().unwrap().run("Go.").await.unwrap();
+    let last = server.requests().pop().unwrap().text;
+    assert!((1..=900).contains(&last.matches("Let me think.").count()));
 }
 
 #[tokio::test]

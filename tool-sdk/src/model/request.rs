@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::content::{Audio, Document, Image};
 use crate::schema::ToolDefinition;
-use crate::transcript::{self, Message};
+use crate::transcript::{self, Message, without_slips};
 
 /// Everything that a model needs for one turn.
 #[derive(Clone)]
@@ -173,7 +173,7 @@ impl ModelRequest {
     /// Whether the newest content came from tools, and not from the user.
     pub(crate) fn answers_calls(&self) -> bool {
         self.answers_calls
-            .unwrap_or_else(|| match self.messages.last() {
+            .unwrap_or_else(|| match without_slips(&self.messages).last() {
                 Some(Message::Results(_)) => true,
                 Some(Message::User(prompt)) => prompt.carries_results(),
                 Some(Message::Assistant(_)) | None => false,

@@ -19,9 +19,16 @@ pub(crate) struct Brief {
     pub summary: Option<Summary>,
 }
 
-/// Images to leave out as the cause of a refusal.
-#[derive(Clone)]
+/// What to leave out as the cause of a refusal.
+#[derive(Clone, Default)]
 pub(crate) struct Blame {
     pub images: HashSet<AssetId>,
+    pub sounds: HashSet<AssetId>,
     pub refusal: String,
+}
+
+impl Blame {
+    pub(crate) fn falls_on(&self, id: AssetId) -> bool {
+        self.images.contains(&id) || self.sounds.contains(&id)
+    }
 }

@@ -36,6 +36,8 @@ pub(crate) struct CallRecord {
     /// How often the tool has called an agent as a tool. `delegated` is that of the last to end.
     pub agent_calls: usize,
     pub has_child_run: bool,
+    /// Set before the tool's future is dropped, which tells a timeout from a host that gave up.
+    pub has_timed_out: bool,
     pub phase: Phase,
 }
 

@@ -11,7 +11,7 @@ pub(crate) struct Learned {
     /// The same for PDFs as files, and for sound.
     pub takes_documents: Option<bool>,
     pub takes_audio: Option<bool>,
-    /// The PDFs and sounds that it would not take, with its words for that.
+    /// The PDFs that it would not take as files, with its words for that.
     pub refused_files: Vec<(AssetId, String)>,
     pub max_images: Option<usize>,
     pub max_image_side: Option<u32>,
@@ -25,6 +25,7 @@ pub(crate) struct Learned {
     /// How often a limit had to be guessed, with nothing to go by.
     pub guesses: u32,
     pub has_rejected_image: bool,
+    pub has_rejected_sound: bool,
     /// The size of a request that was refused once without a cause, until one as large is taken.
     pub doubted: Option<Load>,
 }
@@ -45,6 +46,7 @@ impl Default for Learned {
             most_taken: Load::default(),
             guesses: 0,
             has_rejected_image: false,
+            has_rejected_sound: false,
             doubted: None,
         }
     }

@@ -91,6 +91,16 @@ impl Message {
     }
 }
 
+/// `messages` without the replies at their end that would not do, and the reminders that followed them.
+pub(crate) fn without_slips(mut messages: &[Message]) -> &[Message] {
+    while let [earlier @ .., Message::Assistant(_), Message::User(prompt)] = messages
+        && prompt.is_reminder()
+    {
+        messages = earlier;
+    }
+    messages
+}
+
 /// What holds parts: a prompt, or one result.
 #[derive(Clone, Copy)]
 pub(crate) enum Holder<'a> {

@@ -29,7 +29,7 @@ pub(crate) use custody::stored_media;
 pub(crate) use learned::Learned;
 pub(crate) use load::Load;
 pub(crate) use marks::{Summary, TextCap, ViewStart, Window};
-pub(crate) use message::{Holder, Located, Position, parts};
+pub(crate) use message::{Holder, Located, Position, parts, without_slips};
 pub(crate) use passages::{Measured, TextRecord};
 pub use pause::Decision;
 pub(crate) use pause::{Awaits, Pause, Resumption, Step};

@@ -1,4 +1,4 @@
-//! Finds the images that a refusal is about.
+//! Finds the images and sounds that a refusal is about.
 //!
 //! The likeliest guesses are tried in the conversation itself, where a right one costs nothing
 //! more. After that the images are tested in small requests of their own, which cost few tokens.
@@ -7,26 +7,17 @@ use std::collections::HashSet;
 
 use super::exchange::{Accepted, Exchange, Refused};
 use super::resend::try_terms;
-use crate::content::{AssetId, Image};
+use crate::content::{AssetId, Content, Image};
 use crate::error::{Complaint, Error};
-use crate::run::Blame;
-use crate::text::excerpt;
 
 /// Enough to find one bad image among thousands, or a few among dozens. Those left untested are blamed.
 const MOST_TESTS: usize = 32;
 
 struct Suspect {
     id: AssetId,
-    pictures: Vec<Image>,
-}
-
-impl Suspect {
-    fn pixels(&self) -> u64 {
-        let sizes = self.pictures.iter().filter_map(Image::dimensions);
-        sizes
-            .map(|(width, height)| u64::from(width) * u64::from(height))
-            .sum()
-    }
+    /// The sound, or the pictures that were made of the image.
+    sent: Vec<Content>,
+    pixels: u64,
 }
 
 pub(super) async fn find(
@@ -48,7 +39,7 @@ pub(super) async fn find(
     // Without a stated cause, leaving one out might help merely because fewer remain.
     let is_explained = refused.complaint != Complaint::Unexplained;
     let guesses = match suspects.len() {
-        _ if !is_explained => usize::from(!exchange.takes_alone(smallest.pictures.clone()).await?),
+        _ if !is_explained => usize::from(!exchange.takes_alone(smallest.sent.clone()).await?),
         2 => 2,
         _ => 1,
     };
@@ -86,11 +77,11 @@ pub(super) async fn try_without_speck(
     let suspects = suspects(exchange, refused);
     let Some(speck) = suspects
         .first()
-        .filter(|smallest| smallest.pixels() <= LARGEST_SPECK)
+        .filter(|smallest| smallest.pixels <= LARGEST_SPECK)
     else {
         return Ok(None);
     };
-    if exchange.takes_alone(speck.pictures.clone()).await? {
+    if exchange.takes_alone(speck.sent.clone()).await? {
         refused.attempt.terms.learned.has_vision = Some(true);
         return Ok(None);
     }
@@ -108,15 +99,38 @@ fn suspects(exchange: &Exchange<'_>, refused: &Refused) -> Vec<Suspect> {
     }
     let mut suspects = Vec::new();
     for delivery in deliveries {
-        let pictures = delivery
-            .sent()
-            .iter()
-            .map(|sent| sent.image().clone())
-            .collect();
-        suspects.extend(delivery.id().map(|id| Suspect { id, pictures }));
+        let pictures = || delivery.sent().iter().map(|sent| sent.image());
+        let sizes = pictures().filter_map(Image::dimensions);
+        suspects.extend(delivery.id().map(|id| {
+            Suspect {
+                id,
+                sent: pictures().cloned().map(Content::from).collect(),
+                pixels: sizes
+                    .map(|(width, height)| u64::from(width) * u64::from(height))
+                    .sum(),
+            }
+        }));
     }
-    suspects.sort_by_key(Suspect::pixels);
+    suspects.sort_by_key(|suspect| suspect.pixels);
     suspects
+}
+
+/// Those of the sounds with these `ids` that the endpoint refuses in small requests too.
+pub(super) async fn bad_sounds(
+    exchange: &Exchange<'_>,
+    refused: &Refused,
+    ids: &HashSet<AssetId>,
+) -> Result<HashSet<AssetId>, Error> {
+    let sounds = refused.attempt.request.audio().into_iter();
+    let suspects: Vec<Suspect> = sounds
+        .filter(|sound| ids.contains(&sound.data().id()))
+        .map(|sound| Suspect {
+            id: sound.data().id(),
+            sent: vec![sound.into()],
+            pixels: 0,
+        })
+        .collect();
+    Ok(bisect(exchange, &suspects).await?.bad)
 }
 
 /// Whether the endpoint refuses even a plain picture of ours. It is asked only if it has never taken one.
@@ -150,10 +164,9 @@ async fn try_without(
     images: impl IntoIterator<Item = AssetId>,
 ) -> Result<Option<Accepted>, Error> {
     let mut terms = refused.attempt.terms.clone();
-    terms.blame = Some(Blame {
-        images: images.into_iter().collect(),
-        refusal: excerpt(&refused.error.to_string(), 300),
-    });
+    let blame = terms.blame.get_or_insert_default();
+    blame.images = images.into_iter().collect();
+    blame.refusal = refused.words();
     try_terms(exchange, terms, refused).await
 }
 
@@ -168,15 +181,15 @@ async fn bisect(exchange: &Exchange<'_>, suspects: &[Suspect]) -> Result<Finding
         bad: HashSet::new(),
         most_taken: 1,
     };
-    let mut untested: Vec<&[Suspect]> = halves(suspects).into();
+    let mut untested: Vec<&[Suspect]> = halves(suspects).collect();
     for _ in 0..MOST_TESTS {
         let Some(group) = untested.pop() else { break };
-        let pictures: Vec<Image> = group
+        let sent: Vec<Content> = group
             .iter()
-            .flat_map(|suspect| suspect.pictures.clone())
+            .flat_map(|suspect| suspect.sent.clone())
             .collect();
-        let count = pictures.len();
-        if exchange.takes_alone(pictures).await? {
+        let count = sent.len();
+        if exchange.takes_alone(sent).await? {
             findings.most_taken = findings.most_taken.max(count);
         } else if let [only] = group {
             findings.bad.insert(only.id);
@@ -190,6 +203,7 @@ async fn bisect(exchange: &Exchange<'_>, suspects: &[Suspect]) -> Result<Finding
     Ok(findings)
 }
 
-fn halves(group: &[Suspect]) -> [&[Suspect]; 2] {
-    group.split_at(group.len() / 2).into()
+fn halves(group: &[Suspect]) -> impl Iterator<Item = &[Suspect]> {
+    let (first, second) = group.split_at(group.len() / 2);
+    [first, second].into_iter().filter(|half| !half.is_empty())
 }

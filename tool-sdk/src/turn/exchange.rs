@@ -1,13 +1,16 @@
 //! The requests of one turn: how each is made and sent, and what is kept of the one that is accepted.
 
 use super::{ModelTurn, files, lesson, summary};
-use crate::content::Image;
+use crate::content::{Content, Image};
 use crate::error::{Complaint, Error};
 use crate::model::{ModelRequest, preamble_load, view_load};
 use crate::run::{Blame, Brief, RunContext};
 use crate::runtime::{Delivery, Destination, Forwarded, telemetry};
 use crate::schema::ToolDefinition;
-use crate::transcript::{Learned, Load, Message, Prompt, Reply, Summary, Transcript};
+use crate::text::excerpt;
+use crate::transcript::{
+    Learned, Load, Message, Prompt, Reply, Summary, Transcript, without_slips,
+};
 
 /// A new summary takes room too, and so may push out more messages.
 const SUMMARIES_PER_REQUEST: usize = 2;
@@ -55,6 +58,18 @@ pub(super) struct Refused {
     pub attempt: Attempt,
     pub error: Error,
     pub complaint: Complaint,
+}
+
+impl Refused {
+    /// What the endpoint said, short enough for a note.
+    pub(super) fn words(&self) -> String {
+        excerpt(&self.error.to_string(), 300)
+    }
+
+    /// The same words are read differently once a request has no files.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.complaint == other.complaint || self.words() == other.words()
+    }
 }
 
 impl<'a> Exchange<'a> {
@@ -111,7 +126,10 @@ impl<'a> Exchange<'a> {
         let mut request = ModelRequest::new(view.messages())
             .with_instructions(&self.turn.instructions)
             .with_tools(self.tools.clone())
-            .answering_calls(matches!(self.transcript.last(), Some(Message::Results(_))));
+            .answering_calls(matches!(
+                without_slips(self.transcript).last(),
+                Some(Message::Results(_))
+            ));
         if let Some(listener) = self.turn.listener.clone() {
             request = request.with_stream(move |delta| listener(delta));
         }
@@ -197,15 +215,10 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Whether the endpoint takes `images` in a small request of their own.
-    pub(super) async fn takes_alone(
-        &self,
-        images: impl IntoIterator<Item = Image>,
-    ) -> Result<bool, Error> {
-        let mut prompt = Prompt::from("Answer with the one word OK.");
-        for image in images {
-            prompt = prompt.with(image);
-        }
+    /// Whether the endpoint takes `media` in a small request of their own.
+    pub(super) async fn takes_alone(&self, media: Vec<Content>) -> Result<bool, Error> {
+        let question = Prompt::from("Answer with the one word OK.");
+        let prompt = media.into_iter().fold(question, Prompt::with);
         // Some endpoints refuse any request that is not streamed, or that lacks certain instructions.
         let mut request =
             ModelRequest::new(&[prompt.into()]).with_instructions(&self.turn.instructions);
@@ -222,7 +235,7 @@ impl<'a> Exchange<'a> {
     pub(super) async fn takes_a_plain_picture(&self) -> Result<bool, Error> {
         const SIDE: u32 = 64;
         let grey = Image::from_rgb(SIDE, SIDE, &[128; (SIDE * SIDE * 3) as usize])?;
-        self.takes_alone([grey]).await
+        self.takes_alone(vec![grey.into()]).await
     }
 
     /// Keeps what the accepted request has shown.
@@ -244,16 +257,18 @@ impl<'a> Exchange<'a> {
                 ..known
             };
         }
-        learned.has_rejected_image |= attempt.terms.blame.is_some();
+        let blame = attempt.terms.blame.unwrap_or_default();
+        learned.has_rejected_image |= !blame.images.is_empty();
+        learned.has_rejected_sound |= !blame.sounds.is_empty();
         files::from_acceptance(&mut learned, attempt.view.sent_files());
         lesson::from_acceptance(&mut learned, attempt.load, reply.usage());
         if !self.tried.is_empty() && !may_have_passed {
             let limits = learned.describe();
-            let rejected_images = attempt.terms.blame.map_or(0, |blame| blame.images.len());
             tracing::warn!(
                 model,
                 limits,
-                rejected_images,
+                rejected_images = blame.images.len(),
+                rejected_sounds = blame.sounds.len(),
                 "the endpoint took a smaller request, and the conversation keeps to it"
             );
         }

@@ -1,47 +1,75 @@
 //! Does without the PDFs and sounds that a refusal may be about. A PDF then goes as its pages.
 
+use std::collections::HashSet;
+
+use super::blame;
 use super::exchange::{Exchange, Refused, Terms};
-use crate::content::Kind;
-use crate::error::Complaint;
+use crate::content::{AssetId, Kind};
+use crate::error::{Complaint, Error};
 use crate::runtime::Delivery;
-use crate::text::excerpt;
 use crate::transcript::Learned;
 
 /// The terms for a request without the suspected files; `None` if no file is suspected.
-pub(super) fn step_down(exchange: &Exchange<'_>, refused: &Refused) -> Option<Terms> {
-    let mut suspects: Vec<&Delivery> = exchange.new_files(&refused.attempt);
+pub(super) async fn step_down(
+    exchange: &Exchange<'_>,
+    refused: &Refused,
+) -> Result<Option<Terms>, Error> {
+    let suspects = suspects(exchange, refused);
+    let ids_of = |kind: Kind| -> Vec<AssetId> {
+        let of_kind = suspects.iter().filter(|file| file.kind() == Some(kind));
+        of_kind.filter_map(|file| file.id()).collect()
+    };
+    let (pdfs, sounds) = (ids_of(Kind::Pdf), HashSet::from_iter(ids_of(Kind::Sound)));
+    let is_only_suspect = suspects.len() == 1;
+    let bad_sounds = if is_only_suspect {
+        sounds.clone()
+    } else {
+        blame::bad_sounds(exchange, refused, &sounds).await?
+    };
+
+    let mut terms = refused.attempt.terms.clone();
+    // One bad sound is ordinary. With a second, and none ever taken, the endpoint takes none.
+    let may_be_deaf = terms.learned.takes_audio.is_none() && terms.learned.has_rejected_sound;
+    if !sounds.is_empty() && bad_sounds == sounds && may_be_deaf {
+        terms.learned.takes_audio = Some(false);
+    } else if !bad_sounds.is_empty() {
+        leave_out_sounds(&mut terms, bad_sounds, refused);
+    } else if !pdfs.is_empty() {
+        send_as_pages(&mut terms.learned, pdfs, refused);
+    } else if !sounds.is_empty() {
+        // Each is good, so together they may be too much.
+        leave_out_sounds(&mut terms, sounds, refused);
+    } else {
+        return Ok(None);
+    }
+    Ok(Some(terms))
+}
+
+fn suspects<'a>(exchange: &Exchange<'_>, refused: &'a Refused) -> Vec<&'a Delivery> {
+    let new = exchange.new_files(&refused.attempt);
     match refused.complaint {
-        Complaint::BadFile if suspects.is_empty() => {
-            suspects = refused.attempt.view.sent_files().collect()
-        }
+        Complaint::BadFile if new.is_empty() => refused.attempt.view.sent_files().collect(),
         // A server that knows only text and images says so in words about images.
         Complaint::BadFile | Complaint::Unexplained | Complaint::NoVision | Complaint::BadImage => {
+            new
         }
-        _ => return None,
+        _ => Vec::new(),
     }
-    // Pages lose little, and a note for a sound loses everything.
-    if suspects.iter().any(|file| file.kind() == Some(Kind::Pdf)) {
-        suspects.retain(|file| file.kind() == Some(Kind::Pdf));
+}
+
+fn leave_out_sounds(terms: &mut Terms, sounds: HashSet<AssetId>, refused: &Refused) {
+    let blame = terms.blame.get_or_insert_default();
+    blame.sounds.extend(sounds);
+    blame.refusal = refused.words();
+}
+
+fn send_as_pages(learned: &mut Learned, pdfs: Vec<AssetId>, refused: &Refused) {
+    if learned.takes_documents.is_none() {
+        learned.takes_documents = Some(false);
+    } else {
+        let refusals = pdfs.into_iter().map(|id| (id, refused.words()));
+        learned.refused_files.extend(refusals);
     }
-    let kind = suspects.first()?.kind()?;
-    let mut terms = refused.attempt.terms.clone();
-    let learned = &mut terms.learned;
-    let has_refused_before = !learned.refused_files.is_empty();
-    match kind {
-        Kind::Pdf if learned.takes_documents.is_none() => learned.takes_documents = Some(false),
-        // One bad sound is ordinary. With a second, and none ever taken, the endpoint takes none.
-        Kind::Sound if learned.takes_audio.is_none() && has_refused_before => {
-            learned.takes_audio = Some(false)
-        }
-        _ => {
-            let refusal = excerpt(&refused.error.to_string(), 300);
-            let ids = suspects.into_iter().filter_map(Delivery::id);
-            learned
-                .refused_files
-                .extend(ids.map(|id| (id, refusal.clone())));
-        }
-    }
-    Some(terms)
 }
 
 /// Whether `later` does without files that `earlier` had no doubt of.

@@ -23,28 +23,29 @@ pub(super) async fn recover(
     if refused.complaint == Complaint::Unexplained {
         exchange.unexplained = Some(refused.attempt.load);
     }
-    // A refusal without sounds, to go on from if nothing helps with them.
-    let mut without_sound = None;
-    while let Some(terms) = files::step_down(exchange, &refused) {
+    // Refusals from before a step that did not help. Going on from one of these keeps the files.
+    let mut with_files: Vec<Refused> = Vec::new();
+    while let Some(terms) = Box::pin(files::step_down(exchange, &refused)).await? {
         let attempt = exchange.prepare(terms).await?;
         let again = match resend(exchange, attempt, &refused).await? {
             Some(Answer::Accepted(accepted)) => return Ok(accepted),
             Some(Answer::Refused(again)) => again,
             None => break,
         };
+        let earlier = std::mem::replace(&mut refused, again);
         let has_lost_sound =
-            again.attempt.request.audio().len() < refused.attempt.request.audio().len();
-        if has_lost_sound && again.complaint == refused.complaint {
-            without_sound = Some(again);
-            break;
+            refused.attempt.request.audio().len() < earlier.attempt.request.audio().len();
+        let may_be_an_image = !exchange.new_images(&earlier.attempt).is_empty();
+        if refused.is_like(&earlier) && (has_lost_sound || may_be_an_image) {
+            with_files.push(earlier);
         }
-        refused = again;
     }
-    let mut outcome = Box::pin(with_less(exchange, refused)).await?;
-    if let (Answer::Refused(_), Some(refused)) = (&outcome, without_sound) {
-        outcome = Box::pin(with_less(exchange, refused)).await?;
+    for earlier in with_files {
+        if let Answer::Accepted(accepted) = Box::pin(with_less(exchange, earlier)).await? {
+            return Ok(accepted);
+        }
     }
-    match outcome {
+    match Box::pin(with_less(exchange, refused)).await? {
         Answer::Accepted(accepted) => Ok(accepted),
         Answer::Refused(refused) => Err(give_up(exchange, refused)),
     }
@@ -57,8 +58,8 @@ async fn with_less(exchange: &mut Exchange<'_>, refused: Refused) -> Result<Answ
         accepted => return Ok(accepted),
     };
     // Keeping to a limit may have brought a refusal of a file to light.
-    if let Some(terms) =
-        files::step_down(exchange, &refused).filter(|_| refused.complaint != first_complaint)
+    if refused.complaint != first_complaint
+        && let Some(terms) = files::step_down(exchange, &refused).await?
         && let Some(accepted) = try_terms(exchange, terms, &refused).await?
     {
         return Ok(Answer::Accepted(accepted));

@@ -104,12 +104,19 @@ fn describe(terms: &Terms) -> String {
         .learned
         .describe()
         .map(|limits| format!("with {limits}"));
-    let blamed = terms.blame.as_ref().map(|blame| match blame.images.len() {
-        1 => "without 1 image".to_owned(),
-        count => format!("without {count} images"),
-    });
+    let without = |count: usize, noun: &str| match count {
+        0 => None,
+        1 => Some(format!("without 1 {noun}")),
+        _ => Some(format!("without {count} {noun}s")),
+    };
+    let blame = terms.blame.clone().unwrap_or_default();
+    let images = without(blame.images.len(), "image");
+    let sounds = without(blame.sounds.len(), "sound");
     let files = (!terms.learned.refused_files.is_empty())
         .then(|| "without the files that it refused".to_owned());
-    let changes: Vec<String> = limits.into_iter().chain(blamed).chain(files).collect();
+    let changes: Vec<String> = [limits, images, sounds, files]
+        .into_iter()
+        .flatten()
+        .collect();
     changes.join(" and ")
 }

@@ -41,6 +41,8 @@ pub(super) struct Assembly<'a> {
     pub wire: &'a Wire,
     request: &'a ModelRequest,
     pub drafts: Vec<Draft>,
+    /// How many pieces a stream has sent of items that it will repeat whole.
+    pub pieces_passed: usize,
     pub usage: Usage,
     pub state: Value,
     stop: Option<(String, Option<StopReason>)>,
@@ -60,6 +62,7 @@ impl<'a> Assembly<'a> {
             wire,
             request,
             drafts,
+            pieces_passed: 0,
             usage,
             state,
             stop,

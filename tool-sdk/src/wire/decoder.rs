@@ -54,7 +54,8 @@ impl<'a> StreamDecoder<'a> {
     #[cfg(feature = "providers")]
     pub(crate) fn size(&self) -> usize {
         let drafts = self.assembly.drafts.iter();
-        drafts.map(|draft| 1 + draft.text.len()).sum()
+        let kept: usize = drafts.map(|draft| 1 + draft.text.len()).sum();
+        kept + self.assembly.pieces_passed
     }
 
     /// Ends the body. Fails if the provider had not finished, so that no half-written call is run.

@@ -93,9 +93,15 @@ impl Address {
         let headers = http::parse_headers(self.headers.iter().cloned())?;
         let http = Http::new(&url, headers, self.token_source.clone(), timeout)?;
         let streamable = async |greeting: Greeting| {
-            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+            // The runtime bounds the calls of each run. One bound for all would let slow calls hold up the rest.
+            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                .max_concurrent_requests(usize::MAX);
             let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
-            let opening = Listener::default().serve_with_lifecycle(transport, greeting.lifecycle());
+            let listener = Listener {
+                changes: http.changes.clone(),
+                ..Listener::default()
+            };
+            let opening = listener.serve_with_lifecycle(transport, greeting.lifecycle());
             opening.await.map_err(not_greeted)
         };
         let may_be_old =

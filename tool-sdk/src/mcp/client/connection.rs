@@ -5,12 +5,13 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use rmcp::ServiceError;
 use rmcp::model::{
     CancelledNotificationParam, ClientRequest, ListToolsRequest, PaginatedRequestParams,
     ProgressToken, ProtocolVersion, RequestId, ServerResult, Tool,
 };
 use rmcp::service::PeerRequestOptions;
+use rmcp::{Peer, RoleClient, ServiceError};
+use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -30,6 +31,8 @@ pub(super) struct Connection {
     session: Session,
     process: Option<Process>,
     health: Mutex<Health>,
+    /// Says whether the server stayed silent. It outlasts a call that times out while waiting for it.
+    probe: tokio::sync::Mutex<Option<JoinHandle<bool>>>,
     freshness: Mutex<Freshness>,
 }
 
@@ -77,6 +80,7 @@ impl Connection {
                     session,
                     process,
                     health: Mutex::new(Health::Sound),
+                    probe: tokio::sync::Mutex::default(),
                     freshness: Mutex::new(Freshness::Listed(0)),
                 };
                 connection.subscribe();
@@ -125,11 +129,11 @@ impl Connection {
     /// Whether it is alive, and answers if that is in doubt.
     pub(super) async fn is_usable(&self) -> bool {
         if self.is_alive() && *lock(&self.health) == Health::Doubted {
-            // Every revision has this request, and sent this way it passes the cache.
-            let probe = self
-                .session
-                .send_request(ListToolsRequest::default().into());
-            let is_silent = tokio::time::timeout(PROBE_TIMEOUT, probe).await.is_err();
+            let mut probe = self.probe.lock().await;
+            let running =
+                probe.get_or_insert_with(|| tokio::spawn(is_silent(self.session.peer().clone())));
+            let is_silent = running.await.unwrap_or(false);
+            *probe = None;
             *lock(&self.health) = if is_silent {
                 Health::Wedged
             } else {
@@ -218,6 +222,12 @@ impl Connection {
     }
 }
 
+async fn is_silent(server: Peer<RoleClient>) -> bool {
+    // Every revision has this request, and sent this way it passes the cache.
+    let answer = server.send_request(ListToolsRequest::default().into());
+    tokio::time::timeout(PROBE_TIMEOUT, answer).await.is_err()
+}
+
 async fn stderr_remark(process: Option<&Process>) -> String {
     let Some(process) = process else {
         return String::new();
@@ -248,7 +258,7 @@ impl Drop for OpenCall<'_> {
             (Health::Wedged, _) => Health::Wedged,
             (Health::Doubted, None) => Health::Doubted,
             (_, None) => Health::Sound,
-            (Health::Spared, Some(_)) if self.is_last_chance && !self.cx.run().is_cancelled() => {
+            (Health::Spared, Some(_)) if self.is_last_chance && self.cx.record().has_timed_out => {
                 Health::Wedged
             }
             (_, Some(_)) => Health::Doubted,

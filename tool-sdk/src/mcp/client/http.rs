@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -34,6 +35,8 @@ pub(super) struct Http {
     headers: HeaderMap,
     source: Option<TokenSource>,
     token: Arc<Mutex<Option<String>>>,
+    /// The listener's count of how often the list of tools may have changed.
+    pub changes: Arc<AtomicU64>,
 }
 
 impl Http {
@@ -61,6 +64,7 @@ impl Http {
             headers,
             source,
             token: Arc::default(),
+            changes: Arc::default(),
         })
     }
 
@@ -116,8 +120,8 @@ impl Http {
         Ok(token.clone())
     }
 
-    /// The error that a response with a failing status stands for, and its body.
-    pub(super) async fn refusal(&self, response: Response) -> (Error, Vec<u8>) {
+    /// The error that a response with a failing status stands for, and its body. Neither shows a secret.
+    pub(super) async fn refusal(&self, response: Response) -> (Error, String) {
         let status = response.status().as_u16();
         let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let wait = header(RETRY_AFTER)
@@ -139,7 +143,19 @@ impl Http {
             500.. => (ErrorKind::Overloaded, "the server failed"),
             _ => (ErrorKind::Connection, "the request was not taken"),
         };
-        let mut words = format!("{challenge} {}", String::from_utf8_lossy(&body));
+        let challenge = self.without_secrets(challenge).await;
+        let body = self
+            .without_secrets(String::from_utf8_lossy(&body).into_owned())
+            .await;
+        let words = quoted(format!("{challenge} {body}").as_bytes());
+        let message = format!("HTTP {status} ({meaning}) {words}");
+        (
+            Error::new(kind, message.trim_end()).with_http(Some(status), None, wait),
+            body,
+        )
+    }
+
+    async fn without_secrets(&self, mut text: String) -> String {
         let token = self.token.lock().await.clone();
         let values = self
             .headers
@@ -148,14 +164,10 @@ impl Http {
             .chain(token.as_deref());
         for secret in values.filter_map(|value| value.split_whitespace().next_back()) {
             if secret.len() >= SHORTEST_SECRET {
-                words = words.replace(secret, "[key]");
+                text = text.replace(secret, "[key]");
             }
         }
-        let message = format!("HTTP {status} ({meaning}) {}", quoted(words.as_bytes()));
-        (
-            Error::new(kind, message.trim_end()).with_http(Some(status), None, wait),
-            body,
-        )
+        text
     }
 
     pub(super) async fn successful(&self, response: Response) -> Result<Response, Error> {

@@ -145,6 +145,10 @@ impl Answer {
         self.outcome.is_err()
     }
 
+    pub(super) fn faults_the_parameters(&self) -> bool {
+        matches!(&self.outcome, Err(error) if error.code == ErrorCode::INVALID_PARAMS)
+    }
+
     /// The error for the request that this answer must be meant for, though its id does not say so.
     pub(super) fn into_mismatch(self) -> ErrorData {
         match self.outcome {

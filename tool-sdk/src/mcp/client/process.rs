@@ -90,7 +90,12 @@ async fn supervise(
     _ended: DropGuard,
     draining: impl Future<Output = ()> + Send + 'static,
 ) {
-    let mut draining = tokio::spawn(draining);
+    let drained = CancellationToken::new();
+    let while_draining = drained.clone().drop_guard();
+    let draining = tokio::spawn(async move {
+        draining.await;
+        drop(while_draining);
+    });
     let has_ended = stop
         .run_until_cancelled(group.0.inner_mut().wait())
         .await
@@ -103,17 +108,15 @@ async fn supervise(
     {
         #[cfg(unix)]
         let _ = group.0.signal(15);
-        let _ = tokio::time::timeout(GRACE, group.0.inner_mut().wait()).await;
+        // A launcher dies at once. The server behind it holds standard error open until it has cleaned up.
+        let all_gone = async { tokio::join!(group.0.inner_mut().wait(), drained.cancelled()) };
+        let _ = tokio::time::timeout(GRACE, all_gone).await;
     }
     let _ = group.0.start_kill();
     let _ = group.0.inner_mut().wait().await;
     // A process that left the group may hold the pipe open.
-    if tokio::time::timeout(Duration::from_millis(100), &mut draining)
-        .await
-        .is_err()
-    {
-        draining.abort();
-    }
+    let _ = tokio::time::timeout(Duration::from_millis(100), drained.cancelled()).await;
+    draining.abort();
 }
 
 async fn drain(mut pipe: ChildStderr, kept: Arc<Mutex<VecDeque<u8>>>) {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
@@ -58,7 +59,12 @@ impl StreamableHttpClient for Http {
             return Ok(StreamableHttpPostResponse::Accepted);
         };
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+        let had_session = session.is_some();
         let session = header(SESSION);
+        // rmcp opens a new session by itself when the server has forgotten one, as after an update.
+        if session.is_some() && !had_session {
+            self.changes.fetch_add(1, Ordering::Relaxed);
+        }
         if header("content-type").is_some_and(|kind| kind.to_lowercase().starts_with(EVENT_STREAM))
         {
             return Ok(StreamableHttpPostResponse::Sse(
@@ -137,14 +143,16 @@ impl Http {
     ) -> Result<StreamableHttpPostResponse, Failure> {
         let status = response.status().as_u16();
         let (error, body) = self.refusal(response).await;
+        let answer = answer_in(body.as_bytes());
         // Many servers answer 400 for a session that they have forgotten, where the protocol says 404.
-        let names_session = error.to_string().to_lowercase().contains("session");
+        let names_session = error.to_string().to_lowercase().contains("session")
+            && !answer.as_ref().is_some_and(Answer::faults_the_parameters);
         if has_session && (status == 404 || (status == 400 && names_session)) {
             return Err(Failure::SessionExpired);
         }
-        let is_about_access = matches!(status, 401 | 403 | 429);
-        match (id, answer_in(&body)) {
-            (Some(id), Some(answer)) if answer.is_error() && !is_about_access => Ok(
+        let status_matters = matches!(status, 401 | 403 | 429 | 500..);
+        match (id, answer) {
+            (Some(id), Some(answer)) if answer.is_error() && !status_matters => Ok(
                 StreamableHttpPostResponse::Json(answer.into_message(id), None),
             ),
             _ => Err(Failure::Client(error)),

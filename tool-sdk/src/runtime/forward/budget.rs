@@ -94,11 +94,16 @@ impl Budget {
         self.room.share(7, 8)
     }
 
-    /// What a document may take, if it shares its message with `count` others, itself included.
-    pub(super) fn document_share(&self, count: usize) -> Load {
-        let share = self.room.share(3, 4).share(1, count.max(1));
+    /// What a document may take of a message with that many `files`, itself included, and `images`.
+    ///
+    /// All the images have one share between them, but each needs a place under the cap on images.
+    pub(super) fn document_share(&self, files: usize, images: usize) -> Load {
+        let files = files.max(1);
+        let shares = files + usize::from(images > 0);
+        let share = self.room.share(3, 4).share(1, shares);
+        let places_left = self.room.images.saturating_sub(images);
         Load {
-            images: self.room.images / count.max(1),
+            images: (self.room.images / shares).min(places_left / files),
             ..share
         }
     }

@@ -3,8 +3,14 @@
 use super::Setting;
 use super::absence::Absence;
 use super::survey::Original;
-use crate::content::{Audience, Kind, Media, Outcome, Part};
+use crate::content::{Audience, Kind, Media, Part, Seen};
 use crate::media::check_size;
+
+pub(super) const TOO_LARGE: &str = "it is too large for one request to this model";
+
+pub(super) fn too_long(most_seconds: u32) -> String {
+    format!("this model hears at most {most_seconds} s at once")
+}
 
 pub(super) fn screen(
     part: &Part,
@@ -53,13 +59,22 @@ pub(super) fn screen(
     }
     // A sound that was too long for this model is not evicted by leaving memory.
     if let Some(seen) =
-        earlier.filter(|seen| is_stored && kind == Kind::Sound && seen.outcome == Outcome::Withheld)
+        earlier.filter(|seen| is_stored && kind == Kind::Sound && is_still_too_much(seen, setting))
     {
         return Err(Absence::Unsupported(seen.reason.clone()));
     }
     original
         .filter(|_| !record.has_left_view)
         .ok_or(Absence::Evicted)
+}
+
+/// Whether a sound was withheld for a limit that this model has too.
+fn is_still_too_much(seen: &Seen, setting: Setting<'_>) -> bool {
+    if seen.reason == TOO_LARGE {
+        return seen.target == Some(setting.budget.target);
+    }
+    let most_seconds = setting.model.max_audio_seconds();
+    most_seconds.is_some_and(|most| seen.reason == too_long(most))
 }
 
 fn check_kind(part: &Part, kind: Kind, setting: Setting<'_>) -> Result<(), Absence> {

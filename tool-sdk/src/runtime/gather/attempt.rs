@@ -35,7 +35,7 @@ impl Call<'_> {
         let returned = tokio::select! {
             biased;
             returned = entry.tool.call(arguments, &self.cx) => returned,
-            () = sleep_lazily(timeout) => return self.stopped(Interruption::TimedOut(timeout)),
+            () = self.time_out(timeout) => return self.stopped(Interruption::TimedOut(timeout)),
         };
         let has_paused = returned.is_err()
             && self
@@ -49,6 +49,12 @@ impl Call<'_> {
             return Box::pin(self.pause_with_delegate(&result, kept)).await;
         }
         result
+    }
+
+    /// Touches the timer only if it is polled, which it is not for a tool that answers at once.
+    async fn time_out(&self, timeout: Duration) {
+        Box::pin(tokio::time::sleep(timeout)).await;
+        self.cx.record().has_timed_out = true;
     }
 
     /// `stopped` is the tool's error, followed by what its delegate has made so far.
@@ -225,9 +231,4 @@ impl Call<'_> {
     fn changed_badly(&self, problems: &str) -> ToolResult {
         self.invalid(&format!("A hook of the host changed them. {problems}"))
     }
-}
-
-/// Touches the timer only if it is polled, which it is not for a tool that answers at once.
-async fn sleep_lazily(duration: Duration) {
-    Box::pin(tokio::time::sleep(duration)).await;
 }

@@ -280,6 +280,8 @@ pub(super) struct Learned {
     pub guesses: u32,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_rejected_image: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_rejected_sound: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doubted: Option<RequestSize>,
 }

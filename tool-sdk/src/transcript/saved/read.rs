@@ -292,6 +292,7 @@ fn learned(saved: &format::Learned) -> Learned {
         },
         guesses: saved.guesses,
         has_rejected_image: saved.has_rejected_image,
+        has_rejected_sound: saved.has_rejected_sound,
         doubted: saved.doubted.as_ref().map(|size| Load {
             tokens: size.tokens,
             bytes: size.bytes,

@@ -249,6 +249,7 @@ fn learned(learned: &Learned) -> format::Learned {
         most_images_taken: learned.most_taken.images,
         guesses: learned.guesses,
         has_rejected_image: learned.has_rejected_image,
+        has_rejected_sound: learned.has_rejected_sound,
         doubted: learned.doubted.map(|load| format::RequestSize {
             tokens: load.tokens,
             bytes: load.bytes,

@@ -186,6 +186,9 @@ fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
 }
 
 fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
+    if !text_of(&event["delta"]).is_empty() {
+        assembly.pieces_passed += 1;
+    }
     match text_of(&event["type"]) {
         "response.output_text.delta" | "response.refusal.delta" => {
             assembly.emit(Kind::Text, text_of(&event["delta"]))

@@ -34,23 +34,23 @@ pub(super) async fn read_all(
     let mut jobs = Vec::new();
     let mut index = 0;
     for siblings in found.chunk_by(|a, b| a.at.position.message == b.at.position.message) {
-        // Those that have left count too, or the others would grow after an eviction. All images count as one.
+        // Those that have left count too, or the others would grow after an eviction.
         let own = || {
             siblings
                 .iter()
                 .filter(|found| !found.at.part.is_derived() || found.kind == Kind::Pdf)
         };
-        let count = own()
+        let files = own()
             .filter(|found| matches!(found.kind, Kind::Pdf | Kind::Sound))
-            .count()
-            + usize::from(own().any(|found| found.kind == Kind::Image));
+            .count();
+        let images = own().filter(|found| found.kind == Kind::Image).count();
         for found in siblings {
             if let Ok(Original::Pdf(data)) = &found.original {
                 let data = *originals.entry(data.id()).or_insert(data);
                 let job = Job {
                     found,
                     data,
-                    share: setting.budget.document_share(count),
+                    share: setting.budget.document_share(files, images),
                     setting,
                 };
                 jobs.push(job.finish(index, grace));

@@ -29,7 +29,7 @@ pub(super) struct Prepared<'a> {
     /// What its pictures were fitted to, or would have been.
     pub target: Target,
     pub form: Result<Rendition, Absence>,
-    /// What the provider said when it refused its pictures.
+    /// What the provider said when it refused the sound or its pictures.
     pub rejection: Option<String>,
     /// What stands in its place if it is absent, or if the budget takes it out.
     pub note: String,
@@ -168,7 +168,7 @@ async fn examine(found: &[Found<'_>]) {
     .await;
 }
 
-/// Leaves out the pictures that the loop blames for a refusal, and later copies of what was refused before.
+/// Leaves out the pictures and sounds that the loop blames for a refusal, and later copies of what was refused before.
 fn apply_rejections(found: &mut [Found<'_>], setting: Setting<'_>) {
     let blame = setting.cx.brief().and_then(|brief| brief.blame.as_ref());
     let mut rejected: HashMap<AssetId, &str> = HashMap::new();
@@ -181,13 +181,13 @@ fn apply_rejections(found: &mut [Found<'_>], setting: Setting<'_>) {
             continue;
         };
         let id = original.data().id();
-        // Recalling an image is how a model asks for another try.
+        // Recalling is how a model asks for another try.
         let is_recalled = own.is_none()
             && found
                 .at
                 .result
                 .is_some_and(|result| result.name() == recall::NAME);
-        found.rejection = match blame.filter(|blame| blame.images.contains(&id)) {
+        found.rejection = match blame.filter(|blame| blame.falls_on(id)) {
             Some(blame) => Some(blame.refusal.clone()),
             None => rejected
                 .get(&id)
@@ -195,7 +195,9 @@ fn apply_rejections(found: &mut [Found<'_>], setting: Setting<'_>) {
                 .map(|message| (*message).to_owned()),
         };
         // A document still has its text.
-        if let (Original::Image(_), Some(message)) = (original, &found.rejection) {
+        if let (Original::Image(_) | Original::Sound(_), Some(message)) =
+            (original, &found.rejection)
+        {
             found.original = Err(Absence::Rejected(message.clone()));
         }
     }

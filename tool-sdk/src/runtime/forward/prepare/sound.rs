@@ -4,6 +4,7 @@ use super::Rendition;
 use crate::content::{Blob, Content, Kind, Length, sniff};
 use crate::model::sound_load;
 use crate::runtime::forward::absence::Absence;
+use crate::runtime::forward::screen::{TOO_LARGE, too_long};
 use crate::runtime::forward::survey::Found;
 use crate::runtime::forward::{Setting, notes};
 
@@ -22,24 +23,13 @@ pub(super) fn rendition(
     match (data.length(), setting.model.max_audio_seconds()) {
         (Length::Damaged, _) => return Err(damaged()),
         (Length::Known(length), Some(most)) if length.as_secs() > most.into() => {
-            return Err(Absence::Unsupported(format!(
-                "this model hears at most {most} s at once"
-            )));
+            return Err(Absence::Unsupported(too_long(most)));
         }
         _ => {}
     }
-    if let Some(refusal) = setting
-        .cx
-        .brief()
-        .and_then(|brief| brief.learned.refusal_of(data.id()))
-    {
-        return Err(Absence::Rejected(refusal.to_owned()));
-    }
     let load = sound_load(data);
     if !load.fits(setting.budget.room_for_images()) {
-        return Err(Absence::Unsupported(
-            "it is too large for one request to this model".to_owned(),
-        ));
+        return Err(Absence::Unsupported(TOO_LARGE.to_owned()));
     }
     let label = notes::file_label(
         Kind::Sound,
