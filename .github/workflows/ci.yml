@@ -13,11 +13,11 @@ jobs:
     runs-on: ubuntu-latest
     # Debian, as Ubuntu has Chromium only as a snap.
     container: rust:1.95-bookworm
-    timeout-minutes: 60
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the compatibility check needs the last release
+          fetch-depth: 0 # clippy runs on what differs from the last release
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

@@ -12,9 +12,7 @@ use tool_sdk::{
 };
 
 use super::{DEFERS_PAY, Log, calling, reloaded};
-use crate::support::process::{check, integration, succeed, with_models_at};
-use crate::support::server::Server;
-use crate::support::{assert_has, camera, fake, results_in};
+use crate::support::{assert_has, camera, results_in};
 
 /// A runtime that wraps nothing. It shows a model no pictures.
 struct Plain(Vec<Arc<dyn Tool>>);
@@ -231,45 +229,4 @@ async fn a_fatal_errors_own_type_reaches_the_host() {
         std::iter::successors(Some(top), |error| error.source())
             .any(|cause| cause.is::<std::io::Error>())
     );
-}
-
-#[tokio::test]
-#[ignore = "builds rig and async-openai, and needs the providers' Python SDKs"]
-async fn our_tools_work_inside_rig_and_async_openai_with_fitted_images() {
-    for (program, api) in [
-        ("with_rig", "anthropic"),
-        ("with_async_openai", "openai-chat"),
-    ] {
-        let mut turn = 0;
-        let server = Server::start(move |request| {
-            turn += 1;
-            let body = request.body.to_string();
-            let id = body.split_once("[Image ").map(|(_, rest)| &rest[..8]);
-            let answer = match turn {
-                1 => fake::calls([("picture_maker", json!({"prompt": "a cat"}))]),
-                2 => fake::calls([(
-                    "crop",
-                    json!({"image": id, "x": 400, "y": 0, "width": 80, "height": 60}),
-                )]),
-                _ => fake::say("A cat's face."),
-            };
-            fake::answer(request, &answer)
-        })
-        .await;
-        let mut command = with_models_at(integration(program).await, &server.url);
-        let output = succeed(
-            command
-                .env("ANTHROPIC_API_KEY", "none")
-                .env("OPENAI_API_KEY", "none"),
-        )
-        .await;
-        assert_has(output.stdout, "A cat's face.");
-        let bodies = server.bodies();
-        let sizes: Vec<_> = fake::images(&bodies[2])
-            .iter()
-            .map(|image| image.dimensions().unwrap())
-            .collect();
-        assert_eq!(sizes, [(256, 171), (80, 60)]);
-        check(api, &bodies).await;
-    }
 }

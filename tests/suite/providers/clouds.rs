@@ -8,9 +8,7 @@ use tool_sdk::{Error, ErrorKind, Model, Provider};
 
 use super::{hello, wire};
 use crate::support::fake::{self, Turn, calls, say};
-use crate::support::process::{
-    example, integration, is_in_environment, python, succeed, with_models_at,
-};
+use crate::support::process::{example, is_in_environment, python, succeed, with_models_at};
 use crate::support::server::{Answer, Request, Server};
 use crate::support::{assert_has, assert_lacks};
 
@@ -310,58 +308,6 @@ async fn a_hook_that_fails_panics_or_hangs_sends_nothing() {
         );
         assert!(server.requests().is_empty());
     }
-}
-
-#[tokio::test]
-#[ignore = "builds gcp_auth and aws-sigv4, and needs botocore and openssl"]
-async fn the_example_signs_for_bedrock_and_fetches_googles_token() {
-    let server = fake::model([say("Hello."), say("Hello.")]).await;
-    let program = async || with_models_at(integration("cloud_credentials").await, &server.url);
-
-    let keys = [
-        ("AWS_REGION", "eu-west-1"),
-        ("AWS_ACCESS_KEY_ID", "test-id"),
-        ("AWS_SECRET_ACCESS_KEY", "test-secret"),
-    ];
-    succeed(
-        program()
-            .await
-            .arg("bedrock/claude")
-            .envs(keys)
-            .env_remove("AWS_SESSION_TOKEN"),
-    )
-    .await;
-    let signed = server.requests().remove(0);
-    let url = format!("{}{}", server.url, signed.path);
-    let expected = succeed(python("judges/sigv4.py").args([
-        &url,
-        &signed.text,
-        &signed.headers["x-amz-date"],
-    ]))
-    .await;
-    assert_has(
-        credentials(&signed),
-        &format!("Signature={}", expected.stdout.trim()),
-    );
-
-    let tokens =
-        Server::start(|_| Answer::json(200, json!({"access_token": "minted", "expires_in": 3600})))
-            .await;
-    let key =
-        succeed(tokio::process::Command::new("openssl").args(["genpkey", "-algorithm", "RSA"]))
-            .await;
-    let account = tempfile::NamedTempFile::new().unwrap();
-    let fields = json!({"private_key": key.stdout, "client_email": "test@example.com", "token_uri": tokens.url});
-    std::fs::write(&account, fields.to_string()).unwrap();
-    let mut vertex = program().await;
-    vertex
-        .env("GOOGLE_APPLICATION_CREDENTIALS", account.path())
-        .env("GOOGLE_CLOUD_PROJECT", "shop");
-    succeed(vertex.arg("vertex/gemini-3.8-flash")).await;
-    assert_eq!(
-        credentials(&server.requests()[1]),
-        "authorization: Bearer minted"
-    );
 }
 
 #[tokio::test]

@@ -241,15 +241,6 @@ pub async fn is_in_environment(variables: &[(&str, &str)]) -> bool {
     false
 }
 
-/// A program of `examples/integrations`, which is a workspace of its own.
-pub async fn integration(name: &str) -> Command {
-    let folder = root().join("examples/integrations");
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--quiet", "--locked", "--target-dir", "target"]);
-    succeed(build.current_dir(&folder)).await;
-    Command::new(folder.join("target/debug").join(name))
-}
-
 pub const QUIET_CHROMIUM: [&str; 6] = [
     "--disable-gpu",
     "--disable-quic",
