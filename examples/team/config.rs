@@ -37,6 +37,9 @@ pub struct Member {
 #[serde(deny_unknown_fields)]
 pub struct Server {
     pub command: Option<Vec<String>>,
+    /// Variables for the command. One without a value is passed on from this process.
+    #[serde(default)]
+    pub env: BTreeMap<String, Option<String>>,
     pub url: Option<String>,
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
@@ -44,8 +47,7 @@ pub struct Server {
     pub prefix: String,
     #[serde(default)]
     pub searchable: bool,
-    #[serde(default)]
-    pub sequential: bool,
+    pub sequential: Option<bool>,
 }
 
 pub fn place<T>(value: &Spanned<T>) -> String {

@@ -105,7 +105,10 @@ async fn assemble(options: &Options, clients: &mut Vec<McpClient>) -> Result<Age
                 .map_err(|error| format!("{}: {error}", place(server)))?;
             clients.push(client.clone());
             let is_sequential = server.value.sequential;
-            let tools = Adjusted::new(client, move |tool| tool.with_sequential(is_sequential));
+            let tools = Adjusted::new(client, move |tool| match is_sequential {
+                Some(is_sequential) => tool.with_sequential(is_sequential),
+                None => tool,
+            });
             builder = if server.value.searchable {
                 builder.searchable_tools(tools)
             } else {
@@ -144,7 +147,19 @@ fn start(name: &str, member: &Member) -> Result<AgentBuilder, String> {
 
 async fn connect(server: &Server) -> Result<McpClient, Box<dyn Error>> {
     let builder = match (&server.command, &server.url) {
-        (Some(command), None) => McpClient::command(command),
+        (Some(command), None) => {
+            let mut builder = McpClient::command(command);
+            for (name, value) in &server.env {
+                let value = value.clone().or_else(|| std::env::var(name).ok());
+                builder = builder.env(
+                    name,
+                    value.ok_or(format!(
+                        "`{name}` is not set; set it, or give it a value under `env`"
+                    ))?,
+                );
+            }
+            builder
+        }
         (None, Some(url)) => server
             .headers
             .iter()

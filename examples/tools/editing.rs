@@ -3,7 +3,7 @@
 use image::{DynamicImage, GrayImage, Luma};
 use tool_sdk::{Image, Json, ToolError, tool, tool_type};
 
-/// Cuts a rectangle out of a picture. Give it in the original's pixels, also if you were shown a smaller copy.
+/// Cuts a rectangle out of a picture.
 #[tool(read_only)]
 pub fn crop(
     image: &Image,

@@ -332,6 +332,27 @@ def openai_compatible(body: Json) -> Problems:
     yield from openai_chat(body)
 
 
+def ollama(body: Json) -> Problems:
+    """Ollama's own API. Its server also reads `truncate`, `shift` and the ids of calls, which its SDK lacks."""
+    from ollama import Message, Options, Tool
+    from ollama._types import ChatRequest
+
+    def unknown(node: Json, model: Any, *also: str) -> list[str]:
+        return [f"{key}: unknown key" for key in node.keys() - model.model_fields.keys() - set(also)]
+
+    messages, functions = body["messages"], pluck(body.get("tools", []), "function")
+    found = unknown(body, ChatRequest, "truncate", "shift") + unknown(body.get("options", {}), Options)
+    for message in messages:
+        found += unknown(message, Message, "tool_call_id") + model_mismatches({**message, "images": []}, Message)
+    require_shape(found + model_mismatches(body.get("tools", []), list[Tool]))
+    yield from need(body.get("truncate") is False, "loss", "without truncate: false, old messages are dropped")
+    yield from check_tools([(f["name"], f["parameters"]) for f in functions], r"[a-zA-Z0-9_-]{1,64}")
+    turns = tool_message_turns(messages, lambda call: call["id"], "tool_call_id")
+    # One result may take several messages.
+    yield from check_pairs([(calls, [key for key, _ in groupby(results)]) for calls, results in turns])
+    yield from check_images(body, [(None, data) for m in messages for data in m.get("images", [])], gif=False)
+
+
 def camel(value: Any) -> Any:
     """Respell Gemini's field names in camelCase (it reads both), leaving payloads and schemas alone."""
     if not isinstance(value, dict):
@@ -406,6 +427,7 @@ PROVIDERS: dict[str, Callable[[Json], Problems]] = {
     "openai-responses": openai_responses,
     "openai-chat": openai_chat,
     "openai-compatible": openai_compatible,
+    "ollama": ollama,
     "gemini": partial(gemini, modern=True),
     "gemini-2": partial(gemini, modern=False),
     "mcp": partial(mcp, revision="2026-07-28"),

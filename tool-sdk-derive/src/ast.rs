@@ -224,7 +224,7 @@ fn referent(ty: &Type) -> Option<&Type> {
     }
 }
 
-fn option_argument(ty: &Type) -> Option<&Type> {
+pub fn option_argument(ty: &Type) -> Option<&Type> {
     let Type::Path(path) = ty else { return None };
     let last = path
         .path

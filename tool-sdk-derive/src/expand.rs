@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Ident, Path, ReturnType, WherePredicate};
 
 use crate::ast::{Input, Parameter, Passing, ToolFn, any_token, mentions};
+use crate::double_option;
 
 /// Options that take a field's own `Deserialize` or `JsonSchema` out of play.
 const CUSTOM_CODEC: [&str; 5] = [
@@ -117,7 +118,10 @@ impl Emitter<'_> {
                 assertions.push(quote_spanned!(*span=> #conditions const _: () = #krate::__private::assert_parameter::<#owned>();));
             }
             let numbering = numbering(krate);
-            fields.push(quote!(#conditions #(#attributes)* #numbering #ident: #field_type));
+            let nulls = double_option::attributes(owned, &quote!(#(#attributes)*), krate);
+            fields.push(
+                quote!(#conditions #(#attributes)* #(#nulls)* #numbering #ident: #field_type),
+            );
         }
         let bounds = quote!(#(#bounds),*).to_string();
         let (serde, schemars) = (
@@ -167,12 +171,12 @@ impl Emitter<'_> {
         }}
     }
 
-    /// An expression for the boxed future of one call. It reads the locals `arguments` and `cx`,
+    /// An expression for the boxed future of one call. It reads the locals `definition`, `arguments` and `cx`,
     /// and for a method `this`, a `&Arc<Self>`.
     pub fn call(&self, function: &TokenStream) -> TokenStream {
         let Self { tool, krate, .. } = self;
-        let [this, arguments, cx, parsed, output] =
-            ["this", "arguments", "cx", "parsed", "output"].map(local);
+        let [this, definition, arguments, cx, parsed, output] =
+            ["this", "definition", "arguments", "cx", "parsed", "output"].map(local);
         let has_receiver = tool.signature.receiver().is_some();
         let receiver = has_receiver.then(|| quote!(&**#this,));
         let inputs = tool.inputs.iter().map(|input| match input {
@@ -210,7 +214,7 @@ impl Emitter<'_> {
         let body = quote! {
             #[allow(unused_imports)]
             use #krate::__private::probes::*;
-            let #parsed: #parsed_type = #krate::__private::read_arguments(#cx, #arguments, |#arguments| {
+            let #parsed: #parsed_type = #krate::__private::read_arguments(#cx, #definition, #arguments, |#arguments| {
                 (&#krate::__private::Probe::<#parsed_type>::new()).parse(#arguments)
             }).await?;
             #run

@@ -75,7 +75,7 @@ fn tool_struct(
     let cfg = conditions::of(&function.attrs);
     let visibility = &function.vis;
     let doc = format!("The function `{}` as a tool.", function.sig.ident.unraw());
-    let [arguments, cx] = ["arguments", "cx"].map(local);
+    let [own_definition, arguments, cx] = ["definition", "arguments", "cx"].map(local);
     quote! {
         #cfg
         #[doc = #doc]
@@ -104,6 +104,7 @@ fn tool_struct(
                     'life1: 'async_trait,
                     Self: 'async_trait,
                 {
+                    let #own_definition = #krate::Tool::definition(self);
                     #call
                 }
             }

@@ -150,13 +150,13 @@ impl Generated {
         self.bounds.extend(emitter.dependent_bounds());
         let (arguments_struct, definition) = (emitter.arguments_struct(), emitter.definition());
         let call = emitter.call(&quote!(Self::#ident));
-        let [tools, owner, this, arguments, cx] =
-            ["tools", "owner", "this", "arguments", "cx"].map(local);
+        let [tools, owner, this, own_definition, arguments, cx] =
+            ["tools", "owner", "this", "definition", "arguments", "cx"].map(local);
         self.registrations.extend(quote! {
             #cfg
             {
                 #arguments_struct
-                #tools.push(#krate::__private::method(&#owner, #definition, |#this, #arguments, #cx| #call));
+                #tools.push(#krate::__private::method(&#owner, #definition, |#this, #own_definition, #arguments, #cx| #call));
             }
         });
         Ok(())

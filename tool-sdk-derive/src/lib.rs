@@ -3,6 +3,7 @@
 mod ast;
 mod attr;
 mod conditions;
+mod double_option;
 mod expand;
 mod item_fn;
 mod item_impl;

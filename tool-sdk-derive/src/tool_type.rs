@@ -2,10 +2,11 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Field, Item};
+use syn::{Error, Field, Item, ItemEnum, ItemStruct};
 
 use crate::ast::mentions;
 use crate::attr::ItemOptions;
+use crate::double_option;
 use crate::expand::{numbering, private_path};
 
 pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
@@ -15,6 +16,12 @@ pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
             Ok(options) => (options, None),
             Err(error) => (ItemOptions::default(), Some(error.into_compile_error())),
         };
+    let is_generic = match &item {
+        Item::Struct(ItemStruct { generics, .. }) | Item::Enum(ItemEnum { generics, .. }) => {
+            generics.type_params().next().is_some()
+        }
+        _ => false,
+    };
     let (attributes, fields): (_, Vec<&mut Field>) = match &mut item {
         Item::Struct(item) => (&mut item.attrs, item.fields.iter_mut().collect()),
         Item::Enum(item) => (
@@ -34,6 +41,10 @@ pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
         }
     };
     for field in fields.into_iter().filter(|field| field.ident.is_some()) {
+        let own = &field.attrs;
+        let added =
+            double_option::field_attributes(&field.ty, &quote!(#(#own)*), &krate, is_generic);
+        field.attrs.extend(added);
         field.attrs.push(numbering(&krate));
     }
     let is_derived = |name: &str| {

@@ -21,6 +21,7 @@ mod error;
 mod files;
 #[cfg(any(feature = "providers", feature = "mcp"))]
 mod http;
+mod literals;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "runtime")]
@@ -49,6 +50,7 @@ mod tool;
 mod transcript;
 #[cfg(feature = "runtime")]
 mod turn;
+mod urls;
 #[cfg(feature = "runtime")]
 mod wire;
 
@@ -114,10 +116,10 @@ pub use {
     media::image::SentImage,
     model::{Capabilities, Delta, ImageCost, Model, ModelRequest, Placement},
     probe::{Probe, Sight, probe},
-    run::{CallInfo, Hook, Limits, RequestInfo, RunContext, RunInfo},
+    run::{CallInfo, ForwardPolicy, Hook, Limits, RequestInfo, RunContext, RunInfo},
     runtime::{
-        Converter, Delivery, Destination, FinalAnswer, ForwardPolicy, Forwarded, Runtime,
-        RuntimeBuilder, ToolRuntime,
+        Converter, Delivery, Destination, FinalAnswer, Forwarded, Runtime, RuntimeBuilder,
+        ToolRuntime,
     },
     transcript::{
         CallStatus, Decision, Message, Prompt, Reply, ReplyPiece, StopReason, ToolCall, ToolResult,

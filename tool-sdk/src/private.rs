@@ -9,17 +9,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 pub use {schemars, serde};
 
-pub use crate::schema::order::number_field;
+pub use crate::schema::order::{keep_null, number_field};
 
 use crate::content::{self, IntoToolResponse, Json, ToolError, ToolResponse};
-use crate::schema::{self, ToolDefinition, docs, order};
+use crate::schema::{ToolDefinition, docs, order};
 use crate::text::excerpt;
-use crate::tool::{Tool, ToolContext};
+use crate::tool::{Tool, ToolContext, checked};
 
 type Called = Result<ToolResponse, ToolError>;
 pub type CallFuture<'a> = Pin<Box<dyn Future<Output = Called> + Send + 'a>>;
@@ -48,10 +48,19 @@ pub fn drop_values_that_are_not_send_before_each_await<'a>(
 
 pub async fn read_arguments<T: Send + 'static>(
     cx: &ToolContext,
+    definition: ToolDefinition,
     arguments: Value,
     parse: fn(Value) -> Result<T, ToolError>,
 ) -> Result<T, ToolError> {
-    cx.work_on_arguments(move || parse(arguments)).await
+    cx.work_on_arguments(move || parse(checked(&definition, arguments)?))
+        .await
+}
+
+/// Reads an `Option<Option<T>>` whose key is there, so that null is `Some(None)`.
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 pub async fn run_blocking(
@@ -68,8 +77,7 @@ pub fn definition(
     parameters: Value,
     output: Option<Value>,
 ) -> ToolDefinition {
-    let parameters = schema::of_function(&parameters);
-    let definition = ToolDefinition::from_normal(name.to_owned(), description, parameters);
+    let definition = ToolDefinition::of_function(name, description, parameters);
     match output {
         Some(output) => definition.with_output_schema(output),
         None => definition,
@@ -84,7 +92,8 @@ pub fn description(text: &str) -> String {
     docs::unindent(&[text])
 }
 
-type MethodCall<T> = for<'a> fn(&'a Arc<T>, Value, &'a ToolContext) -> CallFuture<'a>;
+type MethodCall<T> =
+    for<'a> fn(&'a Arc<T>, ToolDefinition, Value, &'a ToolContext) -> CallFuture<'a>;
 
 struct Method<T> {
     owner: Arc<T>,
@@ -111,7 +120,7 @@ impl<T: Send + Sync> Tool for Method<T> {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Called {
-        (self.call)(&self.owner, arguments, cx).await
+        (self.call)(&self.owner, self.definition(), arguments, cx).await
     }
 }
 

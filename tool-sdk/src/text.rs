@@ -108,7 +108,6 @@ pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// The candidate that `wanted` is most likely a misspelling of.
-#[cfg(feature = "runtime")]
 pub(crate) fn nearest<'a>(
     wanted: &str,
     candidates: impl IntoIterator<Item = &'a str>,

@@ -2,7 +2,13 @@ use tool_sdk::{
     Destination, Limits, Message, ModelRequest, RunContext, Runtime, ToolRuntime, Wire, serde_json,
 };
 
-pub const MODELS: [&str; 4] = ["anthropic/x", "openai/x", "openai-chat/x", "gemini/x"];
+pub const MODELS: [&str; 5] = [
+    "anthropic/x",
+    "openai/x",
+    "openai-chat/x",
+    "gemini/x",
+    "ollama/x",
+];
 
 /// Whatever the history, the next request is JSON, and the caller gets an answer.
 pub async fn assert_continues(history: &[Message], wire: &Wire) {

@@ -111,7 +111,8 @@ async fn audiences_and_the_callers_filter_hold_across_a_hop() {
         numbered(4).into(),
     ];
     let (scout, scouts_model) = relay("scout", "snap");
-    let policy = ForwardPolicy::default().with_caller_filter(|image, _| *image != numbered(4));
+    let policy =
+        ForwardPolicy::default().with_caller_filter(|file, _| file.image() != Some(numbered(4)));
     let (lead, leads_model) = above(
         "lead",
         scout
@@ -137,7 +138,10 @@ async fn a_failed_delegate_still_hands_up_its_images() {
         .await
         .unwrap();
     assert_eq!(run.images(), [numbered(1)]);
-    assert_has(results_in(run.transcript())[0].response(), "too busy");
+    assert_has(
+        results_in(run.transcript())[0].response(),
+        "its provider is overloaded",
+    );
 }
 
 #[tokio::test]

@@ -59,8 +59,10 @@ async fn as_json(mut events: RunStream<'static>) -> Vec<Value> {
 
 #[tokio::test]
 async fn a_preview_has_to_pass_the_policy_of_every_agent_above_it() {
-    let hiding =
-        |n: u32| ForwardPolicy::default().with_caller_filter(move |image, _| *image != numbered(n));
+    let hiding = |n: u32| {
+        ForwardPolicy::default()
+            .with_caller_filter(move |file, _| file.image() != Some(numbered(n)))
+    };
     let lead = Agent::builder(
         ScriptedModel::new()
             .call("painter", json!({"message": "Go."}))

@@ -1,10 +1,12 @@
 //! The agent loop, and what a backend with many users needs of it.
 
 mod chat;
+mod declining;
 mod delegation;
 mod extending;
 mod filters;
 mod finished_work;
+mod guards_below;
 mod live_events;
 mod money;
 mod outside;
@@ -13,9 +15,12 @@ mod pausing;
 mod resuming;
 mod runs;
 mod search;
+mod secrets;
 mod telemetry;
 mod typed;
 mod waits;
+mod what_ran;
+mod withholding;
 
 use std::sync::{Arc, Mutex};
 

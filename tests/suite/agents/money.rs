@@ -44,14 +44,14 @@ impl Hook for Meter {
 #[tokio::test]
 async fn the_limit_covers_delegates_and_hooks_read_the_true_total() {
     let (log, meter) = (Log::default(), Arc::new(Meter::default()));
-    let helper = Agent::builder(costing(30, "look", 9))
+    let helper = Agent::builder(costing(3000, "look", 9))
         .name("helper")
         .tool(log.tool("look"))
         .build()
         .unwrap();
-    let lead = Agent::builder(costing(50, "helper", 1))
+    let lead = Agent::builder(costing(5000, "helper", 1))
         .tool(helper)
-        .limits(Limits::default().with_max_total_tokens(100))
+        .limits(Limits::default().with_max_total_tokens(10_000))
         .build()
         .unwrap();
     let (mut transcript, cx) = (
@@ -68,7 +68,7 @@ async fn the_limit_covers_delegates_and_hooks_read_the_true_total() {
         .unwrap_err();
     assert_eq!(
         (failed.kind(), failed.run().usage().total_tokens()),
-        (ErrorKind::TokenLimit, 110)
+        (ErrorKind::TokenLimit, 11_000)
     );
     assert_paired(&transcript);
     assert_eq!(
@@ -80,7 +80,7 @@ async fn the_limit_covers_delegates_and_hooks_read_the_true_total() {
     );
     assert_eq!(
         *meter.0.lock().unwrap(),
-        [(50, 50), (30, 80), (30, 110), (0, 0)]
+        [(5000, 5000), (3000, 8000), (3000, 11_000), (0, 0)]
     );
 }
 
@@ -280,4 +280,42 @@ async fn a_team_file_takes_a_fallback_and_searchable_tools() {
     let last = models.bodies().pop().unwrap();
     assert_eq!(last["tools"].as_array().unwrap().len(), 3);
     assert_has(&last["messages"], "picture_maker");
+}
+
+#[tokio::test]
+async fn no_request_starts_that_would_itself_pass_the_limit() {
+    let model = ScriptedModel::new().say("Done.");
+    let agent =
+        Agent::builder(model.clone()).limits(Limits::default().with_max_total_tokens(2_000));
+    let failed = agent
+        .build()
+        .unwrap()
+        .run(crate::support::page(1, 40_000))
+        .await;
+    assert_eq!(failed.unwrap_err().kind(), ErrorKind::TokenLimit);
+    assert!(model.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_reply_may_be_only_as_long_as_the_limit_leaves_room_for() {
+    for model in fake::MODELS {
+        let server = fake::model([fake::say("Done.")]).await;
+        let agent = Agent::builder(server.provider(model))
+            .limits(Limits::default().with_max_total_tokens(2_000));
+        agent.build().unwrap().run("Go.").await.unwrap();
+        let places = [
+            "/max_tokens",
+            "/max_output_tokens",
+            "/generationConfig/maxOutputTokens",
+            "/options/num_predict",
+        ];
+        let body = server.bodies().remove(0);
+        let most = places
+            .iter()
+            .find_map(|place| body.pointer(place)?.as_u64());
+        assert!(
+            most.is_some_and(|most| (1_000..2_000).contains(&most)),
+            "{model}: {most:?}"
+        );
+    }
 }

@@ -111,7 +111,7 @@ async fn introspect(cx: &ToolContext) -> Result<String, ToolError> {
     let kept = cx.load(cx.store("kept").await?).await?;
     Ok(format!(
         "{} {:?} {}",
-        cx.call_id(),
+        cx.call_id().len(),
         cx.get::<u8>(),
         kept.len()
     ))
@@ -167,7 +167,7 @@ async fn a_runtime_that_wraps_nothing_checks_filters_pauses_and_reports() {
     );
     assert_eq!(
         (log.take(), results[4].response().text(), run.images().len()),
-        (vec!["pay 1".to_owned()], "e Some(7) 4".into(), 1)
+        (vec!["pay 1".to_owned()], "36 Some(7) 4".into(), 1)
     );
     assert_has(&run.model_deliveries()[0], "withheld (no pictures)");
 }

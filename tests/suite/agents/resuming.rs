@@ -234,6 +234,9 @@ async fn a_delegate_that_fails_beside_a_pending_call_reports_the_failure_and_doe
     allow(&agent, &mut transcript, &RunContext::default())
         .await
         .unwrap();
-    assert_has(results_in(&transcript)[0].response(), "the till is closed");
+    assert_has(
+        format!("{:?}", results_in(&transcript)[0].error()),
+        "the till is closed",
+    );
     assert!(log.take().is_empty());
 }

@@ -70,6 +70,25 @@ async fn tools_are_found_by_words_in_names_descriptions_and_parameters() {
 }
 
 #[tokio::test]
+async fn every_tool_that_a_query_names_comes_first() {
+    let names = ["get_a", "put-b", "dropC", "list_d", "sum_e", "zip"];
+    let tool = |name: &str, words: &str| idle(ToolDefinition::new(name, words, json!({})));
+    let mut tools = Vec::from(names.map(|name| tool(name, "Does it.")));
+    tools.extend((0..9).map(|n| {
+        tool(
+            &format!("get_put_drop_list_sum_zip{n}"),
+            "Get a, put b, drop c.",
+        )
+    }));
+    let runtime = Runtime::builder().searchable_tools(tools).build().unwrap();
+    assert_eq!(
+        found(&runtime, "I need `get_a`, put-b and dropC.").await[..3],
+        names[..3]
+    );
+    assert_eq!(found(&runtime, &names.join(" ")).await, names);
+}
+
+#[tokio::test]
 async fn call_tool_meets_the_repair_the_hooks_and_the_policy_of_the_real_tool() {
     let log = Log::default();
     let agent = |model| {

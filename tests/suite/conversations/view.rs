@@ -49,7 +49,7 @@ async fn images_that_cannot_stay_in_a_result_follow_the_whole_batch_with_their_l
     assert_eq!(moved[..2], ["results [0, 0]", "assistant"]);
     assert_has(
         &moved[2],
-        "shown at 240x100.]\nFrom the tool `snap`, call c1_1:",
+        "so multiply by 10.]\nFrom the tool `snap`, call c1_1:",
     );
 }
 

@@ -122,10 +122,10 @@ async fn a_call_is_stopped_past_120_seconds() {
 }
 
 #[tokio::test]
-async fn an_image_is_fitted_past_2000_pixels_or_3750_kilobytes() {
+async fn an_image_is_fitted_past_the_models_side_or_3750_kilobytes() {
     let wide = |width| solid(width, 4, RED).data().to_vec();
     for (within, past) in [
-        (wide(2000), wide(2001)),
+        (wide(9000), wide(9001)),
         (padded(3_750_000), padded(3_750_001)),
     ] {
         assert_eq!(
@@ -138,7 +138,7 @@ async fn an_image_is_fitted_past_2000_pixels_or_3750_kilobytes() {
 
 #[tokio::test]
 async fn a_long_image_is_scaled_down_rather_than_cut_into_a_ninth_tile() {
-    let longest = 8 * 2000 - 7 * 48;
+    let longest = 8 * 9000 - 7 * 48;
     for (height, is_scaled) in [(longest, false), (longest + 1, true)] {
         let tiled = delivery(&stock(), solid(4, height, RED).data()).await;
         let (_, step) = tiled.sent()[0].to_original(0.0, 1.0);

@@ -118,11 +118,10 @@ async fn a_server_that_forgot_its_session_is_asked_for_its_tools_again() {
     let server = scripted(move |request| match request.body["method"].as_str()? {
         "tools/call" if !has_restarted => {
             has_restarted = true;
-            Some(failing(
+            let error = json!({"code": -32000, "message": "No valid session ID provided"});
+            Some(Answer::json(
                 400,
-                request,
-                -32000,
-                "No valid session ID provided",
+                json!({"jsonrpc": "2.0", "id": null, "error": error}),
             ))
         }
         "tools/list" if has_restarted => Some(result(request, json!({"tools": [tool("c")]}))),
@@ -132,6 +131,43 @@ async fn a_server_that_forgot_its_session_is_asked_for_its_tools_again() {
     let runtime = through(McpClient::url(&server.url)).await;
     assert!(!call_text(&runtime, "a", "").await.is_error());
     assert_eq!(names(&runtime).await, ["c"]);
+}
+
+#[tokio::test]
+async fn an_error_with_the_calls_id_is_its_answer_and_the_call_is_not_sent_again() {
+    for status in [400, 404] {
+        let server = scripted(move |request| {
+            is(request, "tools/call")
+                .then(|| failing(status, request, -32000, "The checkout session has expired"))
+        })
+        .await;
+        let runtime = through(McpClient::url(&server.url)).await;
+        for _ in 0..2 {
+            assert_has(
+                call_text(&runtime, "a", "").await.response(),
+                "checkout session",
+            );
+        }
+        let count = |method| server.requests().iter().filter(|r| is(r, method)).count();
+        assert_eq!((count("tools/call"), count("initialize")), (2, 1));
+    }
+}
+
+#[tokio::test]
+async fn a_lost_session_that_is_reported_under_the_calls_id_is_opened_again_for_the_next_call() {
+    let mut sessions = 0;
+    let server = scripted(move |request| {
+        sessions += usize::from(is(request, "initialize"));
+        let is_refused = sessions == 1 && (is(request, "tools/call") || is(request, "ping"));
+        is_refused.then(|| failing(400, request, -32000, "No valid session ID provided"))
+    })
+    .await;
+    let runtime = through(McpClient::url(&server.url)).await;
+    assert!(call_text(&runtime, "a", "").await.is_error());
+    assert_eq!(
+        call_text(&runtime, "a", "").await.response().text(),
+        "Done."
+    );
 }
 
 #[tokio::test]
@@ -227,14 +263,11 @@ async fn the_host_filters_a_servers_tools_and_reads_its_instructions() {
 }
 
 #[tokio::test]
-async fn a_server_inherits_the_environment_unless_it_is_cleared() {
+async fn env_clear_takes_even_the_usual_variables_from_a_server() {
     let showing = || {
-        McpClient::command(["/bin/sh", "-c", "echo \"[${CARGO_PKG_NAME}|${GIVEN}]\" >&2"])
+        McpClient::command(["/bin/sh", "-c", "echo \"[${HOME:+home}|${GIVEN}]\" >&2"])
             .env("GIVEN", "yes")
     };
-    assert_has(
-        showing().connect().await.unwrap_err(),
-        "[tool-sdk-tests|yes]",
-    );
+    assert_has(showing().connect().await.unwrap_err(), "[home|yes]");
     assert_has(showing().env_clear().connect().await.unwrap_err(), "[|yes]");
 }

@@ -7,10 +7,7 @@ use axum::middleware::map_request;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{
-    Adjusted, Agent, CallInfo, Decision, Hook, Image, McpClient, Reply, Runtime, Task, ToolCall,
-    async_trait,
-};
+use tool_sdk::{Agent, Image, McpClient, Reply, Runtime, Task, ToolCall, Wire};
 
 use super::links::{Export, Shoot, link_in};
 use super::users::{mount, post};
@@ -177,48 +174,9 @@ async fn the_conformance_suite_reads_our_links() {
     }
 }
 
-/// Maps the model's coordinates to those of the page.
-struct MapClicks;
-
-#[async_trait]
-impl Hook for MapClicks {
-    async fn before_call(&self, call: &CallInfo<'_>) -> Decision {
-        let mut arguments = call.arguments().clone();
-        let seen = call
-            .images_in_view()
-            .into_iter()
-            .rfind(|image| image.tool() == Some("browser_take_screenshot"));
-        let is_mouse = call.call().name().starts_with("browser_mouse_");
-        match (seen, arguments["x"].as_f64(), arguments["y"].as_f64()) {
-            (Some(seen), Some(x), Some(y)) if is_mouse => {
-                let (x, y) = seen.to_original(x, y);
-                (arguments["x"], arguments["y"]) = (x.into(), y.into());
-                Decision::Change(arguments)
-            }
-            _ => Decision::Allow,
-        }
-    }
-}
-
-#[test]
-fn the_manual_has_the_recipe_that_is_tested() {
-    let recipe = |path: &str| {
-        let text = std::fs::read_to_string(root().join(path)).unwrap();
-        let body = text
-            .split_once("impl Hook for MapClicks")
-            .unwrap()
-            .1
-            .split_once("Decision::Allow")
-            .unwrap()
-            .0;
-        body.split_whitespace().collect::<String>()
-    };
-    assert_eq!(recipe("docs/mcp.md"), recipe("tests/suite/mcp/real.rs"));
-}
-
 #[tokio::test]
 #[ignore = "needs Playwright's MCP server and Chromium"]
-async fn playwright_navigates_in_order_and_a_click_on_a_shrunk_screenshot_lands() {
+async fn playwright_navigates_in_order_and_a_click_on_what_claude_saw_lands() {
     let button = "<a href='/hit' style='position: absolute; left: 2200px; top: 1200px; width: 30px; height: 30px; background: red'></a>";
     let site = Server::start(move |request| {
         Answer::new(
@@ -253,10 +211,11 @@ async fn playwright_navigates_in_order_and_a_click_on_a_shrunk_screenshot_lands(
         .await
         .unwrap();
     let agent = |model: ScriptedModel| {
-        let in_order = Adjusted::new(browser.clone(), |tool| tool.with_sequential(true));
-        Agent::builder(model)
-            .tools(in_order)
-            .hook(MapClicks)
+        let claude = Wire::new("anthropic/claude-sonnet-5-6")
+            .unwrap()
+            .capabilities();
+        Agent::builder(model.with_capabilities(claude))
+            .tools(browser.clone())
             .build()
             .unwrap()
     };
@@ -288,7 +247,6 @@ async fn playwright_navigates_in_order_and_a_click_on_a_shrunk_screenshot_lands(
     let seen = image::load_from_memory(model.requests()[2].images()[0].data())
         .unwrap()
         .to_rgb8();
-    assert!(seen.width() <= 2048);
     let (x, y, _) = seen
         .enumerate_pixels()
         .find(|(.., pixel)| pixel[0] > 200 && pixel[1] < 50)

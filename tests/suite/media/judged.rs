@@ -168,6 +168,34 @@ async fn shared_heic_files_have_the_colours_that_libheif_gives_them() {
 
 #[tokio::test]
 #[ignore = "needs ../shared and Python; see .ci/install"]
+async fn shared_heic_saved_in_any_way_gives_its_picture_or_a_note() {
+    let folder = tempfile::tempdir().unwrap();
+    succeed(
+        python("judges/resave_heic.py")
+            .arg(shared("heic/pug.heic"))
+            .arg(folder.path()),
+    )
+    .await;
+    let mut pictures = 0;
+    for file in files_in(folder.path()) {
+        let delivery = sent(resource(&file), native()).await.deliveries()[0].clone();
+        if delivery.outcome() == Outcome::Unreadable {
+            assert_has(delivery.reason(), "convert it to JPEG");
+            assert!(!file.to_str().unwrap().contains("chroma420"), "{file:?}");
+            continue;
+        }
+        let verdict = verdicts(&file).await.remove(0);
+        assert!(
+            verdict["mean"].as_f64().unwrap() < 3.0,
+            "{file:?} {verdict}"
+        );
+        pictures += 1;
+    }
+    assert!(pictures > 0);
+}
+
+#[tokio::test]
+#[ignore = "needs ../shared and Python; see .ci/install"]
 async fn shared_files_give_legal_requests_through_each_api_a_compatible_server_and_a_text_only_model()
  {
     // The same bytes serve every model, so that what was read of them is kept.

@@ -1,9 +1,11 @@
 //! Documents, sound and other files, from a tool to any model and to the caller.
 
 mod converters;
+mod coordinates;
 mod documents;
 mod fitting;
 mod judged;
+mod pdf_text;
 mod pictures;
 mod refusals;
 mod returning;

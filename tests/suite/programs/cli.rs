@@ -176,8 +176,8 @@ async fn preview_shows_placement_sizes_tiles_and_tokens_or_the_request() {
     [
         "In a user message after the results",
         "image/png, 100x4000",
-        "3 tiles of 100x1366",
-        "about 516 image tokens",
+        "2 tiles of 100x2024",
+        "about 512 image tokens",
     ]
     .iter()
     .for_each(|words| assert_has(&text, words));

@@ -193,6 +193,17 @@ async fn team_reads_its_file_as_editors_save_it() {
 }
 
 #[tokio::test]
+async fn a_teams_server_gets_only_the_variables_that_its_entry_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = "    mcp:\n      - command: [sh, -c, 'echo [$SET,$PASSED,$OTHER] >&2']\n        env: {SET: a, PASSED: null}\n";
+    std::fs::write(folder.path().join("team.yaml"), sample() + server).unwrap();
+    let mut team = example("team");
+    team.arg(folder.path().join("team.yaml")).env("OTHER", "c");
+    assert_has(run(&mut team).await.stderr, "`PASSED` is not set");
+    assert_has(run(team.env("PASSED", "b")).await.stderr, "[a,b,]");
+}
+
+#[tokio::test]
 async fn a_mistake_in_the_teams_file_is_reported_with_its_place() {
     let mistakes = [
         (

@@ -6,8 +6,8 @@ use crate::support::process::files_in;
 use crate::support::root;
 
 const FLOORS: [&[&str]; 12] = [
-    &["files", "settings", "sync", "text"],
-    &["error"],
+    &["files", "settings", "sync", "text", "urls"],
+    &["error", "literals"],
     &["content", "schema", "http"],
     &["media", "transcript"],
     &["assets"],

@@ -169,6 +169,7 @@ fn assert_no_payload_as_text(value: &Value) {
         Value::Array(items) => items.iter().for_each(assert_no_payload_as_text),
         Value::Object(fields) => fields
             .iter()
+            .filter(|(key, _)| *key != "images")
             .filter(|(key, value)| {
                 !(value.is_string()
                     && ["data", "url", "image_url", "file_data", "audio_url"]

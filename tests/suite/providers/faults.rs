@@ -203,7 +203,7 @@ async fn each_api_gets_its_path_and_its_key_in_its_own_header() {
         ),
         (
             "ollama/m",
-            "/base/v1/chat/completions",
+            "/base/api/chat",
             "authorization",
             "Bearer secret-key-123",
         ),

@@ -5,6 +5,7 @@ mod errors;
 mod faults;
 mod live;
 mod matrix;
+mod ollama;
 mod recordings;
 mod replies;
 mod requests;

@@ -93,7 +93,6 @@ fn reasoning_goes_back_where_each_server_gave_it() {
     for (model, key, value) in [
         (CHAT, "reasoning_content", json!("")),
         (CHAT, "reasoning_content", json!("Hmm.")),
-        ("ollama/qwen3", "reasoning", json!("Hmm.")),
         ("openai-chat/magistral-medium", "content", thinking),
     ] {
         let reply = read(

@@ -156,12 +156,12 @@ async fn reasoning_that_goes_back_to_ollama_counts_in_the_budget() {
     let server = Server::start(move |_| {
         turns += 1;
         let call =
-            json!({"id": format!("c{turns}"), "function": {"name": "note", "arguments": "{}"}});
+            json!({"id": format!("c{turns}"), "function": {"name": "note", "arguments": {}}});
         let message = match turns {
-            ..8 => json!({"reasoning": "Let me think. ".repeat(300), "tool_calls": [call]}),
+            ..8 => json!({"thinking": "Let me think. ".repeat(300), "tool_calls": [call]}),
             _ => json!({"content": "Done."}),
         };
-        ok(json!({"choices": [{"message": message, "finish_reason": "stop"}]}))
+        ok(json!({"message": message, "done": true}))
     })
     .await;
     let agent = Agent::builder(server.provider("ollama/qwen3"))

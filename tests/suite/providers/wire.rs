@@ -107,12 +107,6 @@ async fn settings_reach_each_api_and_a_forced_call_ends_once_it_is_answered() {
             "/tool_choice/function/name",
         ),
         (
-            "ollama/x",
-            "/max_tokens",
-            "/reasoning_effort",
-            "/tool_choice/function/name",
-        ),
-        (
             "gemini/x",
             "/generationConfig/maxOutputTokens",
             "/generationConfig/thinkingConfig/thinkingLevel",

@@ -60,6 +60,7 @@ pub fn tokens(body: &Value, bytes_per_token: f64) -> usize {
             Value::Array(items) => items.iter().map(text_bytes).sum(),
             Value::Object(fields) => fields
                 .iter()
+                .filter(|(key, _)| *key != "images")
                 .filter(|(key, value)| {
                     !(value.is_string() && ["data", "url", "image_url"].contains(&key.as_str()))
                 })

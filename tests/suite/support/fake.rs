@@ -83,11 +83,16 @@ pub fn respond(path: &str, is_streamed: bool, serial: usize, turn: &Turn) -> Ans
         _ if path.ends_with("/messages") || path.ends_with("Predict") => anthropic,
         _ if path.ends_with("/responses") => responses,
         _ if path.ends_with("/completions") => chat,
+        _ if path.ends_with("/api/chat") => ollama,
         _ => gemini,
     };
     let (whole, events) = api(turn, &ids);
     if !is_streamed {
         return Answer::json(200, whole);
+    }
+    if path.ends_with("/api/chat") {
+        let lines: String = events.iter().map(|line| format!("{line}\n")).collect();
+        return Answer::new(200, "application/x-ndjson", lines);
     }
     let event = |event: &Value| match (event["type"].as_str(), event.as_str()) {
         (Some(name), _) => format!("event: {name}\ndata: {event}\n\n"),
@@ -228,6 +233,23 @@ fn chat(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
     )
 }
 
+fn ollama(turn: &Turn, ids: &[String]) -> (Value, Vec<Value>) {
+    let calls = ids.iter().zip(&turn.calls).map(|(id, (name, arguments))| json!({"id": id, "function": {"name": name, "arguments": arguments}}));
+    let calls: Vec<_> = calls.collect();
+    let last = |message: Value| json!({"model": "m", "message": message, "done": true, "done_reason": "stop", "prompt_eval_count": 10, "eval_count": 5});
+    let mut events: Vec<_> = halves(&turn.text)
+        .map(|text| json!({"message": {"role": "assistant", "content": text}, "done": false}))
+        .into();
+    events.extend([
+        json!({"message": {"role": "assistant", "content": "", "tool_calls": calls}, "done": false}),
+        last(json!({"role": "assistant", "content": ""})),
+    ]);
+    (
+        last(json!({"role": "assistant", "content": turn.text, "tool_calls": calls})),
+        events,
+    )
+}
+
 fn gemini(turn: &Turn, _: &[String]) -> (Value, Vec<Value>) {
     let mut parts: Vec<_> = halves(&turn.text)
         .iter()
@@ -259,6 +281,12 @@ pub fn images(body: &Value) -> Vec<Image> {
                 ("data" | "url" | "image_url", Some(text)) => {
                     vec![Image::from_base64(text).unwrap()]
                 }
+                ("images", _) if value.is_array() => value
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|data| Image::from_base64(data.as_str().unwrap()).unwrap())
+                    .collect(),
                 _ => images(value),
             })
             .collect(),

@@ -184,7 +184,6 @@ pub async fn check(model: &str, bodies: &[Value]) {
     let provider = match model.split_once('/').map_or(model, |(api, _)| api) {
         "openai" | "azure" => "openai-responses",
         "azure-chat" => "openai-chat",
-        "ollama" => "openai-compatible",
         "bedrock" => "anthropic",
         "vertex" if model.contains("claude") => "anthropic-vertex",
         "vertex" => "gemini",

@@ -86,7 +86,15 @@ pub struct Server {
 }
 
 impl Server {
+    /// Ollama's questions about a model get a 404 and go unrecorded, so that each API sees the same script.
     pub async fn start(answer: impl FnMut(&Request) -> Answer + Send + 'static) -> Self {
+        Self::ignoring(&["/api/show", "/api/ps"], answer).await
+    }
+
+    pub async fn ignoring(
+        paths: &'static [&str],
+        answer: impl FnMut(&Request) -> Answer + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (requests, answer) = (
@@ -99,6 +107,9 @@ impl Server {
             while let Ok((stream, _)) = listener.accept().await {
                 let (record, answer) = (record.clone(), answer.clone());
                 connections.spawn(serve(stream, move |request| {
+                    if paths.contains(&request.path.as_str()) {
+                        return Answer::new(404, "text/plain", "404 page not found");
+                    }
                     let answer = answer.lock().unwrap()(&request);
                     record.lock().unwrap().push(request);
                     answer

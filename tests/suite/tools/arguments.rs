@@ -33,7 +33,7 @@ async fn what_has_one_reading_is_repaired() {
         ),
         (
             r#"{"limit": null, "name": null, "clear": null}"#,
-            json!({"clear": null}),
+            json!({"limit": null, "clear": null}),
         ),
         (
             r#"{"Mode": "VerySlow", "dryRun": false}"#,
@@ -100,7 +100,7 @@ async fn every_problem_is_listed_by_path() {
         "did you mean \"fast\"?",
         "does not match \"^[a-z]+$\"",
         "longer than 3 characters",
-        "- day: the string \"soon\" is not a \"date\"",
+        "- day: the string \"soon\" is not a valid \"date\"",
         "- points[1].x: missing; expected an integer",
         "- points[2].x: expected an integer, got true",
     ] {
@@ -243,7 +243,11 @@ async fn a_rule_of_any_other_keyword_is_named_by_path_too() {
     let cases = [
         (json!({"not": {"type": "string"}}), json!("x"), "- a: "),
         (json!({"contains": {"const": 1}}), json!([2]), "- a: "),
-        (json!({"uniqueItems": true}), json!([2, 2]), "non-unique"),
+        (
+            json!({"uniqueItems": true}),
+            json!([2, 2]),
+            "the same item twice",
+        ),
         (
             json!({"if": {"required": ["x"]}, "then": {"required": ["y"]}}),
             json!({"x": 1}),

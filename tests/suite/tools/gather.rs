@@ -256,7 +256,10 @@ async fn with_steps(first: Decision, second: Decision) -> (ToolResult, Vec<Strin
 async fn hooks_compose_in_order_and_see_repaired_arguments() {
     let (result, log) = with_steps(Decision::Change(json!({"n": 21})), Decision::Allow).await;
     assert_eq!(log, [r#"own {"n":1}"#, r#"run's {"n":21}"#]);
-    assert_eq!(result.response().text(), "42\nown\nrun's");
+    assert_eq!(
+        result.response().text(),
+        "42\n[The host changed this call. It ran with `n` set to 21.]\nown\nrun's"
+    );
 }
 
 #[tokio::test]

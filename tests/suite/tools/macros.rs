@@ -109,7 +109,7 @@ async fn every_kind_of_parameter_arrives() {
         cx: &ToolContext,
     ) -> String {
         list.push(count);
-        let (leaf, id) = (&tree.children[0].children[0].label, cx.call_id());
+        let (leaf, id) = (&tree.children[0].children[0].label, cx.call_id().len());
         format!(
             "{} {list:?} {slice:?} {note:?} {leaf} {} {shade:?} {map:?} {arguments} {id}",
             r#type,
@@ -126,7 +126,7 @@ async fn every_kind_of_parameter_arrives() {
     );
     assert_eq!(
         call(Match, arguments).await.response().text(),
-        r#"t [1, 7] [-2] Some("n") c true Dark {"k": 0.5} [null] call_1"#
+        r#"t [1, 7] [-2] Some("n") c true Dark {"k": 0.5} [null] 36"#
     );
 }
 

@@ -6,10 +6,11 @@ use std::fmt;
 use tokio::sync::mpsc;
 
 use super::Inner;
-use crate::content::Audience;
+use crate::content::{Audience, Part, ToolError};
 use crate::error::{Error, ErrorKind};
 use crate::run::{Activity, RunContext, ToolEnd};
-use crate::runtime::{Destination, ToolRuntime};
+use crate::runtime::{Declined, Destination, ToolRuntime};
+use crate::text::excerpt;
 use crate::transcript::{Decision, Message, ToolCall, ToolResult, Transcript};
 
 pub(super) struct Batches<'a> {
@@ -70,13 +71,11 @@ impl Batches<'_> {
                 self.announce(call, result).await?;
             }
         }
-        for result in results {
-            if let Some(error) = result.error().filter(|error| error.is_fatal()) {
-                let message = format!("the tool `{}` ended the run: {error}", result.name());
-                return Err(Error::new(ErrorKind::Tool, message).with_source(Fatal(result)));
-            }
-        }
-        Ok(())
+        let is_fatal = |result: &ToolResult| result.error().is_some_and(ToolError::is_fatal);
+        results
+            .into_iter()
+            .find(is_fatal)
+            .map_or(Ok(()), |result| Err(ending(result)))
     }
 
     async fn announce(&self, call: &ToolCall, result: &ToolResult) -> Result<(), Error> {
@@ -87,6 +86,27 @@ impl Batches<'_> {
         }
         Ok(())
     }
+}
+
+/// The error for a fatal `result`. Its message may go to a client or a model, so it has only what the hooks have reviewed.
+fn ending(result: ToolResult) -> Error {
+    let for_all = result
+        .response()
+        .parts()
+        .iter()
+        .filter(|part| part.audience() == Audience::Both);
+    let reviewed = excerpt(
+        for_all.filter_map(Part::text).next().unwrap_or_default(),
+        2000,
+    );
+    if result
+        .error()
+        .is_some_and(|error| error.source().is::<Declined>())
+    {
+        return Error::new(ErrorKind::Refusal, reviewed);
+    }
+    let message = format!("the tool `{}` ended the run: {reviewed}", result.name());
+    Error::new(ErrorKind::Tool, message).with_source(Fatal(result))
 }
 
 /// Keeps a tool's own error as a source, for the host to downcast.
@@ -152,12 +172,16 @@ async fn tool_end(
 ) -> Result<ToolEnd, Error> {
     // Events are shown to the caller, whereas an observer gets the text of every part.
     let mut shown = result.clone();
-    let parts = result.response().parts();
-    if parts.iter().any(|part| part.audience() == Audience::Model) {
+    // A withheld link would show in its description.
+    let is_hidden = |part: &Part| {
+        part.audience() == Audience::Model
+            || (!part.is_media() && result.withheld().keeps_back(part))
+    };
+    if result.response().parts().iter().any(is_hidden) {
         shown
             .response_mut()
             .parts_mut()
-            .retain(|part| part.audience() != Audience::Model);
+            .retain(|part| !is_hidden(part));
     }
     let alone = [Message::Results(vec![shown])];
     let described = agent
@@ -168,7 +192,7 @@ async fn tool_end(
         .runtime
         .forward(&alone, Destination::Caller, cx)
         .await?;
-    let has_images = agent.limits.max_result_images() > 0;
+    let has_images = agent.guards.limits.max_result_images() > 0;
     Ok(ToolEnd {
         call: call.clone(),
         status: result.status(),

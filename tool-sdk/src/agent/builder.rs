@@ -7,8 +7,8 @@ use super::{Agent, Inner};
 use crate::assets::AssetStore;
 use crate::error::Error;
 use crate::model::Model;
-use crate::run::{Hook, Hooks, Limits, RunContext};
-use crate::runtime::{Converter, ForwardPolicy, Runtime, RuntimeBuilder, ToolRuntime};
+use crate::run::{ForwardPolicy, Hook, Limits, RunContext};
+use crate::runtime::{Converter, Runtime, RuntimeBuilder, ToolRuntime};
 use crate::tool::{Tool, Toolbox};
 
 type Wrap = Box<dyn FnOnce(Runtime) -> Box<dyn ToolRuntime> + Send>;
@@ -25,8 +25,6 @@ pub struct AgentBuilder {
     takes_attachments: bool,
     runtime: RuntimeBuilder,
     wrap: Option<Wrap>,
-    hooks: Hooks,
-    limits: Limits,
 }
 
 impl AgentBuilder {
@@ -41,8 +39,6 @@ impl AgentBuilder {
             takes_attachments: true,
             runtime: Runtime::builder().recall(true),
             wrap: None,
-            hooks: Hooks::default(),
-            limits: Limits::default(),
         }
     }
 
@@ -109,11 +105,8 @@ impl AgentBuilder {
         self
     }
 
-    /// Adds a hook for every run of this agent, after those already added. It does not see inside
-    /// the agents that this one delegates to: for that, use [`RunContext::with_hook`](crate::RunContext::with_hook).
-    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
-        let hook: Arc<dyn Hook> = Arc::new(hook);
-        self.hooks.0.push(hook.clone());
+    /// Adds a hook for every run of this agent and of those that it delegates to, after the hooks already added.
+    pub fn hook(self, hook: impl Hook + 'static) -> Self {
         Self {
             runtime: self.runtime.hook(hook),
             ..self
@@ -131,13 +124,12 @@ impl AgentBuilder {
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {
         Self {
-            runtime: self.runtime.limits(limits.clone()),
-            limits,
+            runtime: self.runtime.limits(limits),
             ..self
         }
     }
 
-    /// Replaces the default policy, which lets every image through.
+    /// Replaces the default policy, which lets every file through.
     pub fn policy(self, policy: ForwardPolicy) -> Self {
         Self {
             runtime: self.runtime.policy(policy),
@@ -196,8 +188,6 @@ impl AgentBuilder {
             takes_attachments,
             runtime,
             wrap,
-            hooks,
-            limits,
         } = self;
         let stock = runtime.build()?;
         let tools = stock.known_definitions(&RunContext::default());
@@ -214,12 +204,12 @@ impl AgentBuilder {
             summariser,
             has_own_runtime: wrap.is_some(),
             store: stock.store(),
+            guards: stock.guards(),
+            may_write: stock.may_write(),
             runtime: match wrap {
                 Some(wrap) => wrap(stock),
                 None => Box::new(stock),
             },
-            hooks,
-            limits,
         })))
     }
 }

@@ -25,6 +25,7 @@ impl Tool for Agent {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        let arguments = cx.checked(self.definition(), arguments).await?;
         self.answer(arguments, cx, Audience::Model).await
     }
 }
@@ -76,7 +77,7 @@ impl Agent {
         }
         let run = outcome.as_ref().unwrap_or_else(|failed| failed.run());
         let mut response = run.response().clone();
-        let most = self.0.limits.max_result_images();
+        let most = self.0.guards.limits.max_result_images();
         if most > 0 {
             let missing = left_behind(run).map(|note| Part::new(note, asker));
             let kept_back = keep_from_the_model(&mut response, most)
@@ -90,8 +91,27 @@ impl Agent {
                 response.parts_mut().extend(shortfall(&run).map(Part::from));
                 Ok(response)
             }
-            Err(failed) => Err(ToolError::from(Error::from(failed)).with_response(response)),
+            Err(failed) => Err(self.failure(failed.into()).with_response(response)),
         }
+    }
+
+    /// Whoever asked is told the kind of error. Only our own words about the run go with it.
+    fn failure(&self, error: Error) -> ToolError {
+        use ErrorKind::{Cancelled, DepthLimit, Paused, TokenLimit, Tool, TurnLimit};
+        if matches!(
+            error.kind(),
+            Cancelled | DepthLimit | Paused | TokenLimit | Tool | TurnLimit
+        ) && !error.is_final()
+        {
+            return error.into();
+        }
+        tracing::warn!(agent = self.name(), %error, "an agent that serves as a tool has failed");
+        let told = format!(
+            "The agent `{}` failed, as {}.",
+            self.name(),
+            error.kind().in_words()
+        );
+        ToolError::from(error).masked(told)
     }
 }
 
@@ -223,7 +243,7 @@ impl Agent {
         );
         Runtime::builder()
             .tool(send_message)
-            .limits(self.0.limits.clone())
+            .limits(self.0.guards.limits.clone())
             .assets(self.0.store.clone())
             .build()
     }
@@ -247,6 +267,8 @@ impl Agent {
             .clone()
             .unwrap_or_else(|| format!("Asks the agent `{}`.", self.name()));
         // The agent's own limits bound it.
-        ToolDefinition::new(name, description, parameters).with_timeout(Duration::MAX)
+        ToolDefinition::new(name, description, parameters)
+            .with_timeout(Duration::MAX)
+            .presumed_to_write(self.0.may_write)
     }
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use crate::assets::AssetStore;
 use crate::model::Model;
-use crate::run::{Hooks, Limits};
+use crate::run::Guards;
 use crate::runtime::ToolRuntime;
 
 pub use builder::AgentBuilder;
@@ -48,8 +48,9 @@ struct Inner {
     /// Whether the host has wrapped the stock runtime.
     has_own_runtime: bool,
     store: Arc<dyn AssetStore>,
-    hooks: Hooks,
-    limits: Limits,
+    guards: Arc<Guards>,
+    /// Whether any of its tools may change things.
+    may_write: bool,
 }
 
 impl Agent {

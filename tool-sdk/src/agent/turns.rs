@@ -21,6 +21,10 @@ pub(super) trait Goal: Sync {
     /// The agent's runtime, with the tool that the answer comes through.
     fn runtime(&self) -> &dyn ToolRuntime;
     fn tool_name(&self) -> String;
+    /// What a model is told that has answered in words.
+    fn reminder(&self) -> String;
+    /// The call that `text` stands for, if it is a valid answer by itself.
+    fn call_in(&self, text: &str) -> Option<ToolCall>;
     fn is_reached(&self) -> bool;
 }
 
@@ -48,8 +52,9 @@ pub(super) async fn drive(
         transcript.push(prompt);
     }
     let mut cx = context.map(|cx| cx.fork()).unwrap_or_default();
-    let depth_limit = cx.limit_depth(agent.limits.max_depth());
-    cx.spending().start_run(agent.limits.max_total_tokens());
+    let depth_limit = cx.limit_depth(agent.guards.limits.max_depth());
+    cx.spending()
+        .start_run(agent.guards.limits.max_total_tokens());
     cx.watch(watcher, &agent.name);
     let runtime = goal.map_or(&*agent.runtime, Goal::runtime);
 
@@ -89,9 +94,8 @@ fn model_turn<'a>(
     cx: &RunContext,
 ) -> ModelTurn<'a> {
     let mut turn = ModelTurn::new(&*agent.model, runtime)
-        .with_hooks(agent.hooks.clone(), agent.limits.hook_timeout())
         .with_instructions(&agent.instructions)
-        .of_agent(&agent.name);
+        .of_agent(&agent.name, &agent.guards);
     for fallback in &agent.fallbacks {
         turn = turn.with_fallback(&**fallback);
     }
@@ -157,18 +161,23 @@ impl Turns<'_> {
 
     /// A typed answer is not saved, but the call that gave it is.
     async fn read_earlier_answer(&mut self) -> Result<(), Error> {
-        let (Some(goal), [.., Message::Assistant(reply), Message::Results(_)]) =
+        let (Some(goal), [.., Message::Assistant(reply), Message::Results(results)]) =
             (self.goal, &self.transcript[..])
         else {
             return Ok(());
         };
-        let mut calls = reply.calls();
+        let taken = reply
+            .calls()
+            .into_iter()
+            .zip(results)
+            .filter(|(_, result)| !result.is_error());
+        let mut calls: Vec<ToolCall> = taken.map(|(call, _)| call).collect();
         self.model_turn
             .recall_last_view(self.transcript, &self.cx)
             .await?;
         let name = goal.tool_name();
         calls.retain(|call| call.name() == name);
-        if !calls.is_empty() {
+        if !calls.is_empty() && !goal.is_reached() {
             self.runtime.gather(&calls, &self.cx).await;
         }
         Ok(())
@@ -192,12 +201,15 @@ impl Turns<'_> {
                     return Ok(());
                 }
                 (Some(goal), Some(_)) => {
-                    self.remind(&goal.tool_name(), reminders)?;
+                    if Box::pin(self.is_answered_in_text(goal)).await {
+                        return Ok(());
+                    }
+                    self.remind(goal, reminders)?;
                     reminders += 1;
                 }
                 (_, None) => {}
             }
-            if requests == self.agent.limits.max_turns() && !self.transcript.is_paused() {
+            if requests == self.agent.guards.limits.max_turns() && !self.transcript.is_paused() {
                 return Err(self.out_of_turns());
             }
             requests += 1;
@@ -210,9 +222,25 @@ impl Turns<'_> {
         }
     }
 
+    /// Takes the last reply's text for the answer, if it passes all that a call would have to.
+    async fn is_answered_in_text(&self, goal: &dyn Goal) -> bool {
+        let call = match self.transcript.last() {
+            Some(Message::Assistant(reply)) if reply.stop_reason() == StopReason::Finished => {
+                goal.call_in(&reply.text())
+            }
+            _ => None,
+        };
+        let Some(call) = call else {
+            return false;
+        };
+        self.runtime.gather(&[call], &self.cx).await;
+        goal.is_reached()
+    }
+
     /// It asks in words, as the newest Claude models refuse to be made to call a tool.
-    fn remind(&mut self, tool: &str, earlier_reminders: usize) -> Result<(), Error> {
+    fn remind(&mut self, goal: &dyn Goal, earlier_reminders: usize) -> Result<(), Error> {
         if earlier_reminders == MOST_REMINDERS {
+            let tool = goal.tool_name();
             let last_words = match self.transcript.last() {
                 Some(Message::Assistant(reply)) => reply.text(),
                 _ => String::new(),
@@ -225,9 +253,7 @@ impl Turns<'_> {
             );
             return Err(Error::new(ErrorKind::InvalidReply, message));
         }
-        self.transcript.push(Prompt::reminder(format!(
-            "Give your answer by calling `{tool}`. An answer in words is not read."
-        )));
+        self.transcript.push(Prompt::reminder(goal.reminder()));
         Ok(())
     }
 
@@ -269,7 +295,7 @@ impl Turns<'_> {
         if self.cx.is_cancelled() {
             return Error::cancelled();
         }
-        let (name, most) = (&self.agent.name, self.agent.limits.max_turns());
+        let (name, most) = (&self.agent.name, self.agent.guards.limits.max_turns());
         Error::new(
             ErrorKind::TurnLimit,
             format!(

@@ -12,6 +12,7 @@ use crate::error::{Error, ErrorKind};
 use crate::run::Watcher;
 use crate::runtime::{FinalAnswer, ToolRuntime};
 use crate::sync::lock;
+use crate::transcript::ToolCall;
 
 /// A run that has ended in a value. It is also a [`Run`], with the images and the transcript.
 #[derive(Clone, Debug)]
@@ -54,6 +55,14 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Goal for Wanted<'_, T> {
         self.runtime.name()
     }
 
+    fn reminder(&self) -> String {
+        self.runtime.reminder()
+    }
+
+    fn call_in(&self, text: &str) -> Option<ToolCall> {
+        self.runtime.call_in(text)
+    }
+
     fn is_reached(&self) -> bool {
         let mut value = lock(&self.value);
         *value = value.take().or_else(|| self.runtime.take());
@@ -65,7 +74,8 @@ impl Agent {
     /// Runs until the model has given a valid `T`, which may be any type that a tool could take.
     ///
     /// The model gives it through the tool [`final_answer`](FinalAnswer), and is told of any mistake
-    /// as for other tools. If it answers in words, it is asked again twice before the run fails.
+    /// as for other tools. A reply that is nothing but a valid `T` in JSON counts too. If the model answers in
+    /// words, it is asked again twice. If it declines, the run fails with [`ErrorKind::Refusal`] and its reason.
     ///
     /// ```
     /// # #[cfg(feature = "testing")] #[tokio::main] async fn main() -> Result<(), tool_sdk::Error> {

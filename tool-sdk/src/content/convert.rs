@@ -9,6 +9,7 @@ use super::non_finite::{self, Named};
 use super::{
     Audience, Audio, Blob, Content, Document, Image, Part, Resource, ToolError, ToolResponse,
 };
+use crate::literals::parse_exactly;
 
 /// A value that a tool can return.
 ///
@@ -32,11 +33,9 @@ pub struct Json<T>(pub T);
 impl<T: Serialize> IntoToolResponse for Json<T> {
     fn into_tool_response(self) -> Result<ToolResponse, ToolError> {
         let response = serialized(&self.0)?;
-        let value = response
-            .parts()
-            .first()
-            .and_then(Part::text)
-            .and_then(|text| serde_json::from_str(text).ok());
+        let text = response.parts().first().and_then(Part::text);
+        // The text has every digit, and the value must not say anything else.
+        let value = text.and_then(parse_exactly);
         Ok(response.with_structured(value))
     }
 }

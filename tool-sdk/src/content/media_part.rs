@@ -143,6 +143,15 @@ impl Part {
         }
     }
 
+    /// The id of anything but plain text: media, a text file, or a link, which goes by its URI.
+    pub(crate) fn file_id(&self) -> Option<super::AssetId> {
+        let Content::Resource(resource) = &self.content else {
+            return self.media_id();
+        };
+        let of_text = || super::AssetId::of(resource.text().unwrap_or(resource.uri()).as_bytes());
+        Some(resource.data().map_or_else(of_text, Blob::id))
+    }
+
     /// The media's name, type and size in a few words; empty if it was never taken in.
     pub(crate) fn media_summary(&self) -> String {
         let (data, mime_type) = match (self.media(), self.media_type()) {

@@ -28,6 +28,8 @@ mod part;
 mod pixels;
 #[cfg(feature = "runtime")]
 mod record;
+#[cfg(feature = "runtime")]
+mod redact;
 mod resource;
 mod response;
 pub(crate) mod sniff;

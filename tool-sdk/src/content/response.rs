@@ -175,6 +175,11 @@ impl ToolResponse {
     pub(crate) fn parts_in_place(&mut self) -> &mut Vec<Part> {
         &mut self.parts
     }
+
+    #[cfg(feature = "runtime")]
+    pub(super) fn structured_in_place(&mut self) -> Option<&mut Value> {
+        self.structured.as_mut()
+    }
 }
 
 impl PartialEq for ToolResponse {

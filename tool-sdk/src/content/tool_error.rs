@@ -4,13 +4,14 @@ use std::fmt;
 
 use super::ToolResponse;
 use crate::text::{without_files, without_payloads};
+use crate::urls::without_url_secrets;
 
 type Source = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a call failed. The model reads the message and can try again; the run goes on.
 ///
 /// `?` converts any error, and `.into()` any string. The model reads only the top message: the
-/// causes below it stay with the host. To make that conversion possible, `ToolError` does not
+/// causes below it stay with the host, and so do the query and the password of any URL. To make that conversion possible, `ToolError` does not
 /// itself implement [`std::error::Error`].
 ///
 /// ```
@@ -31,7 +32,7 @@ struct Inner {
 }
 
 impl ToolError {
-    /// Shows the model `message` instead, and keeps the real error for the host.
+    /// Shows the model `message` instead, exactly as it is, and keeps the real error for the host.
     #[must_use]
     pub fn masked(mut self, message: impl Into<String>) -> Self {
         self.0.mask = Some(message.into());
@@ -52,7 +53,7 @@ impl ToolError {
         self
     }
 
-    /// Marks arguments that satisfy the schema, and that the parameter's type refuses.
+    /// Marks arguments that the schema or the parameter's type refuses.
     pub(crate) fn about_arguments(mut self) -> Self {
         self.0.is_about_arguments = true;
         self
@@ -66,7 +67,9 @@ impl ToolError {
     fn message(&self) -> String {
         match &self.0.mask {
             Some(mask) => mask.clone(),
-            None => self.0.source.to_string(),
+            // It quotes only the model's own arguments, and the schema's patterns.
+            None if self.0.is_about_arguments => self.0.source.to_string(),
+            None => without_url_secrets(&self.0.source.to_string()),
         }
     }
 
@@ -116,6 +119,10 @@ impl fmt::Debug for ToolError {
         let causes =
             std::iter::successors(Some(top), |error| error.source()).map(ToString::to_string);
         let chain: Vec<String> = self.0.mask.iter().cloned().chain(causes).collect();
-        write!(f, "ToolError({:?})", without_payloads(&chain.join(": ")))
+        write!(
+            f,
+            "ToolError({:?})",
+            without_payloads(&without_url_secrets(&chain.join(": ")))
+        )
     }
 }

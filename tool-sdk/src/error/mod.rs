@@ -59,7 +59,7 @@ pub enum ErrorKind {
     ImageRejected,
     /// The provider refused the request for another reason.
     InvalidRequest,
-    /// The model or a content filter declined to answer.
+    /// The model or a content filter declined to answer, or the model could give no true typed answer.
     Refusal,
     /// The other side could not be reached, or the connection broke.
     Connection,
@@ -81,6 +81,35 @@ pub enum ErrorKind {
     Paused,
     /// The run and its delegates have used all of `max_total_tokens`.
     TokenLimit,
+}
+
+#[cfg(feature = "runtime")]
+impl ErrorKind {
+    /// For a model or a client. An error's own message may name the host's models, projects and accounts.
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Auth => "its credentials were refused",
+            Self::RateLimit => "it has met a rate limit",
+            Self::Quota => "its quota is used up",
+            Self::Overloaded => "its provider is overloaded",
+            Self::ContextTooLong => "the request is too long for its model",
+            Self::ImageRejected => "its provider refused an image",
+            Self::InvalidRequest => "its provider refused the request",
+            Self::Refusal => "its model declined to answer",
+            Self::Connection => "its provider could not be reached",
+            Self::Timeout => "something took too long",
+            Self::InvalidReply => "its model gave no usable reply",
+            Self::TurnLimit => "it has used all its turns",
+            Self::DepthLimit => "there are too many levels of delegation",
+            Self::TokenLimit => "the run has used all its tokens",
+            Self::Cancelled => "it was cancelled",
+            Self::Paused => "it waits for an approval",
+            Self::Tool => "a tool ended its run",
+            Self::Config | Self::InvalidContent | Self::Io | Self::Format | Self::Other => {
+                "there was an error on the host's side"
+            }
+        }
+    }
 }
 
 impl Error {

@@ -20,6 +20,7 @@ pub struct ModelRequest {
     /// What the provider gave for going on with an unfinished reply.
     continuation: Option<String>,
     omits_reasoning: bool,
+    max_reply_tokens: Option<u64>,
 }
 
 struct Listener {
@@ -49,6 +50,7 @@ impl ModelRequest {
             answers_calls: None,
             continuation: None,
             omits_reasoning: false,
+            max_reply_tokens: None,
         }
     }
 
@@ -115,6 +117,18 @@ impl ModelRequest {
         transcript::parts(&self.messages)
             .filter_map(|at| at.part.audio())
             .collect()
+    }
+
+    /// The tokens that [`max_total_tokens`](crate::Limits::max_total_tokens) leaves for the reply, if it is set.
+    pub fn max_reply_tokens(&self) -> Option<u64> {
+        self.max_reply_tokens
+    }
+
+    pub(crate) fn with_max_reply_tokens(self, max_reply_tokens: Option<u64>) -> Self {
+        Self {
+            max_reply_tokens,
+            ..self
+        }
     }
 
     /// Whether someone is listening for the reply as it is written.

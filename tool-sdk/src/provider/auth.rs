@@ -90,7 +90,9 @@ impl Credential {
             Self::Key(key) => (location.key_header, key.trim().to_owned()),
             Self::Token(token) => (BEARER, token.trim().to_owned()),
             Self::Hook(_) => return None,
-            Self::FromEnvironment if has_key(own_headers) => return None,
+            Self::FromEnvironment if has_key(own_headers) || !location.may_get_environment => {
+                return None;
+            }
             Self::FromEnvironment => location
                 .keys
                 .iter()

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::auth::{self, Credential, OutgoingRequest};
@@ -41,7 +41,9 @@ impl ProviderBuilder {
     }
 
     /// Sets the server, as its official SDK takes it. For OpenAI, and for Claude on Vertex, that includes `/v1`.
-    /// A server other than the provider's own needs no key.
+    ///
+    /// Keys and headers from the environment go only to the provider's own server, or to the one that the
+    /// environment names. For any other that needs a key, give [`api_key`](Self::api_key).
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.address.base_url = Some(url.into());
         self
@@ -138,7 +140,11 @@ impl ProviderBuilder {
     /// Finishes the provider, without contacting the server.
     pub fn build(self) -> Result<Provider, Error> {
         let location = self.address.locate(&self.wire)?;
-        let own_headers = [location.other_headers.clone(), self.headers].concat();
+        let from_environment = location
+            .other_headers
+            .iter()
+            .filter(|_| location.may_get_environment);
+        let own_headers: auth::Headers = from_environment.cloned().chain(self.headers).collect();
         let key = self.credential.fixed_header(&location, &own_headers);
         let headers: auth::Headers = key.into_iter().chain(own_headers).collect();
         let hook = match self.credential {
@@ -146,11 +152,16 @@ impl ProviderBuilder {
             _ => None,
         };
         let variables: Vec<&str> = location.keys.iter().map(|(name, _)| *name).collect();
-        let missing_key =
-            (hook.is_none() && !auth::has_key(&headers)).then(|| variables.join(" or "));
-        if let Some(variables) = missing_key.as_ref().filter(|_| location.is_official) {
+        let way_to_a_key = if location.may_get_environment {
+            format!("set {}", variables.join(" or "))
+        } else {
+            "give the builder an `api_key`, as the environment's is not meant for this base URL"
+                .to_owned()
+        };
+        let missing_key = (hook.is_none() && !auth::has_key(&headers)).then_some(way_to_a_key);
+        if let Some(way) = missing_key.as_ref().filter(|_| location.is_official) {
             let message = format!(
-                "{} needs an API key; set {variables}, or give the builder a `bearer_token` or an `authorize` hook",
+                "{} needs an API key; {way}, or give the builder a `bearer_token` or an `authorize` hook",
                 self.wire.name()
             );
             return Err(Error::new(ErrorKind::Auth, message));
@@ -172,6 +183,7 @@ impl ProviderBuilder {
             headers: http::parse_headers(headers)?,
             hook,
             missing_key,
+            has_vision: OnceLock::new(),
             bounds: self.bounds,
         })))
     }

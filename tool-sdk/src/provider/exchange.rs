@@ -53,11 +53,9 @@ impl Inner {
             .get(CONTENT_TYPE)
             .and_then(|value| value.to_str().ok())
             .unwrap_or_default();
-        if request.is_streamed()
-            && status.is_success()
-            && !content_type.contains("json")
-            && !content_type.contains("html")
-        {
+        let is_whole = (content_type.contains("json") && !content_type.contains("ndjson"))
+            || content_type.contains("html");
+        if request.is_streamed() && status.is_success() && !is_whole {
             let mut decoder = self.wire.decode_stream(request);
             self.read(response, |chunk| {
                 let before = decoder.size();
@@ -83,11 +81,11 @@ impl Inner {
         self.wire.decode(request, status.as_u16(), &body)
     }
 
-    fn url(&self, outgoing: &WireRequest) -> Url {
-        let (path, query) = outgoing
-            .path()
+    /// `path` may have a query.
+    pub(super) fn url(&self, path: &str) -> Url {
+        let (path, query) = path
             .split_once('?')
-            .map_or((outgoing.path(), None), |(path, query)| (path, Some(query)));
+            .map_or((path, None), |(path, query)| (path, Some(query)));
         let path = self.version.as_ref().map_or_else(
             || path.to_owned(),
             |version| path.replacen("v1beta", version, 1),
@@ -114,7 +112,7 @@ impl Inner {
         outgoing: &WireRequest,
         secrets: &mut Vec<String>,
     ) -> Result<Response, Error> {
-        let mut url = self.url(outgoing);
+        let mut url = self.url(outgoing.path());
         for _ in 0..=MAX_REDIRECTS {
             let mut headers = self.headers.clone();
             if let Some(hook) = &self.hook {

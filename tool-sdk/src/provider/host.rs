@@ -7,6 +7,7 @@ use crate::http;
 use crate::wire::{Host, Wire};
 
 const OLLAMA_PORT: u16 = 11434;
+const OLLAMA_CLOUD: &str = "https://ollama.com/";
 pub(super) const BEARER: &str = "authorization";
 
 /// An environment variable, and the header that carries its value.
@@ -32,8 +33,11 @@ pub(super) struct Location {
     pub version: Option<String>,
     /// The header for a key that the builder was given.
     pub key_header: &'static str,
+    /// Whether what the environment holds is meant for this server: it is the host's own, or the one that the environment names.
+    pub may_get_environment: bool,
     /// The first that is set is used.
     pub keys: &'static [Variable],
+    /// From the environment.
     pub other_headers: Vec<(String, String)>,
 }
 
@@ -70,18 +74,24 @@ impl Address {
         } else {
             url_variable
         };
-        let (url, is_official) = match self.base_url.clone().or_else(|| variable(url_variable)) {
-            Some(given) => {
-                let url = complete(given.trim());
-                let is_official =
-                    official.is_ok_and(|official| official == url.trim_end_matches('/'));
-                (url, is_official)
-            }
-            None => (official?, true),
+        let named = variable(url_variable).map(|url| complete(&url));
+        let given = self.base_url.as_deref().map(|url| complete(url.trim()));
+        let official_origin = official
+            .as_deref()
+            .ok()
+            .and_then(|url| Some(Url::parse(url).ok()?.origin()));
+        let url = match given.or(named.clone()) {
+            Some(url) => url,
+            None => official?,
         };
+        let base_url = http::parse_url(&url, origin)?;
+        let is_official = official_origin == Some(base_url.origin());
+        let is_named =
+            named.is_some_and(|named| named.trim_end_matches('/') == url.trim_end_matches('/'));
         Ok(Location {
-            base_url: http::parse_url(&url, origin)?,
+            base_url,
             is_official,
+            may_get_environment: is_official || is_named,
             version: None,
             key_header: keys.first().map_or(BEARER, |(_, header)| header),
             keys,
@@ -158,6 +168,8 @@ impl Address {
         )?;
         Ok(Location {
             is_official: false,
+            may_get_environment: location.may_get_environment
+                || location.base_url.as_str() == OLLAMA_CLOUD,
             ..location
         })
     }
@@ -313,10 +325,10 @@ fn vertex_origin(region: &str) -> String {
 fn ollama_url(host: &str) -> String {
     let host = host.trim_end_matches('/').trim_end_matches("/v1");
     if host == "ollama.com" {
-        return "https://ollama.com/v1".to_owned();
+        return OLLAMA_CLOUD.to_owned();
     }
     if host.contains("://") {
-        return format!("{host}/v1");
+        return host.to_owned();
     }
     let (authority, path) = host.split_at(host.find('/').unwrap_or(host.len()));
     let (name, port) = authority
@@ -324,7 +336,7 @@ fn ollama_url(host: &str) -> String {
         .and_then(|(name, port)| Some((name, port.parse().ok()?)))
         .unwrap_or((authority, OLLAMA_PORT));
     format!(
-        "http://{}:{port}{path}/v1",
+        "http://{}:{port}{path}",
         if name.is_empty() { "127.0.0.1" } else { name }
     )
 }

@@ -4,10 +4,11 @@ mod auth;
 mod builder;
 mod exchange;
 mod host;
+mod ollama;
 mod retry;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -47,8 +48,10 @@ struct Inner {
     /// What must be scrubbed from messages, should a server echo it.
     secrets: Vec<String>,
     hook: Option<auth::Hook>,
-    /// If nothing authorises the requests, the variables that could.
+    /// If nothing authorises the requests, what the host can do about it.
     missing_key: Option<String>,
+    /// Set once the server has said.
+    has_vision: OnceLock<bool>,
     bounds: Bounds,
 }
 
@@ -74,13 +77,13 @@ impl Provider {
 
     /// Says so if no key was sent, and takes out any secret that the server echoed.
     fn for_the_host(&self, mut error: Error, fresh_secrets: &[String]) -> Error {
-        if let Some(variables) = self
+        if let Some(way) = self
             .0
             .missing_key
             .as_ref()
             .filter(|_| error.kind() == ErrorKind::Auth)
         {
-            error = error.with_remark(&format!("No key was sent; set {variables}."));
+            error = error.with_remark(&format!("No key was sent; {way}."));
         }
         for secret in self.0.secrets.iter().chain(fresh_secrets) {
             error = error.without_secret(secret);
@@ -96,7 +99,9 @@ impl Model for Provider {
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.0.wire.capabilities()
+        let known = self.0.wire.capabilities();
+        let has_vision = known.vision() && self.0.has_vision.get() != Some(&false);
+        known.with_vision(has_vision)
     }
 
     fn check_tools(&self, tools: &[ToolDefinition]) -> Result<(), Error> {
@@ -104,6 +109,7 @@ impl Model for Provider {
     }
 
     async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        self.0.check_vision(request).await?;
         let outgoing = self.0.wire.encode(request)?;
         let mut retries = 0;
         loop {
@@ -120,7 +126,7 @@ impl Model for Provider {
             // A listener cannot take back what it has heard.
             let may_retry = retries < self.0.bounds.max_retries && !request.has_emitted();
             let Some(wait) = advice.wait(&error, retries).filter(|_| may_retry) else {
-                return Err(error);
+                return Err(self.0.with_window(error).await);
             };
             tracing::warn!(%error, ?wait, "retrying the request");
             tokio::time::sleep(wait).await;

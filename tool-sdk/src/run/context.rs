@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -13,14 +12,14 @@ use super::outcomes::Outcomes;
 use super::spending::Spending;
 #[cfg(feature = "agent")]
 use super::{Activity, Watcher};
-use super::{Brief, Hook, Hooks, Limits, Progress};
-use crate::assets::Catalog;
+use super::{Brief, Guards, Hook, Hooks, Limits, Policies, Progress, Sources};
+use crate::assets::{AssetStore, Catalog};
 use crate::content::{Image, RunId, Target};
 use crate::error::Error;
 use crate::media::image::SentImage;
 use crate::schema::ToolDefinition;
 use crate::sync::lock;
-use crate::transcript::{ToolCall, Usage};
+use crate::transcript::{ToolCall, Usage, Withheld};
 
 /// Everything that belongs to one run rather than to the agent or runtime: values for tools,
 /// hooks, cancellation, and the assets that the model may recall.
@@ -57,6 +56,11 @@ struct Inherited {
     /// The host's own. The library keeps nothing here.
     values: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
     hooks: Hooks,
+    /// Those of the nearest runtime above, with all that was lowered above that.
+    limits: Option<Limits>,
+    policies: Policies,
+    /// The outermost one.
+    durable_store: Option<Arc<dyn AssetStore>>,
     tool_filters: Vec<ToolFilter>,
     progress_listeners: Vec<ProgressListener>,
     /// One for each delegation above, with its call.
@@ -88,8 +92,8 @@ struct State {
     catalog: Catalog,
     in_view: Mutex<InView>,
     outcomes: Outcomes,
-    /// That of the runtime that made the last view; `None` before the first.
-    hook_timeout: Mutex<Option<Duration>>,
+    /// Those of the runtime that was last asked for its tools or a view.
+    runtime_guards: Mutex<Option<Arc<Guards>>>,
 }
 
 /// What tools may know of the view that the model's calls answer.
@@ -140,7 +144,7 @@ impl RunContext {
         self.inherited.tool_filters.iter().all(passes)
     }
 
-    /// The hooks that were added, in order, for a runtime of your own.
+    /// The hooks of this run and of the agents above it, in order, for a runtime of your own.
     pub fn hooks(&self) -> &[Arc<dyn Hook>] {
         &self.inherited.hooks.0
     }
@@ -203,13 +207,42 @@ impl RunContext {
         Arc::make_mut(&mut self.inherited)
     }
 
-    /// The same run, for a call that is ours and not the host's business.
-    pub(crate) fn unguarded(&self) -> Self {
+    /// The same run, for work that happens below a runtime with these `guards`.
+    pub(crate) fn under(&self, guards: &Guards) -> Self {
         let mut cx = self.clone();
         let inherited = cx.inherited_mut();
-        inherited.hooks = Hooks::default();
-        inherited.tool_filters.clear();
+        inherited
+            .hooks
+            .0
+            .splice(..0, guards.hooks.0.iter().cloned());
+        inherited.limits = Some(self.lowered(guards.limits.clone()));
+        inherited.policies.add(&guards.policy);
+        inherited.durable_store = inherited
+            .durable_store
+            .take()
+            .or(guards.durable_store.clone());
         cx
+    }
+
+    /// `limits`, held to those that the host has lowered above this run.
+    pub(crate) fn lowered(&self, limits: Limits) -> Limits {
+        match self.limits_above() {
+            Some(above) => limits.below(above),
+            None => limits,
+        }
+    }
+
+    /// `None` if nothing is set above this run.
+    pub(crate) fn limits_above(&self) -> Option<&Limits> {
+        self.inherited.limits.as_ref()
+    }
+
+    pub(crate) fn policies(&self) -> &Policies {
+        &self.inherited.policies
+    }
+
+    pub(crate) fn durable_store(&self) -> Option<&dyn AssetStore> {
+        self.inherited.durable_store.as_deref()
     }
 
     pub(crate) fn with_preview_gate(mut self, gate: PreviewGate, call: ToolCall) -> Self {
@@ -238,8 +271,17 @@ impl RunContext {
         &self.state.cancellation
     }
 
-    pub(crate) fn child(&self, cancellation: &CancellationToken, call_id: &str) -> Self {
-        self.nested(cancellation, self.depth() + 1, call_id)
+    /// The run that a call starts. What it withholds from callers further up goes into `marks`.
+    pub(crate) fn child(
+        &self,
+        cancellation: &CancellationToken,
+        call_id: &str,
+        sources: &Sources,
+        marks: Arc<Mutex<Withheld>>,
+    ) -> Self {
+        let mut child = self.nested(cancellation, self.depth() + 1, call_id);
+        child.inherited_mut().policies = self.policies().below(sources, marks);
+        child
     }
 
     /// A context with the same values, hooks and filters, for one conversation among several. It can be
@@ -268,14 +310,14 @@ impl RunContext {
         &self.state.spending
     }
 
-    /// Takes on a runtime's limits for requests, which a loop of the host's own has nowhere else.
-    pub(crate) fn limit_requests(&self, limits: &Limits) {
-        self.spending().limit(limits.max_total_tokens());
-        *lock(&self.state.hook_timeout) = Some(limits.hook_timeout());
+    /// Takes on a runtime's guards, which a turn or a typed answer cannot ask a wrapping runtime for.
+    pub(crate) fn serve(&self, guards: &Arc<Guards>) {
+        self.spending().limit(guards.limits.max_total_tokens());
+        *lock(&self.state.runtime_guards) = Some(guards.clone());
     }
 
-    pub(crate) fn hook_timeout(&self) -> Duration {
-        lock(&self.state.hook_timeout).unwrap_or_else(|| Limits::default().hook_timeout())
+    pub(crate) fn runtime_guards(&self) -> Arc<Guards> {
+        lock(&self.state.runtime_guards).clone().unwrap_or_default()
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

@@ -1,6 +1,7 @@
 //! Where the host steps in.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,8 +17,9 @@ use crate::transcript::{Decision, Message, Reply, ToolCall, ToolResult, Usage};
 
 /// Watches and steers runs and calls. Implement the methods that you need.
 ///
-/// Hooks run in the order that they were added: the agent's or runtime's first, then the
-/// [run's](RunContext::with_hook).
+/// A hook serves everything below the place where it was added: delegates, the summariser, converters
+/// and the typed answer. The nearest hooks run first, in the order that they were added: an agent's or
+/// runtime's own, then those of each agent above it, and last the [run's](RunContext::with_hook).
 ///
 /// Each method but `before_call` has [`hook_timeout`](crate::Limits::hook_timeout) to finish in.
 /// Once the run is cancelled, `after_call` and `run_end` have two more seconds. If a hook panics or
@@ -46,9 +48,8 @@ pub trait Hook: Send + Sync {
         Ok(())
     }
 
-    /// Runs before each request to a model, including a summary and the smaller retry of a rejected request. An error ends the run.
-    ///
-    /// A [`Describer`](crate::Describer) is like a delegate: only a hook on the context sees its requests, and an error then makes the file a note.
+    /// Runs before each request to a model, including a summary, a description and the smaller retry
+    /// of a rejected request. An error ends the run that made the request.
     async fn before_request(&self, _request: &RequestInfo<'_>) -> Result<(), Error> {
         Ok(())
     }
@@ -67,7 +68,16 @@ pub trait Hook: Send + Sync {
         Decision::Allow
     }
 
-    /// Runs for every result, errors included, before anything else sees it. A deferred call has none until it is decided.
+    /// Gives `text` without what nobody may read, or `None` to leave it as it is.
+    ///
+    /// It gets all text that comes from a tool: text parts, errors, resources, text files, links,
+    /// structured values, progress messages, the pages of a PDF and what a converter gives. A model
+    /// gets no picture of a page that it has changed. It does not see into images or sounds.
+    fn redact(&self, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// Runs for every result, errors included, after [`redact`](Self::redact) and before anything else sees it. A deferred call has none until it is decided.
     async fn after_call(&self, _call: &CallInfo<'_>, _result: &mut ToolResult) {}
 
     /// Runs when an agent's run ends, also in failure, unless its future was dropped.
@@ -92,6 +102,10 @@ macro_rules! forward_hook {
 
             async fn before_call(&self, call: &CallInfo<'_>) -> Decision {
                 (**self).before_call(call).await
+            }
+
+            fn redact(&self, text: &str) -> Option<String> {
+                (**self).redact(text)
             }
 
             async fn after_call(&self, call: &CallInfo<'_>, result: &mut ToolResult) {
@@ -147,7 +161,7 @@ impl<'a> CallInfo<'a> {
         self.arguments
     }
 
-    /// The same as [`ToolContext::images_in_view`](crate::ToolContext::images_in_view), for a hook that maps the coordinates in a call.
+    /// The same as [`ToolContext::images_in_view`](crate::ToolContext::images_in_view).
     pub fn images_in_view(&self) -> Vec<SentImage> {
         self.context().in_view().images.clone()
     }
@@ -266,6 +280,28 @@ pub(crate) async fn bounded<T>(
         // A delegate's error goes to the model above, so the panic's own words are only the source.
         Interruption::Panicked(text) => Error::new(ErrorKind::Other, format!("a hook's `{method}` panicked; this error's source has its message")).with_source(text),
     })
+}
+
+/// What `hooks` make of `text`; `None` if they leave it as it is.
+pub(crate) fn redacted<'a>(
+    hooks: impl IntoIterator<Item = &'a Arc<dyn Hook>>,
+    text: &str,
+) -> Option<String> {
+    let mut changed: Option<String> = None;
+    for hook in hooks {
+        match catch_unwind(AssertUnwindSafe(|| {
+            hook.redact(changed.as_deref().unwrap_or(text))
+        })) {
+            Ok(new) => changed = new.or(changed),
+            Err(_) => {
+                tracing::error!("a hook's `redact` panicked");
+                return Some(
+                    "[A text is left out here, as the host's review of it failed.]".to_owned(),
+                );
+            }
+        }
+    }
+    changed.filter(|new| new != text)
 }
 
 #[derive(Clone, Default)]

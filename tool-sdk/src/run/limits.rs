@@ -14,6 +14,9 @@ const DEEPEST_DELEGATION: usize = 24;
 settings! {
     /// The limits of a runtime or an agent. A model's own [`Capabilities`](crate::Capabilities) apply as well.
     ///
+    /// A limit that you set below its default also holds for delegates, the summariser and converters.
+    /// Only `max_turns`, `max_result_images`, `max_result_files` and `images_after_eviction` are each agent's own.
+    ///
     /// With serde, the keys are the getters' names, missing ones keep their default, and
     /// timeouts are in seconds.
     ///
@@ -31,8 +34,9 @@ settings! {
         max_source_bytes, with_max_source_bytes: usize = 128 << 20;
         /// The most pixels in an image that is taken in: 200 million. A larger one becomes a note.
         max_source_pixels, with_max_source_pixels: u64 = Target::DEFAULT_SOURCE_PIXELS;
-        /// The longest side of an image sent to a model: 2000 pixels.
-        max_image_side, with_max_image_side: u32 = 2000;
+        /// The longest side of an image sent to a model: no limit but the model's
+        /// [own](crate::Capabilities::max_image_side). Set a lower one to save tokens.
+        max_image_side, with_max_image_side: u32 = u32::MAX;
         /// The largest image file sent to a model: 3.75 MB.
         max_image_bytes, with_max_image_bytes: usize = 3_750_000;
         /// The most tiles that one long image is cut into: 8. With 1, it is shrunk instead.
@@ -63,7 +67,7 @@ settings! {
         /// [window](crate::Capabilities::context_tokens). Set a lower one to save money.
         max_context_tokens, with_max_context_tokens: usize = usize::MAX;
         /// The most tokens that a run and its delegates may read and write: no limit. No request is
-        /// started past it. In a loop of your own, it holds for the context.
+        /// started that would pass it, and a reply may take only what is left. In a loop of your own, it holds for the context.
         max_total_tokens, with_max_total_tokens: u64 = u64::MAX;
         /// The largest arguments of one call: 32 MiB.
         max_argument_bytes, with_max_argument_bytes: usize = 32 << 20;
@@ -71,7 +75,6 @@ settings! {
         #[serde(deserialize_with = "seconds")]
         call_timeout, with_call_timeout: Duration = Duration::from_secs(120);
         /// How long a hook may take: 120 seconds. `before_call` has no limit, as it may wait for a person.
-        /// In a loop of your own, `before_request` and `after_reply` always have 120 seconds.
         #[serde(deserialize_with = "seconds")]
         hook_timeout, with_hook_timeout: Duration = Duration::from_secs(120);
         /// How long the asset store may take for one asset: 60 seconds.
@@ -92,6 +95,39 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
 }
 
 impl Limits {
+    /// These limits, held to each one that the host has lowered `above`.
+    pub(super) fn below(mut self, above: &Self) -> Self {
+        let default = Self::default();
+        macro_rules! inherit {
+            ($($limit:ident),*) => {$(
+                if above.$limit < default.$limit {
+                    self.$limit = self.$limit.min(above.$limit);
+                }
+            )*};
+        }
+        // `max_total_tokens` and `max_depth` count the work below them already.
+        inherit!(
+            max_source_bytes,
+            max_source_pixels,
+            max_image_side,
+            max_image_bytes,
+            max_tiles,
+            svg_timeout,
+            max_document_pages,
+            document_timeout,
+            converter_timeout,
+            max_images_in_view,
+            max_text_bytes,
+            max_context_tokens,
+            max_argument_bytes,
+            call_timeout,
+            hook_timeout,
+            store_timeout,
+            max_concurrent_calls
+        );
+        self
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.max_depth > DEEPEST_DELEGATION {
             return Err(Error::config(format!(

@@ -9,14 +9,20 @@ mod brief;
 #[cfg(feature = "runtime")]
 mod context;
 #[cfg(feature = "runtime")]
+mod guards;
+#[cfg(feature = "runtime")]
 mod hook;
 #[cfg(feature = "runtime")]
 mod limits;
 #[cfg(feature = "runtime")]
 mod outcomes;
+#[cfg(feature = "runtime")]
+mod policy;
 mod progress;
 #[cfg(feature = "runtime")]
 mod spending;
+#[cfg(feature = "runtime")]
+mod withholding;
 
 pub use progress::Progress;
 #[cfg(feature = "runtime")]
@@ -24,6 +30,7 @@ pub use {
     context::RunContext,
     hook::{CallInfo, Hook, RequestInfo, RunInfo},
     limits::Limits,
+    policy::ForwardPolicy,
 };
 
 #[cfg(feature = "agent")]
@@ -38,5 +45,7 @@ pub(crate) use {
 pub(crate) use {
     brief::{Blame, Brief},
     context::{InView, PreviewGate},
-    hook::{Hooks, bounded},
+    guards::Guards,
+    hook::{Hooks, bounded, redacted},
+    withholding::{Policies, Sources},
 };

@@ -59,6 +59,11 @@ impl Progress {
     }
 
     #[cfg(feature = "runtime")]
+    pub(crate) fn redact(&mut self, redact: impl FnOnce(&str) -> Option<String>) {
+        self.message = self.message().and_then(redact).or(self.message.take());
+    }
+
+    #[cfg(feature = "runtime")]
     pub(crate) fn of_call(self, call_id: &str) -> Self {
         Self {
             call_id: call_id.to_owned(),
@@ -66,7 +71,7 @@ impl Progress {
         }
     }
 
-    /// The call that reported this.
+    /// The id that the model gave the call that reported this.
     pub fn call_id(&self) -> &str {
         &self.call_id
     }

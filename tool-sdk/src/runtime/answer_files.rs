@@ -7,8 +7,8 @@ use super::gather::MOST_FILES;
 use super::{Destination, ToolRuntime};
 use crate::assets::StoreAccess;
 use crate::content::{AssetId, Audience, Blob, IdPrefix, Part, Resource, ToolResponse};
-use crate::run::{Limits, RunContext};
-use crate::schema::ToolDefinition;
+use crate::run::RunContext;
+use crate::schema::{FileForm, ToolDefinition};
 use crate::sync::blocking;
 use crate::transcript::{Message, ToolCall, ToolResult};
 
@@ -29,9 +29,6 @@ pub(super) async fn first_withheld(
     runtime: &dyn ToolRuntime,
     cx: &RunContext,
 ) -> Option<AssetId> {
-    if !definition.takes_files() {
-        return None;
-    }
     let (call, definition, run) = (call.clone(), definition.clone(), cx.clone());
     for id in blocking(move || named(&call, &definition, &run)).await {
         if !reaches_caller(id, runtime, cx).await {
@@ -41,24 +38,32 @@ pub(super) async fn first_withheld(
     None
 }
 
-/// Wrong arguments, unknown ids and too many files are left for the call itself to refuse.
+/// Wrong arguments, unknown ids of files and too many files are left for the call itself to refuse.
+/// Nothing else looks at an `AssetId`, so each is listed, whether it is known or not.
 fn named(call: &ToolCall, definition: &ToolDefinition, cx: &RunContext) -> Vec<AssetId> {
     let Ok(checker) = definition.checker() else {
         return Vec::new();
     };
-    let most_bytes = Limits::default().max_argument_bytes();
+    let most_bytes = cx.runtime_guards().limits.max_argument_bytes();
     let Ok(mut arguments) = checker.read(call.arguments(), most_bytes) else {
         return Vec::new();
     };
     let mut prefixes: HashSet<IdPrefix> = HashSet::new();
+    let mut ids: HashSet<AssetId> = HashSet::new();
     checker.for_each_file(&mut arguments, |place| {
-        if prefixes.len() < MOST_FILES {
+        if place.slot.form == FileForm::Id {
+            ids.extend(place.text.parse::<AssetId>());
+        } else if prefixes.len() < MOST_FILES {
             prefixes.extend(IdPrefix::parse(place.text));
         }
     });
+    if prefixes.is_empty() {
+        return Vec::from_iter(ids);
+    }
     let known = cx.catalog().files(|_| true).into_iter().map(|file| file.id);
     known
         .filter(|id| prefixes.iter().any(|prefix| prefix.starts(*id)))
+        .chain(ids)
         .collect()
 }
 
@@ -90,7 +95,7 @@ async fn load(id: AssetId, cx: &RunContext) -> Option<Blob> {
     let store = cx.catalog().store()?;
     let access = StoreAccess::new(
         &*store,
-        Limits::default().store_timeout(),
+        cx.runtime_guards().limits.store_timeout(),
         cx.cancellation(),
     );
     Some(access.get(id).await.ok()??.data().clone())
@@ -139,5 +144,5 @@ fn source_in(result: &ToolResult, id: AssetId) -> Option<Source> {
 }
 
 fn holds<'a>(parts: impl IntoIterator<Item = &'a Part>, id: AssetId) -> bool {
-    parts.into_iter().any(|part| part.media_id() == Some(id))
+    parts.into_iter().any(|part| part.file_id() == Some(id))
 }

@@ -10,20 +10,20 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Destination, Forwarded, Runtime, ToolRuntime, answer_files};
 use crate::content::{IdPrefix, ToolError};
 use crate::error::Error;
 use crate::private::{parameters_of, parse};
 use crate::run::RunContext;
-use crate::schema::{self, ToolDefinition};
+use crate::schema::ToolDefinition;
 use crate::sync::lock;
-use crate::tool::tool_fn;
+use crate::tool::{Tool, tool_fn};
 use crate::transcript::{CallStatus, Message, ToolCall, ToolResult};
 
-const NAME: &str = "final_answer";
-const DESCRIPTION: &str = "Gives your final answer, and ends the task. Call it once, after all other work. An answer in words is not read.";
+const ANSWER: &str = "Gives your final answer, and ends the task. Call it once, after all other work. An answer in words is not read.";
+const DECLINE: &str = "Ends the task without an answer. Call it if you cannot give a true one, as when what you need is missing or unreadable. Never make an answer up.";
 
 /// Parameters have to be an object, and an answer need not be one.
 #[derive(Deserialize, JsonSchema)]
@@ -31,21 +31,46 @@ struct Wrapped<T> {
     value: T,
 }
 
-/// A runtime with one more tool, `final_answer`, whose parameters are the fields of `T`. Any other
-/// type than a struct is its one parameter, `value`.
+/// The model's reason for giving no answer.
+#[derive(Debug)]
+pub(crate) struct Declined(String);
+
+impl fmt::Display for Declined {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the model could not give an answer: {}", self.0)
+    }
+}
+
+impl std::error::Error for Declined {}
+
+#[derive(Clone)]
+struct Tools {
+    answer: ToolDefinition,
+    decline: ToolDefinition,
+}
+
+impl Tools {
+    fn has(&self, call: &ToolCall) -> bool {
+        call.name() == self.answer.name() || call.name() == self.decline.name()
+    }
+}
+
+/// A runtime with two more tools. The parameters of `final_answer` are the fields of `T`, and any
+/// other type than a struct is its one parameter, `value`. With `cannot_answer` the model declines:
+/// the result of that call is a [fatal](ToolError::fatal) error with the model's reason.
 ///
 /// `Agent::run_as` is built on it. In a loop of your own, use it in the place of the runtime, and
-/// stop once [`take`](Self::take) gives a value. Hooks and tool filters do not see that tool.
-/// An answer that names a file is taken only if the caller may have that file.
+/// stop once [`take`](Self::take) gives a value. The runtime's hooks and limits apply to both tools,
+/// and no tool filter hides them. An answer that names a file is taken only if the caller may have that file.
 pub struct FinalAnswer<'a, T> {
     inner: &'a dyn ToolRuntime,
-    definition: Mutex<ToolDefinition>,
+    tools: Mutex<Tools>,
     is_wrapped: bool,
-    value: Arc<Mutex<Option<T>>>,
+    value: Mutex<Option<T>>,
 }
 
 impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
-    /// Adds the tool to those of `inner`.
+    /// Adds the tools to those of `inner`.
     pub fn new(inner: &'a dyn ToolRuntime) -> Self {
         let own = parameters_of::<T>();
         let is_wrapped = !own["properties"].is_object();
@@ -54,16 +79,17 @@ impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
         } else {
             own
         };
-        let definition = ToolDefinition::from_normal(
-            NAME.to_owned(),
-            DESCRIPTION.to_owned(),
-            schema::of_function(&parameters),
-        );
+        let answer = ToolDefinition::of_function("final_answer", ANSWER.to_owned(), parameters);
+        let reason = json!({"type": "object", "properties": {"reason": {"type": "string"}}, "required": ["reason"]});
+        let decline = ToolDefinition::of_function("cannot_answer", DECLINE.to_owned(), reason);
         Self {
             inner,
-            definition: Mutex::new(definition.with_read_only(true)),
+            tools: Mutex::new(Tools {
+                answer: answer.with_read_only(true),
+                decline: decline.with_read_only(true),
+            }),
             is_wrapped,
-            value: Arc::default(),
+            value: Mutex::default(),
         }
     }
 
@@ -72,78 +98,121 @@ impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
         lock(&self.value).take()
     }
 
-    /// The tool's name. It has an underscore added if a tool of `inner` has taken the usual one.
+    /// The name of the tool for the answer. It has an underscore added if a tool of `inner` has taken the usual one.
     pub fn name(&self) -> String {
-        lock(&self.definition).name().to_owned()
+        lock(&self.tools).answer.name().to_owned()
     }
 
-    async fn answer(&self, call: &ToolCall, cx: &RunContext) -> ToolResult {
-        let definition = lock(&self.definition).clone();
-        if let Some(id) = answer_files::first_withheld(call, &definition, self.inner, cx).await {
+    /// What a model is told that has answered in words.
+    #[cfg(feature = "agent")]
+    pub(crate) fn reminder(&self) -> String {
+        let Tools { answer, decline } = &*lock(&self.tools);
+        format!(
+            "Give your answer by calling `{}`, or call `{}` if you have no true one. An answer in words is not read.",
+            answer.name(),
+            decline.name()
+        )
+    }
+
+    /// The call that `text` stands for, if all of it is a valid answer in JSON.
+    #[cfg(feature = "agent")]
+    pub(crate) fn call_in(&self, text: &str) -> Option<ToolCall> {
+        let json = crate::literals::unfenced(text.trim());
+        serde_json::from_str::<serde::de::IgnoredAny>(json).ok()?;
+        let wrapped = self.is_wrapped.then(|| format!(r#"{{"value":{json}}}"#));
+        let bare = json.starts_with('{').then(|| json.to_owned());
+        let tool = lock(&self.tools).answer.clone();
+        let arguments = wrapped
+            .into_iter()
+            .chain(bare)
+            .find(|arguments| tool.check(arguments).is_ok())?;
+        Some(ToolCall::new("answer_in_text", tool.name(), arguments))
+    }
+
+    async fn answer(&self, call: &ToolCall, cx: &RunContext) -> Result<ToolResult, Error> {
+        // The runtime's hooks and limits reach us through the context, once it has been asked for anything.
+        self.inner.definitions(cx).await?;
+        let tools = lock(&self.tools).clone();
+        let given = Arc::default();
+        let runtime = Runtime::beside(cx)
+            .built_in(self.answering(tools.answer.clone(), &given))
+            .built_in(declining(tools.decline))
+            .build()?;
+        if call.name() == tools.answer.name()
+            && let Some(id) =
+                answer_files::first_withheld(call, &tools.answer, self.inner, cx).await
+        {
             let message = format!(
-                "The file {} cannot be part of an answer, as the caller may not have it or it is no longer kept. Answer again without it.",
+                "The file {} cannot be part of an answer, as this conversation does not have it or the caller may not. Answer again without it.",
                 IdPrefix::short(id)
             );
-            return ToolResult::failure(call, CallStatus::InvalidArguments, message.into());
+            return Ok(ToolResult::failure(
+                call,
+                CallStatus::InvalidArguments,
+                message.into(),
+            ));
         }
-        let Ok(runtime) = self.own_runtime(cx) else {
-            return ToolResult::interrupted(call);
-        };
-        let mut results = runtime
-            .gather(std::slice::from_ref(call), &cx.unguarded())
-            .await;
-        results
-            .pop()
-            .unwrap_or_else(|| ToolResult::interrupted(call))
+        let result = runtime.gather(std::slice::from_ref(call), cx).await.pop();
+        let result = result.unwrap_or_else(|| ToolResult::interrupted(call));
+        if !result.is_error() && !result.is_unreviewed() {
+            let mut value = lock(&self.value);
+            *value = value.take().or(lock(&given).take());
+        }
+        Ok(result)
     }
 
-    /// A runtime for our tool alone. It has the conversation's store, as an answer may name a file.
-    fn own_runtime(&self, cx: &RunContext) -> Result<Runtime, Error> {
-        let (slot, is_wrapped) = (self.value.clone(), self.is_wrapped);
-        let tool = tool_fn(
-            lock(&self.definition).clone(),
-            move |arguments: Value, cx| {
-                let slot = slot.clone();
-                async move {
-                    let read = move || {
-                        if is_wrapped {
-                            parse(&arguments).map(|Wrapped { value }| value)
-                        } else {
-                            parse(&arguments)
-                        }
-                    };
-                    let value: T = cx.work_on_arguments(read).await?;
-                    lock(&slot).get_or_insert(value);
-                    Ok::<&str, ToolError>("The answer is taken.")
-                }
-            },
-        );
-        let builder = Runtime::builder().tool(tool);
-        match cx.catalog().store() {
-            Some(store) => builder.assets(store).build(),
-            None => builder.build(),
-        }
+    /// The tool that leaves the answer in `given`.
+    fn answering(
+        &self,
+        definition: ToolDefinition,
+        given: &Arc<Mutex<Option<T>>>,
+    ) -> impl Tool + 'static {
+        let (given, is_wrapped) = (given.clone(), self.is_wrapped);
+        tool_fn(definition, move |arguments: Value, cx| {
+            let given = given.clone();
+            async move {
+                let read = move || {
+                    if is_wrapped {
+                        parse(&arguments).map(|Wrapped { value }| value)
+                    } else {
+                        parse(&arguments)
+                    }
+                };
+                let value: T = cx.work_on_arguments(read).await?;
+                *lock(&given) = Some(value);
+                Ok::<&str, ToolError>("The answer is taken.")
+            }
+        })
     }
+}
+
+fn declining(definition: ToolDefinition) -> impl Tool + 'static {
+    tool_fn(definition, |arguments: Value, _| async move {
+        let reason = arguments["reason"].as_str().unwrap_or_default();
+        Err::<(), ToolError>(ToolError::from(Declined(reason.to_owned())).fatal())
+    })
 }
 
 #[async_trait]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAnswer<'_, T> {
     async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
-        let mut tools = self.inner.definitions(cx).await?;
-        let mut own = lock(&self.definition);
-        while tools.iter().any(|tool| tool.name() == own.name()) {
-            *own = own.clone().with_name(format!("{}_", own.name()));
+        let mut all = self.inner.definitions(cx).await?;
+        let Tools { answer, decline } = &mut *lock(&self.tools);
+        for own in [answer, decline] {
+            while all.iter().any(|tool| tool.name() == own.name()) {
+                *own = own.clone().with_name(format!("{}_", own.name()));
+            }
+            own.checker()?;
+            all.push(own.clone());
         }
-        own.checker()?;
-        tools.push(own.clone());
-        Ok(tools)
+        Ok(all)
     }
 
     async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
-        let name = self.name();
+        let tools = lock(&self.tools).clone();
         let others: Vec<ToolCall> = calls
             .iter()
-            .filter(|call| call.name() != name)
+            .filter(|call| !tools.has(call))
             .cloned()
             .collect();
         if others.len() == calls.len() {
@@ -157,8 +226,11 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAns
         .into_iter();
         let mut results = Vec::new();
         for call in calls {
-            results.push(if call.name() == name {
-                self.answer(call, cx).await
+            results.push(if tools.has(call) {
+                let answered = self.answer(call, cx).await;
+                answered.unwrap_or_else(|error| {
+                    ToolResult::new(call, Err(ToolError::from(error).fatal()))
+                })
             } else {
                 of_others
                     .next()

@@ -1,9 +1,9 @@
 //! The files that a call may name by id.
 
-use super::ForwardPolicy;
 use crate::assets::Listed;
 use crate::content::{AssetId, Blob, IdPrefix, Kind, Part};
 use crate::error::Error;
+use crate::run::ForwardPolicy;
 use crate::schema::FileKind;
 use crate::sync::blocking;
 use crate::tool::ToolContext;

@@ -7,7 +7,6 @@ mod final_answer;
 mod forward;
 mod gather;
 mod known;
-mod policy;
 mod registry;
 mod stock;
 pub(crate) mod telemetry;
@@ -26,9 +25,10 @@ pub use converter::Converter;
 pub use final_answer::FinalAnswer;
 pub use forward::{Delivery, Forwarded};
 
-pub use policy::ForwardPolicy;
 pub use stock::{Runtime, RuntimeBuilder};
 
+#[cfg(feature = "agent")]
+pub(crate) use final_answer::Declined;
 pub(crate) use forward::Unsummarised;
 
 /// Everything that an agent loop needs from its tools. [`Runtime`] is the stock implementation;

@@ -201,6 +201,11 @@ impl Snapshot {
         self.entry(name).filter(|entry| entry.is_for(cx))
     }
 
+    #[cfg(feature = "agent")]
+    pub(super) fn all(&self) -> impl Iterator<Item = &ToolDefinition> {
+        self.entries.iter().map(|entry| &entry.definition)
+    }
+
     /// The tools that a request names.
     pub(super) fn declared(&self, cx: &RunContext) -> impl Iterator<Item = &ToolDefinition> {
         let entries = self

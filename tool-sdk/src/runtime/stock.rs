@@ -1,5 +1,6 @@
 //! The stock runtime and its builder.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,14 +9,15 @@ use async_trait::async_trait;
 use super::builtin::recall::Recall;
 use super::forward::Offer;
 use super::registry::{Current, Exposure, Registry, Source};
-use super::{Converter, Destination, ForwardPolicy, Forwarded, ToolRuntime, forward, gather};
-use crate::assets::{AssetStore, MemoryStore, StoreAccess};
+use super::{Converter, Destination, Forwarded, ToolRuntime, forward, gather};
+use crate::assets::{AssetStore, MemoryStore, Retention, StoreAccess};
 use crate::content::{Blob, Image};
 use crate::error::Error;
 use crate::media::{document, image};
 use crate::model::{Capabilities, preamble_load};
-use crate::run::{Hook, Hooks, Limits, PreviewGate, RunContext};
+use crate::run::{ForwardPolicy, Guards, Hook, Hooks, Limits, PreviewGate, RunContext};
 use crate::schema::ToolDefinition;
+use crate::sync::Grace;
 use crate::tool::{Tool, Toolbox};
 use crate::transcript::{Message, Reply, ToolCall, ToolResult};
 
@@ -45,6 +47,7 @@ struct Inner {
     settings: Settings,
     registry: Registry,
     preview_gate: PreviewGate,
+    guards: Arc<Guards>,
 }
 
 #[derive(Clone)]
@@ -58,6 +61,29 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    /// These settings, held to the limits and the policies above the run `cx`.
+    pub(super) fn within(&self, cx: &RunContext) -> Cow<'_, Self> {
+        if cx.limits_above().is_none() {
+            return Cow::Borrowed(self);
+        }
+        let mut settings = self.clone();
+        settings.limits = cx.lowered(settings.limits);
+        cx.policies()
+            .each()
+            .for_each(|above| settings.policy.narrow_to(above));
+        Cow::Owned(settings)
+    }
+
+    pub(super) fn guards(&self) -> Guards {
+        let is_durable = self.store.retention() == Retention::Durable;
+        Guards {
+            hooks: self.hooks.clone(),
+            limits: self.limits.clone(),
+            policy: self.policy.clone(),
+            durable_store: is_durable.then(|| self.store.clone()),
+        }
+    }
+
     pub(super) fn store_for<'a>(&'a self, cx: &'a RunContext) -> StoreAccess<'a> {
         StoreAccess::new(&*self.store, self.limits.store_timeout(), cx.cancellation())
     }
@@ -103,6 +129,19 @@ impl Runtime {
         }
     }
 
+    /// Starts a runtime with the guards and the store of the one that serves `cx`, and with no tools.
+    pub(super) fn beside(cx: &RunContext) -> RuntimeBuilder {
+        let (mut builder, guards) = (Self::builder(), cx.runtime_guards());
+        let settings = &mut builder.settings;
+        settings.hooks = guards.hooks.clone();
+        settings.limits = guards.limits.clone();
+        settings.policy = guards.policy.clone();
+        if let Some(store) = cx.catalog().store() {
+            settings.store = store;
+        }
+        builder
+    }
+
     /// Runs `calls`, and gives their results fitted for `model`, for a framework that keeps the conversation itself.
     ///
     /// The view's messages are the results and then, if the model takes no media in a result, a user's
@@ -115,7 +154,8 @@ impl Runtime {
     ) -> Result<Forwarded, Error> {
         let reply = calls
             .iter()
-            .cloned()
+            // The framework sends the calls themselves, so their arguments take none of the results' room.
+            .map(|call| ToolCall::new(call.id(), call.name(), "{}"))
             .fold(Reply::default(), Reply::with_call);
         let turn = [reply.into(), self.gather(calls, cx).await.into()];
         let mut view = self.forward(&turn, Destination::Model(model), cx).await?;
@@ -131,6 +171,21 @@ impl Runtime {
     #[cfg(feature = "agent")]
     pub(crate) fn store(&self) -> Arc<dyn AssetStore> {
         self.0.settings.store.clone()
+    }
+
+    #[cfg(feature = "agent")]
+    pub(crate) fn guards(&self) -> Arc<Guards> {
+        self.0.guards.clone()
+    }
+
+    /// Whether any of its tools, searchable ones included, may change things.
+    #[cfg(feature = "agent")]
+    pub(crate) fn may_write(&self) -> bool {
+        self.0
+            .registry
+            .current()
+            .all()
+            .any(ToolDefinition::runs_alone)
     }
 
     /// The definitions as they were last seen, without asking any toolbox.
@@ -156,6 +211,11 @@ impl RuntimeBuilder {
         self.source(toolbox, Exposure::Searchable)
     }
 
+    /// Adds a tool of the library's own, which no filter hides.
+    pub(super) fn built_in(self, tool: impl Tool + 'static) -> Self {
+        self.source(vec![Arc::new(tool) as Arc<dyn Tool>], Exposure::BuiltIn)
+    }
+
     fn source(mut self, toolbox: impl Toolbox + 'static, exposure: Exposure) -> Self {
         self.sources.push(Source {
             toolbox: Arc::new(toolbox),
@@ -164,7 +224,7 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Adds a hook, after those already added.
+    /// Adds a hook, after those already added. It serves this runtime, its delegates, and a `ModelTurn` on it.
     pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
         self.settings.hooks.0.push(Arc::new(hook));
         self
@@ -182,7 +242,7 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Replaces the default policy, which lets every image through.
+    /// Replaces the default policy, which lets every file through.
     pub fn policy(mut self, policy: ForwardPolicy) -> Self {
         self.settings.policy = policy;
         self
@@ -205,9 +265,8 @@ impl RuntimeBuilder {
         self.settings.limits.check()?;
         let current: Arc<Current> = Arc::default();
         if self.settings.has_recall {
-            let recall: Arc<dyn Tool> =
-                Arc::new(Recall::new(&self.settings, Arc::downgrade(&current)));
-            self = self.source(vec![recall], Exposure::BuiltIn);
+            let recall = Recall::new(&self.settings, Arc::downgrade(&current));
+            self = self.built_in(recall);
         }
         let registry = Registry::new(self.sources, current)?;
         let settings = self.settings.clone();
@@ -219,6 +278,7 @@ impl RuntimeBuilder {
         };
         Ok(Runtime(Arc::new(Inner {
             preview_gate: Arc::new(preview_gate),
+            guards: Arc::new(self.settings.guards()),
             settings: self.settings,
             registry,
         })))
@@ -228,6 +288,7 @@ impl RuntimeBuilder {
 #[async_trait]
 impl ToolRuntime for Runtime {
     async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+        cx.serve(&self.0.guards);
         self.0.registry.refresh().await;
         Ok(self.known_definitions(cx))
     }
@@ -237,8 +298,18 @@ impl ToolRuntime for Runtime {
             settings,
             registry,
             preview_gate,
+            guards,
         } = &*self.0;
-        gather::gather(settings, &registry.current(), preview_gate, calls, cx).await
+        let below = (!guards.are_default()).then(|| cx.under(guards));
+        let batch = gather::Batch {
+            settings: &settings.within(cx),
+            tools: &registry.current(),
+            preview_gate,
+            run: cx,
+            below: below.as_ref().unwrap_or(cx),
+            grace: Grace::default(),
+        };
+        batch.gather(calls).await
     }
 
     async fn forward(
@@ -247,10 +318,10 @@ impl ToolRuntime for Runtime {
         to: Destination<'_>,
         cx: &RunContext,
     ) -> Result<Forwarded, Error> {
-        let settings = &self.0.settings;
+        let settings = &*self.0.settings.within(cx);
         Ok(match to {
             Destination::Model(capabilities) => {
-                cx.limit_requests(&settings.limits);
+                cx.serve(&self.0.guards);
                 let offer = match cx.brief() {
                     Some(brief) => Offer {
                         preamble: brief.preamble,

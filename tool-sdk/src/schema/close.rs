@@ -5,15 +5,16 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::docs;
 use super::normalize::normalize;
 use super::walk::{Object, for_each_child};
+use super::{docs, nulls};
 
 /// What the arguments of a `#[tool]` function are held to, given the schema of its parameters.
-pub(crate) fn of_function(parameters: &Value) -> Value {
+pub(super) fn of_function(parameters: &Value) -> Value {
     let mut schema = parameters.clone();
     docs::trim_descriptions(&mut schema);
     schema = normalize(&schema);
+    nulls::state_defaults(&mut schema);
     let Some(root) = schema.as_object_mut() else {
         return schema;
     };

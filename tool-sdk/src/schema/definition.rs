@@ -1,7 +1,7 @@
 //! What a model is told about a tool.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -11,13 +11,9 @@ use super::files::{self, FileForm, Reader};
 use super::normalize::normalize;
 use super::order::{Ordered, without_order};
 use super::portable::portable;
-#[cfg(feature = "runtime")]
-use {
-    super::Checker,
-    crate::error::{Error, ErrorKind},
-    std::panic::AssertUnwindSafe,
-    std::sync::OnceLock,
-};
+use super::walk::has_any;
+use super::{Checker, close};
+use crate::error::{Error, ErrorKind};
 
 /// A tool's name, description, parameters and hints. Cloning is cheap.
 ///
@@ -34,15 +30,20 @@ struct Fields {
     output_schema: Option<Value>,
     annotations: Hints,
     timeout: Option<Duration>,
-    is_sequential: bool,
+    /// `None` leaves it to the hints.
+    is_sequential: Option<bool>,
+    /// Whether it is taken to change things unless its hints say that it only reads.
+    is_presumed_to_write: bool,
     #[cfg(feature = "runtime")]
     leads_to_files: bool,
 }
 
 #[derive(Default)]
 struct Parameters {
-    /// What arguments are held to. Unlike the others, it keeps nulls, a union at the root, and the marks of files.
-    enforced: Value,
+    /// What arguments are held to: each of these.
+    enforced: Vec<Value>,
+    /// The same in one plain spelling. Unlike those below, it keeps nulls, a union at the root, and the marks of files.
+    normal: Value,
     /// What a model is shown, with the order of its properties.
     ordered: Value,
     /// The same as plain JSON Schema.
@@ -52,8 +53,7 @@ struct Parameters {
     bytes: usize,
     #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     has_files: bool,
-    #[cfg(feature = "runtime")]
-    checker: OnceLock<AssertUnwindSafe<Result<Arc<Checker>, String>>>,
+    checker: OnceLock<Result<Arc<Checker>, String>>,
 }
 
 impl PartialEq for Parameters {
@@ -63,18 +63,18 @@ impl PartialEq for Parameters {
 }
 
 impl Parameters {
-    fn new(enforced: Value) -> Arc<Self> {
-        let mut ordered = portable(&enforced);
+    fn new(normal: Value, enforced: Vec<Value>) -> Arc<Self> {
+        let mut ordered = portable(&normal);
         let has_files = files::describe(&mut ordered, Reader::Model);
         let plain = without_order(&ordered);
         Arc::new(Self {
             enforced,
+            normal,
             ordered,
             #[cfg(feature = "runtime")]
             bytes: plain.to_string().len(),
             plain,
             has_files,
-            #[cfg(feature = "runtime")]
             checker: OnceLock::new(),
         })
     }
@@ -117,14 +117,30 @@ impl ToolDefinition {
     /// Describes a tool whose arguments satisfy the JSON schema `parameters`, which is rewritten
     /// into the portable form. The name and the schema are checked when the tool is registered.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self::from_normal(name.into(), description.into(), normalize(&parameters))
+        let parameters = Parameters::new(normalize(&parameters), vec![parameters]);
+        Self::with_parameters(name.into(), description.into(), parameters)
     }
 
-    pub(crate) fn from_normal(name: String, description: String, enforced: Value) -> Self {
+    /// Describes a tool whose arguments are a Rust type with the schema `generated`.
+    pub(crate) fn of_function(name: &str, description: String, generated: Value) -> Self {
+        let closed = close::of_function(&generated);
+        let mut enforced = vec![closed.clone()];
+        // Given two variants of a flattened enum, serde would take one and drop the other.
+        if has_any(&generated, |schema| schema.contains_key("oneOf")) {
+            enforced.push(generated);
+        }
+        Self::with_parameters(
+            name.to_owned(),
+            description,
+            Parameters::new(closed, enforced),
+        )
+    }
+
+    fn with_parameters(name: String, description: String, parameters: Arc<Parameters>) -> Self {
         Self(Arc::new(Fields {
             name,
             description,
-            parameters: Parameters::new(enforced),
+            parameters,
             ..Fields::default()
         }))
     }
@@ -171,15 +187,31 @@ impl ToolDefinition {
         self.0.timeout
     }
 
-    /// Whether its calls wait for the sequential calls before them in the same batch.
+    /// Whether its calls keep their order in a batch: because it was [made sequential](Self::with_sequential),
+    /// or because it may change things.
     pub fn sequential(&self) -> bool {
-        self.0.is_sequential
+        self.0.is_sequential == Some(true) || self.runs_alone()
     }
 
-    /// Sets whether a call of this tool waits for the earlier calls of sequential tools in its batch.
+    /// With `true`, a call of this tool waits for the earlier calls of sequential tools in its batch.
+    /// With `false`, it runs beside the others even if it changes things.
     #[must_use]
     pub fn with_sequential(self, is_sequential: bool) -> Self {
-        self.change(|fields| fields.is_sequential = is_sequential)
+        self.change(|fields| fields.is_sequential = Some(is_sequential))
+    }
+
+    /// Whether it may change things, so that no other call of its batch may overlap its own.
+    pub(crate) fn runs_alone(&self) -> bool {
+        let presumed = self.0.is_presumed_to_write || self.destructive() == Some(true);
+        let may_write = self
+            .read_only()
+            .map_or(presumed, |is_read_only| !is_read_only);
+        may_write && self.0.is_sequential != Some(false)
+    }
+
+    /// For a tool whose author is not the host, so that no hint does not mean no effect.
+    pub(crate) fn presumed_to_write(self, is_presumed_to_write: bool) -> Self {
+        self.change(|fields| fields.is_presumed_to_write = is_presumed_to_write)
     }
 
     /// Sets what the model is told that the tool does.
@@ -190,29 +222,27 @@ impl ToolDefinition {
 
     /// Repairs and checks a call's arguments as the stock runtime does, for a runtime of your own.
     /// The error's message is written for the model.
-    #[cfg(feature = "runtime")]
     pub fn check(&self, arguments: &str) -> Result<Value, Error> {
-        let invalid = |problems: String| {
-            Error::new(
-                ErrorKind::InvalidContent,
-                format!("Invalid arguments for `{}`. {problems}", self.name()),
-            )
-        };
-        self.checker()?.read(arguments, usize::MAX).map_err(invalid)
+        let checked = self.checker()?.read(arguments, usize::MAX);
+        checked.map_err(|problems| Error::new(ErrorKind::InvalidContent, self.refusal(&problems)))
     }
 
-    #[cfg(feature = "runtime")]
+    /// What a model is told of arguments with these `problems`.
+    pub(crate) fn refusal(&self, problems: &str) -> String {
+        format!("Invalid arguments for `{}`. {problems}", self.name())
+    }
+
     pub(crate) fn checker(&self) -> Result<Arc<Checker>, Error> {
         let Parameters {
-            enforced, checker, ..
+            enforced,
+            normal,
+            checker,
+            ..
         } = &*self.0.parameters;
-        let compiled =
-            checker.get_or_init(|| AssertUnwindSafe(Checker::new(enforced).map(Arc::new)));
-        compiled.0.clone().map_err(|cause| {
-            Error::config(format!(
-                "the tool `{}` cannot be used: {cause}",
-                self.name()
-            ))
+        let compiled = checker.get_or_init(|| Checker::new(normal, enforced).map(Arc::new));
+        compiled.clone().map_err(|cause| {
+            let message = format!("the tool `{}` cannot be used: {cause}", self.name());
+            Error::new(ErrorKind::Config, message)
         })
     }
 
@@ -243,9 +273,12 @@ impl ToolDefinition {
     }
 
     fn with_file(self, path: &str, form: FileForm) -> Self {
-        let mut enforced = self.0.parameters.enforced.clone();
-        files::mark(&mut enforced, &path.split('.').collect::<Vec<&str>>(), form);
-        self.change(|fields| fields.parameters = Parameters::new(enforced))
+        let mut marked = self.0.parameters.normal.clone();
+        files::mark(&mut marked, &path.split('.').collect::<Vec<&str>>(), form);
+        if marked == self.0.parameters.normal {
+            return self;
+        }
+        self.change(|fields| fields.parameters = Parameters::new(marked.clone(), vec![marked]))
     }
 
     /// Sets the name.
@@ -263,7 +296,7 @@ impl ToolDefinition {
     /// Sets the schema of the structured result.
     #[must_use]
     pub fn with_output_schema(self, schema: Value) -> Self {
-        self.change(|fields| fields.output_schema = Some(normalize(&schema)))
+        self.change(|fields| fields.output_schema = Some(output_form(&schema)))
     }
 
     /// Sets how long a call may take. `Duration::MAX` means no limit.
@@ -273,9 +306,9 @@ impl ToolDefinition {
     }
 
     hints! {
-        /// MCP's hint that the tool changes nothing.
+        /// MCP's hint that the tool changes nothing. If it is `false`, each call runs alone, in its place in the batch.
         read_only, with_read_only;
-        /// MCP's hint that the tool may delete or overwrite.
+        /// MCP's hint that the tool may delete or overwrite. If it is `true`, each call runs alone, in its place in the batch.
         destructive, with_destructive;
         /// MCP's hint that repeating a call has no further effect.
         idempotent, with_idempotent;
@@ -302,7 +335,7 @@ impl ToolDefinition {
     /// Its entry in MCP's `tools/list`, with the order still as a keyword.
     pub(crate) fn listing(&self) -> Value {
         let fields = &*self.0;
-        let mut input = portable(&fields.parameters.enforced);
+        let mut input = portable(&fields.parameters.normal);
         files::describe(&mut input, Reader::McpClient);
         let entries = [
             ("name", Some(fields.name.as_str().into())),
@@ -320,6 +353,12 @@ impl ToolDefinition {
             .filter_map(|(key, value)| Some((key, value?)))
             .collect()
     }
+}
+
+fn output_form(schema: &Value) -> Value {
+    let mut normal = normalize(schema);
+    files::describe(&mut normal, Reader::McpClient);
+    normal
 }
 
 impl Serialize for ToolDefinition {
@@ -348,9 +387,9 @@ impl<'de> Deserialize<'de> for ToolDefinition {
             listing.description.unwrap_or_default(),
             listing.input_schema,
         );
-        Ok(definition.change(|fields| {
+        Ok(definition.presumed_to_write(true).change(|fields| {
             fields.title = listing.title;
-            fields.output_schema = listing.output_schema.as_ref().map(normalize);
+            fields.output_schema = listing.output_schema.as_ref().map(output_form);
             fields.annotations = listing.annotations.unwrap_or_default();
         }))
     }

@@ -32,6 +32,8 @@ pub(crate) enum FileForm {
     CheckedOrText,
     Base64,
     DataUrl,
+    /// As its id, which is an `AssetId`. Nothing is put in its place.
+    Id,
 }
 
 /// Who reads a schema.
@@ -65,6 +67,16 @@ impl FileKind {
 }
 
 impl FileSlot {
+    /// The schema of an `AssetId`.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn id_schema() -> Value {
+        let slot = Self {
+            kind: FileKind::Any,
+            form: FileForm::Id,
+        };
+        json!({"type": "string", "description": "An id of 32 hex digits.", FILE: slot})
+    }
+
     pub(super) fn of(schema: &Object) -> Option<Self> {
         Self::deserialize(schema.get(FILE)?).ok()
     }
@@ -96,6 +108,7 @@ impl FileSlot {
             (Reader::McpClient, FileForm::Checked | FileForm::CheckedOrText) => {
                 format!("The content of {kind}, as base64 or a `data:` URL.")
             }
+            (Reader::McpClient, FileForm::Id) => format!("The id of {kind}."),
             (Reader::McpClient, FileForm::Base64) => format!("The content of {kind}, as base64."),
             (Reader::McpClient, FileForm::DataUrl) => {
                 format!("The content of {kind}, as a `data:` URL.")
@@ -123,9 +136,9 @@ pub(super) fn describe(node: &mut Value, reader: Reader) -> bool {
     let Some(schema) = node.as_object_mut() else {
         return false;
     };
-    let slot = FileSlot::of(schema);
+    let slot = FileSlot::of(schema).filter(|slot| slot.form != FileForm::Id);
+    schema.remove(FILE);
     if let Some(slot) = slot {
-        schema.remove(FILE);
         match reader {
             Reader::Model => schema.retain(|keyword, _| !keyword.starts_with("content")),
             Reader::McpClient => slot.add_usual_keywords(schema),

@@ -1,5 +1,5 @@
-//! Rewrites a schema into one plain spelling that accepts the same values. Arguments are checked
-//! against this form.
+//! Rewrites a schema into one plain spelling. Models are shown it, and arguments are repaired
+//! and explained by it. It may take a few values that the original does not, as `oneOf` becomes `anyOf`.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -105,6 +105,8 @@ impl<'a> Inliner<'a> {
             return;
         };
         let Some(target) = self.target(&reference) else {
+            // Providers refuse a reference that they cannot follow.
+            schema.remove("$ref");
             return;
         };
         if self.must_keep(&reference) {
@@ -190,9 +192,6 @@ fn modernize(schema: &mut Object) {
     {
         schema.remove("format");
     }
-    if schema.get("default") == Some(&Value::Null) {
-        schema.remove("default");
-    }
 }
 
 fn simplify(schema: &mut Object) {
@@ -220,15 +219,6 @@ fn simplify(schema: &mut Object) {
     }
 
     remove_repeated_required(schema);
-
-    // With null ruled out, repair reads it as absent, and the default applies.
-    let optional = optional_properties(schema);
-    for property in optional
-        .into_iter()
-        .filter(|property| property.contains_key("default"))
-    {
-        forbid_null(property);
-    }
 }
 
 /// Done once after all merging, as doing it for each part would take quadratic time.

@@ -12,6 +12,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::nulls::KEEPS_NULL;
 use super::walk::{Object, array, for_each_child};
 
 /// Beside `properties`, it lists their names.
@@ -29,6 +30,13 @@ pub fn number_field(field: &mut Schema) {
     if let Some(count) = FIELDS_SEEN.get() {
         FIELDS_SEEN.set(Some(count + 1));
         field.insert(POSITION.to_owned(), count.into());
+    }
+}
+
+/// The macros put this transform on each `Option<Option<T>>`.
+pub fn keep_null(field: &mut Schema) {
+    if FIELDS_SEEN.get().is_some() {
+        field.insert(KEEPS_NULL.to_owned(), true.into());
     }
 }
 

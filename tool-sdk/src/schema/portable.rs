@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::normalize::{forbid_null, optional_properties};
+use super::nulls;
 use super::order::{self, ORDER, property_names};
 use super::walk::{Object, array, distinct, for_each_child, required_names, types};
 
@@ -24,9 +24,7 @@ fn visit(node: &mut Value) {
     let Some(schema) = node.as_object_mut() else {
         return;
     };
-    optional_properties(schema)
-        .into_iter()
-        .for_each(forbid_null);
+    nulls::hide_where_absent(schema);
     for_each_child(schema, &mut |_, child| visit(child));
     // OpenAI refuses an array without `items`.
     if types(schema).contains(&"array") && !schema.contains_key("items") {

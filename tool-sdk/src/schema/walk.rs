@@ -6,10 +6,11 @@ use serde_json::{Map, Value};
 
 pub(crate) type Object = Map<String, Value>;
 
-const NAMED: [&str; 5] = [
+const NAMED: [&str; 6] = [
     "properties",
     "patternProperties",
     "dependentSchemas",
+    "dependencies",
     "$defs",
     "definitions",
 ];
@@ -43,6 +44,27 @@ pub(crate) fn for_each_child(schema: &mut Object, visit: &mut dyn FnMut(&str, &m
             child => visit(keyword, child),
         }
     }
+}
+
+/// Each direct subschema.
+pub(super) fn children(schema: &Object) -> impl Iterator<Item = &Value> {
+    schema.iter().flat_map(|(keyword, value)| match value {
+        Value::Object(named) if NAMED.contains(&keyword.as_str()) => named.values().collect(),
+        _ if !NESTED.contains(&keyword.as_str()) => Vec::new(),
+        Value::Array(listed) => listed.iter().collect(),
+        child => vec![child],
+    })
+}
+
+/// Whether `test` is true of `node`, or of any schema inside it.
+pub(super) fn has_any(node: &Value, test: fn(&Object) -> bool) -> bool {
+    node.as_object()
+        .is_some_and(|schema| test(schema) || children(schema).any(|child| has_any(child, test)))
+}
+
+/// What tells one place in a schema, or in the arguments, from every other.
+pub(super) fn address<T>(place: &T) -> usize {
+    std::ptr::from_ref(place).addr()
 }
 
 pub(crate) fn required_names(schema: &Object) -> HashSet<&str> {

@@ -15,7 +15,8 @@ use crate::run::Progress;
 pub struct ToolContext(pub(super) Arc<Serving>);
 
 impl ToolContext {
-    /// The id that the model gave this call.
+    /// An id that no other call has, in any conversation, and that is the same when a saved call is
+    /// resumed. Use it as the idempotency key of a payment. It is not the id that the model gave the call.
     pub fn call_id(&self) -> &str {
         self.0.call_id()
     }

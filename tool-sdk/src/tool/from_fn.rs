@@ -47,6 +47,7 @@ where
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        let arguments = cx.checked(self.definition(), arguments).await?;
         (self.function)(arguments, cx.clone())
             .await
             .into_tool_response()

@@ -26,7 +26,8 @@ pub(crate) use serving::Phase;
 ///
 /// A tool is shared: calls run concurrently, from any number of runs. Before `call`, the runtime
 /// repairs the arguments and checks them against the definition's schema. It also catches panics,
-/// and drops the future on a timeout or cancellation.
+/// and drops the future on a timeout or cancellation. A tool from `#[tool]` or [`tool_fn`] keeps to its
+/// schema also when you call it yourself.
 ///
 /// ```
 /// use tool_sdk::serde_json::{Value, json};
@@ -67,6 +68,24 @@ pub trait Tool: Send + Sync {
     async fn read_link(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
         let _ = (uri, cx);
         Err("The tool that returned this link cannot read it.".into())
+    }
+}
+
+/// The arguments, repaired and held to the schema. A tool cannot know that its caller has done so.
+pub(crate) fn checked(definition: &ToolDefinition, arguments: Value) -> Result<Value, ToolError> {
+    let checked = definition.checker()?.check(arguments);
+    checked.map_err(|problems| ToolError::from(definition.refusal(&problems)).about_arguments())
+}
+
+impl ToolContext {
+    /// The same as [`checked`], off the async threads if that could hold one up.
+    pub(crate) async fn checked(
+        &self,
+        definition: ToolDefinition,
+        arguments: Value,
+    ) -> Result<Value, ToolError> {
+        self.work_on_arguments(move || checked(&definition, arguments))
+            .await
     }
 }
 

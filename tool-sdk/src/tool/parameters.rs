@@ -68,6 +68,8 @@ impl JsonSchema for crate::content::AssetId {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        schemars::json_schema!({"type": "string", "description": "An id of 32 hex digits."})
+        crate::schema::FileSlot::id_schema()
+            .try_into()
+            .unwrap_or_default()
     }
 }

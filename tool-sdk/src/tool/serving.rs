@@ -8,12 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::ToolContext;
 use crate::assets::{Asset, AssetStore, Held, MemoryStore, StoreAccess};
-use crate::content::{AssetId, Blob, Image, Part, ToolError};
+use crate::content::{AssetId, Blob, Image, Part, Resource, ToolError};
 use crate::error::{Error, ErrorKind};
 use crate::media::image::SentImage;
-use crate::run::{Limits, PreviewGate, Progress, RunContext};
+use crate::run::{Limits, PreviewGate, Progress, RunContext, Sources, redacted};
 use crate::sync::{blocking, in_pool, lock};
-use crate::transcript::{StoredAssets, ToolCall, Transcript};
+use crate::transcript::{Reach, ToolCall, ToolResult, Transcript, Withheld};
 
 #[derive(Default)]
 pub(super) struct Serving {
@@ -31,7 +31,10 @@ pub(super) struct Serving {
 /// What a call leaves for its result besides the response.
 #[derive(Default)]
 pub(crate) struct CallRecord {
-    pub assets: StoredAssets,
+    pub assets: Vec<AssetId>,
+    pub sources: Sources,
+    /// What it has stored, or a run of its own has made, that some caller may not have.
+    pub withheld: Option<Arc<Mutex<Withheld>>>,
     pub delegated: Option<Transcript>,
     /// How often the tool has called an agent as a tool. `delegated` is that of the last to end.
     pub agent_calls: usize,
@@ -80,6 +83,11 @@ impl CallRecord {
 
 impl Serving {
     pub(super) fn call_id(&self) -> &str {
+        self.call.as_ref().map_or("", ToolCall::unique_id)
+    }
+
+    /// The id that events know the call by.
+    fn models_id(&self) -> &str {
         self.call.as_ref().map_or("", ToolCall::id)
     }
 
@@ -96,13 +104,30 @@ impl Serving {
     }
 
     pub(super) fn report(&self, mut progress: Progress) {
-        progress.keep_preview_if(|image| self.lets_caller_see(image));
-        self.run.report(progress.of_call(self.call_id()));
+        progress.keep_preview_if(|image| self.may_preview(image));
+        progress.redact(|text| redacted(self.run.hooks(), text));
+        self.run.report(progress.of_call(self.models_id()));
     }
 
-    fn lets_caller_see(&self, image: &Image) -> bool {
+    fn may_preview(&self, image: &Image) -> bool {
+        let sources = lock(&self.record).sources.clone();
+        let is_for_model_only = !sources.for_model_only.is_empty()
+            && sources.for_model_only.contains(&image.data().id());
+        sources.reach.is_none()
+            && !is_for_model_only
+            && self.passes_gate(image)
+            && self.reach_of(image.clone().into()).is_none()
+    }
+
+    fn passes_gate(&self, image: &Image) -> bool {
         let gated = self.preview_gate.as_ref().zip(self.call.as_ref());
         gated.is_none_or(|(gate, call)| gate(image, call))
+    }
+
+    /// How far the filters would let `file` go as this call's result.
+    fn reach_of(&self, file: Part) -> Option<Reach> {
+        let result = ToolResult::new(self.call.as_ref()?, Ok(file.clone().into()));
+        self.run.policies().reach_of(&file, &result)
     }
 
     fn cancellation(&self) -> &CancellationToken {
@@ -213,20 +238,27 @@ impl ToolContext {
         let asset = blocking(move || Asset::new(data)).await;
         store.put(&asset).await?;
         self.0.run.catalog().allow(asset.id());
-        self.record().assets.ids.push(asset.id());
-        if self.is_withheld_on_the_way_up(asset.data()) {
-            self.record().assets.withheld.push(asset.id());
+        self.record().assets.push(asset.id());
+        if let Some(reach) = self.reach_of_stored(&asset) {
+            lock(&self.marks()).extend([(asset.id(), reach)]);
         }
         Ok(asset.id())
     }
 
-    /// An MCP server links to what the tools of its agents have stored, and cannot ask those agents' policies itself.
-    fn is_withheld_on_the_way_up(&self, data: &Blob) -> bool {
-        let is_inside_an_agent = self.0.run.depth() > 0;
-        is_inside_an_agent
-            && Image::from_bytes(data.clone()).is_ok_and(|image| {
-                !(self.0.lets_caller_see(&image) && self.0.run.lets_callers_see(&image))
-            })
+    fn reach_of_stored(&self, asset: &Asset) -> Option<Reach> {
+        let run = &self.0.run;
+        let filtered = self
+            .0
+            .reach_of(Resource::from_bytes(asset.id().to_string(), asset.data().clone()).into());
+        // An MCP server links to what the tools of its agents have stored, and cannot ask those agents' limits itself.
+        let is_stopped_on_the_way_up = run.depth() > 0
+            && Image::from_bytes(asset.data().clone())
+                .is_ok_and(|image| !(self.0.passes_gate(&image) && run.lets_callers_see(&image)));
+        filtered.or(is_stopped_on_the_way_up.then_some(Reach(run.depth())))
+    }
+
+    fn marks(&self) -> Arc<Mutex<Withheld>> {
+        self.record().withheld.get_or_insert_default().clone()
     }
 
     /// The bytes that [`store`](Self::store) has put under `id` in this conversation, or those of
@@ -237,6 +269,27 @@ impl ToolContext {
 
     /// `is_allowed` is the host's policy on media.
     pub(crate) async fn load_if(
+        &self,
+        id: AssetId,
+        is_allowed: impl Fn(&Part) -> bool + Send + 'static,
+    ) -> Result<Blob, Error> {
+        let data = self.fetch(id, is_allowed).await?;
+        self.note_source(id, data.clone()).await;
+        Ok(data)
+    }
+
+    /// Holds all that this call returns to what the conversation says of the file `data`.
+    pub(crate) async fn note_source(&self, id: AssetId, data: Blob) {
+        let run = self.0.run.clone();
+        let sources = blocking(move || {
+            run.policies()
+                .trace(id, &data, &run.catalog().conversation())
+        })
+        .await;
+        self.record().sources.add(sources);
+    }
+
+    async fn fetch(
         &self,
         id: AssetId,
         is_allowed: impl Fn(&Part) -> bool + Send + 'static,
@@ -279,19 +332,25 @@ impl ToolContext {
         ))
     }
 
-    /// The images that the model could see when it made this call, oldest first. A click tool
-    /// maps the model's coordinates with the last one's [`to_original`](SentImage::to_original).
+    /// The images that the model could see when it made this call, oldest first. A tool that asks
+    /// for coordinates in the picture as it was shown maps them with [`to_original`](SentImage::to_original).
     ///
     /// An image that several tools returned is listed once for each of them.
     pub fn images_in_view(&self) -> Vec<SentImage> {
         self.0.run.in_view().images.clone()
     }
 
-    /// A context for a run that this tool starts. It has this run's values and hooks, is cancelled
+    /// A context for a run that this tool starts. It has this run's values, hooks and limits, is cancelled
     /// with this call, and adds its token usage to this run's.
     pub fn child_run(&self) -> RunContext {
         self.record().has_child_run = true;
-        let child = self.0.run.child(self.cancellation(), self.call_id());
+        let sources = self.record().sources.clone();
+        let child = self.0.run.child(
+            self.cancellation(),
+            self.0.models_id(),
+            &sources,
+            self.marks(),
+        );
         match self.0.preview_gate.clone().zip(self.0.call.clone()) {
             Some((gate, call)) => child.with_preview_gate(gate, call),
             None => child,

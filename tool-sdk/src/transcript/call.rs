@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Serialize, Serializer};
 use serde_json::json;
+use uuid::Uuid;
 
 use super::json_check::is_json_object;
 use super::{Decision, Resumption, Step};
@@ -18,6 +19,8 @@ pub struct ToolCall(Arc<Fields>);
 #[derive(Clone)]
 struct Fields {
     id: String,
+    /// Made on first use, as most calls never need one.
+    unique_id: Arc<OnceLock<String>>,
     name: String,
     arguments: String,
     is_cut_off: bool,
@@ -36,6 +39,7 @@ impl ToolCall {
     ) -> Self {
         Self(Arc::new(Fields {
             id: id.into(),
+            unique_id: Arc::default(),
             name: name.into(),
             arguments: arguments.into(),
             is_cut_off: false,
@@ -51,9 +55,21 @@ impl ToolCall {
         self
     }
 
-    /// The id that pairs the call with its result.
+    /// The id that pairs the call with its result. A model or a client may use the same one again.
     pub fn id(&self) -> &str {
         &self.0.id
+    }
+
+    /// An id that no other call has, in any conversation, and that is the same when a saved call is resumed.
+    /// A tool gets it from [`ToolContext::call_id`](crate::ToolContext::call_id).
+    pub fn unique_id(&self) -> &str {
+        self.0.unique_id.get_or_init(|| Uuid::new_v4().to_string())
+    }
+
+    /// For a call that is being loaded.
+    pub(super) fn with_unique_id(mut self, unique_id: String) -> Self {
+        Arc::make_mut(&mut self.0).unique_id = Arc::new(unique_id.into());
+        self
     }
 
     /// The name of the tool.
@@ -91,10 +107,22 @@ impl ToolCall {
 
     /// The same call with other words.
     pub(crate) fn rewritten(&self, name: &str, arguments: String) -> Self {
-        let mut call = Self::new(self.id(), name, arguments);
-        Arc::make_mut(&mut call.0)
-            .resumption
-            .clone_from(&self.0.resumption);
+        Self(Arc::new(Fields {
+            id: self.0.id.clone(),
+            unique_id: self.0.unique_id.clone(),
+            name: name.to_owned(),
+            arguments,
+            is_cut_off: self.0.is_cut_off,
+            is_object: OnceLock::new(),
+            resumption: self.0.resumption.clone(),
+        }))
+    }
+
+    /// The same call under another `id`, with nothing of an earlier pause.
+    pub(super) fn renamed(&self, id: String) -> Self {
+        let mut call = self.clone();
+        let fields = Arc::make_mut(&mut call.0);
+        (fields.id, fields.resumption) = (id, None);
         call
     }
 

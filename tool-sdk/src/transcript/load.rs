@@ -49,7 +49,7 @@ impl Load {
         items: 1,
     };
     /// A typical line that says how an image was changed.
-    pub(crate) const LABEL: Self = Self::new(40, 140);
+    pub(crate) const LABEL: Self = Self::new(65, 220);
 
     pub(crate) const fn new(tokens: usize, bytes: usize) -> Self {
         Self {

@@ -17,6 +17,7 @@ mod reply;
 mod result;
 mod saved;
 mod usage;
+mod withheld;
 
 pub use call::ToolCall;
 pub use history::Transcript;
@@ -36,5 +37,5 @@ pub(crate) use pause::{Awaits, Pause, Resumption, Step};
 pub use piece::ReplyPiece;
 pub(crate) use readout::read_out;
 pub(crate) use reply::{Item, Piece};
-pub(crate) use result::StoredAssets;
 pub use usage::Usage;
+pub(crate) use withheld::{Reach, Withheld};

@@ -1,6 +1,6 @@
 //! Calls that wait for a decision. Each has a result that says so, which its real result later replaces.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -21,7 +21,7 @@ pub enum Decision {
     Allow,
     /// Do not run it, and tell the model why. Later hooks are not asked.
     Deny(String),
-    /// Go on with these arguments, which are checked against the schema again.
+    /// Go on with these arguments, which are checked against the schema again. The result tells the model what changed.
     Change(Value),
     /// Do not run it, and give the model this as its result. Later hooks are not asked.
     Answer(ToolResponse),
@@ -36,15 +36,19 @@ pub(crate) struct Pause {
     /// With the arguments as they were checked, unless it awaits its turn.
     pub call: ToolCall,
     pub awaits: Awaits,
+    /// The arguments that the host has changed so far.
+    pub changed: BTreeSet<String>,
 }
 
 impl Pause {
     pub(crate) fn of(call: &ToolCall, arguments: String, awaits: Awaits) -> Self {
-        let mut kept = ToolCall::new(call.id(), call.name(), arguments);
-        if call.is_cut_off() {
-            kept = kept.cut_off();
+        Self {
+            call: call
+                .rewritten(call.name(), arguments)
+                .renamed(call.id().to_owned()),
+            awaits,
+            changed: BTreeSet::new(),
         }
-        Self { call: kept, awaits }
     }
 }
 
@@ -53,7 +57,7 @@ pub(crate) enum Awaits {
     Decision,
     /// The agent that serves it has pending calls of its own.
     Delegate,
-    /// It is sequential, and so is a pending call before it.
+    /// It has to wait for a pending call before it.
     Turn,
 }
 
@@ -83,10 +87,8 @@ impl Transcript {
     pub fn pending_calls(&self) -> Vec<ToolCall> {
         let mut calls = Vec::new();
         for (_, id, result, pause) in self.pauses() {
-            let under =
-                |id: String, call: &ToolCall| ToolCall::new(id, call.name(), call.arguments());
             match pause.awaits {
-                Awaits::Decision => calls.push(under(id, &pause.call)),
+                Awaits::Decision => calls.push(pause.call.renamed(id)),
                 Awaits::Delegate => {
                     let inner = result
                         .delegated()
@@ -95,7 +97,7 @@ impl Transcript {
                     calls.extend(
                         inner
                             .iter()
-                            .map(|call| under(format!("{id}{BELOW}{}", call.id()), call)),
+                            .map(|call| call.renamed(format!("{id}{BELOW}{}", call.id()))),
                     );
                 }
                 Awaits::Turn => {}

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Awaits, Pause, TextRecord, ToolCall, Transcript};
+use super::{Awaits, Pause, TextRecord, ToolCall, Transcript, Withheld};
 use crate::content::{AssetId, Part, ToolError, ToolResponse};
 
 const WAITING: &str = "The call is waiting for the host's approval, and has not run to its end.";
@@ -22,21 +22,16 @@ pub(super) struct Fields {
     pub status: CallStatus,
     pub response: ToolResponse,
     pub duration: Duration,
-    pub assets: StoredAssets,
+    /// What the tool has put in the asset store.
+    pub assets: Vec<AssetId>,
+    pub withheld: Withheld,
+    /// Whether its content is left out because a hook did not finish with it. It is not saved.
+    pub is_unreviewed: bool,
     pub delegated: Option<Arc<Transcript>>,
     pub error: Option<Arc<ToolError>>,
     pub text: TextRecord,
     /// Set exactly if the status is `Pending`.
     pub pause: Option<Pause>,
-}
-
-/// What a tool has put in the asset store.
-#[derive(Clone, Default)]
-pub(crate) struct StoredAssets {
-    pub ids: Vec<AssetId>,
-    /// Those that an agent on the way up withholds from its caller. They are not saved, as only an
-    /// MCP server reads them, and that keeps no conversation.
-    pub withheld: Vec<AssetId>,
 }
 
 /// How a call ended.
@@ -100,7 +95,9 @@ impl ToolResult {
             status,
             response,
             duration: Duration::ZERO,
-            assets: StoredAssets::default(),
+            assets: Vec::new(),
+            withheld: Withheld::default(),
+            is_unreviewed: false,
             delegated: None,
             error: None,
             text: TextRecord::default(),
@@ -172,7 +169,8 @@ impl ToolResult {
         };
         let mut result = self.with_response(response);
         let fields = result.fields();
-        fields.assets = StoredAssets::default();
+        fields.is_unreviewed = true;
+        fields.assets.clear();
         fields.delegated = None;
         result
     }
@@ -230,18 +228,26 @@ impl ToolResult {
 
     /// What the tool put in the asset store.
     pub(crate) fn assets(&self) -> &[AssetId] {
-        &self.0.assets.ids
+        &self.0.assets
     }
 
-    pub(crate) fn stored_assets(&self) -> &StoredAssets {
-        &self.0.assets
+    pub(crate) fn withheld(&self) -> &Withheld {
+        &self.0.withheld
+    }
+
+    pub(crate) fn withhold(&mut self, files: Withheld) {
+        self.fields().withheld = files;
+    }
+
+    pub(crate) fn is_unreviewed(&self) -> bool {
+        self.0.is_unreviewed
     }
 
     pub(crate) fn finish(
         &mut self,
         call: &ToolCall,
         duration: Duration,
-        assets: StoredAssets,
+        assets: Vec<AssetId>,
         delegated: Option<Transcript>,
     ) {
         let fields = self.fields();
@@ -251,6 +257,11 @@ impl ToolResult {
         if fields.call.identity() != call.identity() {
             fields.call = call.clone();
         }
+    }
+
+    /// Adds a line of our own, and keeps the structured value.
+    pub(crate) fn add_note(&mut self, note: String) {
+        self.response_mut().parts_in_place().push(note.into());
     }
 
     pub(crate) fn parts_in_place(&mut self) -> &mut [Part] {
@@ -265,6 +276,8 @@ impl ToolResult {
             response,
             duration: self.0.duration,
             assets: self.0.assets.clone(),
+            withheld: self.0.withheld.clone(),
+            is_unreviewed: self.0.is_unreviewed,
             delegated: self.0.delegated.clone(),
             error: self.0.error.clone(),
             pause: self.0.pause.clone(),

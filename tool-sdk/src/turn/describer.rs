@@ -5,7 +5,7 @@ use std::fmt;
 use async_trait::async_trait;
 
 use super::ModelTurn;
-use crate::content::{Blob, Kind, MimeType, Resource, ToolError, ToolResponse, UNNAMED};
+use crate::content::{Blob, Kind, MimeType, Outcome, Resource, ToolError, ToolResponse, UNNAMED};
 use crate::model::Model;
 use crate::run::RunContext;
 use crate::runtime::{Converter, Delivery, Destination, Runtime, ToolRuntime};
@@ -70,16 +70,21 @@ impl Converter for Describer {
         let file = Resource::from_bytes(UNNAMED, data.clone()).with_mime_type(mime_type.clone());
         let prompt = Prompt::from(file).with(self.prompt.as_deref().unwrap_or(usual));
         let mut transcript = Transcript::from_iter([prompt]);
-        let (runtime, cx) = (Runtime::builder().build()?, cx.fork());
+        let limits = cx.limits_above().cloned().unwrap_or_default();
+        let (runtime, cx) = (Runtime::builder().limits(limits).build()?, cx.fork());
         // A model that gets only a note would describe the note.
         let check = |deliveries: &[Delivery]| match deliveries
             .iter()
             .find(|delivery| delivery.is_dropped())
         {
             Some(dropped) => Err(format!(
-                "{} could not be given it either: {}",
-                self.model.name(),
-                dropped.reason()
+                "the describing model could not be given it either: {}",
+                // The reason for a refusal has the provider's own words.
+                if dropped.outcome() == Outcome::Rejected {
+                    "its provider refused it"
+                } else {
+                    dropped.reason()
+                }
             )),
             None => Ok(()),
         };
@@ -91,10 +96,16 @@ impl Converter for Describer {
                 .deliveries(),
         )?;
         let mut turn = ModelTurn::new(&*self.model, &runtime);
-        let reply = turn.ask(&mut transcript, &cx).await?;
+        let reply = turn.ask(&mut transcript, &cx).await.map_err(|error| {
+            let told = format!(
+                "the describing model failed, as {}",
+                error.kind().in_words()
+            );
+            ToolError::from(error).masked(told)
+        })?;
         check(turn.deliveries())?;
         match reply.stop_reason() {
-            StopReason::Refusal => Err(format!("{} declined to answer", self.model.name()).into()),
+            StopReason::Refusal => Err("the describing model declined to answer".into()),
             StopReason::Length => Ok(format!("{}\n[This is cut off here.]", reply.text()).into()),
             _ => Ok(reply.text().into()),
         }

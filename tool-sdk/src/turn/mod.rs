@@ -14,11 +14,10 @@ mod summary;
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, Model};
-use crate::run::{Hooks, RunContext};
+use crate::run::{Guards, RunContext};
 use crate::runtime::{Delivery, ToolRuntime};
 use crate::transcript::{Decision, Message, Reply, ToolCall, Transcript};
 use exchange::{Answer, Exchange};
@@ -56,9 +55,8 @@ pub struct ModelTurn<'a> {
     model: &'a dyn Model,
     /// In the order that they are tried in.
     fallbacks: VecDeque<&'a dyn Model>,
-    hooks: Hooks,
-    /// An agent's own. Any other turn has its runtime's.
-    hook_timeout: Option<Duration>,
+    /// They hold even if the host has given the agent a runtime without them.
+    agent_guards: Option<&'a Guards>,
     runtime: &'a dyn ToolRuntime,
     instructions: String,
     summariser: Option<&'a dyn Model>,
@@ -69,13 +67,12 @@ pub struct ModelTurn<'a> {
 }
 
 impl<'a> ModelTurn<'a> {
-    /// Turns of `model`, with the tools and the forwarding of `runtime`.
+    /// Turns of `model`, with the tools, the forwarding and the hooks of `runtime`.
     pub fn new(model: &'a dyn Model, runtime: &'a dyn ToolRuntime) -> Self {
         Self {
             model,
             fallbacks: VecDeque::new(),
-            hooks: Hooks::default(),
-            hook_timeout: None,
+            agent_guards: None,
             runtime,
             instructions: String::new(),
             summariser: None,
@@ -108,16 +105,18 @@ impl<'a> ModelTurn<'a> {
         self
     }
 
-    pub(crate) fn with_hooks(self, hooks: Hooks, hook_timeout: Duration) -> Self {
-        Self {
-            hooks,
-            hook_timeout: Some(hook_timeout),
-            ..self
+    /// What holds for this turn's requests, besides what `cx` brings from above.
+    fn guards(&self, cx: &RunContext) -> Guards {
+        let of_runtime = cx.runtime_guards();
+        let Some(mut guards) = self.agent_guards.cloned() else {
+            return Guards::clone(&of_runtime);
+        };
+        for hook in &of_runtime.hooks.0 {
+            if !guards.hooks.0.iter().any(|own| Arc::ptr_eq(own, hook)) {
+                guards.hooks.0.push(hook.clone());
+            }
         }
-    }
-
-    fn hook_timeout(&self, cx: &RunContext) -> Duration {
-        self.hook_timeout.unwrap_or_else(|| cx.hook_timeout())
+        guards
     }
 
     /// Makes the requests streamed ones. `listener` hears each piece of a reply as it arrives.
@@ -129,8 +128,9 @@ impl<'a> ModelTurn<'a> {
     }
 
     #[cfg(feature = "agent")]
-    pub(crate) fn of_agent(self, agent: &'a str) -> Self {
+    pub(crate) fn of_agent(self, agent: &'a str, guards: &'a Guards) -> Self {
         Self {
+            agent_guards: Some(guards),
             agent: Some(agent),
             ..self
         }
@@ -186,7 +186,7 @@ impl<'a> ModelTurn<'a> {
                     self.fallbacks.push_back(self.model);
                     self.model = self.fallbacks.pop_front().unwrap_or(self.model);
                 }
-                Err(error) if !outages.is_empty() => {
+                Err(error) if !outages.is_empty() && error.kind() != ErrorKind::TokenLimit => {
                     return Err(error.with_remark(&format!(
                         "It was the fallback after: {}",
                         outages.join("; ")

@@ -1,5 +1,7 @@
 //! One request to a model, with the hooks, the span and the accounting around it.
 
+use std::time::Duration;
+
 use tracing::{Instrument, field};
 
 use super::ModelTurn;
@@ -16,12 +18,21 @@ impl ModelTurn<'_> {
         request: &ModelRequest,
         cx: &RunContext,
     ) -> Result<Reply, Error> {
-        cx.spending().check()?;
+        let reservation = cx.spending().reserve(|| {
+            let sent = view_load(request.messages(), self.model.capabilities().image_cost());
+            (preamble_load(&self.instructions, request.tools()) + sent).tokens
+        })?;
+        let request = &request
+            .clone()
+            .with_max_reply_tokens(reservation.reply_tokens);
+        let guards = self.guards(cx);
+        let limit = cx.lowered(guards.limits.clone()).hook_timeout();
         let info = RequestInfo::new(self.model.name(), request.messages(), cx);
-        for hook in self.hooks.and_those_of(cx) {
-            self.heed(
+        for hook in guards.hooks.and_those_of(cx) {
+            heed(
                 "before_request",
                 async { hook.before_request(&info).await },
+                limit,
                 cx,
             )
             .await?;
@@ -33,37 +44,23 @@ impl ModelTurn<'_> {
             Err(error) if request.has_emitted() => return Err(error.into_final()),
             Err(error) => return Err(error),
         };
-        cx.spending().add(reply.usage(), || {
-            let sent = view_load(request.messages(), self.model.capabilities().image_cost());
-            (preamble_load(&self.instructions, request.tools()) + sent + reply.load()).tokens
-        });
-        for hook in self.hooks.and_those_of(cx) {
-            self.heed(
+        let settled = reservation.settle(&reply);
+        for hook in guards.hooks.and_those_of(cx) {
+            heed(
                 "after_reply",
                 async { hook.after_reply(&info, &reply).await },
+                limit,
                 cx,
             )
             .await?;
         }
+        settled?;
         // A model that cannot stream still has its text reported.
         if request.is_streamed() && !request.has_emitted() {
             request.emit(Delta::Reasoning(&reply.reasoning()));
             request.emit(Delta::Text(&reply.text()));
         }
         Ok(reply)
-    }
-
-    /// A hook's error must not pass for the endpoint's, which would be met with another request.
-    async fn heed(
-        &self,
-        method: &str,
-        hook: impl Future<Output = Result<(), Error>>,
-        cx: &RunContext,
-    ) -> Result<(), Error> {
-        let outcome = bounded(method, hook, self.hook_timeout(cx), &Grace::default(), cx).await;
-        outcome
-            .and_then(|outcome| outcome)
-            .map_err(Error::into_final)
     }
 
     async fn traced(&self, request: &ModelRequest) -> Result<Reply, Error> {
@@ -87,4 +84,17 @@ impl ModelTurn<'_> {
         };
         outcome
     }
+}
+
+/// A hook's error must not pass for the endpoint's, which would be met with another request.
+async fn heed(
+    method: &str,
+    hook: impl Future<Output = Result<(), Error>>,
+    limit: Duration,
+    cx: &RunContext,
+) -> Result<(), Error> {
+    let outcome = bounded(method, hook, limit, &Grace::default(), cx).await;
+    outcome
+        .and_then(|outcome| outcome)
+        .map_err(Error::into_final)
 }

@@ -27,12 +27,13 @@ pub(super) fn write<'a>(
     cx: &'a RunContext,
 ) -> BoxFuture<'a, Result<Summary, Error>> {
     Box::pin(async move {
-        let runtime = Runtime::builder().build()?;
-        let mut turn = ModelTurn::new(summariser, &runtime)
-            .with_hooks(above.hooks.clone(), above.hook_timeout(cx))
-            .with_instructions(instructions(leaving.max_bytes / BYTES_PER_WORD));
         // The run's own context has to keep describing the run's own view.
-        let cx = cx.fork();
+        let cx = cx.fork().under(&above.guards(cx));
+        let limits = cx.limits_above().cloned().unwrap_or_default();
+        let most_tokens = limits.max_context_tokens();
+        let runtime = Runtime::builder().limits(limits).build()?;
+        let mut turn = ModelTurn::new(summariser, &runtime)
+            .with_instructions(instructions(leaving.max_bytes / BYTES_PER_WORD));
         let name = summariser.name();
 
         let mut summary = leaving
@@ -48,6 +49,7 @@ pub(super) fn write<'a>(
             // At a byte to a token, a batch leaves room for the summary so far and for the new one.
             let batch_bytes = window
                 .unwrap_or(LARGEST_BATCH)
+                .min(most_tokens)
                 .clamp(SMALLEST_BATCH, LARGEST_BATCH);
             let (batch, rest) = unread.split_at(floor_boundary(unread, batch_bytes));
 

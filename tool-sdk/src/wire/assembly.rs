@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::think_tags::ThinkTags;
-use super::{Wire, binding, failure, text_of};
+use super::{Wire, binding, failure, json, text_of};
 use crate::content::{Blob, Content, Image, MimeType, Resource, UNNAMED};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, ModelRequest};
@@ -119,7 +119,7 @@ impl<'a> Assembly<'a> {
             return false;
         }
         let written: Value =
-            serde_json::from_str(text_of(&error["failed_generation"])).unwrap_or_default();
+            json::parse(text_of(&error["failed_generation"]).as_bytes()).unwrap_or_default();
         let name = written["name"].as_str();
         if let Some(name) = name {
             let call = self.start(Kind::Call, None);

@@ -3,22 +3,33 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 
-use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::assembly::Assembly;
+use super::json;
 use crate::error::{Error, ErrorKind};
-use crate::text::excerpt;
+use crate::text::{excerpt, without_bom};
 use crate::transcript::Reply;
 
 /// How Chat Completions ends a stream. It is passed on as a JSON string.
 pub(super) const DONE: &str = "[DONE]";
 
-/// Reads server-sent events into a [`Reply`], passing text to the request's listener on the way.
+/// How an API marks off the pieces of a stream.
+#[derive(Clone, Copy)]
+pub(super) enum Framing {
+    /// Server-sent events.
+    Events,
+    /// One JSON object to a line.
+    Lines,
+}
+
+/// Reads a streamed body into a [`Reply`], passing text to the request's listener on the way.
 ///
 /// It keeps all that it is given, so bound the size of the body where you read it.
 pub struct StreamDecoder<'a> {
     events: SseDecoder,
+    /// What has come of a line that has not ended.
+    line: Vec<u8>,
     assembly: Assembly<'a>,
 }
 
@@ -26,23 +37,44 @@ impl<'a> StreamDecoder<'a> {
     pub(super) fn new(assembly: Assembly<'a>) -> Self {
         Self {
             events: SseDecoder::with_limit(NonZeroUsize::MAX),
+            line: Vec::new(),
             assembly,
         }
     }
 
     /// Takes the next bytes of the body. Fails on an error that the provider sends in the stream,
     /// unless the reply was already complete.
-    pub fn push(&mut self, mut bytes: &[u8]) -> Result<(), Error> {
+    pub fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        match self.assembly.wire.api.framing {
+            Framing::Events => self.push_events(bytes),
+            Framing::Lines => self.push_lines(bytes),
+        }
+    }
+
+    fn push_events(&mut self, mut bytes: &[u8]) -> Result<(), Error> {
         while let Some(event) = self.events.next(&mut bytes) {
             if let Ok(SseEvent::Message(message)) = event {
-                let was_complete = self.is_complete();
-                let outcome = self.read(&message.event, message.data.trim());
-                if !was_complete {
-                    outcome?;
-                }
+                self.take(&message.event, &message.data)?;
             }
         }
         Ok(())
+    }
+
+    fn push_lines(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.line.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.line);
+                self.take("", &String::from_utf8_lossy(without_bom(&line[..])))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, name: &str, data: &str) -> Result<(), Error> {
+        let was_complete = self.is_complete();
+        let outcome = self.read(name, data.trim());
+        if was_complete { Ok(()) } else { outcome }
     }
 
     /// Whether the provider has said that the reply is complete. Only its token counts may still follow.
@@ -80,7 +112,7 @@ impl<'a> StreamDecoder<'a> {
         if data == DONE {
             return (self.assembly.wire.api.event)(&data.into(), &mut self.assembly);
         }
-        match serde_json::from_str::<Value>(data) {
+        match json::parse(data.as_bytes()) {
             Ok(event)
                 if name == "error" || event["type"] == "error" || !event["error"].is_null() =>
             {

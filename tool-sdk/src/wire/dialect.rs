@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::items_of;
 use crate::error::Error;
 use crate::schema::order::{ORDER, Ordered, property_names};
-use crate::schema::{ToolDefinition, for_each_child, required_names};
+use crate::schema::{ToolDefinition, for_each_child, names_null, required_names};
 
 type Object = Map<String, Value>;
 
@@ -177,10 +177,18 @@ impl Dialect {
             .collect();
         let required = owned_required_names(schema);
         for name in &names {
-            let must_take_null = self == Self::OpenAiStrict && !required.contains(name);
             let property = &mut schema["properties"][name];
+            // OpenAI's strict mode has the model write every key, and null for one that it leaves out.
+            let is_optional = self == Self::OpenAiStrict && !required.contains(name);
+            let has_own_null = is_optional && names_null(property);
+            if has_own_null && property.get("default").is_none() {
+                return Err(format!(
+                    "`{}` tells null from a missing key",
+                    &format!("{path}.{name}")[1..]
+                ));
+            }
             self.visit(property, &format!("{path}.{name}"), depth + 1)?;
-            if must_take_null {
+            if is_optional && !has_own_null {
                 *property = json!({"anyOf": [property.take(), {"type": "null"}]});
             }
         }

@@ -7,6 +7,7 @@ mod decoder;
 mod dialect;
 mod failure;
 mod format;
+mod json;
 mod models;
 mod route;
 mod think_tags;
@@ -24,6 +25,7 @@ use crate::text::without_bom;
 use crate::transcript::{self, Message, Reply, ToolResult};
 use assembly::Assembly;
 use body::Writer;
+use decoder::Framing;
 use failure::Refuser;
 use models::Habits;
 
@@ -31,6 +33,8 @@ pub use body::WireRequest;
 pub use decoder::StreamDecoder;
 
 pub(crate) use route::{Host, telemetry_names};
+
+const LEAST_OUTPUT_OF_ANY_MODEL: u32 = 4096;
 
 /// All that differs between APIs.
 struct Api {
@@ -43,6 +47,7 @@ struct Api {
     tools: fn(&Wire, &[ToolDefinition]) -> Result<Vec<Value>, Error>,
     conversation_key: &'static str,
     conversation: fn(&Wire, &ModelRequest, &mut Writer),
+    framing: Framing,
     reply: fn(&Value, &mut Assembly<'_>) -> Result<(), Error>,
     event: fn(&Value, &mut Assembly<'_>) -> Result<(), Error>,
 }
@@ -249,7 +254,7 @@ impl Wire {
     /// Reads the whole answer to `request`. An error status or body becomes an [`Error`] with its kind.
     pub fn decode(&self, request: &ModelRequest, status: u16, body: &[u8]) -> Result<Reply, Error> {
         let body = without_bom(body);
-        match serde_json::from_slice::<Value>(body) {
+        match json::parse(body) {
             Ok(value) if (200..300).contains(&status) && value["error"].is_null() => {
                 let mut assembly = Assembly::new(self, request);
                 (self.api.reply)(&value, &mut assembly)?;
@@ -282,6 +287,19 @@ impl Wire {
 
     pub(crate) fn model(&self) -> &str {
         model_in(&self.name)
+    }
+
+    /// The limit to send for the reply: the host's, or what a run's `max_total_tokens` leaves if that is less.
+    fn max_tokens_for(&self, request: &ModelRequest) -> Option<u32> {
+        // An endpoint refuses a limit that is higher than its model's own.
+        let highest = self
+            .max_tokens
+            .or(self.habits.max_output_tokens)
+            .unwrap_or(LEAST_OUTPUT_OF_ANY_MODEL);
+        let left = request
+            .max_reply_tokens()
+            .and_then(|left| u32::try_from(left).ok());
+        left.filter(|left| *left < highest).or(self.max_tokens)
     }
 
     /// `strict` for a tool that is to be strict and can be, and otherwise what `loose` gives. The flag says which.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::Api;
-use super::format::{ANTHROPIC, CHAT, GEMINI, RESPONSES};
+use super::format::{ANTHROPIC, CHAT, GEMINI, OLLAMA, RESPONSES};
 use crate::error::Error;
 use crate::text::{excerpt, nearest};
 
@@ -25,7 +25,7 @@ static ROUTES: [(&str, Host, &Api); 9] = [
     ("openai", Host::OpenAi, &RESPONSES),
     ("openai-chat", Host::OpenAi, &CHAT),
     ("gemini", Host::Google, &GEMINI),
-    ("ollama", Host::Ollama, &CHAT),
+    ("ollama", Host::Ollama, &OLLAMA),
     ("azure", Host::Azure, &RESPONSES),
     ("azure-chat", Host::Azure, &CHAT),
     ("bedrock", Host::Bedrock, &ANTHROPIC),

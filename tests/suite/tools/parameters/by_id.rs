@@ -315,7 +315,7 @@ async fn hooks_see_an_id_even_where_the_caller_sent_content_and_may_name_another
                 .unwrap();
             let result = call_in(&runtime, &transcript, "inspect", json!({"image": given})).await;
             assert_eq!(
-                result.response().text(),
+                result.response().parts()[0].text().unwrap(),
                 format!("got {}", expected.data().id())
             );
             let seen = hook.seen.lock().unwrap();

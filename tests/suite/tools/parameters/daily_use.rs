@@ -248,13 +248,13 @@ fn what_a_doc_comment_says_to_programmers_is_left_out() {
 async fn a_value_that_only_its_type_refuses_is_an_invalid_argument() {
     /// Pings.
     #[tool]
-    fn ping(address: std::net::IpAddr) -> bool {
+    fn ping(address: std::net::SocketAddr) -> bool {
         address.is_ipv4()
     }
 
     let result = call(Ping, json!({"address": "nowhere"})).await;
     assert_eq!(result.status(), CallStatus::InvalidArguments);
-    assert_has(result.response(), "address: invalid IP address");
+    assert_has(result.response(), "address: invalid socket address");
 }
 
 #[derive(Default)]

@@ -23,6 +23,27 @@ use crate::http;
 use crate::mcp::lines::{self, Line, Writer};
 use crate::text::with_causes;
 
+/// What a server gets of the host's environment, as from MCP's official SDKs. The rest may hold keys.
+const USUAL_VARIABLES: &[&str] = if cfg!(windows) {
+    &[
+        "APPDATA",
+        "HOMEDRIVE",
+        "HOMEPATH",
+        "LOCALAPPDATA",
+        "PATH",
+        "PATHEXT",
+        "PROCESSOR_ARCHITECTURE",
+        "PROGRAMFILES",
+        "SYSTEMDRIVE",
+        "SYSTEMROOT",
+        "TEMP",
+        "USERNAME",
+        "USERPROFILE",
+    ]
+} else {
+    &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
+};
+
 pub(super) type Session = RunningService<RoleClient, Listener>;
 
 #[derive(Clone, Default)]
@@ -129,8 +150,13 @@ impl Address {
             .split_first()
             .ok_or_else(|| Error::config("its command is empty; name a program"))?;
         let mut command = Command::new(program);
-        if self.clears_environment {
-            command.env_clear();
+        command.env_clear();
+        if !self.clears_environment {
+            command.envs(
+                USUAL_VARIABLES
+                    .iter()
+                    .filter_map(|name| Some((name, std::env::var_os(name)?))),
+            );
         }
         command.args(arguments).envs(self.variables.iter().cloned());
         if let Some(folder) = &self.folder {

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -37,6 +37,8 @@ pub(super) struct Http {
     token: Arc<Mutex<Option<String>>>,
     /// The listener's count of how often the list of tools may have changed.
     pub changes: Arc<AtomicU64>,
+    /// Whether an answer may have meant that the server has forgotten the session.
+    pub is_session_in_doubt: Arc<AtomicBool>,
 }
 
 impl Http {
@@ -65,6 +67,7 @@ impl Http {
             source,
             token: Arc::default(),
             changes: Arc::default(),
+            is_session_in_doubt: Arc::default(),
         })
     }
 

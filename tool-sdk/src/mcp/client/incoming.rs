@@ -6,6 +6,7 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::literals::{has_float, is_past_exact, with_long_integers_quoted};
 use crate::mcp::lenient::{self, Depth};
 use crate::mcp::outline::Outline;
 use crate::text::{Size, excerpt, without_payloads};
@@ -28,7 +29,7 @@ pub(super) struct Answer {
 
 /// The messages in `bytes`. Whatever else a server prints, such as its log, has none.
 pub(super) fn read(bytes: &[u8]) -> Vec<Incoming> {
-    match lenient::parse(bytes, Depth::Cut) {
+    match parse(bytes) {
         Ok(Value::Array(batch)) => batch.into_iter().filter_map(message).collect(),
         Ok(single) => Vec::from_iter(message(single)),
         Err(error) => unreadable(
@@ -36,6 +37,21 @@ pub(super) fn read(bytes: &[u8]) -> Vec<Incoming> {
             format!("it is not JSON ({error}): {}", quoted(bytes)),
         ),
     }
+}
+
+/// In structured content, an integer that no float holds becomes a string of its digits.
+fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
+    let parsed = lenient::parse(bytes, Depth::Cut)?;
+    let messages = parsed
+        .as_array()
+        .map_or(std::slice::from_ref(&parsed), Vec::as_slice);
+    let may_be_rounded =
+        |message: &Value| has_float(&message["result"]["structuredContent"], is_past_exact);
+    if !messages.iter().any(may_be_rounded) {
+        return Ok(parsed);
+    }
+    let exact = with_long_integers_quoted(&String::from_utf8_lossy(bytes));
+    lenient::parse(exact.as_bytes(), Depth::Cut)
 }
 
 /// For a message of which there is only the `outline`.
@@ -143,10 +159,6 @@ impl Answer {
 
     pub(super) fn is_error(&self) -> bool {
         self.outcome.is_err()
-    }
-
-    pub(super) fn faults_the_parameters(&self) -> bool {
-        matches!(&self.outcome, Err(error) if error.code == ErrorCode::INVALID_PARAMS)
     }
 
     /// The error for the request that this answer must be meant for, though its id does not say so.

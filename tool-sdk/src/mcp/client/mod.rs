@@ -64,7 +64,8 @@ pub struct McpClientBuilder {
 }
 
 impl McpClient {
-    /// A server to start as a program with its arguments, and talk to over stdio.
+    /// A server to start as a program with its arguments, and talk to over stdio. Of this process's
+    /// environment it gets `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and `USER`, or their like on Windows.
     pub fn command(command: impl IntoIterator<Item = impl Into<OsString>>) -> McpClientBuilder {
         McpClientBuilder::new(Address {
             command: command.into_iter().map(Into::into).collect(),
@@ -144,8 +145,7 @@ impl McpClientBuilder {
         self
     }
 
-    /// For a command, passes only the variables set with [`env`](Self::env). Otherwise it inherits
-    /// all of this process's, API keys included.
+    /// For a command, passes only the variables set with [`env`](Self::env), and not even `PATH` or `HOME`.
     pub fn env_clear(mut self) -> Self {
         self.address.clears_environment = true;
         self
@@ -209,6 +209,7 @@ impl Tool for RemoteTool {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        let arguments = cx.checked(self.definition(), arguments).await?;
         self.upstream.call(&self.name, arguments, cx).await
     }
 

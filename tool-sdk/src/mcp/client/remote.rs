@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::content::{Part, ToolError, ToolResponse};
 use crate::schema::{MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name, mark_usual_files};
 use crate::text::excerpt;
+use crate::urls::without_url_secrets;
 
 #[derive(Default)]
 pub(super) struct Catalogue {
@@ -116,6 +117,7 @@ fn definition(name: &str, tool: &Tool) -> ToolDefinition {
             json!({"type": "object"}),
         );
     }
+    definition = definition.presumed_to_write(true);
     let hints = tool.annotations.clone().unwrap_or_default();
     if let Some(title) = tool.title.clone().or(hints.title) {
         definition = definition.with_title(title);
@@ -183,7 +185,7 @@ pub(super) fn response(mut result: Value) -> Result<ToolResponse, ToolError> {
         .get_mut("structuredContent")
         .map(Value::take)
         .filter(|value| !value.is_null());
-    let response = blocks
+    let mut response = blocks
         .into_iter()
         .map(read)
         .collect::<ToolResponse>()
@@ -191,6 +193,7 @@ pub(super) fn response(mut result: Value) -> Result<ToolResponse, ToolError> {
     if result["isError"] != true {
         return Ok(response);
     }
+    response.redact(&|text| Some(without_url_secrets(text)).filter(|safe| safe != text));
     // The server's own parts are the message, and they keep their audiences.
     let message = response
         .structured()

@@ -38,16 +38,15 @@ impl StreamableHttpClient for Http {
         _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse, Failure> {
-        let body = Bytes::from(to_bytes(&message));
-        let finish = |request| {
-            in_session(request, session.as_deref(), &headers)
-                .header(CONTENT_TYPE, "application/json")
-                .body(body.clone())
-        };
+        if let Some(session) = &session
+            && matches!(message, JsonRpcMessage::Request(_))
+            && self.is_session_in_doubt.swap(false, Ordering::Relaxed)
+        {
+            self.check_session(&url, session, &headers).await?;
+        }
         let response = self
-            .send(Method::POST, &url, finish)
-            .await
-            .map_err(Failure::Client)?;
+            .post(&url, to_bytes(&message), session.as_deref(), &headers)
+            .await?;
         let id = match message {
             JsonRpcMessage::Request(request) => number_of(&request.id),
             _ => None,
@@ -135,6 +134,43 @@ impl StreamableHttpClient for Http {
 }
 
 impl Http {
+    async fn post(
+        &self,
+        url: &str,
+        body: Vec<u8>,
+        session: Option<&str>,
+        headers: &Headers,
+    ) -> Result<Response, Failure> {
+        let body = Bytes::from(body);
+        let finish = |request| {
+            in_session(request, session, headers)
+                .header(CONTENT_TYPE, "application/json")
+                .body(body.clone())
+        };
+        self.send(Method::POST, url, finish)
+            .await
+            .map_err(Failure::Client)
+    }
+
+    /// Asks with a request that is harmless to repeat.
+    async fn check_session(
+        &self,
+        url: &str,
+        session: &str,
+        headers: &Headers,
+    ) -> Result<(), Failure> {
+        let ping = br#"{"jsonrpc":"2.0","id":"session-check","method":"ping"}"#;
+        let response = self
+            .post(url, ping.to_vec(), Some(session), headers)
+            .await?;
+        if !response.status().is_success()
+            && sounds_like_a_lost_session(&self.refusal(response).await.0)
+        {
+            return Err(Failure::SessionExpired);
+        }
+        Ok(())
+    }
+
     async fn refused(
         &self,
         response: Response,
@@ -144,11 +180,12 @@ impl Http {
         let status = response.status().as_u16();
         let (error, body) = self.refusal(response).await;
         let answer = answer_in(body.as_bytes());
-        // Many servers answer 400 for a session that they have forgotten, where the protocol says 404.
-        let names_session = error.to_string().to_lowercase().contains("session")
-            && !answer.as_ref().is_some_and(Answer::faults_the_parameters);
-        if has_session && (status == 404 || (status == 400 && names_session)) {
-            return Err(Failure::SessionExpired);
+        if has_session && sounds_like_a_lost_session(&error) {
+            // With the request's id it may be a tool's own error, and that tool must not run again.
+            if id.is_none() || answer.as_ref().and_then(Answer::id) != id {
+                return Err(Failure::SessionExpired);
+            }
+            self.is_session_in_doubt.store(true, Ordering::Relaxed);
         }
         let status_matters = matches!(status, 401 | 403 | 429 | 500..);
         match (id, answer) {
@@ -158,6 +195,12 @@ impl Http {
             _ => Err(Failure::Client(error)),
         }
     }
+}
+
+/// Many servers answer 400 for a session that they have forgotten, where the protocol says 404.
+fn sounds_like_a_lost_session(refusal: &Error) -> bool {
+    let names_session = refusal.to_string().to_lowercase().contains("session");
+    refusal.status() == Some(404) || (refusal.status() == Some(400) && names_session)
 }
 
 fn number_of(id: &RequestId) -> Option<i64> {

@@ -18,6 +18,7 @@ use super::admission::McpUser;
 use super::links::Links;
 use super::outgoing;
 use crate::content::{AssetId, Part, Resource, ToolError, ToolResponse};
+use crate::error::Error;
 use crate::run::{Progress, RunContext};
 use crate::runtime::{Delivery, Destination, Forwarded, ToolRuntime, telemetry};
 use crate::transcript::{CallStatus, Message, ToolCall, ToolResult, Transcript};
@@ -55,7 +56,7 @@ impl ServerHandler for Handler {
             .runtime
             .definitions(&self.caller(&peer).context)
             .await
-            .map_err(internal)?;
+            .map_err(failed)?;
         let tools = definitions
             .iter()
             .map(|definition| convert(outgoing::declaration(definition)));
@@ -72,7 +73,7 @@ impl ServerHandler for Handler {
         let (sender, reports) = mpsc::channel(PROGRESS_BACKLOG);
         let McpUser { id: user, context } = self.caller(&peer);
         let cx = context.with_progress(move |progress| drop(sender.try_send(progress.clone())));
-        let definitions = self.runtime.definitions(&cx).await.map_err(internal)?;
+        let definitions = self.runtime.definitions(&cx).await.map_err(failed)?;
         let call = ToolCall::new(
             peer.id.to_string(),
             request.name,
@@ -87,17 +88,14 @@ impl ServerHandler for Handler {
         }
 
         let is_error = result.is_error();
-        let stored = stored_in(&result);
-        // The policy has to see the real tool, which `call_tool` hides.
-        let answered = ToolCall::new(call.id(), result.name(), "");
-        let forwarded = self.to_caller(vec![result], &cx).await?;
+        let forwarded = self.to_caller(vec![result.clone()], &cx).await?;
         telemetry::count_drops(&self.name, "mcp", &forwarded);
         let definition = definitions
             .iter()
             .find(|definition| definition.name() == call.name());
         let links = Links::new(&user, &cx);
         let offers = self
-            .offer_stored(stored, forwarded.response(), &answered, &links, &cx)
+            .offer_stored(&result, forwarded.response(), &links, &cx)
             .await?;
         let mut result: CallToolResult = convert(
             outgoing::result(forwarded.response(), offers, is_error, definition, &links).await,
@@ -147,18 +145,18 @@ impl Handler {
         self.runtime
             .forward(&messages, Destination::Caller, cx)
             .await
-            .map_err(internal)
+            .map_err(failed)
     }
 
     /// Links to what the call has stored. An id that the client is not told, as after a hook's redaction, stays private.
     async fn offer_stored(
         &self,
-        stored: Vec<AssetId>,
+        result: &ToolResult,
         response: &ToolResponse,
-        call: &ToolCall,
         links: &Links<'_>,
         cx: &RunContext,
     ) -> Result<Vec<Part>, ErrorData> {
+        let stored = stored_in(result);
         if stored.is_empty() {
             return Ok(Vec::new());
         }
@@ -179,7 +177,7 @@ impl Handler {
             };
             // It has not met the host's policy yet.
             let file = Part::from(Resource::from_bytes(&name, data));
-            let alone = ToolResult::new(call, Ok(ToolResponse::from_iter([file.clone()])));
+            let alone = result.with_response(file.clone().into());
             let checked = self.to_caller(vec![alone], cx).await?;
             if checked.deliveries().iter().any(Delivery::is_dropped) {
                 offers.extend_from_slice(checked.response().parts());
@@ -243,16 +241,17 @@ impl Handler {
 
 /// What the tool has put in the store, or the tools of the agent that it is, without what an agent withholds.
 fn stored_in(result: &ToolResult) -> Vec<AssetId> {
-    let withheld: HashSet<&AssetId> = result.stored_assets().withheld.iter().collect();
     let mut stored = result.assets().to_vec();
-    stored.retain(|id| !withheld.contains(id));
     for message in result
         .delegated()
         .iter()
         .flat_map(|transcript| transcript.iter())
     {
         if let Message::Results(inner) = message {
-            stored.extend(inner.iter().flat_map(stored_in));
+            for inner in inner {
+                let passed_up = stored_in(inner).into_iter();
+                stored.extend(passed_up.filter(|id| inner.withheld().reach_of(*id).is_none()));
+            }
         }
     }
     stored
@@ -261,22 +260,31 @@ fn stored_in(result: &ToolResult) -> Vec<AssetId> {
 /// No conversation is kept between calls, so a deferred one could never be resumed.
 fn unapproved(call: &ToolCall, pending: ToolResult) -> ToolResult {
     let so_far: ToolResponse = pending.response().parts().iter().skip(1).cloned().collect();
+    let withheld = pending.withheld().clone();
     let waiting = Transcript::from_iter([vec![pending]]).pending_calls();
     let names: Vec<&str> = waiting.iter().map(ToolCall::name).collect();
     let message = format!(
         "A call of `{}` needs the host's approval, which cannot be given through this server. It was not run.",
         names.join("`, `")
     );
-    ToolResult::failure(
-        call,
-        CallStatus::Denied,
-        ToolError::from(message).with_response(so_far),
-    )
+    let error = ToolError::from(message).with_response(so_far);
+    let mut result = ToolResult::failure(call, CallStatus::Denied, error);
+    result.withhold(withheld);
+    result
 }
 
 /// Our types already have MCP's shape in JSON, which changes less often than rmcp's types do.
 fn convert<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
     serde_json::from_value(value).map_err(internal)
+}
+
+/// A client is told only the kind of the runtime's error.
+fn failed(error: Error) -> ErrorData {
+    tracing::warn!(%error, "the runtime has failed");
+    internal(format!(
+        "The server failed, as {}.",
+        error.kind().in_words()
+    ))
 }
 
 fn internal(error: impl std::fmt::Display) -> ErrorData {

@@ -3,6 +3,7 @@
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde_json::Value;
 
+use crate::literals::{has_float, is_past_exact, rounded_integer, too_long};
 use crate::mcp::channel::to_bytes;
 use crate::mcp::lenient::{self, Depth};
 use crate::mcp::lines::Line;
@@ -21,19 +22,38 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Value, Refusal> {
     })
 }
 
-pub(super) fn read(line: Line, longest: usize) -> Vec<Result<ClientJsonRpcMessage, Refusal>> {
-    let parsed = match line {
-        Line::Whole(bytes) => parse(&bytes),
-        Line::TooLong(outline) => Err(invalid(
-            &outline["id"],
-            &format!("it is over the limit of {}; send less", Size(longest)),
+/// Refuses a call whose arguments are no longer what the client wrote in `bytes`.
+pub(super) fn check_numbers(message: &Value, bytes: &[u8]) -> Result<(), Refusal> {
+    let arguments = &message["params"]["arguments"];
+    if !has_float(arguments, is_past_exact) {
+        return Ok(());
+    }
+    match rounded_integer(&String::from_utf8_lossy(bytes), arguments) {
+        Some(number) => Err(refusal(
+            &message["id"],
+            ErrorData::invalid_params(too_long(number), None),
         )),
-    };
-    match parsed {
-        Ok(Value::Array(batch)) if !batch.is_empty() => {
-            batch.into_iter().filter_map(typed).collect()
+        None => Ok(()),
+    }
+}
+
+pub(super) fn read(line: Line, longest: usize) -> Vec<Result<ClientJsonRpcMessage, Refusal>> {
+    let bytes = match line {
+        Line::Whole(bytes) => bytes,
+        Line::TooLong(outline) => {
+            let cause = format!("it is over the limit of {}; send less", Size(longest));
+            return vec![Err(invalid(&outline["id"], &cause))];
         }
-        Ok(single) => Vec::from_iter(typed(single)),
+    };
+    let checked = |message: Value| match check_numbers(&message, &bytes) {
+        Ok(()) => typed(message),
+        Err(refusal) => Some(Err(refusal)),
+    };
+    match parse(&bytes) {
+        Ok(Value::Array(batch)) if !batch.is_empty() => {
+            batch.into_iter().filter_map(checked).collect()
+        }
+        Ok(single) => Vec::from_iter(checked(single)),
         Err(refusal) => vec![Err(refusal)],
     }
 }

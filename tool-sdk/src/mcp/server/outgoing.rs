@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::links::Links;
 use crate::content::{Content, Part, Resource, Target, ToolResponse};
+use crate::literals::{parse_exactly, rounded_integer};
 use crate::media;
 use crate::schema::ToolDefinition;
 use crate::schema::order::{ORDER, Ordered};
@@ -57,12 +58,7 @@ pub(super) async fn result(
         .and_then(ToolDefinition::output_schema)
         .filter(|_| !is_error);
     // A hook that edits the text discards the value, but a client holds us to the schema.
-    let from_text = || {
-        parts
-            .iter()
-            .filter_map(Part::text)
-            .find_map(|text| serde_json::from_str(text).ok())
-    };
+    let from_text = || parts.iter().filter_map(Part::text).find_map(parse_exactly);
     let mut structured = response
         .structured()
         .cloned()
@@ -95,10 +91,15 @@ pub(super) async fn result(
     }
     if schema.is_some() && structured.is_none() {
         is_error = true;
-        parts.push(
-            "[The result could not be sent as the structured content that this tool promises.]"
-                .into(),
-        );
+        let is_rounded = |text: &str| {
+            serde_json::from_str(text).is_ok_and(|value| rounded_integer(text, &value).is_some())
+        };
+        let cause = if parts.iter().filter_map(Part::text).any(is_rounded) {
+            " It has an integer that is too long to be kept exactly there, and the text has every digit."
+        } else {
+            ""
+        };
+        parts.push(format!("[The tool ran, but its result could not be sent as the structured content that it promises.{cause}]").into());
     }
 
     let mut result = json!({"isError": is_error});

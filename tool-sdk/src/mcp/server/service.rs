@@ -154,10 +154,15 @@ impl Inner {
 
         let mut message = read(body, settings.max_request_bytes).await?;
         if head.method == Method::POST {
-            message = match incoming::parse(&message) {
-                Ok(readable) => to_bytes(&readable),
+            let readable = match incoming::parse(&message) {
+                Ok(readable) => readable,
                 Err(answer) => return Ok(whole(StatusCode::BAD_REQUEST, JSON, answer)),
             };
+            // Many clients do not read the body of a failing status, and the model has to read this one.
+            if let Err(answer) = incoming::check_numbers(&readable, &message) {
+                return Ok(whole(StatusCode::OK, JSON, answer));
+            }
+            message = to_bytes(&readable);
         }
         let request = Request::from_parts(head, Full::new(Bytes::from(message)));
         let response = self.protocol.handle(request).await;

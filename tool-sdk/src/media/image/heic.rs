@@ -1,7 +1,7 @@
 //! Decodes HEIC. heic-rs guesses the wrong colours for phones' files, so its stages are run one by one.
 
 use heic_rs::context::Context;
-use heic_rs::hevc::{self, Frame};
+use heic_rs::hevc::{self, ChromaFormat, Frame};
 use heic_rs::props::ItemProps;
 use heic_rs::props::hvcc::NAL_SPS;
 use heic_rs::{MatrixCoefficients, Nclx, PixelLayout, Range, color, grid, transform};
@@ -115,6 +115,13 @@ fn coded_pixels(container: &Context<'_>, item: u32) -> heic_rs::Result<u64> {
             .hvcc
             .ok_or(heic_rs::Error::MissingBox("hvcC"))?;
         let stream = hevc::probe(&configuration.parameter_sets())?;
+        // heic-rs gets the other layouts wrong, and often without an error.
+        if !matches!(
+            stream.chroma,
+            ChromaFormat::Yuv420 | ChromaFormat::Monochrome
+        ) {
+            return Err(heic_rs::Error::Unsupported("colour that is not 4:2:0"));
+        }
         pixels += area((stream.width, stream.height));
     }
     Ok(pixels)

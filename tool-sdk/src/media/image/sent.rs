@@ -30,6 +30,9 @@ impl SentImage {
     }
 
     /// Maps a point in the sent image to the same point in the upright original.
+    ///
+    /// A model is told that tools take the original's pixels. So use this only in a tool whose
+    /// description asks for those of the picture as it was shown.
     pub fn to_original(&self, x: f64, y: f64) -> (f64, f64) {
         let point = locate(
             (x, y),

@@ -20,7 +20,7 @@ const MOST_FOUND: usize = 5;
 pub(in crate::runtime) fn tools(searchable: Vec<ToolDefinition>) -> [Arc<dyn Tool>; 2] {
     let leads_to_files = searchable.iter().any(ToolDefinition::takes_files);
     let index = Arc::new(LazyLock::new(move || Index::new(searchable)));
-    let query = json!({"type": "string", "maxLength": 1000, "description": "Words for what you want to do, or a tool's name."});
+    let query = json!({"type": "string", "maxLength": 1000, "description": "Words for what you want to do, or the names of tools."});
     let find = ToolDefinition::new(
         FIND,
         "Searches many more tools than are listed here, and gives the best matches with their parameters. Search before you say that something cannot be done.",
@@ -31,13 +31,17 @@ pub(in crate::runtime) fn tools(searchable: Vec<ToolDefinition>) -> [Arc<dyn Too
         move |arguments, cx| {
             let index = index.clone();
             blocking(move || {
-                let ranked = index.rank(arguments["query"].as_str().unwrap_or_default());
-                describe(
-                    ranked
-                        .filter(|tool| cx.run().allows_tool(tool))
-                        .take(MOST_FOUND)
-                        .collect(),
-                )
+                let query = arguments["query"].as_str().unwrap_or_default();
+                let is_allowed = |tool: &&ToolDefinition| cx.run().allows_tool(tool);
+                let mut found = index.named(query);
+                found.retain(is_allowed);
+                let is_new =
+                    |tool: &&ToolDefinition| found.iter().all(|named| named.name() != tool.name());
+                let ranked = index.rank(query).filter(is_new).filter(is_allowed);
+                let others: Vec<&ToolDefinition> = ranked
+                    .take(MOST_FOUND.saturating_sub(found.len()))
+                    .collect();
+                describe([found, others].concat())
             })
         },
     );

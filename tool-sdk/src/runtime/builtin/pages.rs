@@ -9,6 +9,7 @@ use crate::content::{
 };
 use crate::media::document::{self, Wanted};
 use crate::media::image;
+use crate::run::redacted;
 use crate::runtime::forward::page_notes;
 use crate::runtime::stock::Settings;
 use crate::sync::blocking;
@@ -117,7 +118,7 @@ impl Pages<'_> {
             );
         }
         let page = &reading.pages[0];
-        if !page.can_be_drawn() {
+        if !self.may_draw(page) {
             return Ok(for_model(page_notes::text(page, reading.page_count)).into());
         }
         let (number, (width, height)) = (page.number, page.size);
@@ -213,7 +214,7 @@ impl Pages<'_> {
         let pictured: Vec<&Page> = shown
             .iter()
             .copied()
-            .filter(|page| has_vision && page.can_be_drawn())
+            .filter(|page| has_vision && self.may_draw(page))
             .collect();
         // On bare bytes, so that these pictures do not push out those that the view keeps.
         let drawings = document::draw(
@@ -229,7 +230,7 @@ impl Pages<'_> {
         let mut parts = Vec::new();
         for page in shown {
             parts.push(for_model(page_notes::text(page, page_count)));
-            match (has_vision && page.can_be_drawn())
+            match (has_vision && self.may_draw(page))
                 .then(|| drawings.next())
                 .flatten()
             {
@@ -251,6 +252,11 @@ impl Pages<'_> {
             )));
         }
         parts
+    }
+
+    /// A picture would show what the hooks take out of the text.
+    fn may_draw(&self, page: &Page) -> bool {
+        page.can_be_drawn() && redacted(self.cx.run().hooks(), page.text()).is_none()
     }
 
     fn picture(&self, picture: Image, region: Region) -> Part {

@@ -44,6 +44,16 @@ impl Index {
         Self { tools, counts }
     }
 
+    /// The tools whose names stand in `query`, in its order.
+    pub(super) fn named(&self, query: &str) -> Vec<&ToolDefinition> {
+        let words = query.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-');
+        let mut seen = BTreeSet::new();
+        let distinct = words.filter(|word| seen.insert(*word));
+        distinct
+            .filter_map(|word| self.tools.iter().find(|tool| tool.name() == word))
+            .collect()
+    }
+
     /// The tools that have any of the words, the best first.
     pub(super) fn rank(&self, query: &str) -> impl Iterator<Item = &ToolDefinition> + use<'_> {
         let mut scores = vec![0.0; self.tools.len()];
@@ -54,13 +64,6 @@ impl Index {
             for (tool, count) in holders {
                 scores[*tool] += rarity * count / (count + SATURATION);
             }
-        }
-        if let Some(named) = self
-            .tools
-            .iter()
-            .position(|tool| tool.name() == query.trim())
-        {
-            scores[named] = f64::INFINITY;
         }
         let mut order: Vec<usize> = (0..scores.len())
             .filter(|tool| scores[*tool] > 0.0)

@@ -91,6 +91,9 @@ impl Recall {
         let entry = tools
             .find(&source, cx.run())
             .ok_or("The tool that returned this link is no longer there.")?;
+        // What a withheld link leads to is withheld too.
+        cx.note_source(AssetId::of(uri.as_bytes()), uri.into())
+            .await;
         entry.tool.read_link(uri, cx).await
     }
 
@@ -212,7 +215,18 @@ impl Tool for Recall {
     }
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
-        let arguments: Arguments = serde_json::from_value(arguments)?;
+        let here = Self::new(&self.settings.within(cx.run()), self.tools.clone());
+        here.bring_back(serde_json::from_value(arguments)?, cx)
+            .await
+    }
+}
+
+impl Recall {
+    async fn bring_back(
+        &self,
+        arguments: Arguments,
+        cx: &ToolContext,
+    ) -> Result<ToolResponse, ToolError> {
         let is_id = arguments
             .id
             .trim()

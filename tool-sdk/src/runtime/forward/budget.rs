@@ -25,6 +25,8 @@ pub(super) struct Budget {
     pub max_text_bytes: usize,
     /// What an image is fitted to, unless it has to share its turn with too many others.
     pub target: Target,
+    /// With more images than this number in a request, none may have a longer side. `None` if none can have one anyway.
+    pub many_image_rule: Option<(usize, u32)>,
     image_cost: ImageCost,
 }
 
@@ -68,11 +70,6 @@ impl Budget {
         );
         narrow(&mut target, share, model.image_cost());
         room.images = model.max_images();
-        if let Some((count, side)) = model.many_image_rule()
-            && target.side > side
-        {
-            room.images = room.images.min(count);
-        }
         let images_in_view = limits.max_images_in_view().min(room.images);
         Ok(Self {
             window,
@@ -84,6 +81,9 @@ impl Budget {
                 .min(images_in_view)
                 .min(room.images.div_ceil(2)),
             max_text_bytes: limits.max_text_bytes(),
+            many_image_rule: model
+                .many_image_rule()
+                .filter(|(_, side)| target.side > *side),
             target,
             image_cost: model.image_cost(),
         })

@@ -12,6 +12,8 @@ use crate::runtime::stock::Settings;
 use crate::sync::blocking;
 use crate::transcript::{self, Located, Message, Position};
 
+const NOT_FOR_CALLER: &str = "the host does not let the caller see it";
+
 pub(in crate::runtime) async fn to_caller(
     settings: &Settings,
     messages: &[Message],
@@ -40,7 +42,10 @@ async fn of_results(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
     for at in &all {
         let is_for_caller = at.part.audience() != Audience::Model;
         let Some(media) = at.part.media() else {
-            if is_for_caller {
+            if is_for_caller && gate.withholds(*at) {
+                parts.push(notes::missing(Kind::Other, NOT_FOR_CALLER).into());
+                deliveries.push(withheld_resource(*at));
+            } else if is_for_caller {
                 parts.push(at.part.clone());
             }
             continue;
@@ -86,7 +91,11 @@ async fn of_run(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
     let mut taken: HashSet<(AssetId, Option<&str>)> = HashSet::new();
     for at in produced(messages).into_iter().rev() {
         let Some(media) = at.part.media() else {
-            attachments.extend(is_attachment(at.part, gets_only_text).then(|| at.part.clone()));
+            match is_attachment(at.part, gets_only_text) {
+                true if gate.withholds(at) => deliveries.push(withheld_resource(at)),
+                true => attachments.push(at.part.clone()),
+                false => {}
+            }
             continue;
         };
         let kind = at.part.kind();
@@ -182,6 +191,18 @@ fn delivery(at: Located<'_>, outcome: Outcome, reason: String) -> Delivery {
     delivery
 }
 
+/// For a text file or a link.
+fn withheld_resource(at: Located<'_>) -> Delivery {
+    let reason = NOT_FOR_CALLER.to_owned();
+    Delivery::new(
+        Subject::Media(Kind::Other),
+        at.position,
+        at.result,
+        Outcome::Withheld,
+        reason,
+    )
+}
+
 fn past_quota(at: Located<'_>, media: Media<'_>, reason: String) -> Delivery {
     let mut delivery = delivery(at, Outcome::Evicted, reason);
     let needs_hashing = matches!(media, Media::Live(data) if !data.has_id());
@@ -203,6 +224,24 @@ struct Gate<'a> {
 }
 
 impl Gate<'_> {
+    /// Whether a filter keeps the part from the caller. Plain text always passes.
+    fn withholds(&self, at: Located<'_>) -> bool {
+        let Some(result) = at.result.filter(|_| at.part.text().is_none()) else {
+            return false;
+        };
+        result.withheld().keeps_back(at.part)
+            || !self.settings.policy.lets_caller_see(at.part, result)
+    }
+
+    /// The same for media, whose `content` may have come from the store.
+    fn check_filter(&self, at: Located<'_>, content: &Content) -> Result<(), Hindrance> {
+        let part = &Part::new(content.clone(), at.part.audience());
+        if self.withholds(Located { part, ..at }) {
+            return Err(Hindrance::Withheld(NOT_FOR_CALLER.to_owned()));
+        }
+        Ok(())
+    }
+
     /// The original, if the caller may have it.
     async fn pass(&self, at: Located<'_>, media: Media<'_>) -> (Delivery, Option<Content>) {
         match self.checked(at, media).await {
@@ -238,6 +277,7 @@ impl Gate<'_> {
             } else {
                 blocking(move || data.id()).await
             };
+            self.check_filter(at, &content)?;
             return Ok((id, content));
         }
         let policy = &self.settings.policy;
@@ -245,14 +285,7 @@ impl Gate<'_> {
         policy
             .check_type(image.mime_type())
             .map_err(Hindrance::Withheld)?;
-        if at
-            .result
-            .is_some_and(|result| !policy.lets_caller_see(&image, result))
-        {
-            return Err(Hindrance::Withheld(
-                "the host does not let the caller see it".to_owned(),
-            ));
-        }
+        self.check_filter(at, &image.clone().into())?;
         image::verify(&image).await.map_err(Hindrance::Unreadable)?;
         Ok((data.id(), image.into()))
     }

@@ -27,6 +27,7 @@ mod prepare;
 mod render;
 mod report;
 mod screen;
+mod shorten;
 mod survey;
 
 pub use delivery::Delivery;
@@ -43,7 +44,7 @@ use super::stock::Settings;
 use crate::content::{AssetId, IdPrefix};
 use crate::error::Error;
 use crate::model::Capabilities;
-use crate::run::RunContext;
+use crate::run::{RunContext, redacted};
 use crate::transcript::{Load, Message};
 use budget::Budget;
 use derive::Amended;
@@ -60,6 +61,11 @@ struct Setting<'a> {
 }
 
 impl Setting<'_> {
+    /// What the hooks make of a text that was read out of a file; `None` if they leave it as it is.
+    fn redacted(self, text: &str) -> Option<String> {
+        redacted(self.runtime.hooks.and_those_of(self.cx), text)
+    }
+
     /// How `id` is shown to the model. It copies a short one more reliably.
     fn shown(self, id: AssetId) -> IdPrefix {
         if self.labels_all {
@@ -101,7 +107,7 @@ pub(super) async fn to_model(
         if derived.is_empty() {
             let mut media = prepare::prepare(found, setting).await;
             if media.iter().any(|prepared| prepared.form.is_err()) {
-                derived = Box::pin(derive::convert(&survey, &mut media, setting)).await;
+                derived = Box::pin(derive::convert(&survey, &mut media, setting)).await?;
             }
             if derived.is_empty() {
                 let plan = plan::plan(&survey, &media, setting);

@@ -165,7 +165,30 @@ pub(super) fn label(
     if facts.is_empty() {
         return setting.labels_all.then(|| format!("[Image {id}:]"));
     }
-    Some(format!("[Image {id}: {}.]", facts.join("; ")))
+    let rule = way_to_original(sent).map(|way| {
+        format!(" Tools take the original's pixels unless they say otherwise, so {way}.")
+    });
+    Some(format!(
+        "[Image {id}: {}.{}]",
+        facts.join("; "),
+        rule.unwrap_or_default()
+    ))
+}
+
+/// How to get from a point in `sent` to the same one in the original; `None` if they are the same.
+fn way_to_original(sent: &SentImage) -> Option<String> {
+    let (x, y) = sent.to_original(0.0, 0.0);
+    let (width, height) = sent.image.dimensions()?;
+    // The longer side has lost less to rounding.
+    let (far_x, far_y) = sent.to_original(width.into(), height.into());
+    let factor = (far_x - x).max(far_y - y) / f64::from(width.max(height));
+    let factor = (factor * 1000.0).round() / 1000.0;
+    let steps = [
+        (factor != 1.0).then(|| format!("multiply by {factor}")),
+        ((x, y) != (0.0, 0.0)).then(|| format!("add x={x:.0}, y={y:.0}")),
+    ];
+    let steps: Vec<String> = steps.into_iter().flatten().collect();
+    (!steps.is_empty()).then(|| steps.join(", then "))
 }
 
 pub(super) fn cut(id: AssetId, gap: &Range<usize>, total: usize, has_recall: bool) -> String {

@@ -2,7 +2,15 @@
 
 use crate::content::{IdPrefix, Image, Page, PageContent, Reading, Unusable};
 
-pub(super) const CUT: &str = "\n[The rest of this page is left out to save room.]";
+/// What follows a page that is too long by itself.
+pub(super) fn cut(id: IdPrefix, has_recall: bool) -> String {
+    let way_back = if has_recall {
+        format!(" For all of it, call `recall` with id {id} and its number in `pages`.")
+    } else {
+        String::new()
+    };
+    format!("\n[The rest of this page is left out to save room.{way_back}]")
+}
 
 pub(in crate::runtime) fn count(pages: usize) -> String {
     format!("{pages} {}", if pages == 1 { "page" } else { "pages" })

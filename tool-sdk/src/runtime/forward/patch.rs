@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::derive::Amendment;
 use crate::assets::Retention;
 use crate::content::{AssetId, Audience, Blob, Kept, Kind, Media, Rejection, Seen, Stored};
-use crate::runtime::ForwardPolicy;
+use crate::run::ForwardPolicy;
 use crate::transcript::{
     self, Holder, Located, Measured, Message, Position, TextCap, ToolResult, Transcript, ViewStart,
 };

@@ -84,7 +84,9 @@ impl<'a> Renderer<'a> {
         let entry = &self.survey.entries[entry];
         match entry.message {
             Message::User(prompt) => Step::User(self.prompt(prompt, entry.groups.start)),
-            Message::Assistant(reply) => Step::Assistant(reply.clone()),
+            Message::Assistant(reply) => {
+                Step::Assistant(entry.shortened.as_ref().unwrap_or(reply).clone())
+            }
             Message::Results(results) => Step::Results(
                 results
                     .iter()

@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::Setting;
 use super::absence::Absence;
 use super::screen::screen;
+use super::shorten::shortened;
 use crate::content::{Blob, Image, Kind};
 use crate::text::floor_boundary;
-use crate::transcript::{Holder, Located, Message, Position, Summary, ViewStart};
+use crate::transcript::{Holder, Located, Message, Position, Reply, Summary, ViewStart};
 
 pub(super) struct Survey<'a> {
     pub messages: &'a [Message],
@@ -25,6 +26,8 @@ pub(super) struct Entry<'a> {
     pub index: usize,
     pub message: &'a Message,
     pub groups: Range<usize>,
+    /// What stands for a reply that is too large to go as it is.
+    pub shortened: Option<Reply>,
 }
 
 /// A prompt or one result.
@@ -126,6 +129,10 @@ pub(super) fn survey<'a>(
             index,
             message: &messages[index],
             groups: first_group..survey.groups.len(),
+            shortened: match &messages[index] {
+                Message::Assistant(reply) => shortened(reply, setting.budget.room),
+                Message::User(_) | Message::Results(_) => None,
+            },
         });
     }
     (survey, found)

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::files::Files;
-use super::intake;
+use super::{changes, intake};
 use crate::content::{ToolError, ToolResponse};
 use crate::run::CallInfo;
 use crate::runtime::registry::Entry;
-use crate::sync::Interruption;
+use crate::sync::{Interruption, lock};
 use crate::text::excerpt;
 use crate::tool::Phase;
 use crate::transcript::{Awaits, CallStatus, Decision, Pause, Step, ToolResult, Transcript};
@@ -18,12 +18,24 @@ use crate::transcript::{Awaits, CallStatus, Decision, Pause, Step, ToolResult, T
 /// The result of a call that ends before its tool is called.
 type Early = ToolResult;
 
+/// A call whose tool is to be called.
+struct Admitted<'a> {
+    entry: &'a Entry,
+    arguments: Value,
+    /// What the model is to be told, if these are not the arguments that it gave.
+    change_note: Option<String>,
+}
+
 const CANNOT_PAUSE: &str = "An agent's call needs approval, and was not run. A tool that asks agents more than once cannot be paused, so the host has to give each agent a tool of its own.";
 
 impl Call<'_> {
     /// Leaves in `kept` the arguments that the hooks are to see afterwards.
     pub(super) async fn attempt(&self, kept: &mut Value) -> ToolResult {
-        let (entry, arguments) = match self.admit(kept).await {
+        let Admitted {
+            entry,
+            arguments,
+            change_note,
+        } = match self.admit(kept).await {
             Ok(admitted) => admitted,
             Err(early) => return early,
         };
@@ -34,19 +46,25 @@ impl Call<'_> {
         self.cx.record().phase = Phase::Called;
         let returned = tokio::select! {
             biased;
-            returned = entry.tool.call(arguments, &self.cx) => returned,
-            () = self.time_out(timeout) => return self.stopped(Interruption::TimedOut(timeout)),
+            returned = entry.tool.call(arguments, &self.cx) => Some(returned),
+            () = self.time_out(timeout) => None,
         };
-        let has_paused = returned.is_err()
+        let mut result = match returned {
+            Some(returned) => self.result_of(returned),
+            None => self.stopped(Interruption::TimedOut(timeout)),
+        };
+        let has_paused = result.status() == CallStatus::Failed
             && self
                 .cx
                 .record()
                 .delegated
                 .as_ref()
                 .is_some_and(Transcript::is_paused);
-        let result = self.result_of(returned);
         if has_paused {
             return Box::pin(self.pause_with_delegate(&result, kept)).await;
+        }
+        if let Some(note) = change_note.filter(|_| result.status() != CallStatus::Pending) {
+            result.add_note(note);
         }
         result
     }
@@ -71,16 +89,19 @@ impl Call<'_> {
                 .with_response(so_far.iter().cloned().collect::<ToolResponse>());
             return ToolResult::failure(self.call, CallStatus::Failed, error);
         }
-        let arguments = if self.has_hooks() {
+        let arguments = if self.has_hooks() || !lock(&self.changed).is_empty() {
             self.to_keep(kept).await
         } else {
             self.call.arguments().to_owned()
         };
-        ToolResult::pending(
-            self.call,
-            Pause::of(self.call, arguments, Awaits::Delegate),
-            so_far,
-        )
+        ToolResult::pending(self.call, self.pause(arguments, Awaits::Delegate), so_far)
+    }
+
+    fn pause(&self, arguments: String, awaits: Awaits) -> Pause {
+        Pause {
+            changed: lock(&self.changed).clone(),
+            ..Pause::of(self.call, arguments, awaits)
+        }
     }
 
     /// The arguments for a pause. A file that came as content is nowhere else, so its id would not do.
@@ -97,8 +118,7 @@ impl Call<'_> {
         result
     }
 
-    /// The tool and its arguments, if it is to be called.
-    async fn admit(&self, kept: &mut Value) -> Result<(&Entry, Value), Early> {
+    async fn admit(&self, kept: &mut Value) -> Result<Admitted<'_>, Early> {
         let run = self.batch.run;
         if run.is_cancelled() {
             return Err(ToolResult::never_started(self.call));
@@ -151,6 +171,10 @@ impl Call<'_> {
                 .work_on_arguments(move || (checked.clone(), checked))
                 .await;
         }
+        let change_note = changes::note(&lock(&self.changed), &arguments);
+        if change_note.is_some() {
+            kept.clone_from(&arguments);
+        }
         if let Some(mut files) = files {
             // A hook may have named another file.
             if self.has_hooks() {
@@ -160,7 +184,14 @@ impl Call<'_> {
             }
             arguments = Box::pin(files.into_contents().fill_in(arguments)).await;
         }
-        Ok((entry, arguments))
+        if self.call.resumption().is_some() {
+            Box::pin(self.claim_start(&entry.definition)).await?;
+        }
+        Ok(Admitted {
+            entry,
+            arguments,
+            change_note,
+        })
     }
 
     async fn ask_hooks(&self, entry: &Entry, arguments: &mut Value) -> Result<(), Early> {
@@ -186,7 +217,7 @@ impl Call<'_> {
             }
         }
         if is_deferred {
-            let pause = Pause::of(self.call, self.to_keep(arguments).await, Awaits::Decision);
+            let pause = self.pause(self.to_keep(arguments).await, Awaits::Decision);
             return Err(ToolResult::pending(self.call, pause, &[]));
         }
         Ok(())
@@ -210,7 +241,9 @@ impl Call<'_> {
                     .cx
                     .work_on_arguments(move || checker.check(changed))
                     .await;
-                *arguments = checked.map_err(|problems| self.changed_badly(&problems))?;
+                let changed = checked.map_err(|problems| self.changed_badly(&problems))?;
+                lock(&self.changed).extend(changes::keys(arguments, &changed));
+                *arguments = changed;
                 Ok(())
             }
         }
@@ -222,10 +255,8 @@ impl Call<'_> {
 
     fn invalid(&self, problems: &str) -> ToolResult {
         let name = excerpt(self.call.name(), 100);
-        self.refuse(
-            CallStatus::InvalidArguments,
-            format!("Invalid arguments for `{name}`. {problems}"),
-        )
+        let error = ToolError::from(format!("Invalid arguments for `{name}`. {problems}"));
+        ToolResult::new(self.call, Err(error.about_arguments()))
     }
 
     fn changed_badly(&self, problems: &str) -> ToolResult {

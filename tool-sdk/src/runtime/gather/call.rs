@@ -1,6 +1,7 @@
 //! The course of one call, and what stands for it if it is cut short.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -31,13 +32,15 @@ pub(super) struct Call<'a> {
     without_content: OnceLock<ToolCall>,
     /// Those files.
     pub given_files: OnceLock<Box<Contents>>,
+    /// The arguments that the host has changed, also before a pause.
+    pub changed: Mutex<BTreeSet<String>>,
     started: Instant,
     stage: Stage,
 }
 
 enum Stage {
     Attempting,
-    /// The hooks have yet to finish with this result.
+    /// The hooks or the filters have yet to finish with this result.
     Reviewing(ToolResult),
     Answered,
 }
@@ -77,6 +80,9 @@ impl<'a> Call<'a> {
         let is_costly = entry.is_some_and(|entry| {
             entry.definition.takes_files() || entry.checker.is_costly(call.arguments())
         });
+        let pause = call
+            .resumption()
+            .and_then(|resumption| resumption.paused.pause());
         let store_timeout = settings.limits.store_timeout();
         Self {
             batch,
@@ -85,7 +91,7 @@ impl<'a> Call<'a> {
             entry,
             cx: ToolContext::new(
                 call,
-                batch.run,
+                batch.below,
                 &settings.store,
                 store_timeout,
                 Some(batch.preview_gate.clone()),
@@ -93,6 +99,7 @@ impl<'a> Call<'a> {
             ),
             without_content: OnceLock::new(),
             given_files: OnceLock::new(),
+            changed: Mutex::new(pause.map(|pause| pause.changed.clone()).unwrap_or_default()),
             started: Instant::now(),
             stage: Stage::Attempting,
         }
@@ -112,6 +119,10 @@ impl<'a> Call<'a> {
         if is_reviewed {
             self.stage = Stage::Reviewing(result.clone());
             result = Box::pin(self.review(result, &arguments)).await;
+        }
+        if self.needs_restricting() {
+            self.stage = Stage::Reviewing(result.clone());
+            result = Box::pin(self.restrict(result)).await;
         }
         self.stage = Stage::Answered;
         self.batch.run.outcomes().note(self.asked, &result);
@@ -205,7 +216,12 @@ impl Drop for Call<'_> {
                 result
             }
         };
-        if self.has_hooks() {
+        let has_files = result
+            .response()
+            .parts()
+            .iter()
+            .any(|part| part.text().is_none());
+        if self.has_hooks() || (has_files && self.needs_restricting()) {
             result = result.stopped_before_review();
         }
         self.batch.run.outcomes().note(self.asked, &result);

@@ -190,6 +190,7 @@ impl Contents {
                     return;
                 };
                 *place.text = match place.slot.form {
+                    FileForm::Id => return,
                     FileForm::Base64 => file.data.encode_base64(),
                     FileForm::DataUrl => data_url(&file.data, &file.mime_type, None),
                     FileForm::Checked | FileForm::CheckedOrText => {
@@ -233,7 +234,7 @@ fn find(checker: &Checker, arguments: &mut Value) -> Found {
     checker.for_each_file(arguments, |place| {
         let FileSlot { kind, form } = place.slot;
         let mut id = IdPrefix::parse(place.text);
-        if id.is_none() && form != FileForm::Checked {
+        if form == FileForm::Id || (id.is_none() && form != FileForm::Checked) {
             return;
         }
         if found.mentions.len() == MOST_FILES {

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::call::Call;
 use crate::content::ToolError;
-use crate::run::CallInfo;
+use crate::run::{CallInfo, redacted};
 use crate::sync::{Grace, Interruption};
-use crate::transcript::{CallStatus, StoredAssets, ToolResult};
+use crate::transcript::{CallStatus, ToolResult};
 
 impl Call<'_> {
     pub(super) async fn review(&self, original: ToolResult, arguments: &Value) -> ToolResult {
@@ -23,6 +23,9 @@ impl Call<'_> {
         };
 
         let mut result = original.clone();
+        result
+            .response_mut()
+            .redact(&|text| redacted(self.hooks(), text));
         for hook in self.hooks() {
             let reviewing = async { hook.after_call(&info, &mut result).await };
             if let Err(interruption) = grace.wait(reviewing, limit, run.cancellation()).await {
@@ -33,7 +36,7 @@ impl Call<'_> {
         result.finish(
             self.call,
             original.duration(),
-            original.stored_assets().clone(),
+            original.assets().to_vec(),
             result.delegated().cloned(),
         );
         result
@@ -58,12 +61,7 @@ impl Call<'_> {
                 }
                 tracing::error!(?error, "a hook panicked");
                 let mut result = ToolResult::failure(self.call, CallStatus::Panicked, error);
-                result.finish(
-                    self.call,
-                    original.duration(),
-                    StoredAssets::default(),
-                    None,
-                );
+                result.finish(self.call, original.duration(), Vec::new(), None);
                 result
             }
         }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::spelling::Spellings;
-use crate::schema::walk::{Object, array, types};
+use crate::schema::walk::{Object, address, array, types};
 
 /// Unions of unions multiply, so one call spends no more than this on spreading them.
 const MOST_STEPS: usize = 200_000;
@@ -44,11 +44,6 @@ pub(super) struct Reader<'a> {
     steps_left: usize,
     /// For defaults that are filled in, as a long list of empty objects could multiply them.
     pub default_bytes_left: usize,
-}
-
-/// What tells one place in a schema, or in the arguments, from every other.
-pub(super) fn address<T>(place: &T) -> usize {
-    std::ptr::from_ref(place).addr()
 }
 
 /// A form that still has subschemas to take in.
@@ -155,7 +150,7 @@ impl<'a> Choice<'a> {
     pub(super) fn name_meant_by(&self, text: &str) -> Option<&'a str> {
         self.spellings
             .get_or_init(|| Spellings::of(self.names()))
-            .only_match(text)
+            .only_value(text)
     }
 
     pub(super) fn wants_string(&self) -> bool {
@@ -190,7 +185,8 @@ impl<'a> Form<'a> {
         }
         let default_of = |name: &&'a str| {
             let mut schemas = form.properties.get(name)?.iter().copied();
-            Some((*name, schemas.find_map(|schema| schema.get("default"))?))
+            let default = schemas.find_map(|schema| schema.get("default"))?;
+            (!default.is_null()).then_some((*name, default))
         };
         let required_defaults = form.required.iter().filter_map(default_of).collect();
         Self {

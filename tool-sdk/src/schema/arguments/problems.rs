@@ -1,17 +1,17 @@
 //! Finds what is wrong with arguments that the validator has refused, for a model to correct.
 //!
-//! The validator's own errors describe every variant of every union at every level, which takes
+//! Describing every variant of every union at every level would take
 //! exponential memory. This walk follows only the variant that was meant, and stops when it has enough.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::forms::{Choice, Form, Reader, address, named};
+use super::forms::{Choice, Form, Reader, named};
 use super::rules::Rules;
 use super::variant::{self, Meant};
 use super::wording::{self, Path};
-use crate::schema::walk::Object;
+use crate::schema::walk::{Object, address};
 use crate::text::excerpt;
 
 /// A huge array of wrong items must not produce a huge answer.

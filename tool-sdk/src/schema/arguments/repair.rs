@@ -7,10 +7,9 @@ use serde_json::{Number, Value};
 
 use super::forms::{Choice, Form, Reader, named};
 use super::spelling::{Spellings, is_same_name};
+use crate::literals::{EXACT_FLOATS, keeps_digits, parse_exactly};
 use crate::schema::walk::Object;
 
-/// From here on a float no longer holds every whole number, so converting it could round.
-pub(super) const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
 /// Bounds the work on strings inside strings.
 const MAX_DEPTH: usize = 126;
 
@@ -122,7 +121,7 @@ fn mend_scalar(value: &Value, choice: &Choice<'_>) -> Option<Value> {
             if choice.wants_string() {
                 return None;
             }
-            let parsed = parse_exactly(text.trim())?;
+            let parsed = value_in(text.trim())?;
             if is_admitted(&parsed) {
                 Some(parsed)
             } else {
@@ -140,27 +139,18 @@ fn whole(number: &Number) -> Option<Value> {
     Some((float as i64).into())
 }
 
-pub(super) fn parse_exactly(text: &str) -> Option<Value> {
+fn value_in(text: &str) -> Option<Value> {
     if let Some(flag) = [true, false]
         .into_iter()
         .find(|flag| text.eq_ignore_ascii_case(&flag.to_string()))
     {
         return Some(flag.into());
     }
-    let parsed: Value = serde_json::from_str(text).ok()?;
-    if let Some(float) = parsed.as_f64().filter(|_| parsed.is_f64()) {
-        let digits = |number: &str| {
-            number
-                .split(['e', 'E'])
-                .next()
-                .unwrap_or_default()
-                .replace(['-', '.'], "")
-                .trim_matches('0')
-                .to_owned()
-        };
-        return (digits(text) == digits(&format!("{float:e}"))).then_some(parsed);
-    }
-    Some(parsed)
+    parse_exactly(text).filter(|parsed| {
+        parsed
+            .as_number()
+            .is_none_or(|number| keeps_digits(text, number))
+    })
 }
 
 fn mend_object<'a>(fields: &mut Object, form: &Form<'a>, reader: &mut Reader<'a>, depth: usize) {

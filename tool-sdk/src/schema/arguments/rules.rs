@@ -1,34 +1,15 @@
-//! Has the validator judge the keywords that say nothing of a value's shape, such as `pattern`.
+//! Puts in words the keywords that say nothing of a value's shape, such as `pattern`.
 
 use std::collections::HashMap;
 
-use jsonschema::{Draft, ValidationError, Validator};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::forms::address;
 use super::wording::describe;
-use crate::schema::walk::Object;
+use crate::schema::validator::{Pattern, Rule, Validator};
+use crate::schema::walk::{Object, address};
 use crate::text::excerpt;
 
-/// Each gives at most a few errors, so the validator may word them.
-const SIMPLE: [&str; 15] = [
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "pattern",
-    "format",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "minProperties",
-    "maxProperties",
-    "dependentRequired",
-];
-/// These hold schemas, whose errors could be past counting. So the rule itself is quoted.
+/// These hold schemas, whose problems could be past counting. So the rule itself is quoted.
 const NESTED: [&[&str]; 7] = [
     &["not"],
     &["oneOf"],
@@ -39,38 +20,22 @@ const NESTED: [&[&str]; 7] = [
     &["contains", "minContains", "maxContains"],
 ];
 
-/// Nothing is fetched: a remote `$ref` is an error.
-pub(super) fn compile(schema: &Value) -> Result<Validator, ValidationError<'static>> {
-    jsonschema::options()
-        .with_draft(Draft::Draft202012)
-        .should_validate_formats(true)
-        .with_retriever(NoRetrieval)
-        .build(schema)
+enum Test {
+    Plain(Rule),
+    Nested(Validator),
 }
 
-/// Another crate in the build may have turned on jsonschema's own fetching.
-struct NoRetrieval;
-
-impl jsonschema::Retrieve for NoRetrieval {
-    fn retrieve(
-        &self,
-        _: &jsonschema::Uri<String>,
-    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
-        Err("outside schemas are never fetched; put it under `$defs`".into())
-    }
-}
-
-struct Rule {
-    validator: Validator,
-    /// What to say in place of the validator's own words.
-    quoted: Option<String>,
+struct WordedRule {
+    test: Test,
+    /// What is said of a value that fails the test.
+    breach: String,
 }
 
 /// The rules of each subschema, compiled when they are first needed.
 pub(super) struct Rules<'a> {
     root: &'a Value,
-    by_address: HashMap<usize, Vec<Rule>>,
-    patterns: HashMap<&'a str, Option<Validator>>,
+    by_address: HashMap<usize, Vec<WordedRule>>,
+    patterns: HashMap<&'a str, Option<Pattern>>,
 }
 
 impl<'a> Rules<'a> {
@@ -88,63 +53,56 @@ impl<'a> Rules<'a> {
             .by_address
             .entry(address(schema))
             .or_insert_with(|| rules_of(schema, self.root));
-        let mut problems = Vec::new();
-        for rule in rules.iter().filter(|rule| !rule.validator.is_valid(value)) {
-            match &rule.quoted {
-                Some(quoted) => {
-                    problems.push(format!("{} breaks the rule {quoted}", describe(value)))
-                }
-                None => problems.extend(
-                    rule.validator
-                        .iter_errors(value)
-                        .map(|error| excerpt(&error.masked_with(describe(value)).to_string(), 400)),
-                ),
-            }
-        }
-        problems
+        let is_broken = |rule: &&WordedRule| match &rule.test {
+            Test::Plain(rule) => !rule.holds(value),
+            Test::Nested(validator) => validator.judge(value).is_err(),
+        };
+        let broken = rules.iter().filter(is_broken);
+        broken
+            .map(|rule| format!("{} {}", describe(value), rule.breach))
+            .collect()
     }
 
     pub(super) fn is_match(&mut self, pattern: &'a str, key: &str) -> bool {
         let compiled = self
             .patterns
             .entry(pattern)
-            .or_insert_with(|| compile(&json!({"pattern": pattern})).ok());
+            .or_insert_with(|| Pattern::new(pattern).ok());
         compiled
             .as_ref()
-            .is_some_and(|validator| validator.is_valid(&Value::from(key)))
+            .is_some_and(|pattern| pattern.is_match(key))
     }
 }
 
-fn rules_of(schema: &Object, root: &Value) -> Vec<Rule> {
-    let only = |keywords: &[&str]| -> Option<Value> {
+fn rules_of(schema: &Object, root: &Value) -> Vec<WordedRule> {
+    let plain = |rule: Rule| {
+        Some(WordedRule {
+            breach: excerpt(&rule.breach()?, 400),
+            test: Test::Plain(rule),
+        })
+    };
+    let nested = |keywords: &[&str]| {
         let present = keywords
             .iter()
             .filter_map(|keyword| schema.get_key_value(*keyword));
         let part: Object = present
             .map(|(keyword, value)| (keyword.clone(), value.clone()))
             .collect();
-        (!part.is_empty()).then(|| part.into())
-    };
-    let mut rules = Vec::new();
-    if let Some(Ok(validator)) = only(&SIMPLE).map(|part| compile(&part)) {
-        rules.push(Rule {
-            validator,
-            quoted: None,
-        });
-    }
-    for mut part in NESTED.into_iter().filter_map(only) {
+        let mut part = Value::from(Some(part).filter(|part| !part.is_empty())?);
         let text = part.to_string();
         if text.contains("$ref")
             && let Some(definitions) = root.get("$defs")
         {
             part["$defs"] = definitions.clone();
         }
-        if let Ok(validator) = compile(&part) {
-            rules.push(Rule {
-                validator,
-                quoted: Some(excerpt(&text, 400)),
-            });
-        }
-    }
+        Some(WordedRule {
+            test: Test::Nested(Validator::new(&part).ok()?),
+            breach: format!("breaks the rule {}", excerpt(&text, 400)),
+        })
+    };
+    let rules = Rule::all_of(schema).unwrap_or_default().into_iter();
     rules
+        .filter_map(plain)
+        .chain(NESTED.into_iter().filter_map(nested))
+        .collect()
 }

@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::forms::{Choice, Form};
+use crate::schema::validator::Refusal;
 use crate::schema::walk::{Object, types};
 use crate::text::{excerpt, nearest, shortened};
 
@@ -65,6 +66,17 @@ pub(super) fn mismatch<'a>(
         .map(|name| format!("; did you mean {name:?}?"))
         .unwrap_or_default();
     format!("expected {expected}, got {}{hint}", describe(value))
+}
+
+/// For arguments in which no single place is at fault.
+pub(super) fn refusal(refusal: Refusal) -> &'static str {
+    match refusal {
+        Refusal::BrokenRule => "they do not satisfy the tool's schema",
+        Refusal::SeveralAlternatives => {
+            "a value fits several alternatives of the schema, and may fit only one; give the keys of one alone"
+        }
+        Refusal::TooDeep => "they are nested too deeply to be checked against this schema",
+    }
 }
 
 pub(super) fn unknown_key(key: &str, form: &Form<'_>) -> String {

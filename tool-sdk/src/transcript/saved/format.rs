@@ -1,7 +1,7 @@
 //! The types that are written to disk. They change only by gaining optional fields, or together
 //! with the version. The few that are borrowed from elsewhere are public, and so fixed already.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -80,6 +80,9 @@ pub(super) enum Piece {
         arguments: String,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         cut_off: bool,
+        /// Only for a call that has no result yet.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unique_id: Option<String>,
     },
     Media {
         part: Box<Part>,
@@ -99,6 +102,9 @@ pub(super) struct ToolResult {
     pub micros: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assets: Vec<AssetId>,
+    /// For the id of each file that some caller may not have: how many callers, from the nearest one up, may.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub withheld: BTreeMap<String, usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delegated: Option<Vec<Message>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -111,6 +117,12 @@ pub(super) struct ToolResult {
 pub(super) struct Pause {
     pub arguments: String,
     pub awaits: Awaits,
+    /// Release 0.1.1 did not write it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unique_id: Option<String>,
+    /// The arguments that the host has changed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub changed: BTreeSet<String>,
     /// What the paused delegate has learned, by the model's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub learned: BTreeMap<String, Learned>,

@@ -9,17 +9,46 @@ use crate::content::{
     AssetId, Blob, Departed, Derivation, Kept, Origin, Part, Region, RegionOf, Rejection, RunId,
     Seen, ShownPages, StandIn, Stored, Target, ToolResponse,
 };
+use crate::error::Error;
 use crate::transcript::{
-    Awaits, Learned, Load, Message, Pause, Piece, Prompt, Reply, TextCap, ToolCall, ToolResult,
-    Transcript, ViewStart, Window,
+    Awaits, Learned, Load, Message, Pause, Piece, Prompt, Reach, Reply, TextCap, ToolCall,
+    ToolResult, Transcript, ViewStart, Window,
 };
 
-pub(super) fn transcript(saved: format::Transcript) -> Result<Transcript, String> {
+pub(super) fn transcript(mut saved: format::Transcript) -> Result<Transcript, String> {
+    if lacks_unique_ids(&saved.messages) {
+        let whole = serde_json::to_string(&saved.messages).map_err(|error| error.to_string())?;
+        derive_unique_ids(&mut saved.messages, AssetId::of(whole.as_bytes()));
+    }
     let mut transcript = Reader { files: saved.files }.messages(saved.messages)?;
     for (model, known) in saved.learned {
         transcript.set_learned(&model, learned(&known));
     }
     Ok(transcript)
+}
+
+fn lacks_unique_ids(messages: &[format::Message]) -> bool {
+    let Some(format::Message::Tool { results }) = messages.last() else {
+        return false;
+    };
+    results
+        .iter()
+        .flat_map(|result| &result.pause)
+        .any(|pause| pause.unique_id.is_none())
+}
+
+/// Gives each pending call an id that follows from the hash of its `conversation`, so that every load gives the same one.
+fn derive_unique_ids(messages: &mut [format::Message], conversation: AssetId) {
+    let Some(format::Message::Tool { results }) = messages.last_mut() else {
+        return;
+    };
+    for (index, result) in results.iter_mut().enumerate() {
+        let id = AssetId::of(format!("{conversation} {index}").as_bytes());
+        if let Some(pause) = &mut result.pause {
+            pause.unique_id.get_or_insert_with(|| id.to_string());
+        }
+        derive_unique_ids(result.delegated.as_deref_mut().unwrap_or_default(), id);
+    }
 }
 
 struct Reader {
@@ -69,7 +98,11 @@ impl Reader {
             ToolResult::from_status(&call, saved.status, response.with_structured(structured));
         let fields = result.fields();
         fields.duration = Duration::from_micros(saved.micros);
-        fields.assets.ids = saved.assets;
+        fields.assets = saved.assets;
+        for (id, reach) in saved.withheld {
+            let id = id.parse().map_err(|error: Error| error.to_string())?;
+            fields.withheld.extend([(id, Reach(reach))]);
+        }
         if let Some(messages) = saved.delegated {
             let mut delegated = self.messages(messages)?;
             for (model, known) in saved.pause.iter().flat_map(|pause| &pause.learned) {
@@ -204,24 +237,37 @@ impl Reader {
                 name,
                 arguments,
                 cut_off,
-            } => {
-                let call = ToolCall::new(id, name, arguments);
-                Piece::Call(if cut_off { call.cut_off() } else { call })
-            }
+                unique_id,
+            } => Piece::Call(restored(
+                ToolCall::new(id, name, arguments),
+                cut_off,
+                unique_id,
+            )),
         })
     }
 }
 
-fn pause(mut call: ToolCall, saved: format::Pause) -> Pause {
-    if saved.cut_off {
+fn restored(mut call: ToolCall, is_cut_off: bool, unique_id: Option<String>) -> ToolCall {
+    if is_cut_off {
         call = call.cut_off();
     }
+    match unique_id {
+        Some(unique_id) => call.with_unique_id(unique_id),
+        None => call,
+    }
+}
+
+fn pause(call: ToolCall, saved: format::Pause) -> Pause {
+    let call = restored(call, saved.cut_off, saved.unique_id);
     let awaits = match saved.awaits {
         format::Awaits::Decision => Awaits::Decision,
         format::Awaits::Delegate => Awaits::Delegate,
         format::Awaits::Turn => Awaits::Turn,
     };
-    Pause::of(&call, saved.arguments, awaits)
+    Pause {
+        changed: saved.changed,
+        ..Pause::of(&call, saved.arguments, awaits)
+    }
 }
 
 fn seen(saved: format::Seen) -> Seen {

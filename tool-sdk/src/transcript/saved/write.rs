@@ -29,10 +29,16 @@ struct Writer {
 
 impl Writer {
     fn messages(&mut self, messages: &[Message]) -> Vec<format::Message> {
-        messages
+        let mut saved: Vec<format::Message> = messages
             .iter()
             .map(|message| self.message(message))
-            .collect()
+            .collect();
+        if let (Some(Message::Assistant(reply)), Some(format::Message::Assistant(written))) =
+            (messages.last(), saved.last_mut())
+        {
+            keep_unique_ids(reply, written);
+        }
+        saved
     }
 
     fn message(&mut self, message: &Message) -> format::Message {
@@ -59,6 +65,11 @@ impl Writer {
             structured: result.response().structured().map(Value::to_string),
             micros: result.duration().as_micros().try_into().unwrap_or(u64::MAX),
             assets: result.assets().to_vec(),
+            withheld: result
+                .withheld()
+                .each()
+                .map(|(id, reach)| (id.to_string(), reach.0))
+                .collect(),
             delegated: result.delegated().map(|run| self.messages(run)),
             text_cap: result.0.text.cap.map(text_cap),
             pause: result.pause().map(|own| pause(own, result.delegated())),
@@ -113,11 +124,23 @@ impl Writer {
                 name: call.name().to_owned(),
                 arguments: call.arguments().to_owned(),
                 cut_off: call.is_cut_off(),
+                unique_id: None,
             },
         };
         format::Item {
             piece,
             state: item.state.clone(),
+        }
+    }
+}
+
+/// For calls that may still be run after they have been loaded.
+fn keep_unique_ids(reply: &Reply, written: &mut format::Reply) {
+    for (item, written) in reply.items().iter().zip(&mut written.content) {
+        if let (Piece::Call(call), format::Piece::Call { unique_id, .. }) =
+            (&item.piece, &mut written.piece)
+        {
+            *unique_id = Some(call.unique_id().to_owned());
         }
     }
 }
@@ -173,6 +196,8 @@ fn pause(pause: &Pause, delegated: Option<&Transcript>) -> format::Pause {
             Awaits::Delegate => format::Awaits::Delegate,
             Awaits::Turn => format::Awaits::Turn,
         },
+        unique_id: Some(pause.call.unique_id().to_owned()),
+        changed: pause.changed.clone(),
         learned: delegated.map(learned_in).unwrap_or_default(),
         cut_off: pause.call.is_cut_off(),
     }

@@ -9,6 +9,7 @@ use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
+use crate::wire::decoder::Framing;
 use crate::wire::dialect::{Dialect, count_optional_and_unions};
 use crate::wire::models::{Thinking, thinking_budget};
 use crate::wire::{Api, Host, ToolChoice, Wire, binding, count_of, legal_id, text_of};
@@ -44,6 +45,7 @@ pub(in crate::wire) static API: Api = Api {
     tools,
     conversation_key: "messages",
     conversation,
+    framing: Framing::Events,
     reply,
     event,
 };
@@ -51,9 +53,12 @@ pub(in crate::wire) static API: Api = Api {
 fn settings(wire: &Wire, request: &ModelRequest) -> Value {
     let is_vertex = wire.host == Host::Vertex;
     let effort = wire.reasoning_effort.as_deref();
-    let max_tokens = wire
+    let usual = wire
         .max_tokens
         .unwrap_or_else(|| default_max_tokens(wire, request));
+    let max_tokens = request
+        .max_reply_tokens()
+        .map_or(usual, |left| left.min(usual.into()) as u32);
     json!({
         "model": (!is_vertex).then_some(wire.model()),
         "anthropic_version": is_vertex.then_some("vertex-2023-10-16"),

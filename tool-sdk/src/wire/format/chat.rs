@@ -11,9 +11,9 @@ use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply};
 use crate::wire::body::{Block, Writer, generated};
-use crate::wire::dialect::Dialect;
+use crate::wire::decoder::Framing;
 use crate::wire::think_tags::{self, ThinkTags};
-use crate::wire::{Api, Host, ToolChoice, Wire, error_mark, legal_id};
+use crate::wire::{Api, ToolChoice, Wire, error_mark, legal_id};
 
 const MAX_ID_LENGTH: usize = 40;
 const SHORT_ID_LENGTH: usize = 9;
@@ -26,6 +26,7 @@ pub(in crate::wire) static API: Api = Api {
     tools,
     conversation_key: "messages",
     conversation,
+    framing: Framing::Events,
     reply: chat_reply::reply,
     event: chat_reply::event,
 };
@@ -40,7 +41,7 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
     };
     json!({
         "model": wire.model(),
-        max_tokens_key: wire.max_tokens,
+        max_tokens_key: wire.max_tokens_for(request),
         "stream": request.is_streamed().then_some(true),
         "stream_options": request.is_streamed().then(|| json!({"include_usage": true})),
         "reasoning_effort": wire.reasoning_effort.as_deref().or(must_not_reason.then_some("none")),
@@ -55,10 +56,7 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
 
 fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     let declare = |tool| {
-        let (mut function, is_strict) = match wire.host {
-            Host::Ollama => (ollama_function(tool)?, false),
-            _ => openai::function(wire, tool)?,
-        };
+        let (mut function, is_strict) = openai::function(wire, tool)?;
         if is_strict {
             function["strict"] = true.into();
         }
@@ -68,19 +66,6 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
         ]))
     };
     tools.iter().map(declare).collect()
-}
-
-/// Ollama discards the description at a schema's root, which is where a union's variants are listed.
-fn ollama_function(tool: &ToolDefinition) -> Result<Value, Error> {
-    let mut parameters = Dialect::Ollama.lower(tool)?;
-    let of_root = parameters
-        .as_object_mut()
-        .and_then(|root| root.remove("description"));
-    let description = match of_root.as_ref().and_then(Value::as_str) {
-        Some(more) => format!("{}\n{more}", tool.description()),
-        None => tool.description().to_owned(),
-    };
-    Ok(json!({"name": tool.name(), "description": description, "parameters": parameters}))
 }
 
 /// Most servers take any characters, and some models read meaning into their own ids.
@@ -198,8 +183,6 @@ fn write_words(wire: &Wire, reply: &Reply, out: &mut Writer) {
         || (wire.habits.needs_reasoning_back && has_calls && gap.is_none())
     {
         out.raw(r#","reasoning_content":"#).string(&reasoning);
-    } else if wire.habits.takes_reasoning_back && !reasoning.is_empty() && gap.is_none() {
-        out.raw(r#","reasoning":"#).string(&reasoning);
     }
 }
 

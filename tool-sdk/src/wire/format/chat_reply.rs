@@ -123,10 +123,6 @@ fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
     if reasoning_content.is_some() {
         assembly.state["has_reasoning_content"] = true.into();
     }
-    // The budget counts reasoning only in a reply that has a state.
-    if assembly.wire.habits.takes_reasoning_back && !text_of(&message["reasoning"]).is_empty() {
-        assembly.state["has_reasoning"] = true.into();
-    }
     assembly.append_tagged(text_of(&message["content"]));
     for part in items_of(&message["content"]) {
         if part["type"] == "thinking" {

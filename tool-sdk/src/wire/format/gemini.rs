@@ -9,6 +9,7 @@ use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, ToolResult, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
+use crate::wire::decoder::Framing;
 use crate::wire::dialect::Dialect;
 use crate::wire::models::{Thinking, thinking_budget};
 use crate::wire::{Api, Host, Strictness, ToolChoice, Wire, count_of, items_of, text_of};
@@ -45,6 +46,7 @@ pub(in crate::wire) static API: Api = Api {
     tools,
     conversation_key: "contents",
     conversation,
+    framing: Framing::Events,
     reply: |body, assembly| {
         body.get("candidates")
             .or(body.get("promptFeedback"))
@@ -93,7 +95,7 @@ fn thinking(wire: &Wire, effort: &str) -> Option<Value> {
 
 fn settings(wire: &Wire, request: &ModelRequest) -> Value {
     let mut generation = Value::Null;
-    if let Some(tokens) = wire.max_tokens {
+    if let Some(tokens) = wire.max_tokens_for(request) {
         generation["maxOutputTokens"] = tokens.into();
     }
     if let Some(thinking) = wire

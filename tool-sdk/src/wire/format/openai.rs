@@ -20,8 +20,8 @@ pub(super) fn function(wire: &Wire, tool: &ToolDefinition) -> Result<(Value, boo
     Ok((function, is_strict))
 }
 
-/// Writes `mark` and the parts, and closes the message. Text alone goes as a string, as Ollama
-/// loses the call's id otherwise.
+/// Writes `mark` and the parts, and closes the message. Text alone goes as a string, as Ollama's
+/// imitation of this API loses the call's id otherwise.
 pub(super) fn write_content(
     wire: &Wire,
     mark: &str,

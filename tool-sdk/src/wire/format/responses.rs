@@ -10,6 +10,7 @@ use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, generated};
+use crate::wire::decoder::Framing;
 use crate::wire::{Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, text_of};
 
 const MAX_ID_LENGTH: usize = 64;
@@ -22,6 +23,7 @@ pub(in crate::wire) static API: Api = Api {
     tools,
     conversation_key: "input",
     conversation,
+    framing: Framing::Events,
     reply,
     event,
 };
@@ -43,7 +45,7 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
     json!({
         "model": wire.model(),
         "instructions": request.instructions(),
-        "max_output_tokens": wire.max_tokens,
+        "max_output_tokens": wire.max_tokens_for(request),
         "stream": request.is_streamed().then_some(true),
         "store": false,
         "include": may_reason.then_some(["reasoning.encrypted_content"]),

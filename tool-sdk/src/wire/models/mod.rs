@@ -74,8 +74,6 @@ pub(super) struct Habits {
     pub seals_reasoning: bool,
     /// Whether it refuses a call without its reasoning beside it, even an empty one.
     pub needs_reasoning_back: bool,
-    /// Whether it reads `reasoning` in an assistant's message.
-    pub takes_reasoning_back: bool,
     /// Whether it refuses a call without a thought signature.
     pub signs_calls: bool,
     /// Whether a call's id has to be nine letters or digits.

@@ -43,6 +43,10 @@ pub(super) fn read(page: &Page<'_>) -> (Vec<Cell>, Vec<String>) {
                 .extend(text(&annotation, "Contents").map(|text| format!("[A comment: {text}]"))),
         }
     }
+    let all = page.raw().get::<Array<'_>>("Annots").unwrap_or_default();
+    if all.iter::<Dict<'_>>().nth(MOST_ANNOTATIONS).is_some() {
+        comments.push(format!("[This page has over {MOST_ANNOTATIONS} fields, links and comments, and the later ones are not read.]"));
+    }
     (values, comments)
 }
 

@@ -19,8 +19,6 @@ const MOST_STEPS: u64 = 8_000_000;
 const STEPS_PER_GLYPH: u64 = 8;
 const STEPS_PER_GROUP: u64 = 16;
 const BYTES_PER_STEP: u64 = 48;
-/// Far more than can be printed on a page.
-const MOST_GLYPHS: usize = 100_000;
 /// Measuring an image stops here, as it is then refused anyway.
 const LARGEST_IMAGE: u64 = 1024 * MEBIBYTE;
 const UNITS_PER_EM: f64 = 1000.0;
@@ -41,15 +39,23 @@ pub(super) struct Glyph {
 pub(super) struct Marks {
     pub of_page: Vec<Glyph>,
     pub of_annotations: Vec<Glyph>,
+    /// How many there are, with those that were not kept.
+    pub glyph_count: usize,
     pub has_ink: bool,
     pub drawing_bytes: u64,
 }
 
-pub(super) fn collect<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Marks {
+/// It keeps only the first `most_glyphs`.
+pub(super) fn collect<'a>(
+    page: &Page<'a>,
+    cache: &InterpreterCache<'a>,
+    most_glyphs: usize,
+) -> Marks {
     let (width, height) = page.render_dimensions();
     let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
     let mut collector = Collector {
         bounds,
+        most_glyphs,
         ..Collector::default()
     };
     let [of_page, of_annotations] =
@@ -71,6 +77,7 @@ pub(super) fn collect<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Mark
     Marks {
         of_page,
         of_annotations,
+        glyph_count: collector.glyph_count,
         has_ink: collector.has_ink,
         drawing_bytes: (collector.steps * BYTES_PER_STEP).saturating_add(collector.image_bytes),
     }
@@ -80,6 +87,8 @@ pub(super) fn collect<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Mark
 struct Collector {
     bounds: Rect,
     glyphs: Vec<Glyph>,
+    glyph_count: usize,
+    most_glyphs: usize,
     has_ink: bool,
     steps: u64,
     images: HashSet<u128>,
@@ -131,21 +140,21 @@ impl<'a> Device<'a> for Collector {
     fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, _: &DrawMode) {
         self.take_steps(run.glyphs().len() as u64 * STEPS_PER_GLYPH);
         self.has_ink = true;
-        let room = MOST_GLYPHS.saturating_sub(self.glyphs.len());
         let placed = run
             .glyphs()
             .iter()
             .filter_map(|glyph| place(glyph, props.transform, run.writing_mode()));
         let bounds = self.bounds;
-        self.glyphs.extend(
-            placed
-                .filter(|glyph| {
-                    bounds
-                        .inflate(glyph.size, glyph.size)
-                        .contains(glyph.origin)
-                })
-                .take(room),
-        );
+        for glyph in placed.filter(|glyph| {
+            bounds
+                .inflate(glyph.size, glyph.size)
+                .contains(glyph.origin)
+        }) {
+            self.glyph_count += 1;
+            if self.glyph_count <= self.most_glyphs {
+                self.glyphs.push(glyph);
+            }
+        }
     }
 
     fn draw_path(&mut self, path: &BezPath, _: DrawProps<'a>, _: &DrawMode) {

@@ -1,6 +1,7 @@
 //! Runs hayro within limits on time and memory, of which it has none itself.
 
 mod annotations;
+mod columns;
 mod drawing;
 mod glyphs;
 mod lines;

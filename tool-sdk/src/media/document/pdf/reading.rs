@@ -5,10 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hayro::hayro_interpret::InterpreterCache;
 use hayro::hayro_syntax::page::Page as PdfPage;
 
-use super::glyphs::{self, TooComplex};
+use super::glyphs::{self, Marks, TooComplex};
 use super::lines::Line;
 use super::streams::{self, Census};
-use super::{STOPPED_THE_READER, annotations, lines, order};
+use super::{STOPPED_THE_READER, annotations, columns, lines, order};
 use crate::content::{Blob, Page, PageContent, Reading, sniff};
 use crate::media::document::Wanted;
 use crate::media::memory::{Halt, MEBIBYTE};
@@ -19,9 +19,14 @@ const SHORTEST_SIDE: f32 = 512.0;
 const LONGEST_SIDE: f32 = 2000.0;
 /// For the reader's tables, and one page's glyphs.
 const WORKING_BYTES: u64 = 16 * MEBIBYTE;
+/// Far more than can be printed on a page. A page with more is read again, with the memory for that.
+const USUAL_GLYPHS: usize = 100_000;
+const MOST_GLYPHS: usize = 1_000_000;
+/// For the glyph, its text, and its place in the set that finds doubled ones.
+const BYTES_PER_GLYPH: u64 = 320;
 /// A stream's buffer grows by doubling, and is then copied.
 const BYTES_PER_STREAM_BYTE: u64 = 3;
-/// Each is compared with every line of the page.
+/// Each is compared with every line of the page. Any more follow its text.
 const MOST_ANNOTATED_CELLS: usize = 2000;
 const MOST_BYTES_FOR_A_PAGE: u64 = 1024 * MEBIBYTE;
 
@@ -64,7 +69,8 @@ pub(super) fn read(
         let page = &all[number - 1];
         let (content, own_bytes) = if census.admit(page) {
             claim(held(census.bytes()).next_power_of_two())?;
-            read_page(page, &cache)
+            let claim_more = |bytes: u64| claim((held(census.bytes()) + bytes).next_power_of_two());
+            read_page(page, &cache, &claim_more)?
         } else {
             (PageContent::Unreadable(too_large("its content")), 0)
         };
@@ -102,23 +108,50 @@ fn too_large(what: &str) -> String {
 }
 
 /// The page's content, and what drawing its shapes and images takes.
-fn read_page<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> (PageContent, u64) {
-    let marks = match catch_unwind(AssertUnwindSafe(|| glyphs::collect(page, cache))) {
-        Ok(marks) => marks,
-        Err(panic) if panic.is::<TooComplex>() => {
-            return (
-                PageContent::Unreadable("it has too many shapes to draw".to_owned()),
-                0,
-            );
-        }
-        Err(_) => return (PageContent::Unreadable(STOPPED_THE_READER.to_owned()), 0),
-    };
-    if marks.drawing_bytes > MOST_BYTES_FOR_A_PAGE {
-        return (
-            PageContent::Unreadable(too_large("its pictures and shapes")),
-            0,
-        );
+fn read_page<'a>(
+    page: &PdfPage<'a>,
+    cache: &InterpreterCache<'a>,
+    claim_more: &dyn Fn(u64) -> Result<(), Halt>,
+) -> Result<(PageContent, u64), Halt> {
+    let mut marks = collect(page, cache, USUAL_GLYPHS);
+    if let Ok(Marks { glyph_count, .. }) = marks
+        && glyph_count > USUAL_GLYPHS
+    {
+        claim_more(glyph_count.min(MOST_GLYPHS) as u64 * BYTES_PER_GLYPH)?;
+        marks = collect(page, cache, MOST_GLYPHS);
     }
+    Ok(match marks {
+        Ok(marks) => {
+            let drawing_bytes = marks.drawing_bytes;
+            (content(page, marks), drawing_bytes)
+        }
+        Err(cause) => (PageContent::Unreadable(cause), 0),
+    })
+}
+
+fn collect<'a>(
+    page: &PdfPage<'a>,
+    cache: &InterpreterCache<'a>,
+    most_glyphs: usize,
+) -> Result<Marks, String> {
+    match catch_unwind(AssertUnwindSafe(|| {
+        glyphs::collect(page, cache, most_glyphs)
+    })) {
+        Ok(marks) if marks.drawing_bytes > MOST_BYTES_FOR_A_PAGE => {
+            Err(too_large("its pictures and shapes"))
+        }
+        Ok(marks) if marks.glyph_count > MOST_GLYPHS => {
+            Err(format!("it has over {MOST_GLYPHS} characters"))
+        }
+        Ok(marks) => Ok(marks),
+        Err(panic) if panic.is::<TooComplex>() => {
+            Err("it has too many shapes or characters to draw".to_owned())
+        }
+        Err(_) => Err(STOPPED_THE_READER.to_owned()),
+    }
+}
+
+fn content(page: &PdfPage<'_>, marks: Marks) -> PageContent {
     let mut rows = order::arrange(lines::assemble(marks.of_page));
     let (values, comments) = annotations::read(page);
     // A field's own value is the truth. What it shows may be stale, clipped, or a symbol's letter.
@@ -128,20 +161,24 @@ fn read_page<'a>(page: &PdfPage<'a>, cache: &InterpreterCache<'a>) -> (PageConte
             .iter()
             .any(|value| value.bounds.contains(glyph.origin))
     });
-    let shown = lines::assemble(shown)
+    let mut shown = lines::assemble(shown)
         .into_iter()
         .flat_map(|line| line.cells);
-    for cell in values.into_iter().chain(shown.take(MOST_ANNOTATED_CELLS)) {
+    columns::align(&mut rows);
+    for cell in values
+        .into_iter()
+        .chain(shown.by_ref().take(MOST_ANNOTATED_CELLS))
+    {
         order::insert(cell, &mut rows);
     }
-    let texts = rows.iter().map(Line::text).chain(comments);
+    let unplaced = shown.map(|cell| cell.text);
+    let texts = rows.iter().map(Line::text).chain(unplaced).chain(comments);
     let text = texts.collect::<Vec<String>>().join("\n");
-    let content = match text.is_empty() {
+    match text.is_empty() {
         false => PageContent::Text(text),
         true if marks.has_ink => PageContent::Scan,
         true => PageContent::Blank,
-    };
-    (content, marks.drawing_bytes)
+    }
 }
 
 fn size(page: &PdfPage<'_>) -> (u32, u32) {

@@ -3,12 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Derived;
 use crate::content::{
     AssetId, Audience, Blob, Content, Conversion, Derivation, Kind, MimeType, Part, ToolResponse,
 };
+use crate::error::Error;
+use crate::run::redacted;
 use crate::runtime::Converter;
 use crate::runtime::forward::Setting;
 use crate::runtime::forward::absence::Absence;
@@ -23,11 +25,12 @@ const CONVERSIONS_AT_ONCE: usize = 4;
 const LONGEST_LINEAGE: usize = 3;
 
 /// Returns what is new. Media that was converted earlier, or that cannot be, gets its note here.
+/// The error is that of a hook around a converter's request.
 pub(in crate::runtime::forward) async fn convert(
     survey: &Survey<'_>,
     media: &mut [Prepared<'_>],
     setting: Setting<'_>,
-) -> Vec<Derived> {
+) -> Result<Vec<Derived>, Error> {
     // An older file would only be converted to leave the view at once.
     let newest = media
         .len()
@@ -63,8 +66,8 @@ pub(in crate::runtime::forward) async fn convert(
         .collect();
     let done: HashMap<AssetId, Conversion> = stream::iter(jobs)
         .buffer_unordered(CONVERSIONS_AT_ONCE)
-        .collect()
-        .await;
+        .try_collect()
+        .await?;
 
     let mut derived = Vec::new();
     for (index, job) in wanted {
@@ -89,7 +92,7 @@ pub(in crate::runtime::forward) async fn convert(
             }
         }
     }
-    derived
+    Ok(derived)
 }
 
 fn is_in_need(prepared: &Prepared<'_>) -> bool {
@@ -138,7 +141,7 @@ impl<'a> Job<'a> {
         messages: &[Message],
         setting: Setting<'_>,
         grace: &Grace,
-    ) -> (AssetId, Conversion) {
+    ) -> Result<(AssetId, Conversion), Error> {
         let (id, cx) = (self.data.id(), setting.cx);
         let kept = &self.data.forms().conversion;
         let known = lock(kept).clone().filter(|(run, _)| *run == cx.id());
@@ -146,9 +149,12 @@ impl<'a> Job<'a> {
             .map(|(_, conversion)| conversion)
             .or_else(|| earlier(id, messages).map(Ok))
         {
-            return (id, conversion);
+            return Ok((id, conversion));
         }
-        let own = cx.fork();
+        let own = cx.fork().under(&setting.runtime.guards());
+        // Whatever the converter has left running is no longer wanted once this ends.
+        let _stop = own.cancellation().clone().drop_guard();
+        let redact = |text: &str| redacted(own.hooks(), text);
         let converting = async {
             self.converter
                 .convert(&self.data, &self.mime_type, &own)
@@ -162,10 +168,24 @@ impl<'a> Job<'a> {
             )
             .await
         {
-            Ok(Ok(response)) => for_model(&response, &self.data),
+            Ok(Ok(mut response)) => {
+                response.redact(&redact);
+                for_model(&response, &self.data)
+            }
             Ok(Err(error)) => {
+                if let Some(stop) = error
+                    .source()
+                    .downcast_ref::<Error>()
+                    .filter(|cause| cause.is_final())
+                {
+                    return Err(Error::new(stop.kind(), stop.to_string()).into_final());
+                }
                 tracing::warn!(?error, "a converter failed");
-                Err(excerpt(error.to_string().trim_end_matches('.'), 300))
+                let message = error.to_string();
+                Err(excerpt(
+                    redact(&message).unwrap_or(message).trim_end_matches('.'),
+                    300,
+                ))
             }
             Err(Interruption::Cancelled) => Err("the run was cancelled".to_owned()),
             Err(Interruption::TimedOut(limit)) => Err(format!(
@@ -176,10 +196,8 @@ impl<'a> Job<'a> {
                 Err("the converter had an internal error".to_owned())
             }
         };
-        // Whatever the converter has left running is no longer wanted.
-        own.cancel();
         *lock(kept) = Some((cx.id(), conversion.clone()));
-        (id, conversion)
+        Ok((id, conversion))
     }
 }
 

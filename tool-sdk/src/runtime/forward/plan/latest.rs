@@ -9,8 +9,8 @@ const SHORTEST_EXCERPT: usize = 200;
 pub(super) fn cut_to_fit(ledger: &mut Ledger<'_>) {
     let room = ledger.budget.room;
     let results = ledger.latest_results();
-    if !ledger.bare_latest_turn(SHORTEST_EXCERPT).fits(room) {
-        // Its calls alone are too much, so the model has to recall it.
+    if ledger.starts_with_prompt() && !ledger.bare_latest_turn(SHORTEST_EXCERPT).fits(room) {
+        // Its calls are too many even when they are shortened, so the model has to recall it.
         ledger.drop_latest_turn();
     }
     let results: Vec<usize> = results

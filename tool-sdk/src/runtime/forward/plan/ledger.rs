@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::account::Account;
 use super::{Plan, Text, Verdict};
 use crate::content::AssetId;
-use crate::runtime::forward::prepare::Prepared;
+use crate::runtime::forward::prepare::{Prepared, Rendition};
 use crate::runtime::forward::survey::Survey;
 use crate::runtime::forward::{Budget, notes};
 use crate::transcript::{Load, Message};
@@ -80,7 +80,7 @@ impl<'a> Ledger<'a> {
             Message::User(_) => self.latest_prompt = Some(self.end),
             Message::Assistant(reply) => {
                 self.latest_reply = self.end;
-                self.load += reply.load();
+                self.load += entry.shortened.as_ref().unwrap_or(reply).load();
             }
             Message::Results(_) => {}
         }
@@ -202,6 +202,23 @@ impl Ledger<'_> {
         self.occurrences.len()
     }
 
+    /// Whether a picture in view has a side of over `side` pixels.
+    pub(super) fn shows_larger_than(&self, side: u32) -> bool {
+        let shown = self
+            .occurrences
+            .values()
+            .filter_map(|places| self.media[places[0]].form.as_ref().ok());
+        let mut sizes = shown
+            .flat_map(Rendition::pictures)
+            .filter_map(|picture| picture.sent.image.dimensions());
+        sizes.any(|(width, height)| width.max(height) > side)
+    }
+
+    /// Whether it is a whole conversation, rather than one batch for a framework that keeps the rest.
+    pub(super) fn starts_with_prompt(&self) -> bool {
+        matches!(self.survey.messages.first(), Some(Message::User(_)))
+    }
+
     pub(super) fn is_in_view(&self, group: usize) -> bool {
         self.accounts[group].is_in_view
     }
@@ -299,7 +316,7 @@ impl Ledger<'_> {
     fn entry_load(&self, entry: usize, of_group: impl Fn(&Account) -> Load) -> Load {
         let entry = &self.survey.entries[entry];
         match entry.message {
-            Message::Assistant(reply) => reply.load(),
+            Message::Assistant(reply) => entry.shortened.as_ref().unwrap_or(reply).load(),
             Message::User(_) | Message::Results(_) => self.accounts[entry.groups.clone()]
                 .iter()
                 .map(of_group)

@@ -90,6 +90,12 @@ fn fit_request(ledger: &mut Ledger<'_>) {
         {}
     }
     while ledger.load().images > budget.room.images && ledger.evict_oldest_media(ledger.end()) {}
+    if let Some((count, side)) = budget.many_image_rule {
+        while ledger.load().images > count
+            && ledger.shows_larger_than(side)
+            && ledger.evict_oldest_media(ledger.end())
+        {}
+    }
     if ledger.fits() {
         return;
     }

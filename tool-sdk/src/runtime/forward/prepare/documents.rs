@@ -127,6 +127,9 @@ impl Job<'_> {
         if reading.page_count > reading.pages.len() {
             return Err("it has more than `max_document_pages`".to_owned());
         }
+        if reading.pages.iter().any(|page| self.is_redacted(page)) {
+            return Err("the host has redacted some of its text".to_owned());
+        }
         if reading.is_encrypted {
             return Err("providers refuse an encrypted file".to_owned());
         }
@@ -155,6 +158,10 @@ impl Job<'_> {
             file.with_name(name).into(),
             load,
         ))
+    }
+
+    fn is_redacted(&self, page: &Page) -> bool {
+        self.setting.redacted(page.text()).is_some()
     }
 
     fn may_have_pictures(&self) -> bool {
@@ -211,6 +218,9 @@ impl Job<'_> {
         let why_no_pictures = lacks_pictures.then(|| match &self.found.rejection {
             Some(refusal) => format!("the provider refused them: {refusal}"),
             None if !model.vision() => Absence::NoVision.reason(),
+            None if shown.iter().any(|page| self.is_redacted(page)) => {
+                "the host has redacted their text".to_owned()
+            }
             None => "there is no room for them".to_owned(),
         });
         let closing = page_notes::closing(
@@ -262,7 +272,8 @@ impl Job<'_> {
         let mut texts = Vec::new();
         let mut load = Load::default();
         for page in &reading.pages {
-            let mut text = page_notes::text(page, reading.page_count);
+            let whole = page_notes::text(page, reading.page_count);
+            let mut text = self.setting.redacted(&whole).unwrap_or(whole);
             let needed = notes::load(&text);
             if !(load + needed).fits(room) {
                 if !texts.is_empty() {
@@ -273,7 +284,10 @@ impl Job<'_> {
                 let end = floor_boundary(&text, kept.max(FRAME.bytes));
                 if end < text.len() {
                     text.truncate(end);
-                    text += page_notes::CUT;
+                    text += &page_notes::cut(
+                        self.setting.shown(self.data.id()),
+                        self.setting.runtime.has_recall,
+                    );
                 }
             }
             load += notes::load(&text);
@@ -288,7 +302,10 @@ impl Job<'_> {
         if !self.may_have_pictures() {
             return (Vec::new(), target);
         }
-        let mut pages: Vec<&Page> = shown.iter().filter(|page| page.can_be_drawn()).collect();
+        let mut pages: Vec<&Page> = shown
+            .iter()
+            .filter(|page| page.can_be_drawn() && !self.is_redacted(page))
+            .collect();
         pages.sort_by_key(|page| !matches!(page.content, PageContent::Scan));
         let least = Load::IMAGE
             + Load::LABEL

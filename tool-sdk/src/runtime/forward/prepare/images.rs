@@ -33,9 +33,14 @@ pub(super) async fn fit_all(
     };
     let mut targets = vec![setting.budget.target; images.len()];
     fitter.fit(&images, &targets).await;
+    let documents = found.iter().filter(|found| found.kind == Kind::Pdf);
+    let with_pages: HashSet<usize> = documents.map(|found| found.at.position.message).collect();
     let mut next = 0;
     for siblings in images.chunk_by(|a, b| a.at.position.message == b.at.position.message) {
-        fitter.share_room(siblings, &mut targets[next..next + siblings.len()]);
+        let targets = &mut targets[next..next + siblings.len()];
+        fitter.share_room(siblings, targets);
+        let has_pages = with_pages.contains(&siblings[0].at.position.message);
+        fitter.keep_to_many_image_rule(siblings, has_pages, targets);
         next += siblings.len();
     }
     fitter.fit(&images, &targets).await;
@@ -114,6 +119,28 @@ impl Fitter<'_> {
         }
         if counted.len() > 1 && !load.fits(budget.room_for_images()) {
             targets.fill(budget.shared_target(counted.len()));
+        }
+    }
+
+    /// Where one message may have too many pictures for large ones, they are made smaller, as that loses less than leaving some out.
+    fn keep_to_many_image_rule(
+        &self,
+        siblings: &[&Found<'_>],
+        has_pages: bool,
+        targets: &mut [Target],
+    ) {
+        let budget = self.setting.budget;
+        let Some((count, side)) = budget.many_image_rule else {
+            return;
+        };
+        let pictures = |found: &&Found<'_>| {
+            self.rendition(found, budget.target)
+                .map_or(1, |rendition| rendition.load.images)
+        };
+        if has_pages || siblings.iter().map(pictures).sum::<usize>() > count {
+            for target in targets {
+                target.side = target.side.min(side);
+            }
         }
     }
 

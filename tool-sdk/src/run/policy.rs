@@ -1,4 +1,4 @@
-//! Which images may go where.
+//! Which files may go where.
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,9 +7,9 @@ use std::sync::Arc;
 use crate::content::{Blob, Image, MimeType, Part};
 use crate::transcript::ToolResult;
 
-type Filter = Arc<dyn Fn(&Image, &ToolResult) -> bool + Send + Sync>;
+type Filter = Arc<dyn Fn(&Part, &ToolResult) -> bool + Send + Sync>;
 
-/// Which images a [`Runtime`](crate::Runtime) lets through. By default, all that their audience allows.
+/// Which files a [`Runtime`](crate::Runtime) lets through, also inside its delegates. By default, all that their audience allows.
 ///
 /// How many and how large is set by [`Limits`](crate::Limits).
 ///
@@ -18,7 +18,7 @@ type Filter = Arc<dyn Fn(&Image, &ToolResult) -> bool + Send + Sync>;
 ///
 /// let policy = ForwardPolicy::default()
 ///     .with_media_types([MimeType::PNG, MimeType::JPEG])
-///     .with_caller_filter(|_image, result| result.name() != "scan_passport");
+///     .with_caller_filter(|_file, result| result.name() != "scan_passport");
 /// let runtime = Runtime::builder().policy(policy).build()?;
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
@@ -41,11 +41,15 @@ impl ForwardPolicy {
         }
     }
 
-    /// Lets the caller have only the images for which `filter` is true. If it panics, the image is withheld.
+    /// Lets the caller have only the files for which `filter` is true. If it panics, the file is withheld.
+    ///
+    /// It is asked about each part that is not plain text: images, documents, sounds, other resources and links.
+    /// A delegate's file has to pass twice, with the result of the delegate's tool and with that of the delegation.
+    /// Once a call has taken a withheld file, every file that it returns or stores is withheld too.
     #[must_use]
     pub fn with_caller_filter(
         self,
-        filter: impl Fn(&Image, &ToolResult) -> bool + Send + Sync + 'static,
+        filter: impl Fn(&Part, &ToolResult) -> bool + Send + Sync + 'static,
     ) -> Self {
         Self {
             caller_filter: Some(Arc::new(filter)),
@@ -63,11 +67,23 @@ impl ForwardPolicy {
         }
     }
 
-    pub(super) fn lifts_base64(&self) -> bool {
+    pub(crate) fn allows_everything(&self) -> bool {
+        self.media_types.is_none() && self.caller_filter.is_none()
+    }
+
+    /// Takes out the types that a runtime `above` does not allow.
+    pub(crate) fn narrow_to(&mut self, above: &Self) {
+        if let Some(allowed) = &above.media_types {
+            let own = self.media_types.get_or_insert_with(|| allowed.clone());
+            own.retain(|mime_type| allowed.contains(mime_type));
+        }
+    }
+
+    pub(crate) fn lifts_base64(&self) -> bool {
         !self.leaves_base64
     }
 
-    pub(super) fn check_type(&self, mime_type: &MimeType) -> Result<(), String> {
+    pub(crate) fn check_type(&self, mime_type: &MimeType) -> Result<(), String> {
         match &self.media_types {
             Some(allowed) if !allowed.contains(mime_type) => {
                 let allowed: Vec<&str> = allowed.iter().map(MimeType::as_str).collect();
@@ -81,7 +97,7 @@ impl ForwardPolicy {
     }
 
     /// Whether the model may have the media of `part`.
-    pub(super) fn check_part(&self, part: &Part) -> Result<(), String> {
+    pub(crate) fn check_part(&self, part: &Part) -> Result<(), String> {
         // A region is our own PNG, of an image whose type was checked.
         if self.media_types.is_none() || part.record().region_of.is_some() {
             return Ok(());
@@ -90,17 +106,18 @@ impl ForwardPolicy {
             .map_or(Ok(()), |mime_type| self.check_type(&mime_type))
     }
 
-    pub(super) fn lets_caller_have(&self, data: &Blob, result: &ToolResult) -> bool {
+    pub(crate) fn lets_caller_have(&self, data: &Blob, result: &ToolResult) -> bool {
         Image::from_bytes(data.clone()).is_ok_and(|image| {
-            self.check_type(image.mime_type()).is_ok() && self.lets_caller_see(&image, result)
+            self.check_type(image.mime_type()).is_ok()
+                && self.lets_caller_see(&image.into(), result)
         })
     }
 
-    pub(super) fn lets_caller_see(&self, image: &Image, result: &ToolResult) -> bool {
+    pub(crate) fn lets_caller_see(&self, file: &Part, result: &ToolResult) -> bool {
         let Some(filter) = &self.caller_filter else {
             return true;
         };
-        catch_unwind(AssertUnwindSafe(|| filter(image, result))).unwrap_or(false)
+        catch_unwind(AssertUnwindSafe(|| filter(file, result))).unwrap_or(false)
     }
 }
 
