@@ -35,7 +35,7 @@ fn literals(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// `text` with each literal replaced for which `rewrite` gives something.
-fn rewritten(text: &str, rewrite: impl Fn(&str) -> Option<String>) -> String {
+pub(crate) fn rewritten(text: &str, rewrite: impl Fn(&str) -> Option<String>) -> String {
     let (mut new, mut copied) = (String::with_capacity(text.len()), 0);
     for place in literals(text) {
         if let Some(literal) = rewrite(&text[place.clone()]) {
@@ -110,9 +110,12 @@ fn is_rounded_integer(literal: &str) -> bool {
         .bytes()
         .all(|byte| byte.is_ascii_digit());
     is_integer
-        && literal
-            .parse::<Number>()
-            .is_ok_and(|number| !keeps_digits(literal, &number))
+        && literal.parse::<Number>().is_ok_and(|number| {
+            number.is_f64()
+                && number
+                    .as_f64()
+                    .is_some_and(|float| format!("{float:.0}") != literal)
+        })
 }
 
 /// Whether `number`, which was parsed from `literal`, has all its digits.

@@ -6,22 +6,41 @@ const HIDDEN: &str = "[hidden]";
 pub(crate) fn without_url_secrets(text: &str) -> String {
     let ends_url = |c: char| c.is_whitespace() || matches!(c, '"' | '<' | '>' | '`');
     let mut safe = String::with_capacity(text.len());
+    // A URL that nobody has escaped may have spaces in its query.
+    let mut line_has_query = false;
     for piece in text.split_inclusive(ends_url) {
         // What closes a bracket or a sentence is not part of the URL.
         let word = piece.trim_end_matches(|c: char| ends_url(c) || ")'.,;:!?".contains(c));
-        match word.split_once("://") {
-            Some((scheme, rest)) if !scheme.contains('?') => {
-                safe.extend([scheme, "://", &without_query(&without_user(rest))]);
+        let url = without_users(word);
+        let start = match query_start(&url) {
+            Some(start) => {
+                line_has_query = true;
+                Some(start)
             }
-            // Some libraries give only the path.
-            _ if word.trim_start_matches(['(', '\'']).starts_with('/') => {
-                safe += &without_query(word)
-            }
-            _ => safe += word,
+            None => url
+                .find('&')
+                .filter(|at| line_has_query && url[*at..].contains('=')),
+        };
+        match start {
+            Some(at) => safe.extend([&url[..=at], HIDDEN]),
+            None => safe += &url,
         }
         safe += &piece[word.len()..];
+        line_has_query &= !piece.ends_with('\n');
     }
     safe
+}
+
+/// A word may hold several URLs, and JSON may have escaped their slashes.
+fn without_users(word: &str) -> String {
+    let separator = if word.contains(r":\/\/") {
+        r":\/\/"
+    } else {
+        "://"
+    };
+    let mut pieces = word.split(separator);
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |safe, rest| safe + separator + &without_user(rest))
 }
 
 /// `rest` is what follows the scheme.
@@ -42,11 +61,14 @@ fn without_user(rest: &str) -> String {
     }
 }
 
-fn without_query(url: &str) -> String {
+/// Where the query or the fragment begins, if `word` is a URL with one.
+fn query_start(word: &str) -> Option<usize> {
     // A fragment is most often a place on a page, but OAuth puts tokens there.
-    let fragment = url.find('#').filter(|at| url[*at..].contains('='));
-    match url.find('?').into_iter().chain(fragment).min() {
-        Some(at) => format!("{}{HIDDEN}", &url[..=at]),
-        None => url.to_owned(),
-    }
+    let fragment = word.find('#').filter(|at| word[*at..].contains('='));
+    let start = word.find('?').into_iter().chain(fragment).min()?;
+    let (before, after) = word.split_at(start);
+    // Some libraries give only the path, or leave out the scheme.
+    let is_path = before.trim_start_matches(['(', '\'']).starts_with('/');
+    let is_url = before.contains("://") || is_path || (before.contains('/') && after.contains('='));
+    is_url.then_some(start)
 }

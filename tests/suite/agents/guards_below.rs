@@ -3,9 +3,10 @@
 use serde_json::json;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, AgentBuilder, CallInfo, Capabilities, Content, Decision, Describer, Error, ErrorKind,
-    FinalAnswer, ForwardPolicy, Hook, Limits, MimeType, ModelTurn, Prompt, RequestInfo, RunContext,
-    Runtime, Task, ToolCall, ToolResult, ToolRuntime, Transcript, async_trait,
+    Agent, AgentBuilder, CallInfo, Capabilities, Content, Decision, Describer, Destination, Error,
+    ErrorKind, FinalAnswer, ForwardPolicy, Forwarded, Hook, Limits, Message, MimeType, ModelTurn,
+    Prompt, RequestInfo, RunContext, Runtime, Task, ToolCall, ToolDefinition, ToolResult,
+    ToolRuntime, Transcript, async_trait,
 };
 
 use super::{DEFERS_PAY, Deciding, Log};
@@ -219,4 +220,35 @@ async fn a_type_that_the_lead_does_not_allow_reaches_no_delegates_model() {
         .await
         .unwrap();
     assert_eq!(model.requests()[1].images(), []);
+}
+
+#[tokio::test]
+async fn hooks_see_a_typed_answer_though_a_wrapper_asks_another_runtime_last() {
+    struct Both(Runtime, Runtime);
+
+    #[async_trait]
+    impl ToolRuntime for Both {
+        async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
+            Ok([self.0.definitions(cx).await?, self.1.definitions(cx).await?].concat())
+        }
+
+        async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+            self.0.gather(calls, cx).await
+        }
+
+        async fn forward(
+            &self,
+            messages: &[Message],
+            to: Destination<'_>,
+            cx: &RunContext,
+        ) -> Result<Forwarded, Error> {
+            self.0.forward(messages, to, cx).await
+        }
+    }
+
+    let agent = Agent::builder(ScriptedModel::new().call("final_answer", json!({"value": 900})))
+        .hook(Deciding(|_| Decision::Change(json!({"value": 100}))))
+        .runtime(|stock| Both(stock, Runtime::builder().build().unwrap()));
+    let run = agent.build().unwrap().run_as::<u32>("How much?").await;
+    assert_eq!(run.unwrap().into_value(), 100);
 }

@@ -1,10 +1,11 @@
 //! A secret goes only where it was meant to go.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Capabilities, Describer, Error, ErrorKind, Hook, McpClient, McpServer, Model,
-    ModelRequest, Prompt, Provider, Resource, ToolError, ToolResponse, Wire, tool, tool_fn,
+    Agent, Blob, Capabilities, Describer, Error, ErrorKind, Hook, Json, McpClient, McpServer,
+    Model, ModelRequest, Prompt, Provider, Resource, Runtime, ToolContext, ToolError, ToolResponse,
+    Wire, tool, tool_fn,
 };
 
 use crate::support::fake::{self, say};
@@ -34,7 +35,7 @@ fn refusing() -> ScriptedModel {
     ScriptedModel::new().fail(Error::new(ErrorKind::Quota, words))
 }
 
-async fn served(agent: Agent) -> serde_json::Value {
+async fn served(agent: Agent) -> Value {
     let mut raw = Raw::open(McpServer::new(agent.to_runtime().unwrap()), "2025-06-18").await;
     let request = json!({"name": "send_message", "arguments": {"message": "Go."}});
     raw.ask("tools/call", request).await
@@ -112,6 +113,20 @@ async fn no_query_or_password_of_a_url_leaves_in_an_error() {
             r#"{"a":"https://a.test?[hidden]","b":"https://b.test#[hidden]"}"#,
         ),
         (
+            "GET https://a.test/s?q=New York&key=hunter2 failed",
+            "GET https://a.test/s?[hidden] York&[hidden] failed",
+        ),
+        ("a.test/v1?key=hunter2", "a.test/v1?[hidden]"),
+        ("url=/v1?key=hunter2", "url=/v1?[hidden]"),
+        (
+            r"https:\/\/u:hunter2@a.test\/v1?key=hunter2",
+            r"https:\/\/[hidden]@a.test\/v1?[hidden]",
+        ),
+        (
+            "['https://a/x','https://u:hunter2@b/']",
+            "['https://a/x','https://[hidden]@b/']",
+        ),
+        (
             "Did you mean https://a.test/@ada? Is x?y=1",
             "Did you mean https://a.test/@ada? Is x?y=1",
         ),
@@ -119,7 +134,7 @@ async fn no_query_or_password_of_a_url_leaves_in_an_error() {
         assert_eq!(ToolError::from(message).to_response().text(), told);
     }
 
-    let failure = json!({"isError": true, "content": [{"type": "text", "text": "401 for https://a.test/x?key=hunter2"}]});
+    let failure = json!({"isError": true, "content": [{"type": "text", "text": "401 for https://a.test/x?key=hunter2"}, {"type": "resource_link", "uri": "logs://run?id=5", "name": "log"}]});
     let foreign = foreign_sending(failure, |message| Answer::json(200, message)).await;
     let result = call_text(
         &through(McpClient::url(&foreign.url)).await,
@@ -127,10 +142,9 @@ async fn no_query_or_password_of_a_url_leaves_in_an_error() {
         "{}",
     )
     .await;
-    assert_eq!(
-        result.response().text(),
-        "401 for https://a.test/x?[hidden]"
-    );
+    let parts = result.response().parts();
+    assert_eq!(parts[0].text(), Some("401 for https://a.test/x?[hidden]"));
+    assert_has(parts[1].content(), "logs://run?id=5");
 }
 
 #[tokio::test]
@@ -199,4 +213,82 @@ async fn redacting_covers_all_text_that_a_model_gets_from_a_tool() {
         assert_has(&read, "[redacted]");
         assert_lacks(&read, "hunter2");
     }
+}
+
+struct Replaces(&'static str);
+
+impl Hook for Replaces {
+    fn redact(&self, text: &str) -> Option<String> {
+        Some(text.replace(self.0, "[redacted]"))
+    }
+}
+
+/// Gives the account.
+#[tool]
+async fn account() -> Json<Value> {
+    Json(json!({"password": "hunter2", "phrase": "say \"swordfish\""}))
+}
+
+#[tokio::test]
+async fn what_is_redacted_in_one_form_of_a_value_is_left_in_no_other() {
+    for (pattern, secret) in [
+        (r#""password":"hunter2""#, "hunter2"),
+        ("say \"swordfish\"", "swordfish"),
+    ] {
+        let runtime = Runtime::builder().tool(Account).hook(Replaces(pattern));
+        let result = call_text(&runtime.build().unwrap(), "account", "{}").await;
+        assert_has(result.response().text(), "[redacted]");
+        assert_lacks(
+            format!(
+                "{} {:?}",
+                result.response().text(),
+                result.response().structured()
+            ),
+            secret,
+        );
+    }
+}
+
+/// Stores the log.
+#[tool]
+async fn store_log(cx: &ToolContext) -> Result<String, ToolError> {
+    let id = cx.store("It is hunter2.".to_owned()).await?;
+    Ok(cx.load(id).await?.base64().to_owned())
+}
+
+#[tokio::test]
+async fn a_text_is_redacted_before_it_is_stored() {
+    let runtime = Runtime::builder().tool(StoreLog).hook(Redacts);
+    let result = call_text(&runtime.build().unwrap(), "store_log", "{}").await;
+    assert_eq!(
+        result.response().text(),
+        Blob::from("It is [redacted].".to_owned()).base64()
+    );
+}
+
+#[tokio::test]
+async fn a_result_whose_redaction_panics_loses_all_its_content() {
+    struct Panics;
+
+    impl Hook for Panics {
+        fn redact(&self, _: &str) -> Option<String> {
+            panic!("no rule")
+        }
+    }
+
+    let runtime = Runtime::builder().tool(returning(
+        "read",
+        ToolResponse::builder()
+            .text("A text.")
+            .image(numbered(1))
+            .build(),
+    ));
+    let result = call_text(&runtime.hook(Panics).build().unwrap(), "read", "{}").await;
+    assert!(
+        result
+            .response()
+            .parts()
+            .iter()
+            .all(|part| part.image().is_none())
+    );
 }

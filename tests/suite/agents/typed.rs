@@ -5,7 +5,7 @@ use tool_sdk::{
     Prompt, RunContext, Task, ToolContext, ToolResponse, Transcript, tool_fn, tool_type,
 };
 
-use super::{DEFERS_PAY, Deciding, Log, calling, reloaded};
+use super::{DEFERS_PAY, Log, calling, reloaded};
 use crate::support::pictures::numbered;
 use crate::support::{assert_has, assert_paired, camera, definition, returning, text_in};
 

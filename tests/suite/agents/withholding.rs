@@ -10,7 +10,7 @@ use tool_sdk::{
 use super::reloaded;
 use crate::support::files::{book, hum};
 use crate::support::pictures::numbered;
-use crate::support::{assert_has, returning, text_in};
+use crate::support::{assert_has, assert_lacks, returning, text_in};
 
 fn passport() -> Image {
     numbered(1)
@@ -40,7 +40,8 @@ fn show(image: Image) -> Image {
 
 /// Stores a picture of this one.
 #[tool]
-async fn keep(_image: Image, cx: &ToolContext) -> Result<String, ToolError> {
+async fn keep(image: Image, cx: &ToolContext) -> Result<String, ToolError> {
+    drop(image);
     Ok(cx.store(numbered(5).data().clone()).await?.to_string())
 }
 
@@ -169,6 +170,10 @@ async fn a_picture_for_the_model_only_keeps_its_audience_through_a_tool() {
         let agent = office(model).tool(returning("draft", draft.clone()));
         let run = agent.build().unwrap().run("Go.").await.unwrap();
         assert_eq!(run.images().len(), count, "{tool}");
+        assert_eq!(
+            text_in(run.transcript()).contains("the caller does not get"),
+            count == 0
+        );
     }
 }
 
@@ -193,4 +198,51 @@ async fn an_asset_id_in_a_typed_answer_is_checked_as_an_image_is() {
         .unwrap();
     assert_eq!(*run.value(), numbered(2).data().id());
     assert_has(text_in(run.transcript()), "cannot be part of an answer");
+}
+
+#[tokio::test]
+async fn a_stored_picture_that_the_model_has_recalled_still_reaches_the_caller() {
+    let stored = id_of(&numbered(5));
+    let model = script([
+        ("draw", json!({})),
+        ("keep", json!({"image": id_of(&numbered(2))})),
+        ("recall", json!({"id": stored})),
+        ("show", json!({"image": stored})),
+    ]);
+    let agent = office(model).tool(returning("draw", numbered(2)));
+    let run = agent.build().unwrap().run("Go.").await.unwrap();
+    assert_eq!(run.images(), [numbered(2), numbered(5)]);
+}
+
+#[tokio::test]
+async fn a_picture_for_the_model_only_does_not_become_an_answer_by_being_stored() {
+    for audience in [Audience::Both, Audience::Model] {
+        let draft = ToolResponse::from(Part::new(numbered(5), audience));
+        let id = id_of(&numbered(5));
+        let model = script([
+            ("draft", json!({})),
+            ("keep", json!({"image": id})),
+            ("final_answer", json!({"value": id})),
+        ]);
+        let agent = office(model)
+            .tool(returning("draft", draft))
+            .build()
+            .unwrap();
+        let is_taken = agent.run_as::<AssetId>("Go.").await.is_ok();
+        assert_eq!(is_taken, audience == Audience::Both);
+    }
+}
+
+#[tokio::test]
+async fn a_link_that_the_lead_withholds_is_not_in_a_delegates_events() {
+    let link = Resource::link("https://a.test/secret", "scan");
+    let clerk = Agent::builder(script([("scan_passport", json!({}))]))
+        .tool(returning("scan_passport", link));
+    let lead =
+        Agent::builder(script([("agent", json!({"message": "Go."}))])).tool(clerk.build().unwrap());
+    let lead = lead.policy(no_passports()).build().unwrap();
+    let mut events = lead.stream("Go.");
+    while let Some(event) = events.next().await {
+        assert_lacks(json!(event.unwrap()), "a.test/secret");
+    }
 }

@@ -139,9 +139,13 @@ async fn the_latest_turn_stays_whole_unless_the_provider_would_refuse_it() {
     let count = async |model| images_in(&view(&stock(), &transcript, model).await).len();
     assert_eq!(count(native()).await, 30);
     assert_eq!(count(native().with_max_images(5)).await, 5);
-    let ruled = |side| native().with_many_image_rule(Some((20, side)));
-    assert_eq!(count(ruled(16)).await, 30);
-    assert_eq!(count(ruled(15)).await, 20);
+    let ruled = native().with_many_image_rule(Some((20, 15)));
+    let sent = images_in(&view(&stock(), &transcript, ruled).await);
+    assert_eq!(sent.len(), 30);
+    assert!(
+        sent.iter()
+            .all(|image| image.dimensions() == Some((15, 15)))
+    );
 }
 
 #[tokio::test]

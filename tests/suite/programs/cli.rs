@@ -187,7 +187,7 @@ async fn preview_shows_placement_sizes_tiles_and_tokens_or_the_request() {
     );
     assert_eq!(
         fake::images(&serde_json::from_str(&preview(&["gemini/x", "--json"]).await).unwrap()).len(),
-        3
+        1
     );
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
-use tool_sdk::{Json, McpClient, ModelRequest, Prompt, Runtime, Wire, tool};
+use tool_sdk::{Json, McpClient, ModelRequest, Prompt, Runtime, Tool, Wire, tool};
 
 use crate::support::fake::{self, MODELS};
 use crate::support::mcp::{Raw, foreign_sending, listen, server, through};
@@ -89,4 +89,12 @@ async fn a_servers_structured_content_keeps_its_digits() {
     assert_eq!(structured["mass"], 1.5e30);
     assert_has(structured, LONG);
     assert_lacks(structured, "1.2345");
+}
+
+#[test]
+fn a_round_integer_that_no_float_holds_is_refused_too() {
+    let refused = Echo
+        .definition()
+        .check(r#"{"v": 100000000000000000000000}"#);
+    assert_has(refused.unwrap_err(), "too long");
 }

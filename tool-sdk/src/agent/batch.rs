@@ -172,10 +172,9 @@ async fn tool_end(
 ) -> Result<ToolEnd, Error> {
     // Events are shown to the caller, whereas an observer gets the text of every part.
     let mut shown = result.clone();
-    // A withheld link would show in its description.
+    // A withheld link would show in its description, and events go to every caller above.
     let is_hidden = |part: &Part| {
-        part.audience() == Audience::Model
-            || (!part.is_media() && result.withheld().keeps_back(part))
+        part.audience() == Audience::Model || (!part.is_media() && result.withheld().has(part))
     };
     if result.response().parts().iter().any(is_hidden) {
         shown

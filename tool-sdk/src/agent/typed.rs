@@ -114,7 +114,7 @@ impl Agent {
         watcher: Option<Watcher>,
     ) -> Result<(Run, T), RunError> {
         let wanted = Wanted {
-            runtime: FinalAnswer::new(&*self.0.runtime),
+            runtime: FinalAnswer::of_agent(&*self.0.runtime, &self.0.guards),
             value: Mutex::new(None),
         };
         let run = turns::drive(&self.0, task, watcher, Some(&wanted)).await?;

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Content, Part, Resource, ToolResponse};
+use super::structured::is_held_by;
+use super::{Blob, Content, Part, Resource, ToolResponse};
 use crate::files::decode_text;
+use crate::literals::rewritten;
 
 /// Gives the new text, or `None` if it stays as it is.
 type Redact<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -11,37 +13,79 @@ type Redact<'a> = &'a dyn Fn(&str) -> Option<String>;
 impl ToolResponse {
     pub(crate) fn redact(&mut self, redact: Redact<'_>) {
         for part in self.parts_in_place() {
-            redact_part(part, redact);
+            redact_resource(part, redact);
         }
-        if let Some(value) = self.structured_in_place() {
-            redact_value(value, redact);
+        self.redact_messages(redact);
+    }
+
+    /// Only its text parts and its structured value.
+    pub(crate) fn redact_messages(&mut self, redact: Redact<'_>) {
+        let mut has_changed = false;
+        for part in self.parts_in_place() {
+            if let Content::Text(text) = part.content_mut()
+                && let Some(new) = redacted_text(text, redact)
+            {
+                (*text, has_changed) = (new, true);
+            }
         }
+        let Some(mut value) = self.structured_in_place().take() else {
+            return;
+        };
+        redact_value(&mut value, redact);
+        let value = match redact(&value.to_string()) {
+            Some(new) => serde_json::from_str(&new).ok(),
+            None => Some(value),
+        };
+        // In another form, the value may still say what was taken out of the text.
+        let texts: Vec<&str> = self.parts().iter().filter_map(Part::text).collect();
+        let value = value.filter(|value| !has_changed || is_held_by(value, &texts));
+        *self.structured_in_place() = value;
     }
 }
 
+impl Blob {
+    /// `None` if it is not a text, or stays as it is.
+    pub(crate) fn redacted(&self, redact: Redact<'_>) -> Option<Self> {
+        if Part::from(Resource::from_bytes("", self.clone())).is_media() {
+            return None;
+        }
+        redacted_text(&decode_text(self).ok()?, redact).map(Self::from)
+    }
+}
+
+fn redacted_text(text: &str, redact: Redact<'_>) -> Option<String> {
+    // In JSON, a secret with a quote or a line break is spelled with escapes.
+    let may_have_escapes = text.starts_with(['{', '[', '"']) && text.contains('\\');
+    let in_strings = may_have_escapes.then(|| {
+        rewritten(text, |literal| {
+            let string: String = serde_json::from_str(literal).ok()?;
+            Some(Value::from(redact(&string)?).to_string())
+        })
+    });
+    let in_strings = in_strings.filter(|new| new != text);
+    redact(in_strings.as_deref().unwrap_or(text)).or(in_strings)
+}
+
 fn redact_text(text: &mut String, redact: Redact<'_>) {
-    if let Some(new) = redact(text) {
+    if let Some(new) = redacted_text(text, redact) {
         *text = new;
     }
 }
 
-fn redact_part(part: &mut Part, redact: Redact<'_>) {
+fn redact_resource(part: &mut Part, redact: Redact<'_>) {
     let is_media = part.is_media();
-    match part.content_mut() {
-        Content::Text(text) => redact_text(text, redact),
-        Content::Resource(Resource(fields)) => {
-            let optional = [&mut fields.name, &mut fields.description, &mut fields.text];
-            for text in optional.into_iter().flatten().chain([&mut fields.uri]) {
-                redact_text(text, redact);
-            }
-            if !is_media
-                && let Some(data) = &mut fields.data
-                && let Some(new) = decode_text(data).ok().and_then(|text| redact(&text))
-            {
-                *data = new.into();
-            }
-        }
-        Content::Image { .. } | Content::Audio { .. } => {}
+    let Content::Resource(Resource(fields)) = part.content_mut() else {
+        return;
+    };
+    let optional = [&mut fields.name, &mut fields.description, &mut fields.text];
+    for text in optional.into_iter().flatten().chain([&mut fields.uri]) {
+        redact_text(text, redact);
+    }
+    if !is_media
+        && let Some(data) = &mut fields.data
+        && let Some(new) = data.redacted(redact)
+    {
+        *data = new;
     }
 }
 

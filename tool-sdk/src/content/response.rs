@@ -177,8 +177,8 @@ impl ToolResponse {
     }
 
     #[cfg(feature = "runtime")]
-    pub(super) fn structured_in_place(&mut self) -> Option<&mut Value> {
-        self.structured.as_mut()
+    pub(super) fn structured_in_place(&mut self) -> &mut Option<Value> {
+        &mut self.structured
     }
 }
 

@@ -320,6 +320,20 @@ impl RunContext {
         lock(&self.state.runtime_guards).clone().unwrap_or_default()
     }
 
+    /// An agent's own guards, which hold whatever runtime it was given, with the hooks of the runtime that serves it.
+    pub(crate) fn guards_with(&self, of_agent: Option<&Guards>) -> Guards {
+        let of_runtime = self.runtime_guards();
+        let Some(mut guards) = of_agent.cloned() else {
+            return Guards::clone(&of_runtime);
+        };
+        for hook in &of_runtime.hooks.0 {
+            if !guards.hooks.0.iter().any(|own| Arc::ptr_eq(own, hook)) {
+                guards.hooks.0.push(hook.clone());
+            }
+        }
+        guards
+    }
+
     pub(crate) fn catalog(&self) -> &Catalog {
         &self.state.catalog
     }

@@ -21,7 +21,7 @@ use crate::transcript::{Decision, Message, Reply, ToolCall, ToolResult, Usage};
 /// and the typed answer. The nearest hooks run first, in the order that they were added: an agent's or
 /// runtime's own, then those of each agent above it, and last the [run's](RunContext::with_hook).
 ///
-/// Each method but `before_call` has [`hook_timeout`](crate::Limits::hook_timeout) to finish in.
+/// Each async method but `before_call` has [`hook_timeout`](crate::Limits::hook_timeout) to finish in.
 /// Once the run is cancelled, `after_call` and `run_end` have two more seconds. If a hook panics or
 /// runs out of time around a call, none of the call's content goes anywhere. At either end of a
 /// run, it makes the run fail with an error that keeps the transcript.
@@ -71,7 +71,7 @@ pub trait Hook: Send + Sync {
     /// Gives `text` without what nobody may read, or `None` to leave it as it is.
     ///
     /// It gets all text that comes from a tool: text parts, errors, resources, text files, links,
-    /// structured values, progress messages, the pages of a PDF and what a converter gives. A model
+    /// structured values, progress messages, what it stores, the pages of a PDF and what a converter gives. A model
     /// gets no picture of a page that it has changed. It does not see into images or sounds.
     fn redact(&self, _text: &str) -> Option<String> {
         None
@@ -282,26 +282,27 @@ pub(crate) async fn bounded<T>(
     })
 }
 
-/// What `hooks` make of `text`; `None` if they leave it as it is.
-pub(crate) fn redacted<'a>(
+/// What `hooks` make of `text`; `None` if they leave it as it is. It panics if one of them does.
+pub(crate) fn redacted_unguarded<'a>(
     hooks: impl IntoIterator<Item = &'a Arc<dyn Hook>>,
     text: &str,
 ) -> Option<String> {
     let mut changed: Option<String> = None;
     for hook in hooks {
-        match catch_unwind(AssertUnwindSafe(|| {
-            hook.redact(changed.as_deref().unwrap_or(text))
-        })) {
-            Ok(new) => changed = new.or(changed),
-            Err(_) => {
-                tracing::error!("a hook's `redact` panicked");
-                return Some(
-                    "[A text is left out here, as the host's review of it failed.]".to_owned(),
-                );
-            }
-        }
+        changed = hook.redact(changed.as_deref().unwrap_or(text)).or(changed);
     }
     changed.filter(|new| new != text)
+}
+
+/// The same, with a note in the place of `text` if a hook panics.
+pub(crate) fn redacted<'a>(
+    hooks: impl IntoIterator<Item = &'a Arc<dyn Hook>>,
+    text: &str,
+) -> Option<String> {
+    catch_unwind(AssertUnwindSafe(|| redacted_unguarded(hooks, text))).unwrap_or_else(|_| {
+        tracing::error!("a hook's `redact` panicked");
+        Some("[A text is left out here, as the host's review of it failed.]".to_owned())
+    })
 }
 
 #[derive(Clone, Default)]

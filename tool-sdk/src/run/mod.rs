@@ -46,6 +46,6 @@ pub(crate) use {
     brief::{Blame, Brief},
     context::{InView, PreviewGate},
     guards::Guards,
-    hook::{Hooks, bounded, redacted},
+    hook::{Hooks, bounded, redacted, redacted_unguarded},
     withholding::{Policies, Sources},
 };

@@ -80,8 +80,15 @@ impl Policies {
     /// What the `conversation` says of the file `data`. It may hash files, so call it off the async threads.
     pub(crate) fn trace(&self, id: AssetId, data: &Blob, conversation: &[Message]) -> Sources {
         let (mut reaches, mut audiences) = (Vec::new(), HashSet::new());
+        // What a tool has only stored has no audience, though `recall` shows it to the model alone.
+        let mut is_stored = false;
         for holder in conversation.iter().flat_map(Message::holders) {
             if let Some(result) = holder.result() {
+                is_stored |= result.assets().contains(&id)
+                    && holder
+                        .parts()
+                        .iter()
+                        .all(|part| part.media_id() != Some(id));
                 reaches.push(result.withheld().reach_of(id));
             }
             for (index, part) in holder.parts().iter().enumerate() {
@@ -91,7 +98,7 @@ impl Policies {
                 }
             }
         }
-        let is_for_model_only = audiences == HashSet::from([Audience::Model]);
+        let is_for_model_only = !is_stored && audiences == HashSet::from([Audience::Model]);
         Sources {
             reach: reaches.into_iter().flatten().min(),
             for_model_only: HashSet::from_iter(is_for_model_only.then_some(id)),

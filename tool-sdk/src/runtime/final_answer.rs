@@ -16,7 +16,7 @@ use super::{Destination, Forwarded, Runtime, ToolRuntime, answer_files};
 use crate::content::{IdPrefix, ToolError};
 use crate::error::Error;
 use crate::private::{parameters_of, parse};
-use crate::run::RunContext;
+use crate::run::{Guards, RunContext};
 use crate::schema::ToolDefinition;
 use crate::sync::lock;
 use crate::tool::{Tool, tool_fn};
@@ -64,6 +64,7 @@ impl Tools {
 /// and no tool filter hides them. An answer that names a file is taken only if the caller may have that file.
 pub struct FinalAnswer<'a, T> {
     inner: &'a dyn ToolRuntime,
+    agent_guards: Option<&'a Guards>,
     tools: Mutex<Tools>,
     is_wrapped: bool,
     value: Mutex<Option<T>>,
@@ -84,12 +85,21 @@ impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
         let decline = ToolDefinition::of_function("cannot_answer", DECLINE.to_owned(), reason);
         Self {
             inner,
+            agent_guards: None,
             tools: Mutex::new(Tools {
                 answer: answer.with_read_only(true),
                 decline: decline.with_read_only(true),
             }),
             is_wrapped,
             value: Mutex::default(),
+        }
+    }
+
+    #[cfg(feature = "agent")]
+    pub(crate) fn of_agent(inner: &'a dyn ToolRuntime, guards: &'a Guards) -> Self {
+        Self {
+            agent_guards: Some(guards),
+            ..Self::new(inner)
         }
     }
 
@@ -134,7 +144,7 @@ impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
         self.inner.definitions(cx).await?;
         let tools = lock(&self.tools).clone();
         let given = Arc::default();
-        let runtime = Runtime::beside(cx)
+        let runtime = Runtime::beside(cx, cx.guards_with(self.agent_guards))
             .built_in(self.answering(tools.answer.clone(), &given))
             .built_in(declining(tools.decline))
             .build()?;

@@ -129,13 +129,13 @@ impl Runtime {
         }
     }
 
-    /// Starts a runtime with the guards and the store of the one that serves `cx`, and with no tools.
-    pub(super) fn beside(cx: &RunContext) -> RuntimeBuilder {
-        let (mut builder, guards) = (Self::builder(), cx.runtime_guards());
+    /// Starts a runtime with these `guards`, the store of the one that serves `cx`, and no tools.
+    pub(super) fn beside(cx: &RunContext, guards: Guards) -> RuntimeBuilder {
+        let mut builder = Self::builder();
         let settings = &mut builder.settings;
-        settings.hooks = guards.hooks.clone();
-        settings.limits = guards.limits.clone();
-        settings.policy = guards.policy.clone();
+        settings.hooks = guards.hooks;
+        settings.limits = guards.limits;
+        settings.policy = guards.policy;
         if let Some(store) = cx.catalog().store() {
             settings.store = store;
         }

@@ -231,11 +231,17 @@ impl ToolContext {
     }
 
     /// Puts large text or an image in the asset store. Return the id in a short text, and the
-    /// model can `recall` the pieces that it needs.
+    /// model can `recall` the pieces that it needs. Text is [redacted](crate::Hook::redact) first.
     pub async fn store(&self, data: impl Into<Blob>) -> Result<AssetId, Error> {
         let store = self.store_access()?;
         let data: Blob = data.into();
-        let asset = blocking(move || Asset::new(data)).await;
+        let hooks: Vec<_> = self.0.run.hooks().into_iter().cloned().collect();
+        // Whoever reads it later may get it in pieces, in which no hook would know a secret.
+        let asset = blocking(move || {
+            let clean = (!hooks.is_empty()).then(|| data.redacted(&|text| redacted(&hooks, text)));
+            Asset::new(clean.flatten().unwrap_or(data))
+        })
+        .await;
         store.put(&asset).await?;
         self.0.run.catalog().allow(asset.id());
         self.record().assets.push(asset.id());

@@ -29,6 +29,12 @@ impl Withheld {
         self.0.get(&id).copied()
     }
 
+    /// Whether some caller may not have `part`.
+    #[cfg(feature = "agent")]
+    pub(crate) fn has(&self, part: &Part) -> bool {
+        !self.is_empty() && part.file_id().is_some_and(|id| self.0.contains_key(&id))
+    }
+
     /// Whether the nearest caller may not have `part`.
     pub(crate) fn keeps_back(&self, part: &Part) -> bool {
         !self.is_empty() && part.file_id().and_then(|id| self.reach_of(id)) == Some(Reach::NONE)

@@ -107,16 +107,7 @@ impl<'a> ModelTurn<'a> {
 
     /// What holds for this turn's requests, besides what `cx` brings from above.
     fn guards(&self, cx: &RunContext) -> Guards {
-        let of_runtime = cx.runtime_guards();
-        let Some(mut guards) = self.agent_guards.cloned() else {
-            return Guards::clone(&of_runtime);
-        };
-        for hook in &of_runtime.hooks.0 {
-            if !guards.hooks.0.iter().any(|own| Arc::ptr_eq(own, hook)) {
-                guards.hooks.0.push(hook.clone());
-            }
-        }
-        guards
+        cx.guards_with(self.agent_guards)
     }
 
     /// Makes the requests streamed ones. `listener` hears each piece of a reply as it arrives.

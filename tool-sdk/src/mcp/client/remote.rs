@@ -193,7 +193,7 @@ pub(super) fn response(mut result: Value) -> Result<ToolResponse, ToolError> {
     if result["isError"] != true {
         return Ok(response);
     }
-    response.redact(&|text| Some(without_url_secrets(text)).filter(|safe| safe != text));
+    response.redact_messages(&|text| Some(without_url_secrets(text)).filter(|safe| safe != text));
     // The server's own parts are the message, and they keep their audiences.
     let message = response
         .structured()

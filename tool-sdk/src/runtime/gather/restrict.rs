@@ -4,7 +4,10 @@ use super::call::Call;
 use crate::content::{Audience, Part};
 use crate::run::{Policies, Sources};
 use crate::sync::{blocking, lock};
-use crate::transcript::{ToolResult, Withheld};
+use crate::transcript::{Reach, ToolResult, Withheld};
+
+const FOR_MODEL_ONLY: &str =
+    "[A file here was made for the model only, so the caller does not get it.]";
 
 impl Call<'_> {
     pub(super) fn needs_restricting(&self) -> bool {
@@ -57,13 +60,23 @@ fn mark(result: &mut ToolResult, sources: &Sources, policies: &Policies, mut wit
     if let Some(reach) = sources.reach {
         withheld.extend(result.assets().iter().map(|id| (*id, reach)));
     }
+    let stored_for_model_only = result
+        .assets()
+        .iter()
+        .filter(|id| sources.for_model_only.contains(id));
+    withheld.extend(stored_for_model_only.map(|id| (*id, Reach::NONE)));
+    let mut has_narrowed = false;
     for part in result.parts_in_place() {
         let came_for_model_only = part
             .file_id()
             .is_some_and(|id| sources.for_model_only.contains(&id));
         if came_for_model_only && part.audience() != Audience::Model {
             *part = Part::new(part.content().clone(), Audience::Model);
+            has_narrowed = true;
         }
+    }
+    if has_narrowed {
+        result.add_note(FOR_MODEL_ONLY.to_owned());
     }
     policies.hand_up(&withheld);
     result.withhold(withheld);

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::call::Call;
 use crate::content::ToolError;
-use crate::run::{CallInfo, redacted};
+use crate::run::{CallInfo, redacted_unguarded};
 use crate::sync::{Grace, Interruption};
 use crate::transcript::{CallStatus, ToolResult};
 
@@ -23,9 +23,13 @@ impl Call<'_> {
         };
 
         let mut result = original.clone();
-        result
-            .response_mut()
-            .redact(&|text| redacted(self.hooks(), text));
+        let redacting = async {
+            let redact = |text: &str| redacted_unguarded(self.hooks(), text);
+            result.response_mut().redact(&redact);
+        };
+        if let Err(interruption) = grace.wait(redacting, limit, run.cancellation()).await {
+            return self.unreviewed(&original, interruption);
+        }
         for hook in self.hooks() {
             let reviewing = async { hook.after_call(&info, &mut result).await };
             if let Err(interruption) = grace.wait(reviewing, limit, run.cancellation()).await {
