@@ -235,7 +235,7 @@ impl ToolContext {
     pub async fn store(&self, data: impl Into<Blob>) -> Result<AssetId, Error> {
         let store = self.store_access()?;
         let data: Blob = data.into();
-        let hooks: Vec<_> = self.0.run.hooks().into_iter().cloned().collect();
+        let hooks = self.0.run.hooks().to_vec();
         // Whoever reads it later may get it in pieces, in which no hook would know a secret.
         let asset = blocking(move || {
             let clean = (!hooks.is_empty()).then(|| data.redacted(&|text| redacted(&hooks, text)));
