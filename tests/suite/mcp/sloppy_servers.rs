@@ -38,6 +38,12 @@ async fn say(runtime: &Runtime, line: &str) -> ToolResult {
 /// What a call gets when `line` answers it: on stdio, as an HTTP body, and as an event.
 async fn on_each_transport(line: &str) -> Vec<ToolResult> {
     let mut results = vec![say(&through(sloppy()).await, line).await];
+    results.extend(over_http(line).await);
+    results
+}
+
+async fn over_http(line: &str) -> Vec<ToolResult> {
+    let mut results = Vec::new();
     for is_streamed in [false, true] {
         let line = line.to_owned();
         let server = foreign_sending(Value::Null, move |message| {
@@ -156,8 +162,7 @@ async fn an_answer_with_one_meaning_is_taken_in_any_shape() {
 #[tokio::test]
 async fn an_answer_that_cannot_be_used_fails_its_call_at_once_with_what_came() {
     for (line, words) in [
-        (saying("For whom?").replace("$ID", "777"), "For whom?"),
-        (r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}"#.to_owned(), "Parse error"),
+        (result_with(r#""toolResult":"Old.""#), "no `content`"),
         (r#"{"jsonrpc":"2.0","id":$ID,"result":{"content":[{"type":"te"#.to_owned(), "not JSON"),
         (r#"{"result":{"a":'b'},"jsonrpc":"2.0","id":$ID}"#.to_owned(), "not JSON"),
         (r#"{"jsonrpc":"2.0","id":$ID,"result":7}"#.to_owned(), "not an object: 7"),
@@ -171,26 +176,40 @@ async fn an_answer_that_cannot_be_used_fails_its_call_at_once_with_what_came() {
     }
 }
 
+/// Answers that do not have the id of their call, each with some of its words.
+fn answers_without_an_owner() -> [(String, &'static str); 3] {
+    let error = r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}"#;
+    [
+        (saying("For whom?").replace("$ID", "777"), "For whom?"),
+        (saying("For whom?").replace("$ID", "null"), "For whom?"),
+        (error.to_owned(), "Parse error"),
+    ]
+}
+
 #[tokio::test]
-async fn an_answer_without_an_owner_costs_no_other_call() {
-    let first = ToolCall::new(
-        "first",
-        "say",
-        json!({"line": saying("Stray.").replace("$ID", "null")}).to_string(),
-    );
-    let second = ToolCall::new(
-        "second",
-        "say",
-        json!({"line": saying("Mine.")}).to_string(),
-    );
-    let results = finishes(
-        through(sloppy())
-            .await
-            .gather(&[first, second], &RunContext::default()),
-    )
-    .await;
-    assert_has(results[0].response(), "Stray.");
-    assert_eq!(results[1].response().text(), "Mine.");
+async fn over_http_an_answer_without_an_owner_fails_its_call_with_what_came() {
+    for (line, words) in answers_without_an_owner() {
+        for result in over_http(&line).await {
+            assert!(result.is_error(), "{line}");
+            assert_has(result.response(), words);
+        }
+    }
+}
+
+#[tokio::test]
+async fn on_stdio_an_answer_without_an_owner_leaves_only_its_own_call_to_time_out() {
+    let call = |id: &str, line: &str| ToolCall::new(id, "say", json!({"line": line}).to_string());
+    for (line, _) in answers_without_an_owner() {
+        let runtime = Runtime::builder()
+            .tools(sloppy().connect().await.unwrap())
+            .limits(Limits::default().with_call_timeout(Duration::from_secs(2)))
+            .build()
+            .unwrap();
+        let calls = [call("first", &line), call("second", &saying("Mine."))];
+        let results = finishes(runtime.gather(&calls, &RunContext::default())).await;
+        assert_eq!(results[0].status(), CallStatus::TimedOut, "{line}");
+        assert_eq!(results[1].response().text(), "Mine.");
+    }
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
@@ -14,12 +14,14 @@ use rmcp::transport::streamable_http_client::{
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use tokio::process::Command;
 
+use super::event_stream;
 use super::http::{Http, TokenSource};
+use super::incoming::{self, Incoming};
 use super::listener::Listener;
 use super::process::Process;
-use super::{event_stream, incoming, matching};
 use crate::error::{Error, ErrorKind};
 use crate::http;
+use crate::mcp::channel::{Channel, to_bytes};
 use crate::mcp::lines::{self, Line, Writer};
 use crate::text::with_causes;
 
@@ -101,9 +103,10 @@ impl Address {
             Line::Whole(bytes) => incoming::read(&bytes),
             Line::TooLong(outline) => incoming::unreadable(outline, incoming::too_large()),
         });
+        let messages = messages.flat_map(stream::iter).map(Incoming::by_its_own_id);
         let writer = Writer::new(stdin);
-        let channel = matching::channel(messages, move |message| {
-            Box::pin(writer.clone().write(message))
+        let channel = Channel::<RoleClient>::new(messages, move |message| {
+            Box::pin(writer.clone().write(to_bytes(&message)))
         });
         let opening = Listener::default().serve_with_lifecycle(channel, greeting.lifecycle());
         opening.await.map_err(not_greeted)

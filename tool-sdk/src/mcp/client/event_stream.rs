@@ -1,7 +1,7 @@
 //! The HTTP transport of revision 2024-11-05: all answers come on one stream, whose first event says where to post.
 
 use bytes::Bytes;
-use futures_util::{StreamExt, future};
+use futures_util::{StreamExt, future, stream};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, RequestBuilder, Url};
 use rmcp::RoleClient;
@@ -10,10 +10,9 @@ use sse_core::SseEvent;
 
 use super::http::{Http, events};
 use super::incoming::{self, Answer, Incoming};
-use super::matching;
 use super::streamable::EVENT_STREAM;
 use crate::error::{Error, ErrorKind};
-use crate::mcp::channel::Channel;
+use crate::mcp::channel::{Channel, to_bytes};
 
 pub(super) async fn open(http: Http, url: &Url) -> Result<Channel<RoleClient>, Error> {
     let response = http
@@ -50,8 +49,10 @@ pub(super) async fn open(http: Http, url: &Url) -> Result<Channel<RoleClient>, E
             incoming::too_large(),
         ))],
     });
-    Ok(matching::channel(messages, move |message| {
-        let (http, endpoint, body) = (http.clone(), endpoint.clone(), Bytes::from(message));
+    let messages = messages.flat_map(stream::iter).map(Incoming::by_its_own_id);
+    Ok(Channel::new(messages, move |message| {
+        let (http, endpoint) = (http.clone(), endpoint.clone());
+        let body = Bytes::from(to_bytes(&message));
         Box::pin(async move {
             let finish = |request: RequestBuilder| {
                 request

@@ -144,6 +144,20 @@ fn usable_tool(mut tool: Value) -> Option<Value> {
     Some(tool)
 }
 
+impl Incoming {
+    /// For a stream that all requests share, where only its id says what an answer is for.
+    /// An error without an id is kept, since rmcp takes it as the answer to a greeting.
+    pub(super) fn by_its_own_id(self) -> ServerJsonRpcMessage {
+        match self {
+            Self::Other(other) => *other,
+            Self::Answer(answer) => match answer.id() {
+                Some(id) => answer.into_message(id),
+                None => ServerJsonRpcMessage::error(answer.into_mismatch(), None),
+            },
+        }
+    }
+}
+
 impl Answer {
     pub(super) fn unusable(id: Value, cause: String) -> Self {
         Self {
@@ -161,8 +175,8 @@ impl Answer {
         self.outcome.is_err()
     }
 
-    /// The error for the request that this answer must be meant for, though its id does not say so.
-    pub(super) fn into_mismatch(self) -> ErrorData {
+    /// The error that stands for an answer whose id is not its request's.
+    fn into_mismatch(self) -> ErrorData {
         match self.outcome {
             Err(error) => error,
             Ok(result) => unusable(format!(

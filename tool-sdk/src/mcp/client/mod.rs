@@ -6,7 +6,6 @@ mod event_stream;
 mod http;
 mod incoming;
 mod listener;
-mod matching;
 mod process;
 mod remote;
 mod streamable;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use rmcp::model::Tool;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::content::{Part, ToolError, ToolResponse};
 use crate::schema::{MAX_NAME_LENGTH, ToolDefinition, is_legal_name, legal_name, mark_usual_files};
@@ -171,15 +171,24 @@ pub(super) fn contents(mut result: Value) -> ToolResponse {
         .collect()
 }
 
+/// Whether a result of `tools/call` has what it says only in fields that the protocol does not know.
+/// It would otherwise pass for an empty success.
+pub(super) fn has_only_unknown_content(result: &Value) -> bool {
+    const KNOWN: [&str; 5] = [
+        "content",
+        "structuredContent",
+        "isError",
+        "resultType",
+        "_meta",
+    ];
+    let mut keys = result.as_object().into_iter().flat_map(Map::keys);
+    result["content"].is_null()
+        && result["structuredContent"].is_null()
+        && keys.any(|key| !KNOWN.contains(&key.as_str()))
+}
+
 /// The result of `tools/call`.
 pub(super) fn response(mut result: Value) -> Result<ToolResponse, ToolError> {
-    // Before the first revision, a result had this one field.
-    if let Some(old) = result
-        .get("toolResult")
-        .filter(|_| result["content"].is_null())
-    {
-        return Ok(old.to_string().into());
-    }
     let blocks = blocks_of(result["content"].take());
     let structured = result
         .get_mut("structuredContent")

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::McpClientBuilder;
 use super::address::{Greeting, not_sent};
 use super::connection::{Connection, Listing};
-use super::incoming::UNUSABLE;
+use super::incoming::{UNUSABLE, quoted};
 use super::remote::{self, Catalogue};
 use crate::content::{ToolError, ToolResponse};
 use crate::error::{Error, ErrorKind};
@@ -152,7 +152,12 @@ impl Upstream {
             parameters.request_state = state;
             CallToolRequest::new(parameters).into()
         };
-        remote::response(self.ask_until_done(request, cx).await?)
+        let result = self.ask_until_done(request, cx).await?;
+        if remote::has_only_unknown_content(&result) {
+            let result = quoted(result.to_string().as_bytes());
+            return Err(self.unusable(&format!("it has no `content`: {result}")));
+        }
+        remote::response(result)
     }
 
     pub(super) async fn read(
