@@ -1,7 +1,6 @@
 //! What authorises a request: a key, a token, or the host's own hook.
 
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -75,8 +74,7 @@ pub(super) enum Credential {
     FromEnvironment,
     Key(String),
     Token(String),
-    /// The builder was unwind-safe before it could hold a hook, and has to stay so.
-    Hook(Arc<AssertUnwindSafe<Hook>>),
+    Hook(Hook),
 }
 
 impl Credential {

@@ -1,7 +1,6 @@
 //! Settles a provider's URL, key and headers.
 
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -101,7 +100,7 @@ impl ProviderBuilder {
     {
         let hook: auth::Hook = Arc::new(move |request| Box::pin(hook(request)));
         Self {
-            credential: Credential::Hook(AssertUnwindSafe(hook).into()),
+            credential: Credential::Hook(hook),
             ..self
         }
     }
@@ -148,7 +147,7 @@ impl ProviderBuilder {
         let key = self.credential.fixed_header(&location, &own_headers);
         let headers: auth::Headers = key.into_iter().chain(own_headers).collect();
         let hook = match self.credential {
-            Credential::Hook(hook) => Some(hook.0.clone()),
+            Credential::Hook(hook) => Some(hook),
             _ => None,
         };
         let variables: Vec<&str> = location.keys.iter().map(|(name, _)| *name).collect();

@@ -1,7 +1,6 @@
 //! Requests to a server over HTTP, with the host's headers and token.
 
 use std::num::NonZeroUsize;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
@@ -25,9 +24,8 @@ const MOST_ERROR_BYTES: usize = 64 << 10;
 /// Shorter values are settings rather than secrets.
 const SHORTEST_SECRET: usize = 8;
 
-/// The builder was unwind-safe before it could hold one, and has to stay so.
 pub(super) type TokenSource =
-    Arc<AssertUnwindSafe<Box<dyn Fn() -> BoxFuture<'static, Result<String, Error>> + Send + Sync>>>;
+    Arc<dyn Fn() -> BoxFuture<'static, Result<String, Error>> + Send + Sync>;
 
 #[derive(Clone)]
 pub(super) struct Http {
@@ -112,7 +110,7 @@ impl Http {
             let failed = |cause: &str| {
                 Error::new(ErrorKind::Auth, format!("the `fresh_token` hook {cause}"))
             };
-            *token = Some(match guarded(async { (source.0)().await }, overdue).await {
+            *token = Some(match guarded(async { source().await }, overdue).await {
                 Ok(outcome) => outcome.map_err(|error| failed(&format!("failed: {error}")))?,
                 Err(Interruption::Panicked(text)) => {
                     return Err(failed("panicked").with_source(text));

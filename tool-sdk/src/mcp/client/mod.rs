@@ -13,7 +13,6 @@ mod upstream;
 
 use std::ffi::OsString;
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,8 +28,7 @@ use crate::tool::{Tool, ToolContext, Toolbox};
 use address::Address;
 use upstream::Upstream;
 
-/// The builder was unwind-safe before it could hold one, and has to stay so.
-type Filter = Arc<AssertUnwindSafe<Box<dyn Fn(&ToolDefinition) -> bool + Send + Sync>>>;
+type Filter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
 
 /// The tools of an MCP server. Register it with `.tools(...)`, and they get the same repair,
 /// fitting and forwarding as your own.
@@ -122,9 +120,7 @@ impl McpClientBuilder {
     where
         F: Future<Output = Result<String, Error>> + Send + 'static,
     {
-        self.address.token_source = Some(Arc::new(AssertUnwindSafe(Box::new(move || {
-            Box::pin(hook())
-        }))));
+        self.address.token_source = Some(Arc::new(move || Box::pin(hook())));
         self
     }
 
@@ -133,8 +129,7 @@ impl McpClientBuilder {
         mut self,
         filter: impl Fn(&ToolDefinition) -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.filters
-            .push(Arc::new(AssertUnwindSafe(Box::new(filter))));
+        self.filters.push(Arc::new(filter));
         self
     }
 
@@ -177,7 +172,7 @@ impl McpClientBuilder {
 impl Toolbox for McpClient {
     fn tools(self: Arc<Self>) -> Vec<Arc<dyn Tool>> {
         let mut listed = lock(&self.upstream.catalogue).tools.clone();
-        listed.retain(|(_, definition)| self.filters.iter().all(|filter| (filter.0)(definition)));
+        listed.retain(|(_, definition)| self.filters.iter().all(|filter| filter(definition)));
         let tool = |(name, definition): (String, ToolDefinition)| -> Arc<dyn Tool> {
             Arc::new(RemoteTool {
                 upstream: self.upstream.clone(),
