@@ -1,15 +1,15 @@
 //! A model's limits, as plain data.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::content::MimeType;
-use crate::settings::{serialize_settings, settings};
+use crate::settings::settings;
 
 settings! {
     /// What one model at one endpoint can take. Forwarding decides from this alone.
     ///
     /// The default is safe with any vision model: it takes text and images only. With serde, missing keys keep their default.
-    #[derive(Clone, Debug, PartialEq, Deserialize)]
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     pub struct Capabilities {
         /// Whether the model can see images. If not, it gets a note for each.
@@ -46,22 +46,6 @@ settings! {
         audio_follows_placement, with_audio_follows_placement: bool = false;
         /// The longest sound, in seconds, if there is a limit.
         max_audio_seconds, with_max_audio_seconds: Option<u32> = None;
-    }
-}
-
-impl Serialize for Capabilities {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serialize_settings!(Capabilities, self, serializer,
-            always: [
-                vision, placement, needs_turn_after_results, max_image_side, max_image_short_side,
-                max_image_patches, max_image_bytes, max_images, many_image_rule, max_request_bytes,
-                image_cost
-            ],
-            unless_default: [
-                context_tokens, documents, audio, audio_types, audio_follows_placement,
-                max_audio_seconds
-            ]
-        )
     }
 }
 

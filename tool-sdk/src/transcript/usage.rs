@@ -3,12 +3,10 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
-use serde::{Deserialize, Serialize, Serializer};
-
-use crate::settings::serialize_settings;
+use serde::{Deserialize, Serialize};
 
 /// Token counts. A count that the provider does not report is 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
     input_tokens: u64,
@@ -16,15 +14,6 @@ pub struct Usage {
     cached_input_tokens: u64,
     cache_write_tokens: u64,
     reasoning_tokens: u64,
-}
-
-impl Serialize for Usage {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serialize_settings!(Usage, self, serializer,
-            always: [input_tokens, output_tokens, cached_input_tokens],
-            unless_default: [cache_write_tokens, reasoning_tokens]
-        )
-    }
 }
 
 impl Usage {
