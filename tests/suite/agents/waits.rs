@@ -10,9 +10,9 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, AgentBuilder, Asset, AssetId, AssetStore, CallStatus, Delta, Destination, Error,
-    ErrorKind, Event, FolderStore, ForwardPolicy, Hook, Limits, Model, ModelRequest, ModelTurn,
-    Outcome, Progress, Prompt, Reply, RequestInfo, Retention, RunContext, Runtime, Task,
-    ToolContext, ToolRuntime, Transcript, Wire, async_trait, tool, tool_fn,
+    ErrorKind, Event, ForwardPolicy, Hook, Limits, Model, ModelRequest, ModelTurn, Outcome,
+    Progress, Prompt, Reply, RequestInfo, Retention, RunContext, Runtime, Task, ToolContext,
+    ToolRuntime, Transcript, Wire, async_trait, tool, tool_fn,
 };
 
 use crate::support::hooks::{Fault, Faulty, Moment};
@@ -21,7 +21,7 @@ use crate::support::process::{example, signal};
 use crate::support::server::{Answer, Ending, Server};
 use crate::support::{
     assert_has, assert_lacks, batch, camera, conversation, definition, fake, finishes, native,
-    results_in, returning, text_in,
+    results_in, returning,
 };
 
 const SHORT: Duration = Duration::from_millis(20);
@@ -145,21 +145,6 @@ async fn cancelling_ends_the_wait_for_a_store() {
     assert_eq!(view.unwrap().deliveries()[12].outcome(), Outcome::Unchanged);
 }
 
-#[test]
-fn a_view_with_a_folder_store_needs_no_timer_of_tokios() {
-    let folder = tempfile::tempdir().unwrap();
-    let runtime = Runtime::builder().assets(FolderStore::open(folder.path()).unwrap());
-    let (runtime, transcript) = (
-        runtime.build().unwrap(),
-        conversation((1..=13).map(numbered)),
-    );
-    let bare = tokio::runtime::Builder::new_current_thread()
-        .build()
-        .unwrap();
-    bare.block_on(crate::support::view(&runtime, &transcript, native()));
-    assert_eq!(crate::support::process::files_in(folder.path()).len(), 10);
-}
-
 #[tokio::test]
 async fn a_hook_that_hangs_or_panics_around_a_run_gives_an_error_with_the_transcript() {
     let faults = [
@@ -235,37 +220,30 @@ async fn a_callers_filter_that_panics_withholds_the_image() {
 }
 
 #[test]
-fn plain_functions_that_fill_the_blocking_pool_hang_nothing_else() {
+fn a_plain_function_that_times_out_before_it_has_a_thread_never_starts() {
     static GATE: RwLock<()> = RwLock::new(());
     static STARTED: AtomicUsize = AtomicUsize::new(0);
     /// Waits for the gate.
-    #[tool(timeout = "2s")]
+    #[tool(timeout = "1s")]
     fn block() {
         STARTED.fetch_add(1, Ordering::SeqCst);
         drop(GATE.read());
     }
-    let tokio = tokio::runtime::Runtime::new().unwrap();
-    let closed = GATE.write().unwrap();
-    let calls = (0..520).map(|n| tool_sdk::ToolCall::new(n.to_string(), "block", "{}"));
-    let model = ScriptedModel::new().reply(calls.fold(Reply::default(), Reply::with_call));
-    let agent = Agent::builder(model.call("shot", json!({"n": 1})).say("Done."))
-        .tool(Block)
-        .tool(camera());
-    let agent = agent
-        .limits(Limits::default().with_max_concurrent_calls(520))
+    let tokio = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .max_blocking_threads(1)
         .build()
         .unwrap();
-    let run = tokio.block_on(finishes(agent.run("Go."))).unwrap();
-    assert_eq!(run.images(), [numbered(1)]);
-
-    let never_started = text_in(run.transcript())
-        .matches("before it started")
-        .count();
-    assert!(never_started >= 8);
+    let closed = GATE.write().unwrap();
+    let runtime = Runtime::builder().tool(Block).build().unwrap();
+    let calls = ["first", "second"].map(|id| tool_sdk::ToolCall::new(id, "block", "{}"));
+    let results = tokio.block_on(finishes(runtime.gather(&calls, &RunContext::default())));
     drop(closed);
+    assert_has(results[1].response(), "before it started");
+
+    // The pool's one thread takes its queue in order.
     tokio.block_on(tokio.spawn_blocking(|| ())).unwrap();
-    drop(tokio);
-    assert_eq!(STARTED.load(Ordering::SeqCst), 520 - never_started);
+    assert_eq!(STARTED.load(Ordering::SeqCst), 1);
 }
 
 #[tokio::test]

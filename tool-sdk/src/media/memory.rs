@@ -9,10 +9,11 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 use tracing::Instrument;
 
 use crate::content::Unusable;
-use crate::sync::{blocking, lock, sleep};
+use crate::sync::{blocking, lock};
 use crate::text::Size;
 
 pub(super) const MEBIBYTE: u64 = 1 << 20;
@@ -41,10 +42,6 @@ impl Lane {
 
     fn bytes(&self) -> u64 {
         u64::from(self.capacity) * MEBIBYTE
-    }
-
-    fn claimed_bytes(&self) -> u64 {
-        self.bytes() - self.free.available_permits() as u64 * MEBIBYTE
     }
 
     /// The lane for a claim, and the permits that it takes. One past the capacity runs alone.
@@ -85,7 +82,7 @@ pub(super) struct Memory {
 
 struct Grant {
     bytes: u64,
-    permit: SemaphorePermit<'static>,
+    _permit: SemaphorePermit<'static>,
 }
 
 impl Memory {
@@ -107,35 +104,13 @@ impl Memory {
                 .free
                 .try_acquire_many(permits)
                 .map_err(|_| Halt::Waits(bytes))?;
-            *grant = Some(Grant { bytes, permit });
+            *grant = Some(Grant {
+                bytes,
+                _permit: permit,
+            });
         }
-
-        // Where the process has a cap, a decoder's failed allocation would abort it. Other jobs
-        // may not have taken their share yet, so there has to be room for that too.
-        let own = grant
-            .as_ref()
-            .map_or(0, |grant| grant.permit.num_permits() as u64 * MEBIBYTE);
-        let others = (SMALL.claimed_bytes() + LARGE.claimed_bytes()).saturating_sub(own);
-        if can_allocate(bytes + others) {
-            return Ok(());
-        }
-        if own < LARGE.bytes() {
-            return Err(Halt::Waits(bytes.max(LARGE.bytes())));
-        }
-        let cause = format!(
-            "the host has too little memory: {} takes about {}; make it smaller",
-            subject(),
-            size(bytes)
-        );
-        Err(Unusable::Passing(cause).into())
+        Ok(())
     }
-}
-
-fn can_allocate(bytes: u64) -> bool {
-    let mut trial: Vec<u8> = Vec::new();
-    let outcome = trial.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX));
-    drop(std::hint::black_box(trial));
-    outcome.is_ok()
 }
 
 /// Runs `job` off the async threads, as often as it takes for its claims to be granted.
@@ -180,9 +155,12 @@ async fn run_until_granted<T: Send + 'static>(
 
 async fn wait_for(bytes: u64) -> Result<Grant, Unusable> {
     let (lane, permits) = Lane::of(bytes);
-    tokio::select! {
-        Ok(permit) = lane.free.acquire_many(permits) => Ok(Grant { bytes, permit }),
-        () = sleep(LONGEST_WAIT) => Err(Unusable::Passing(format!(
+    match timeout(LONGEST_WAIT, lane.free.acquire_many(permits)).await {
+        Ok(Ok(permit)) => Ok(Grant {
+            bytes,
+            _permit: permit,
+        }),
+        _ => Err(Unusable::Passing(format!(
             "the host was busy with other images for {LONGEST_WAIT:?}"
         ))),
     }

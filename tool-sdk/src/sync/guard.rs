@@ -4,10 +4,11 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::Fuse;
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 const GRACE: Duration = Duration::from_secs(2);
@@ -55,7 +56,7 @@ impl Grace {
         let is_over = async {
             cancellation.cancelled().await;
             let end = self.end.get_or_init(|| Instant::now() + GRACE);
-            sleep(end.saturating_duration_since(Instant::now())).await;
+            sleep_until(*end).await;
         };
         let stop = async {
             tokio::select! {
@@ -65,14 +66,6 @@ impl Grace {
         };
         // Boxed, as the timers are large and would enlarge every future that waits like this.
         Box::pin(guarded(work, stop)).await
-    }
-}
-
-/// Unlike tokio's, it works on a runtime that was built without timers, and on none.
-pub(crate) async fn sleep(duration: Duration) {
-    const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-    if !duration.is_zero() {
-        futures_timer::Delay::new(duration.min(FOR_EVER)).await;
     }
 }
 

@@ -3,8 +3,8 @@
 mod blocking;
 mod guard;
 
-pub(crate) use blocking::{blocking, in_pool};
-pub(crate) use guard::{Grace, Interruption, guarded, sleep};
+pub(crate) use blocking::blocking;
+pub(crate) use guard::{Grace, Interruption, guarded};
 
 /// Locks `mutex` even after a panic elsewhere: what we guard is valid between any two statements.
 pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

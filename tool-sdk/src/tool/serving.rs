@@ -12,7 +12,7 @@ use crate::content::{AssetId, Blob, Image, Part, Resource, ToolError};
 use crate::error::{Error, ErrorKind};
 use crate::media::image::SentImage;
 use crate::run::{Limits, PreviewGate, Progress, RunContext, Sources, redacted};
-use crate::sync::{blocking, in_pool, lock};
+use crate::sync::{blocking, lock};
 use crate::transcript::{Reach, ToolCall, ToolResult, Transcript, Withheld};
 
 #[derive(Default)]
@@ -218,7 +218,7 @@ impl ToolContext {
             self.record().advance(Phase::Called, Phase::Queued);
         }
         let cx = self.clone();
-        in_pool(move || {
+        blocking(move || {
             let mut record = cx.record();
             if record.phase == Phase::Withdrawn {
                 return Err("The call was withdrawn.".into());
