@@ -1,13 +1,29 @@
-//! The HTTP client that providers and MCP share.
+//! What providers and MCP share of HTTP: the client, credentials, and the wait that a server asks for.
 
 use std::net::IpAddr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url, redirect};
 
 use crate::error::Error;
+use crate::sync::{Interruption, guarded};
 use crate::text::{excerpt, with_causes};
+
+pub(crate) const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
+/// Shorter values are settings rather than secrets, and scrubbing them would garble messages.
+const SHORTEST_SECRET: usize = 8;
+/// The endings of the names of headers that hold a setting. Any other header may hold a secret.
+const SETTINGS: [&str; 8] = [
+    "accept",
+    "beta",
+    "content-type",
+    "date",
+    "referer",
+    "title",
+    "user-agent",
+    "version",
+];
 
 /// `origin` says where the text came from. The text itself is not quoted, as it may hold a key.
 pub(crate) fn parse_url(text: &str, origin: &str) -> Result<Url, Error> {
@@ -71,4 +87,45 @@ pub(crate) fn client(
             with_causes(&error)
         ))
     })
+}
+
+/// Waits for a hook of the host's that gives or checks credentials. It is called here, as the call itself may panic.
+pub(crate) async fn ask_hook<F: Future>(
+    hook: impl FnOnce() -> F,
+) -> Result<F::Output, Interruption> {
+    let overdue = async {
+        tokio::time::sleep(HOOK_TIMEOUT).await;
+        Interruption::TimedOut(HOOK_TIMEOUT)
+    };
+    guarded(async { hook().await }, overdue).await
+}
+
+/// What must be scrubbed from messages, should a server echo these headers.
+pub(crate) fn secrets_in(headers: &HeaderMap) -> Vec<String> {
+    headers
+        .iter()
+        .filter(|(name, _)| !SETTINGS.iter().any(|end| name.as_str().ends_with(end)))
+        .filter_map(|(_, value)| secret_in(&String::from_utf8_lossy(value.as_bytes())))
+        .collect()
+}
+
+/// A credential without its scheme, such as `Bearer`.
+pub(crate) fn secret_in(value: &str) -> Option<String> {
+    let secret = value.split_whitespace().next_back()?;
+    (secret.len() >= SHORTEST_SECRET).then(|| secret.to_owned())
+}
+
+/// How long a response asks its client to wait, in milliseconds, in seconds or until a date.
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let number = |name: &str, per_second: f64| {
+        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
+    };
+    let until_date = || {
+        let date = httpdate::parse_http_date(header("retry-after")?).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    };
+    number("retry-after-ms", 1000.0)
+        .or_else(|| number("retry-after", 1.0))
+        .or_else(until_date)
 }

@@ -2,30 +2,16 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use reqwest::Url;
 
 use super::host::{BEARER, Location, variable};
 use crate::error::{Error, ErrorKind};
-use crate::sync::{Interruption, guarded};
+use crate::http::{HOOK_TIMEOUT, ask_hook};
+use crate::sync::Interruption;
 use crate::wire::WireRequest;
 
-const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
-/// Shorter values are settings rather than secrets, and scrubbing them would garble messages.
-const SHORTEST_SECRET: usize = 8;
-/// The endings of the names of headers that hold a setting. Any other header may hold a secret.
-const SETTINGS: [&str; 8] = [
-    "accept",
-    "beta",
-    "content-type",
-    "date",
-    "referer",
-    "title",
-    "user-agent",
-    "version",
-];
 /// With one of these from the host, no key is taken from the environment: that one is for another server.
 const KEY_HEADERS: [&str; 4] = [BEARER, "api-key", "x-api-key", "x-goog-api-key"];
 
@@ -107,32 +93,13 @@ pub(super) fn has_key(headers: &Headers) -> bool {
         .any(|(name, _)| KEY_HEADERS.iter().any(|key| name.eq_ignore_ascii_case(key)))
 }
 
-/// What must be scrubbed from messages, should a server echo it.
-pub(super) fn secrets_in(headers: &Headers) -> Vec<String> {
-    let is_setting = |name: &str| {
-        SETTINGS
-            .iter()
-            .any(|end| name.to_ascii_lowercase().ends_with(end))
-    };
-    let values = headers.iter().filter(|(name, _)| !is_setting(name));
-    let secrets = values.filter_map(|(_, value)| value.split_whitespace().next_back());
-    secrets
-        .filter(|secret| secret.len() >= SHORTEST_SECRET)
-        .map(str::to_owned)
-        .collect()
-}
-
 pub(super) async fn ask(hook: &Hook, url: &Url, request: &WireRequest) -> Result<Headers, Error> {
     let outgoing = OutgoingRequest {
         url: url.clone(),
         request: request.clone(),
         headers: Headers::new(),
     };
-    let overdue = async {
-        tokio::time::sleep(HOOK_TIMEOUT).await;
-        Interruption::TimedOut(HOOK_TIMEOUT)
-    };
-    match guarded(async { hook(outgoing).await }, overdue).await {
+    match ask_hook(|| hook(outgoing)).await {
         Ok(outcome) => outcome.map(|authorised| authorised.headers),
         Err(Interruption::Panicked(text)) => {
             Err(Error::new(ErrorKind::Auth, "the `authorize` hook panicked").with_source(text))

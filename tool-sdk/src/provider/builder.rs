@@ -165,6 +165,7 @@ impl ProviderBuilder {
             );
             return Err(Error::new(ErrorKind::Auth, message));
         }
+        let headers = http::parse_headers(headers)?;
         Ok(Provider(Arc::new(Inner {
             wire: if location.is_official {
                 self.wire.on_the_official_server()
@@ -178,8 +179,8 @@ impl ProviderBuilder {
             )?,
             base_url: location.base_url,
             version: location.version,
-            secrets: auth::secrets_in(&headers),
-            headers: http::parse_headers(headers)?,
+            secrets: http::secrets_in(&headers),
+            headers,
             hook,
             missing_key,
             has_vision: OnceLock::new(),

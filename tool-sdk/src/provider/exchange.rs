@@ -116,9 +116,9 @@ impl Inner {
         for _ in 0..=MAX_REDIRECTS {
             let mut headers = self.headers.clone();
             if let Some(hook) = &self.hook {
-                let fresh = auth::ask(hook, &url, outgoing).await?;
-                secrets.extend(auth::secrets_in(&fresh));
-                headers.extend(http::parse_headers(fresh)?);
+                let fresh = http::parse_headers(auth::ask(hook, &url, outgoing).await?)?;
+                secrets.extend(http::secrets_in(&fresh));
+                headers.extend(fresh);
             }
             let mut chunks: Vec<Bytes> = outgoing
                 .chunks()

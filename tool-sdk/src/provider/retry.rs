@@ -1,10 +1,11 @@
 //! When to try again, as the providers' own SDKs decide it.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 
 use crate::error::{Error, ErrorKind};
+use crate::http;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
@@ -22,22 +23,9 @@ pub(super) struct Advice {
 impl Advice {
     pub(super) fn read(headers: &HeaderMap) -> Self {
         let header = |name: &str| headers.get(name)?.to_str().ok();
-        let number = |name: &str, per_second: f64| {
-            Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
-        };
-        let date = || {
-            Some(
-                httpdate::parse_http_date(header("retry-after")?)
-                    .ok()?
-                    .duration_since(SystemTime::now())
-                    .unwrap_or_default(),
-            )
-        };
         Self {
             should_retry: header("x-should-retry").and_then(|value| value.parse().ok()),
-            retry_after: number("retry-after-ms", 1000.0)
-                .or_else(|| number("retry-after", 1.0))
-                .or_else(date),
+            retry_after: http::retry_after(headers),
             request_id: header("request-id")
                 .or_else(|| header("x-request-id"))
                 .or_else(|| header("apim-request-id"))

@@ -7,22 +7,19 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt, stream};
-use reqwest::header::{HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::header::{HeaderMap, WWW_AUTHENTICATE};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use sse_core::{PayloadTooLargeError, SseDecoder, SseEvent};
 use tokio::sync::Mutex;
 
 use super::incoming::{MAX_RESULT_BYTES, quoted};
 use crate::error::{Error, ErrorKind};
-use crate::http;
-use crate::sync::{Interruption, guarded};
+use crate::http::{self, HOOK_TIMEOUT};
+use crate::sync::Interruption;
 use crate::text::with_causes;
 
 const MOST_REDIRECTS: usize = 3;
-const TOKEN_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_ERROR_BYTES: usize = 64 << 10;
-/// Shorter values are settings rather than secrets.
-const SHORTEST_SECRET: usize = 8;
 
 pub(super) type TokenSource =
     Arc<dyn Fn() -> BoxFuture<'static, Result<String, Error>> + Send + Sync>;
@@ -103,19 +100,15 @@ impl Http {
         };
         let mut token = self.token.lock().await;
         if *token == refused {
-            let overdue = async {
-                tokio::time::sleep(TOKEN_TIMEOUT).await;
-                Interruption::TimedOut(TOKEN_TIMEOUT)
-            };
             let failed = |cause: &str| {
                 Error::new(ErrorKind::Auth, format!("the `fresh_token` hook {cause}"))
             };
-            *token = Some(match guarded(async { source().await }, overdue).await {
+            *token = Some(match http::ask_hook(&**source).await {
                 Ok(outcome) => outcome.map_err(|error| failed(&format!("failed: {error}")))?,
                 Err(Interruption::Panicked(text)) => {
                     return Err(failed("panicked").with_source(text));
                 }
-                Err(_) => return Err(failed(&format!("gave no token within {TOKEN_TIMEOUT:?}"))),
+                Err(_) => return Err(failed(&format!("gave no token within {HOOK_TIMEOUT:?}"))),
             });
         }
         Ok(token.clone())
@@ -125,9 +118,7 @@ impl Http {
     pub(super) async fn refusal(&self, response: Response) -> (Error, String) {
         let status = response.status().as_u16();
         let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-        let wait = header(RETRY_AFTER)
-            .and_then(|seconds| seconds.parse().ok())
-            .map(Duration::from_secs);
+        let wait = http::retry_after(response.headers());
         let challenge = header(WWW_AUTHENTICATE).unwrap_or_default();
         let body = body_within(response, MOST_ERROR_BYTES)
             .await
@@ -158,15 +149,10 @@ impl Http {
 
     async fn without_secrets(&self, mut text: String) -> String {
         let token = self.token.lock().await.clone();
-        let values = self
-            .headers
-            .values()
-            .filter_map(|value| value.to_str().ok())
-            .chain(token.as_deref());
-        for secret in values.filter_map(|value| value.split_whitespace().next_back()) {
-            if secret.len() >= SHORTEST_SECRET {
-                text = text.replace(secret, "[key]");
-            }
+        let mut secrets = http::secrets_in(&self.headers);
+        secrets.extend(token.as_deref().and_then(http::secret_in));
+        for secret in secrets {
+            text = text.replace(&secret, "[key]");
         }
         text
     }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use http::header::AUTHORIZATION;
@@ -11,10 +10,8 @@ use http::{Extensions, HeaderMap, StatusCode};
 use subtle::ConstantTimeEq;
 
 use crate::error::{Error, ErrorKind};
+use crate::http::ask_hook;
 use crate::run::RunContext;
-use crate::sync::{Interruption, guarded};
-
-const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) type Authenticator =
     Arc<dyn Fn(McpRequest, RunContext) -> BoxFuture<'static, Result<McpUser, Error>> + Send + Sync>;
@@ -94,11 +91,7 @@ pub(super) async fn identify(
         headers: head.headers.clone(),
         extensions: head.extensions.clone(),
     };
-    let overdue = async {
-        tokio::time::sleep(HOOK_TIMEOUT).await;
-        Interruption::TimedOut(HOOK_TIMEOUT)
-    };
-    let error = match guarded(async { hook(request, context).await }, overdue).await {
+    let error = match ask_hook(|| hook(request, context)).await {
         Ok(Ok(user)) => return Ok(user),
         Ok(Err(error)) => error,
         Err(_) => Error::new(ErrorKind::Io, "it panicked or took too long"),
