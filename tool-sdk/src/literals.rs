@@ -58,12 +58,18 @@ pub(crate) fn unfenced(text: &str) -> &str {
     })
 }
 
-/// Models write line breaks and tabs into strings as they are.
+/// Models and sloppy servers write line breaks and tabs into strings as they are.
 pub(crate) fn with_controls_escaped(text: &str) -> String {
     rewritten(text, |literal| {
+        if literal.bytes().all(|byte| byte >= b' ') {
+            return None;
+        }
         let mut escaped = String::with_capacity(literal.len());
-        for character in literal.chars() {
+        let mut characters = literal.chars();
+        while let Some(character) = characters.next() {
             match character {
+                // Escaping a line break after a backslash would turn both into the text `\u000a`.
+                '\\' => escaped.extend(std::iter::once(character).chain(characters.next())),
                 ..' ' => escaped += &format!("\\u{:04x}", u32::from(character)),
                 _ => escaped.push(character),
             }

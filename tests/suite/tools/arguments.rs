@@ -16,6 +16,12 @@ async fn read(text: &str) -> Result<Value, String> {
 }
 
 #[tokio::test]
+async fn a_backslash_before_a_raw_line_break_is_refused() {
+    let read = read("{\"name\": \"cd src\nmake \\\n  all\"}").await;
+    assert_has(read.unwrap_err(), "invalid escape");
+}
+
+#[tokio::test]
 async fn what_has_one_reading_is_repaired() {
     let cases = [
         (

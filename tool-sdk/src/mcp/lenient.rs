@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::literals::with_controls_escaped;
 use crate::text::without_bom;
 
 /// Below serde_json's own limit, with room to put the value inside another.
@@ -20,8 +21,10 @@ pub(super) enum Depth {
 /// Half a character becomes U+FFFD, and a number that no `f64` holds, such as `NaN`, becomes text.
 pub(super) fn parse(bytes: &[u8], depth: Depth) -> serde_json::Result<Value> {
     let bytes = without_bom(bytes);
-    serde_json::from_slice(bytes)
-        .or_else(|_| serde_json::from_str(&mended(&String::from_utf8_lossy(bytes), depth)))
+    serde_json::from_slice(bytes).or_else(|_| {
+        let text = with_controls_escaped(&String::from_utf8_lossy(bytes));
+        serde_json::from_str(&mended(&text, depth))
+    })
 }
 
 fn mended(mut rest: &str, depth: Depth) -> String {
@@ -63,8 +66,7 @@ fn mended(mut rest: &str, depth: Depth) -> String {
 fn copy_string<'a>(mut rest: &'a str, out: &mut String) -> &'a str {
     const ESCAPE_LENGTH: usize = r"\ud83d".len();
     out.push('"');
-    let is_special = |byte: u8| byte == b'"' || byte == b'\\' || byte < b' ';
-    while let Some(at) = rest.bytes().position(is_special) {
+    while let Some(at) = rest.find(['"', '\\']) {
         *out += &rest[..at];
         rest = &rest[at..];
         let (written, length) = match (rest.as_bytes()[0], code_unit(rest)) {
@@ -78,11 +80,10 @@ fn copy_string<'a>(mut rest: &'a str, out: &mut String) -> &'a str {
                 (&rest[..ESCAPE_LENGTH * 2], ESCAPE_LENGTH * 2)
             }
             (_, Some(0xD800..0xE000)) => ("\u{FFFD}", ESCAPE_LENGTH),
-            (b'\\', _) => {
+            _ => {
                 let escape = rest.get(..2).unwrap_or("\\");
                 (escape, escape.len())
             }
-            (control, _) => (&*format!("\\u{control:04x}"), 1),
         };
         *out += written;
         rest = &rest[length..];

@@ -127,13 +127,8 @@ fn parse(text: &str, encodings: usize) -> Result<Value, String> {
     if text.is_empty() {
         return Ok(json!({}));
     }
-    let mut parsed: serde_json::Result<Value> = serde_json::from_str(text);
-    if parsed
-        .as_ref()
-        .is_err_and(|error| error.to_string().starts_with("control character"))
-    {
-        parsed = serde_json::from_str(&literals::with_controls_escaped(text));
-    }
+    let parsed: serde_json::Result<Value> = serde_json::from_str(text)
+        .or_else(|_| serde_json::from_str(&literals::with_controls_escaped(text)));
     if let Ok(value) = &parsed
         && let Some(number) = literals::rounded_integer(text, value)
     {
@@ -148,6 +143,7 @@ fn parse(text: &str, encodings: usize) -> Result<Value, String> {
         Err(error) if error.is_eof() => Err(
             "They are cut off before the end of the JSON. Send the whole call again.".to_owned(),
         ),
+        // serde_json has no kind of error for this, only the words.
         Err(error) if error.to_string().starts_with("recursion limit") => Err(TOO_DEEP.to_owned()),
         Err(error) => Err(format!(
             "They are not valid JSON: {error}. Send one JSON object."
