@@ -156,14 +156,14 @@ impl Emitter<'_> {
         });
         let output = match &tool.signature.output {
             ReturnType::Type(_, ty) if self.is_nameable(ty) => {
-                quote!((&#krate::__private::Probe::<#ty>::new()).output_schema())
+                quote!((&#krate::__private::TraitProbe::<#ty>::new()).output_schema())
             }
             _ => quote!(::std::option::Option::None),
         };
         quote! {{
             #[allow(unused_imports)]
             use #krate::__private::probes::*;
-            let parameters = (&#krate::__private::Probe::<#arguments>::new()).parameters();
+            let parameters = (&#krate::__private::TraitProbe::<#arguments>::new()).parameters();
             #krate::__private::definition(#name, #description, parameters, #output)
                 #(.with_title(#title))*
                 #(.with_timeout(::std::time::Duration::from_millis(#timeout)))*
@@ -215,7 +215,7 @@ impl Emitter<'_> {
             #[allow(unused_imports)]
             use #krate::__private::probes::*;
             let #parsed: #parsed_type = #krate::__private::read_arguments(#cx, #definition, #arguments, |#arguments| {
-                (&#krate::__private::Probe::<#parsed_type>::new()).parse(#arguments)
+                (&#krate::__private::TraitProbe::<#parsed_type>::new()).parse(#arguments)
             }).await?;
             #run
         };
@@ -234,10 +234,10 @@ impl Emitter<'_> {
         let [value, error] = ["value", "error"].map(|name| located(&local(name), span));
         let convert = Ident::new("convert", Span::call_site().located_at(span));
         quote! {
-            match (&#krate::__private::Probe::of(&#output)).shape().split(#output) {
-                ::std::result::Result::Ok(#value) => (&&&#krate::__private::Probe::of(&#value)).value().#convert(#value),
+            match (&#krate::__private::TraitProbe::of(&#output)).shape().split(#output) {
+                ::std::result::Result::Ok(#value) => (&&&#krate::__private::TraitProbe::of(&#value)).value().#convert(#value),
                 ::std::result::Result::Err(#error) => {
-                    ::std::result::Result::Err((&&#krate::__private::Probe::of(&#error)).error().#convert(#error))
+                    ::std::result::Result::Err((&&#krate::__private::TraitProbe::of(&#error)).error().#convert(#error))
                 }
             }
         }

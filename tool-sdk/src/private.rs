@@ -126,9 +126,9 @@ impl<T: Send + Sync> Tool for Method<T> {
 
 /// Picks a conversion by the traits that `T` has. Method lookup tries the impls in `probes` from
 /// the most references to the fewest, or by value before by reference.
-pub struct Probe<T>(PhantomData<fn() -> T>);
+pub struct TraitProbe<T>(PhantomData<fn() -> T>);
 
-impl<T> Probe<T> {
+impl<T> TraitProbe<T> {
     #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
         Self(PhantomData)
@@ -181,13 +181,13 @@ impl AsError {
     label = "the model could not read this error",
     note = "use `ToolError`, or implement `Display` for it"
 )]
-pub trait Message: Display {}
+pub trait ErrorMessage: Display {}
 
 #[diagnostic::do_not_recommend]
-impl<E: Display> Message for E {}
+impl<E: Display> ErrorMessage for E {}
 
 impl AsMessage {
-    pub fn convert<E: Message>(self, error: E) -> ToolError {
+    pub fn convert<E: ErrorMessage>(self, error: E) -> ToolError {
         error.to_string().into()
     }
 }
@@ -233,24 +233,24 @@ pub mod probes {
     }
 
     probes! {
-        __ResultShape: impl<T, E> Probe<Result<T, E>> { fn shape() -> AsResult = AsResult }
-        __PlainShape: impl<T> &Probe<T> { fn shape() -> AsPlain = AsPlain }
+        __ResultShape: impl<T, E> TraitProbe<Result<T, E>> { fn shape() -> AsResult = AsResult }
+        __PlainShape: impl<T> &TraitProbe<T> { fn shape() -> AsPlain = AsPlain }
 
-        __ResponseValue: impl<T: IntoToolResponse> &&Probe<T> { fn value() -> AsResponse = AsResponse }
-        __JsonValue: impl<T: Serialize> &Probe<T> { fn value() -> AsJson = AsJson }
+        __ResponseValue: impl<T: IntoToolResponse> &&TraitProbe<T> { fn value() -> AsResponse = AsResponse }
+        __JsonValue: impl<T: Serialize> &TraitProbe<T> { fn value() -> AsJson = AsJson }
         // Its `convert` fails to compile, with the advice on `IntoToolResponse`.
-        __UnusableValue: impl<T> Probe<T> { fn value() -> AsResponse = AsResponse }
+        __UnusableValue: impl<T> TraitProbe<T> { fn value() -> AsResponse = AsResponse }
 
-        __ToolError: impl<E: Into<ToolError>> &Probe<E> { fn error() -> AsError = AsError }
-        __MessageError: impl<E> Probe<E> { fn error() -> AsMessage = AsMessage }
+        __ToolError: impl<E: Into<ToolError>> &TraitProbe<E> { fn error() -> AsError = AsError }
+        __MessageError: impl<E> TraitProbe<E> { fn error() -> AsMessage = AsMessage }
 
-        __JsonOutput: impl<T: JsonSchema> Probe<Json<T>> {
+        __JsonOutput: impl<T: JsonSchema> TraitProbe<Json<T>> {
             fn output_schema() -> Option<Value> = Some(schema_of::<T>(SchemaSettings::draft2020_12().for_serialize()))
         }
-        __FallibleJsonOutput: impl<T: JsonSchema, E> Probe<Result<Json<T>, E>> {
-            fn output_schema() -> Option<Value> = __JsonOutput::output_schema(&Probe::<Json<T>>::new())
+        __FallibleJsonOutput: impl<T: JsonSchema, E> TraitProbe<Result<Json<T>, E>> {
+            fn output_schema() -> Option<Value> = __JsonOutput::output_schema(&TraitProbe::<Json<T>>::new())
         }
-        __NoOutput: impl<T> &Probe<T> { fn output_schema() -> Option<Value> = None }
+        __NoOutput: impl<T> &TraitProbe<T> { fn output_schema() -> Option<Value> = None }
     }
 
     pub trait __Arguments_<T> {
@@ -258,7 +258,7 @@ pub mod probes {
         fn parse(&self, arguments: Value) -> Result<T, ToolError>;
     }
 
-    impl<T: Parameter> __Arguments_<T> for Probe<T> {
+    impl<T: Parameter> __Arguments_<T> for TraitProbe<T> {
         fn parameters(&self) -> Value {
             parameters_of::<T>()
         }
@@ -269,7 +269,7 @@ pub mod probes {
     }
 
     /// Chosen only where `assert_parameter` has already failed the build, to add no second error.
-    impl<T> __Arguments_<T> for &Probe<T> {
+    impl<T> __Arguments_<T> for &TraitProbe<T> {
         fn parameters(&self) -> Value {
             Value::Null
         }

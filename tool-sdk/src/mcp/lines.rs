@@ -12,14 +12,17 @@ use crate::error::{Error, ErrorKind};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
-pub(super) enum Line {
+pub(super) enum MessageLine {
     Whole(Vec<u8>),
     /// Only its outline was kept.
     TooLong(Value),
 }
 
 /// The lines of `input` that are not blank. It ends when `input` does, or fails.
-pub(super) fn read(input: impl AsyncRead + Unpin, longest: usize) -> impl Stream<Item = Line> {
+pub(super) fn read(
+    input: impl AsyncRead + Unpin,
+    longest: usize,
+) -> impl Stream<Item = MessageLine> {
     let input = BufReader::with_capacity(BUFFER_BYTES, input);
     stream::unfold(input, move |mut input| async move {
         let mut line = Vec::new();
@@ -27,7 +30,7 @@ pub(super) fn read(input: impl AsyncRead + Unpin, longest: usize) -> impl Stream
             line = next_piece(&mut input, longest.saturating_add(1)).await?;
         }
         if line.ends_with(b"\n") || line.len() <= longest {
-            return Some((Line::Whole(line), input));
+            return Some((MessageLine::Whole(line), input));
         }
         let mut outline = Outline::default();
         outline.push(&line);
@@ -35,7 +38,7 @@ pub(super) fn read(input: impl AsyncRead + Unpin, longest: usize) -> impl Stream
             line = next_piece(&mut input, BUFFER_BYTES).await?;
             outline.push(&line);
         }
-        Some((Line::TooLong(outline.finish()), input))
+        Some((MessageLine::TooLong(outline.finish()), input))
     })
 }
 
@@ -51,9 +54,9 @@ async fn next_piece(input: &mut BufReader<impl AsyncRead + Unpin>, most: usize) 
 
 /// Writes whole lines, from any number of tasks. The stream closes with its last clone.
 #[derive(Clone)]
-pub(super) struct Writer(Arc<Mutex<dyn AsyncWrite + Send + Unpin>>);
+pub(super) struct LineWriter(Arc<Mutex<dyn AsyncWrite + Send + Unpin>>);
 
-impl Writer {
+impl LineWriter {
     pub(super) fn new(output: impl AsyncWrite + Send + Unpin + 'static) -> Self {
         Self(Arc::new(Mutex::new(output)))
     }

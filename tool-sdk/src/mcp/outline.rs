@@ -11,11 +11,11 @@ pub(super) struct Outline {
     /// How much of `kept` is whole fields.
     whole: usize,
     level: usize,
-    place: Place,
+    place: ScanState,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Place {
+enum ScanState {
     #[default]
     BeforeMessage,
     BetweenStrings,
@@ -35,20 +35,20 @@ impl Outline {
         for &byte in bytes {
             let was_outer = self.level == 1;
             match (self.place, byte) {
-                (Place::BeforeMessage, b'{') => {
-                    (self.place, self.level) = (Place::BetweenStrings, 1);
+                (ScanState::BeforeMessage, b'{') => {
+                    (self.place, self.level) = (ScanState::BetweenStrings, 1);
                     self.keep(b"{");
                 }
-                (Place::BeforeMessage | Place::AfterMessage, _) => {}
-                (Place::InString, b'\\') => self.place = Place::AfterBackslash,
-                (Place::InString, b'"') => self.place = Place::BetweenStrings,
-                (Place::AfterBackslash, _) | (Place::BetweenStrings, b'"') => {
-                    self.place = Place::InString
+                (ScanState::BeforeMessage | ScanState::AfterMessage, _) => {}
+                (ScanState::InString, b'\\') => self.place = ScanState::AfterBackslash,
+                (ScanState::InString, b'"') => self.place = ScanState::BetweenStrings,
+                (ScanState::AfterBackslash, _) | (ScanState::BetweenStrings, b'"') => {
+                    self.place = ScanState::InString
                 }
-                (Place::BetweenStrings, b'{' | b'[') => self.open(),
-                (Place::BetweenStrings, b'}' | b']') => self.close(),
-                (Place::BetweenStrings, b',') if was_outer => self.end_field(),
-                (Place::BetweenStrings | Place::InString, _) => {}
+                (ScanState::BetweenStrings, b'{' | b'[') => self.open(),
+                (ScanState::BetweenStrings, b'}' | b']') => self.close(),
+                (ScanState::BetweenStrings, b',') if was_outer => self.end_field(),
+                (ScanState::BetweenStrings | ScanState::InString, _) => {}
             }
             if was_outer && self.level == 1 {
                 self.keep(&[byte]);
@@ -75,7 +75,7 @@ impl Outline {
         self.level -= 1;
         if self.level == 0 {
             self.end_field();
-            self.place = Place::AfterMessage;
+            self.place = ScanState::AfterMessage;
         }
     }
 

@@ -23,16 +23,16 @@ const LARGEST_SMALL_JOB: u64 = 32 * MEBIBYTE;
 const MOST_BYTES_PER_PIXEL: u64 = 14;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
-static SMALL: Lane = Lane::of_mebibytes(96);
-static LARGE: Lane = Lane::of_mebibytes(416);
+static SMALL: MemoryLane = MemoryLane::of_mebibytes(96);
+static LARGE: MemoryLane = MemoryLane::of_mebibytes(416);
 
 /// A queue for memory. It is served in order, and one permit is one mebibyte.
-struct Lane {
+struct MemoryLane {
     capacity: u32,
     free: Semaphore,
 }
 
-impl Lane {
+impl MemoryLane {
     const fn of_mebibytes(capacity: u32) -> Self {
         Self {
             capacity,
@@ -99,7 +99,7 @@ impl Memory {
         let mut grant = lock(&self.grant);
         if grant.as_ref().is_none_or(|grant| grant.bytes < bytes) {
             *grant = None;
-            let (lane, permits) = Lane::of(bytes);
+            let (lane, permits) = MemoryLane::of(bytes);
             let permit = lane
                 .free
                 .try_acquire_many(permits)
@@ -154,7 +154,7 @@ async fn run_until_granted<T: Send + 'static>(
 }
 
 async fn wait_for(bytes: u64) -> Result<Grant, Unusable> {
-    let (lane, permits) = Lane::of(bytes);
+    let (lane, permits) = MemoryLane::of(bytes);
     match timeout(LONGEST_WAIT, lane.free.acquire_many(permits)).await {
         Ok(Ok(permit)) => Ok(Grant {
             bytes,

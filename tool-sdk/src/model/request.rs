@@ -14,7 +14,7 @@ pub struct ModelRequest {
     instructions: Option<Arc<str>>,
     tools: Vec<ToolDefinition>,
     messages: Arc<[Message]>,
-    listener: Option<Arc<Listener>>,
+    listener: Option<Arc<DeltaListener>>,
     /// Set by a loop that knows, as a wrapping runtime may have rebuilt the messages.
     answers_calls: Option<bool>,
     /// What the provider gave for going on with an unfinished reply.
@@ -23,7 +23,7 @@ pub struct ModelRequest {
     max_reply_tokens: Option<u64>,
 }
 
-struct Listener {
+struct DeltaListener {
     hear: Box<dyn Fn(Delta<'_>) + Send + Sync>,
     has_heard: AtomicBool,
 }
@@ -75,7 +75,7 @@ impl ModelRequest {
     #[must_use]
     pub fn with_stream(self, listener: impl Fn(Delta<'_>) + Send + Sync + 'static) -> Self {
         Self {
-            listener: Some(Arc::new(Listener {
+            listener: Some(Arc::new(DeltaListener {
                 hear: Box::new(listener),
                 has_heard: AtomicBool::new(false),
             })),

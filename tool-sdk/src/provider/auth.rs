@@ -15,8 +15,8 @@ use crate::wire::WireRequest;
 /// With one of these from the host, no key is taken from the environment: that one is for another server.
 const KEY_HEADERS: [&str; 4] = [BEARER, "api-key", "x-api-key", "x-goog-api-key"];
 
-pub(super) type Headers = Vec<(String, String)>;
-pub(super) type Hook = Arc<
+pub(super) type HeaderPairs = Vec<(String, String)>;
+pub(super) type AuthorizeHook = Arc<
     dyn Fn(OutgoingRequest) -> BoxFuture<'static, Result<OutgoingRequest, Error>> + Send + Sync,
 >;
 
@@ -24,7 +24,7 @@ pub(super) type Hook = Arc<
 pub struct OutgoingRequest {
     url: Url,
     request: WireRequest,
-    headers: Headers,
+    headers: HeaderPairs,
 }
 
 impl OutgoingRequest {
@@ -60,7 +60,7 @@ pub(super) enum Credential {
     FromEnvironment,
     Key(String),
     Token(String),
-    Hook(Hook),
+    Hook(AuthorizeHook),
 }
 
 impl Credential {
@@ -68,7 +68,7 @@ impl Credential {
     pub(super) fn fixed_header(
         &self,
         location: &Location,
-        own_headers: &Headers,
+        own_headers: &HeaderPairs,
     ) -> Option<(String, String)> {
         let (header, value) = match self {
             Self::Key(key) => (location.key_header, key.trim().to_owned()),
@@ -87,17 +87,21 @@ impl Credential {
     }
 }
 
-pub(super) fn has_key(headers: &Headers) -> bool {
+pub(super) fn has_key(headers: &HeaderPairs) -> bool {
     headers
         .iter()
         .any(|(name, _)| KEY_HEADERS.iter().any(|key| name.eq_ignore_ascii_case(key)))
 }
 
-pub(super) async fn ask(hook: &Hook, url: &Url, request: &WireRequest) -> Result<Headers, Error> {
+pub(super) async fn ask(
+    hook: &AuthorizeHook,
+    url: &Url,
+    request: &WireRequest,
+) -> Result<HeaderPairs, Error> {
     let outgoing = OutgoingRequest {
         url: url.clone(),
         request: request.clone(),
-        headers: Headers::new(),
+        headers: HeaderPairs::new(),
     };
     match ask_hook(|| hook(outgoing)).await {
         Ok(outcome) => outcome.map(|authorised| authorised.headers),

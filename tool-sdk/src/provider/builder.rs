@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::auth::{self, Credential, OutgoingRequest};
-use super::host::Address;
-use super::{Bounds, Inner, Provider};
+use super::host::GivenLocation;
+use super::{ExchangeLimits, Provider, ProviderState};
 use crate::error::{Error, ErrorKind};
 use crate::http;
 use crate::wire::Wire;
@@ -16,15 +16,15 @@ use crate::wire::Wire;
 #[must_use]
 pub struct ProviderBuilder {
     wire: Wire,
-    address: Address,
+    address: GivenLocation,
     credential: Credential,
     headers: Vec<(String, String)>,
-    bounds: Bounds,
+    bounds: ExchangeLimits,
 }
 
 impl ProviderBuilder {
     pub(super) fn new(wire: Wire) -> Self {
-        let bounds = Bounds {
+        let bounds = ExchangeLimits {
             max_retries: 2,
             connect_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(600),
@@ -32,7 +32,7 @@ impl ProviderBuilder {
         };
         Self {
             wire,
-            address: Address::default(),
+            address: GivenLocation::default(),
             credential: Credential::default(),
             headers: Vec::new(),
             bounds,
@@ -98,7 +98,7 @@ impl ProviderBuilder {
     where
         F: Future<Output = Result<OutgoingRequest, Error>> + Send + 'static,
     {
-        let hook: auth::Hook = Arc::new(move |request| Box::pin(hook(request)));
+        let hook: auth::AuthorizeHook = Arc::new(move |request| Box::pin(hook(request)));
         Self {
             credential: Credential::Hook(hook),
             ..self
@@ -143,9 +143,10 @@ impl ProviderBuilder {
             .other_headers
             .iter()
             .filter(|_| location.may_get_environment);
-        let own_headers: auth::Headers = from_environment.cloned().chain(self.headers).collect();
+        let own_headers: auth::HeaderPairs =
+            from_environment.cloned().chain(self.headers).collect();
         let key = self.credential.fixed_header(&location, &own_headers);
-        let headers: auth::Headers = key.into_iter().chain(own_headers).collect();
+        let headers: auth::HeaderPairs = key.into_iter().chain(own_headers).collect();
         let hook = match self.credential {
             Credential::Hook(hook) => Some(hook),
             _ => None,
@@ -166,7 +167,7 @@ impl ProviderBuilder {
             return Err(Error::new(ErrorKind::Auth, message));
         }
         let headers = http::parse_headers(headers)?;
-        Ok(Provider(Arc::new(Inner {
+        Ok(Provider(Arc::new(ProviderState {
             wire: if location.is_official {
                 self.wire.on_the_official_server()
             } else {

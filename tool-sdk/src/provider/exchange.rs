@@ -9,7 +9,7 @@ use reqwest::{Body, Response, StatusCode, Url};
 use tokio::time::Instant;
 
 use super::retry::Advice;
-use super::{Inner, auth};
+use super::{ProviderState, auth};
 use crate::error::{Error, ErrorKind};
 use crate::http;
 use crate::model::ModelRequest;
@@ -31,7 +31,7 @@ enum Effect {
     Completed,
 }
 
-impl Inner {
+impl ProviderState {
     /// The server without any path or credentials, for messages.
     pub(super) fn origin(&self) -> String {
         self.base_url.origin().ascii_serialization()

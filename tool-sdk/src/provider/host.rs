@@ -18,7 +18,7 @@ const GOOGLE_KEY: Variable = ("GOOGLE_API_KEY", "x-goog-api-key");
 
 /// What the builder was told. The environment has the rest.
 #[derive(Clone, Default)]
-pub(super) struct Address {
+pub(super) struct GivenLocation {
     pub base_url: Option<String>,
     pub api_version: Option<String>,
     pub region: Option<String>,
@@ -47,7 +47,7 @@ pub(super) fn variable(name: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-impl Address {
+impl GivenLocation {
     pub(super) fn locate(&self, wire: &Wire) -> Result<Location, Error> {
         match wire.host() {
             Host::Anthropic => self.anthropic(),

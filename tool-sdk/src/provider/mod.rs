@@ -36,9 +36,9 @@ pub use builder::ProviderBuilder;
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Provider(Arc<Inner>);
+pub struct Provider(Arc<ProviderState>);
 
-struct Inner {
+struct ProviderState {
     wire: Wire,
     client: Client,
     base_url: Url,
@@ -47,16 +47,16 @@ struct Inner {
     headers: HeaderMap,
     /// What must be scrubbed from messages, should a server echo it.
     secrets: Vec<String>,
-    hook: Option<auth::Hook>,
+    hook: Option<auth::AuthorizeHook>,
     /// If nothing authorises the requests, what the host can do about it.
     missing_key: Option<String>,
     /// Set once the server has said.
     has_vision: OnceLock<bool>,
-    bounds: Bounds,
+    bounds: ExchangeLimits,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Bounds {
+struct ExchangeLimits {
     max_retries: u32,
     connect_timeout: Duration,
     idle_timeout: Duration,

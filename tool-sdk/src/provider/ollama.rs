@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use super::Inner;
+use super::ProviderState;
 use crate::error::{Complaint, Error, ErrorKind};
 use crate::model::ModelRequest;
 use crate::wire::Host;
@@ -14,7 +14,7 @@ use crate::wire::Host;
 const PATIENCE: Duration = Duration::from_secs(10);
 const MOST_BYTES: usize = 8 << 20;
 
-impl Inner {
+impl ProviderState {
     /// Refuses images for a model that cannot see. Ollama would drop them, and answer as if it had looked.
     pub(super) async fn check_vision(&self, request: &ModelRequest) -> Result<(), Error> {
         if self.wire.host() != Host::Ollama || request.images().is_empty() {

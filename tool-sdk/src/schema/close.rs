@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::normalize::normalize;
-use super::walk::{Object, for_each_child};
+use super::walk::{JsonObject, for_each_child};
 use super::{docs, nulls};
 
 /// What the arguments of a `#[tool]` function are held to, given the schema of its parameters.
@@ -54,11 +54,11 @@ fn close_objects(root: &mut Value) {
     });
 }
 
-fn referred_name(schema: &Object) -> Option<&str> {
+fn referred_name(schema: &JsonObject) -> Option<&str> {
     schema.get("$ref")?.as_str()?.strip_prefix("#/$defs/")
 }
 
-fn shares_with_children(schema: &Object, is_shared: bool) -> bool {
+fn shares_with_children(schema: &JsonObject, is_shared: bool) -> bool {
     is_shared || schema.contains_key("properties") || schema.contains_key("allOf")
 }
 
@@ -66,7 +66,7 @@ fn shares_with_children(schema: &Object, is_shared: bool) -> bool {
 fn each_object(
     root: &mut Value,
     shared_definitions: &HashSet<String>,
-    visit: &mut dyn FnMut(&mut Object, bool),
+    visit: &mut dyn FnMut(&mut JsonObject, bool),
 ) {
     descend(root, false, visit);
     let definitions = root.get_mut("$defs").and_then(Value::as_object_mut);
@@ -75,7 +75,7 @@ fn each_object(
     }
 }
 
-fn descend(node: &mut Value, is_shared: bool, visit: &mut dyn FnMut(&mut Object, bool)) {
+fn descend(node: &mut Value, is_shared: bool, visit: &mut dyn FnMut(&mut JsonObject, bool)) {
     let Some(schema) = node.as_object_mut() else {
         return;
     };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::files::{self, FileForm, Reader};
+use super::files::{self, FileForm, SchemaReader};
 use super::normalize::normalize;
 use super::order::{Ordered, without_order};
 use super::portable::portable;
@@ -19,10 +19,10 @@ use crate::error::{Error, ErrorKind};
 ///
 /// With serde it is written as an entry of MCP's `tools/list`, which asks for a file as base64.
 #[derive(Clone, PartialEq)]
-pub struct ToolDefinition(Arc<Fields>);
+pub struct ToolDefinition(Arc<DefinitionFields>);
 
 #[derive(Clone, Default, PartialEq)]
-struct Fields {
+struct DefinitionFields {
     name: String,
     title: Option<String>,
     description: String,
@@ -65,7 +65,7 @@ impl PartialEq for Parameters {
 impl Parameters {
     fn new(normal: Value, enforced: Vec<Value>) -> Arc<Self> {
         let mut ordered = portable(&normal);
-        let has_files = files::describe(&mut ordered, Reader::Model);
+        let has_files = files::describe(&mut ordered, SchemaReader::Model);
         let plain = without_order(&ordered);
         Arc::new(Self {
             enforced,
@@ -137,15 +137,15 @@ impl ToolDefinition {
     }
 
     fn with_parameters(name: String, description: String, parameters: Arc<Parameters>) -> Self {
-        Self(Arc::new(Fields {
+        Self(Arc::new(DefinitionFields {
             name,
             description,
             parameters,
-            ..Fields::default()
+            ..DefinitionFields::default()
         }))
     }
 
-    fn change(mut self, change: impl FnOnce(&mut Fields)) -> Self {
+    fn change(mut self, change: impl FnOnce(&mut DefinitionFields)) -> Self {
         change(Arc::make_mut(&mut self.0));
         self
     }
@@ -336,7 +336,7 @@ impl ToolDefinition {
     pub(crate) fn listing(&self) -> Value {
         let fields = &*self.0;
         let mut input = portable(&fields.parameters.normal);
-        files::describe(&mut input, Reader::McpClient);
+        files::describe(&mut input, SchemaReader::McpClient);
         let entries = [
             ("name", Some(fields.name.as_str().into())),
             ("title", fields.title.as_deref().map(Value::from)),
@@ -357,7 +357,7 @@ impl ToolDefinition {
 
 fn output_form(schema: &Value) -> Value {
     let mut normal = normalize(schema);
-    files::describe(&mut normal, Reader::McpClient);
+    files::describe(&mut normal, SchemaReader::McpClient);
     normal
 }
 
@@ -372,7 +372,7 @@ impl<'de> Deserialize<'de> for ToolDefinition {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Listing {
+        struct ListedTool {
             name: String,
             title: Option<String>,
             description: Option<String>,
@@ -381,7 +381,7 @@ impl<'de> Deserialize<'de> for ToolDefinition {
             annotations: Option<Hints>,
         }
 
-        let listing = Listing::deserialize(deserializer)?;
+        let listing = ListedTool::deserialize(deserializer)?;
         let definition = Self::new(
             listing.name,
             listing.description.unwrap_or_default(),

@@ -17,7 +17,7 @@ const RUST_FENCE_WORDS: [&str; 6] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Block {
+enum BlockKind {
     Prose,
     Rust,
     OtherCode,
@@ -41,7 +41,7 @@ pub(crate) fn unindent(docs: &[&str]) -> String {
 
 pub(crate) fn for_model(docs: &str) -> String {
     let mut kept = Vec::new();
-    let mut block = Block::Prose;
+    let mut block = BlockKind::Prose;
     // The level of the heading whose section is being left out.
     let mut skipping: Option<usize> = None;
     for line in docs.lines() {
@@ -51,13 +51,13 @@ pub(crate) fn for_model(docs: &str) -> String {
                 .split(',')
                 .all(|word| RUST_FENCE_WORDS.contains(&word.trim()));
             block = match block {
-                Block::Prose if is_rust => Block::Rust,
-                Block::Prose => Block::OtherCode,
-                Block::Rust | Block::OtherCode => Block::Prose,
+                BlockKind::Prose if is_rust => BlockKind::Rust,
+                BlockKind::Prose => BlockKind::OtherCode,
+                BlockKind::Rust | BlockKind::OtherCode => BlockKind::Prose,
             };
-        } else if block == Block::Rust && (text == "#" || text.starts_with("# ")) {
+        } else if block == BlockKind::Rust && (text == "#" || text.starts_with("# ")) {
             continue;
-        } else if block == Block::Prose
+        } else if block == BlockKind::Prose
             && let Some((level, title)) = heading(text)
             && skipping.is_none_or(|skipped| level <= skipped)
         {

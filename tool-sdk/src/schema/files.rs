@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::walk::{Object, for_each_child, types};
+use super::walk::{JsonObject, for_each_child, types};
 
 /// Its value is a [`FileSlot`].
 pub(super) const FILE: &str = "x-tool-sdk-file";
@@ -38,7 +38,7 @@ pub(crate) enum FileForm {
 
 /// Who reads a schema.
 #[derive(Clone, Copy)]
-pub(super) enum Reader {
+pub(super) enum SchemaReader {
     Model,
     McpClient,
 }
@@ -59,7 +59,7 @@ impl FileKind {
             kind: self,
             form: FileForm::Checked,
         };
-        let mut schema = Object::from_iter([("type".to_owned(), "string".into())]);
+        let mut schema = JsonObject::from_iter([("type".to_owned(), "string".into())]);
         slot.add_usual_keywords(&mut schema);
         schema.insert(FILE.to_owned(), json!(slot));
         schema.into()
@@ -77,11 +77,11 @@ impl FileSlot {
         json!({"type": "string", "description": "An id of 32 hex digits.", FILE: slot})
     }
 
-    pub(super) fn of(schema: &Object) -> Option<Self> {
+    pub(super) fn of(schema: &JsonObject) -> Option<Self> {
         Self::deserialize(schema.get(FILE)?).ok()
     }
 
-    fn add_usual_keywords(self, schema: &mut Object) {
+    fn add_usual_keywords(self, schema: &mut JsonObject) {
         if self.form == FileForm::DataUrl {
             schema.insert("format".to_owned(), "data-url".into());
             return;
@@ -98,25 +98,29 @@ impl FileSlot {
             .or_insert(media_type.into());
     }
 
-    fn instruction(self, reader: Reader) -> String {
+    fn instruction(self, reader: SchemaReader) -> String {
         let kind = self.kind.indefinite();
         match (reader, self.form) {
-            (Reader::Model, FileForm::Checked) => format!("The id of {kind} in this conversation."),
-            (Reader::Model, _) => format!(
+            (SchemaReader::Model, FileForm::Checked) => {
+                format!("The id of {kind} in this conversation.")
+            }
+            (SchemaReader::Model, _) => format!(
                 "Pass the id of {kind} in this conversation, and its content is sent for you."
             ),
-            (Reader::McpClient, FileForm::Checked | FileForm::CheckedOrText) => {
+            (SchemaReader::McpClient, FileForm::Checked | FileForm::CheckedOrText) => {
                 format!("The content of {kind}, as base64 or a `data:` URL.")
             }
-            (Reader::McpClient, FileForm::Id) => format!("The id of {kind}."),
-            (Reader::McpClient, FileForm::Base64) => format!("The content of {kind}, as base64."),
-            (Reader::McpClient, FileForm::DataUrl) => {
+            (SchemaReader::McpClient, FileForm::Id) => format!("The id of {kind}."),
+            (SchemaReader::McpClient, FileForm::Base64) => {
+                format!("The content of {kind}, as base64.")
+            }
+            (SchemaReader::McpClient, FileForm::DataUrl) => {
                 format!("The content of {kind}, as a `data:` URL.")
             }
         }
     }
 
-    fn put_in(self, schema: &mut Object) {
+    fn put_in(self, schema: &mut JsonObject) {
         // These describe the content, which an id would not pass for. The tool still checks that.
         for keyword in [
             "pattern",
@@ -132,7 +136,7 @@ impl FileSlot {
 }
 
 /// Puts words for `reader` in the place of each mark, and says whether there was any.
-pub(super) fn describe(node: &mut Value, reader: Reader) -> bool {
+pub(super) fn describe(node: &mut Value, reader: SchemaReader) -> bool {
     let Some(schema) = node.as_object_mut() else {
         return false;
     };
@@ -140,8 +144,8 @@ pub(super) fn describe(node: &mut Value, reader: Reader) -> bool {
     schema.remove(FILE);
     if let Some(slot) = slot {
         match reader {
-            Reader::Model => schema.retain(|keyword, _| !keyword.starts_with("content")),
-            Reader::McpClient => slot.add_usual_keywords(schema),
+            SchemaReader::Model => schema.retain(|keyword, _| !keyword.starts_with("content")),
+            SchemaReader::McpClient => slot.add_usual_keywords(schema),
         }
         let description = match schema.get("description").and_then(Value::as_str) {
             Some(own) => format!("{own}\n{}", slot.instruction(reader)),
@@ -196,7 +200,7 @@ pub(crate) fn mark_usual_files(node: &mut Value) {
 }
 
 #[cfg(feature = "mcp")]
-fn usual_slot(schema: &Object) -> Option<FileSlot> {
+fn usual_slot(schema: &JsonObject) -> Option<FileSlot> {
     let text = |keyword: &str| {
         schema
             .get(keyword)

@@ -23,5 +23,5 @@ pub(crate) use {
     definition::{MAX_NAME_LENGTH, is_legal_name, legal_name},
     files::{FileForm, FileSlot},
     nulls::names_null,
-    walk::{for_each_child, required_names},
+    walk::{JsonObject, for_each_child, required_names},
 };

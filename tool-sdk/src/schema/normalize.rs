@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::order::ORDER;
-use super::walk::{Object, array, distinct, for_each_child, required_names, types};
+use super::walk::{JsonObject, array, distinct, for_each_child, required_names, types};
 
 /// Types that share types can double in size at each level. Past any of these, references stay.
 const MAX_INLINED_NODES: usize = 5_000;
@@ -31,7 +31,7 @@ pub(crate) fn normalize(schema: &Value) -> Value {
 
     inliner.open.clear();
     inliner.is_defining = true;
-    let mut definitions = Object::new();
+    let mut definitions = JsonObject::new();
     while let Some((reference, name)) = inliner.undefined.pop_first() {
         let mut definition = inliner.target(&reference).cloned().unwrap_or_default();
         inliner.visit(&mut definition);
@@ -96,7 +96,7 @@ impl<'a> Inliner<'a> {
         simplify(schema);
     }
 
-    fn resolve(&mut self, schema: &mut Object) {
+    fn resolve(&mut self, schema: &mut JsonObject) {
         let Some(reference) = schema
             .get("$ref")
             .and_then(Value::as_str)
@@ -150,7 +150,7 @@ impl<'a> Inliner<'a> {
 }
 
 /// Respells draft 4, draft 7 and OpenAPI habits as draft 2020-12.
-fn modernize(schema: &mut Object) {
+fn modernize(schema: &mut JsonObject) {
     if schema.get("items").is_some_and(Value::is_array) {
         for (old, new) in [("items", "prefixItems"), ("additionalItems", "items")] {
             if let Some(value) = schema.remove(old) {
@@ -194,7 +194,7 @@ fn modernize(schema: &mut Object) {
     }
 }
 
-fn simplify(schema: &mut Object) {
+fn simplify(schema: &mut JsonObject) {
     if let Some(Value::Array(parts)) = schema.remove("allOf") {
         parts.into_iter().for_each(|part| merge(schema, part));
     }
@@ -222,18 +222,18 @@ fn simplify(schema: &mut Object) {
 }
 
 /// Done once after all merging, as doing it for each part would take quadratic time.
-fn remove_repeated_required(schema: &mut Object) {
+fn remove_repeated_required(schema: &mut JsonObject) {
     if let Some(Value::Array(names)) = schema.get_mut("required") {
         *names = distinct(&*names);
     }
 }
 
-pub(super) fn optional_properties(schema: &mut Object) -> Vec<&mut Object> {
+pub(super) fn optional_properties(schema: &mut JsonObject) -> Vec<&mut JsonObject> {
     let names = schema
         .get("properties")
         .and_then(Value::as_object)
         .into_iter()
-        .flat_map(Object::keys);
+        .flat_map(JsonObject::keys);
     let required = required_names(schema);
     let is_optional: Vec<bool> = names
         .map(|name| !required.contains(name.as_str()))
@@ -242,7 +242,7 @@ pub(super) fn optional_properties(schema: &mut Object) -> Vec<&mut Object> {
         .get_mut("properties")
         .and_then(Value::as_object_mut)
         .into_iter()
-        .flat_map(Object::values_mut);
+        .flat_map(JsonObject::values_mut);
     properties
         .zip(is_optional)
         .filter(|(_, is_optional)| *is_optional)
@@ -251,7 +251,7 @@ pub(super) fn optional_properties(schema: &mut Object) -> Vec<&mut Object> {
 }
 
 /// Documented variants arrive as one branch each. Models do better with one `enum`.
-fn fold_enum_branches(schema: &mut Object) {
+fn fold_enum_branches(schema: &mut JsonObject) {
     let is_strings = |branch: &Value| {
         branch["type"] == "string"
             && branch["enum"].is_array()
@@ -289,8 +289,8 @@ fn fold_enum_branches(schema: &mut Object) {
 }
 
 /// Makes `schema` demand all that `other` demands, flatly where the two don't disagree.
-fn merge(schema: &mut Object, other: Value) {
-    let conflicts = |other: &Object| {
+fn merge(schema: &mut JsonObject, other: Value) {
+    let conflicts = |other: &JsonObject| {
         other.iter().any(
             |(keyword, theirs)| match (keyword.as_str(), schema.get(keyword)) {
                 (_, None) | ("required" | "minimum" | "maximum" | ORDER, _) => false,
@@ -331,7 +331,7 @@ fn merge(schema: &mut Object, other: Value) {
     }
 }
 
-fn allow_null(schema: &mut Object) {
+fn allow_null(schema: &mut JsonObject) {
     let mut names: Vec<Value> = types(schema).into_iter().map(Value::from).collect();
     if !names.is_empty() {
         names.push("null".into());
@@ -344,7 +344,7 @@ fn allow_null(schema: &mut Object) {
     }
 }
 
-pub(super) fn forbid_null(schema: &mut Object) {
+pub(super) fn forbid_null(schema: &mut JsonObject) {
     let others: Vec<Value> = types(schema)
         .into_iter()
         .filter(|name| *name != "null")

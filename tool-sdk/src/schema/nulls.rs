@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::normalize::{forbid_null, optional_properties};
-use super::walk::{Object, for_each_child};
+use super::walk::{JsonObject, for_each_child};
 #[cfg(feature = "runtime")]
 use super::walk::{array, types};
 
@@ -30,7 +30,7 @@ pub(super) fn state_defaults(node: &mut Value) {
 }
 
 /// Takes null out of each optional property where leaving the key out says the same.
-pub(super) fn hide_where_absent(schema: &mut Object) {
+pub(super) fn hide_where_absent(schema: &mut JsonObject) {
     for property in optional_properties(schema) {
         if remove_null_default(property) {
             forbid_null(property);
@@ -40,7 +40,7 @@ pub(super) fn hide_where_absent(schema: &mut Object) {
 }
 
 /// Says whether there was one.
-fn remove_null_default(schema: &mut Object) -> bool {
+fn remove_null_default(schema: &mut JsonObject) -> bool {
     schema.get("default") == Some(&Value::Null) && schema.remove("default").is_some()
 }
 

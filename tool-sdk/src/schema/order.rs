@@ -13,7 +13,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::nulls::KEEPS_NULL;
-use super::walk::{Object, array, for_each_child};
+use super::walk::{JsonObject, array, for_each_child};
 
 /// Beside `properties`, it lists their names.
 pub(crate) const ORDER: &str = "x-tool-sdk-order";
@@ -74,7 +74,7 @@ fn list_positions(node: &mut Value) {
 ///
 /// Without a stated order, that of `required` is the only trace of the author's. A required name
 /// that the stated order lacks is a variant's tag, which belongs first.
-pub(crate) fn property_names(schema: &Object) -> Vec<&str> {
+pub(crate) fn property_names(schema: &JsonObject) -> Vec<&str> {
     let Some(properties) = schema.get("properties").and_then(Value::as_object) else {
         return Vec::new();
     };
@@ -123,7 +123,7 @@ pub(super) fn without_order(schema: &Value) -> Value {
 /// Writes any JSON, with the schemas inside it in their stated order.
 pub(crate) struct Ordered<'a>(pub &'a Value);
 
-struct Properties<'a>(&'a Object);
+struct OrderedProperties<'a>(&'a JsonObject);
 
 impl Serialize for Ordered<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -137,7 +137,9 @@ impl Serialize for Ordered<'_> {
         for (key, value) in fields {
             match key.as_str() {
                 ORDER => {}
-                "properties" if has_order => map.serialize_entry(key, &Properties(fields))?,
+                "properties" if has_order => {
+                    map.serialize_entry(key, &OrderedProperties(fields))?
+                }
                 _ => map.serialize_entry(key, &Ordered(value))?,
             }
         }
@@ -145,7 +147,7 @@ impl Serialize for Ordered<'_> {
     }
 }
 
-impl Serialize for Properties<'_> {
+impl Serialize for OrderedProperties<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let entry = |name| (name, Ordered(&self.0["properties"][name]));
         serializer.collect_map(property_names(self.0).into_iter().map(entry))

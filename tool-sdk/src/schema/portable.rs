@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::nulls;
 use super::order::{self, ORDER, property_names};
-use super::walk::{Object, array, distinct, for_each_child, required_names, types};
+use super::walk::{JsonObject, array, distinct, for_each_child, required_names, types};
 
 pub(crate) fn portable(normal: &Value) -> Value {
     let mut schema = normal.clone();
@@ -42,12 +42,12 @@ fn visit(node: &mut Value) {
 
 /// Providers want one object at the root. It gets every branch's properties, and requires those
 /// that all branches require. The union itself is still what arguments are checked against.
-fn flatten_unions(schema: &mut Object) {
+fn flatten_unions(schema: &mut JsonObject) {
     for keyword in ["allOf", "anyOf", "oneOf"] {
         let Some(Value::Array(branches)) = schema.remove(keyword) else {
             continue;
         };
-        let mut branches: Vec<Object> = branches
+        let mut branches: Vec<JsonObject> = branches
             .into_iter()
             .filter_map(|branch| branch.as_object().cloned())
             .collect();
@@ -97,7 +97,7 @@ struct Key<'a> {
 }
 
 /// In the order that they first appear.
-fn keys_of(branches: &[Object]) -> Vec<Key<'_>> {
+fn keys_of(branches: &[JsonObject]) -> Vec<Key<'_>> {
     let mut keys: Vec<Key<'_>> = Vec::new();
     let mut places: HashMap<&str, usize> = HashMap::new();
     let properties = branches.iter().flat_map(|branch| {
@@ -143,7 +143,7 @@ fn any_of(mut forms: Vec<Value>) -> Value {
     json!({"type": "string", "enum": values})
 }
 
-fn describe_form(branch: &Object) -> String {
+fn describe_form(branch: &JsonObject) -> String {
     let keys = array(branch, "required")
         .iter()
         .filter_map(Value::as_str)
@@ -161,7 +161,7 @@ fn describe_form(branch: &Object) -> String {
         .get("properties")
         .and_then(Value::as_object)
         .into_iter()
-        .flat_map(Object::keys);
+        .flat_map(JsonObject::keys);
     let required = required_names(branch);
     let optional = optional
         .filter(|name| !required.contains(name.as_str()))

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-pub(crate) type Object = Map<String, Value>;
+pub(crate) type JsonObject = Map<String, Value>;
 
 const NAMED: [&str; 6] = [
     "properties",
@@ -33,7 +33,7 @@ const NESTED: [&str; 15] = [
 ];
 
 /// Calls `visit` with each direct subschema and the keyword that holds it.
-pub(crate) fn for_each_child(schema: &mut Object, visit: &mut dyn FnMut(&str, &mut Value)) {
+pub(crate) fn for_each_child(schema: &mut JsonObject, visit: &mut dyn FnMut(&str, &mut Value)) {
     for (keyword, value) in schema {
         match value {
             Value::Object(named) if NAMED.contains(&keyword.as_str()) => {
@@ -47,7 +47,7 @@ pub(crate) fn for_each_child(schema: &mut Object, visit: &mut dyn FnMut(&str, &m
 }
 
 /// Each direct subschema.
-pub(super) fn children(schema: &Object) -> impl Iterator<Item = &Value> {
+pub(super) fn children(schema: &JsonObject) -> impl Iterator<Item = &Value> {
     schema.iter().flat_map(|(keyword, value)| match value {
         Value::Object(named) if NAMED.contains(&keyword.as_str()) => named.values().collect(),
         _ if !NESTED.contains(&keyword.as_str()) => Vec::new(),
@@ -57,7 +57,7 @@ pub(super) fn children(schema: &Object) -> impl Iterator<Item = &Value> {
 }
 
 /// Whether `test` is true of `node`, or of any schema inside it.
-pub(super) fn has_any(node: &Value, test: fn(&Object) -> bool) -> bool {
+pub(super) fn has_any(node: &Value, test: fn(&JsonObject) -> bool) -> bool {
     node.as_object()
         .is_some_and(|schema| test(schema) || children(schema).any(|child| has_any(child, test)))
 }
@@ -67,13 +67,13 @@ pub(super) fn address<T>(place: &T) -> usize {
     std::ptr::from_ref(place).addr()
 }
 
-pub(crate) fn required_names(schema: &Object) -> HashSet<&str> {
+pub(crate) fn required_names(schema: &JsonObject) -> HashSet<&str> {
     let names = array(schema, "required").iter();
     names.filter_map(Value::as_str).collect()
 }
 
 /// The types that `type` lists; none if it is absent.
-pub(super) fn types(schema: &Object) -> Vec<&str> {
+pub(super) fn types(schema: &JsonObject) -> Vec<&str> {
     match schema.get("type") {
         Some(Value::String(name)) => vec![name],
         Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
@@ -81,7 +81,7 @@ pub(super) fn types(schema: &Object) -> Vec<&str> {
     }
 }
 
-pub(super) fn array<'a>(schema: &'a Object, keyword: &str) -> &'a [Value] {
+pub(super) fn array<'a>(schema: &'a JsonObject, keyword: &str) -> &'a [Value] {
     schema
         .get(keyword)
         .and_then(Value::as_array)

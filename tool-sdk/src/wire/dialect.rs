@@ -3,14 +3,12 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::items_of;
 use crate::error::Error;
 use crate::schema::order::{ORDER, Ordered, property_names};
-use crate::schema::{ToolDefinition, for_each_child, names_null, required_names};
-
-type Object = Map<String, Value>;
+use crate::schema::{JsonObject, ToolDefinition, for_each_child, names_null, required_names};
 
 const STRUCTURE: [&str; 8] = [
     ORDER,
@@ -53,7 +51,7 @@ const HARMLESS: [&str; 12] = [
 const MOST_REPEATS: u64 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Dialect {
+pub(super) enum ProviderDialect {
     /// The portable schema, less what OpenAI or a server that makes a grammar of it may refuse.
     Portable,
     /// The same, less the parameters whose names Anthropic refuses.
@@ -65,7 +63,7 @@ pub(super) enum Dialect {
     Ollama,
 }
 
-impl Dialect {
+impl ProviderDialect {
     pub(super) fn lower(self, tool: &ToolDefinition) -> Result<Value, Error> {
         let mut schema = tool.ordered_parameters().clone();
         let not_strict = |cause: String| {
@@ -202,7 +200,7 @@ impl Dialect {
     }
 
     /// Forbids unknown keys, or says what strict mode cannot describe.
-    fn close(self, schema: &mut Object, depth: usize) -> Result<(), &'static str> {
+    fn close(self, schema: &mut JsonObject, depth: usize) -> Result<(), &'static str> {
         let has = |keyword: &str| schema.contains_key(keyword);
         let is_object = has("properties")
             || schema
@@ -256,7 +254,7 @@ fn is_plain_pattern(pattern: &str) -> bool {
     })
 }
 
-fn owned_required_names(schema: &Object) -> HashSet<String> {
+fn owned_required_names(schema: &JsonObject) -> HashSet<String> {
     required_names(schema)
         .into_iter()
         .map(str::to_owned)
@@ -274,7 +272,7 @@ fn odd_names(schema: &Value) -> Vec<String> {
     schema["properties"]
         .as_object()
         .into_iter()
-        .flat_map(Object::keys)
+        .flat_map(JsonObject::keys)
         .filter(|name| !is_plain(name))
         .cloned()
         .collect()

@@ -7,7 +7,7 @@ pub(super) const CLOSE: &str = "</think>";
 
 #[derive(Default)]
 pub(super) struct ThinkTags {
-    place: Place,
+    place: ThinkingPhase,
     /// What may yet turn out to be a tag.
     held: String,
     /// The white space after the closing tag; `None` if there was no such tag.
@@ -15,7 +15,7 @@ pub(super) struct ThinkTags {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Place {
+enum ThinkingPhase {
     #[default]
     Start,
     Thinking,
@@ -31,17 +31,17 @@ impl ThinkTags {
     pub(super) fn push(&mut self, text: &str) -> Vec<(Kind, String)> {
         let mut pieces = Vec::new();
         self.held += text;
-        if self.place == Place::Start {
+        if self.place == ThinkingPhase::Start {
             match self.held.trim_start() {
                 start if start.starts_with(OPEN) => {
                     self.held = start[OPEN.len()..].to_owned();
-                    self.place = Place::Thinking;
+                    self.place = ThinkingPhase::Thinking;
                 }
                 start if OPEN.starts_with(start) => {}
-                _ => self.place = Place::Answer,
+                _ => self.place = ThinkingPhase::Answer,
             }
         }
-        if self.place == Place::Thinking {
+        if self.place == ThinkingPhase::Thinking {
             let begun = |length: &usize| self.held.ends_with(&CLOSE[..*length]);
             let certain = self.held.len() - (0..CLOSE.len()).rfind(begun).unwrap_or(0);
             let end = self.held.find(CLOSE);
@@ -51,19 +51,19 @@ impl ThinkTags {
             ));
             if end.is_some() {
                 self.held.drain(..CLOSE.len());
-                self.place = Place::AfterThinking;
+                self.place = ThinkingPhase::AfterThinking;
             }
         }
-        if self.place == Place::AfterThinking {
+        if self.place == ThinkingPhase::AfterThinking {
             let blank = self.held.len() - self.held.trim_start().len();
             self.gap
                 .get_or_insert_default()
                 .extend(self.held.drain(..blank));
             if !self.held.is_empty() {
-                self.place = Place::Answer;
+                self.place = ThinkingPhase::Answer;
             }
         }
-        if self.place == Place::Answer {
+        if self.place == ThinkingPhase::Answer {
             pieces.push(self.flush());
         }
         pieces
@@ -71,7 +71,7 @@ impl ThinkTags {
 
     /// What is held back, for when no more can come.
     pub(super) fn flush(&mut self) -> (Kind, String) {
-        let kind = if self.place == Place::Thinking {
+        let kind = if self.place == ThinkingPhase::Thinking {
             Kind::Reasoning
         } else {
             Kind::Text

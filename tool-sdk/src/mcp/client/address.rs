@@ -17,12 +17,12 @@ use tokio::process::Command;
 use super::event_stream;
 use super::http::{Http, TokenSource};
 use super::incoming::{self, Incoming};
-use super::listener::Listener;
+use super::listener::NotificationListener;
 use super::process::Process;
 use crate::error::{Error, ErrorKind};
 use crate::http;
 use crate::mcp::channel::{Channel, to_bytes};
-use crate::mcp::lines::{self, Line, Writer};
+use crate::mcp::lines::{self, LineWriter, MessageLine};
 use crate::text::with_causes;
 
 /// What a server gets of the host's environment, as from MCP's official SDKs. The rest may hold keys.
@@ -46,10 +46,10 @@ const USUAL_VARIABLES: &[&str] = if cfg!(windows) {
     &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
 };
 
-pub(super) type Session = RunningService<RoleClient, Listener>;
+pub(super) type Session = RunningService<RoleClient, NotificationListener>;
 
 #[derive(Clone, Default)]
-pub(super) struct Address {
+pub(super) struct ServerAddress {
     pub command: Vec<OsString>,
     pub variables: Vec<(OsString, OsString)>,
     pub clears_environment: bool,
@@ -68,7 +68,7 @@ pub(super) enum Greeting {
     Initialize,
 }
 
-impl Address {
+impl ServerAddress {
     /// A process that it starts is left in `process`, so that its last words can be had if this fails or is dropped.
     pub(super) async fn open(
         &self,
@@ -100,15 +100,16 @@ impl Address {
         })?;
         *process = Some(started);
         let messages = lines::read(stdout, incoming::MAX_RESULT_BYTES).map(|line| match line {
-            Line::Whole(bytes) => incoming::read(&bytes),
-            Line::TooLong(outline) => incoming::unreadable(outline, incoming::too_large()),
+            MessageLine::Whole(bytes) => incoming::read(&bytes),
+            MessageLine::TooLong(outline) => incoming::unreadable(outline, incoming::too_large()),
         });
         let messages = messages.flat_map(stream::iter).map(Incoming::by_its_own_id);
-        let writer = Writer::new(stdin);
+        let writer = LineWriter::new(stdin);
         let channel = Channel::<RoleClient>::new(messages, move |message| {
             Box::pin(writer.clone().write(to_bytes(&message)))
         });
-        let opening = Listener::default().serve_with_lifecycle(channel, greeting.lifecycle());
+        let opening =
+            NotificationListener::default().serve_with_lifecycle(channel, greeting.lifecycle());
         opening.await.map_err(not_greeted)
     }
 
@@ -121,9 +122,9 @@ impl Address {
             let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                 .max_concurrent_requests(usize::MAX);
             let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
-            let listener = Listener {
+            let listener = NotificationListener {
                 changes: http.changes.clone(),
-                ..Listener::default()
+                ..NotificationListener::default()
             };
             let opening = listener.serve_with_lifecycle(transport, greeting.lifecycle());
             opening.await.map_err(not_greeted)
@@ -139,7 +140,7 @@ impl Address {
                 let Ok(channel) = event_stream::open(http, &url).await else {
                     return Err(error);
                 };
-                let opening = Listener::default()
+                let opening = NotificationListener::default()
                     .serve_with_lifecycle(channel, Greeting::Initialize.lifecycle());
                 opening.await.map_err(not_greeted)
             }

@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::address::{Address, Greeting, Session};
+use super::address::{Greeting, ServerAddress, Session};
 use super::process::Process;
 use crate::error::{Error, ErrorKind};
 use crate::sync::lock;
@@ -55,14 +55,14 @@ enum Freshness {
 }
 
 /// The tools of the pages that came, and why the next did not.
-pub(super) struct Listing {
+pub(super) struct ToolListing {
     pub tools: Vec<Tool>,
     pub failure: Option<ServiceError>,
 }
 
 impl Connection {
     pub(super) async fn open(
-        address: &Address,
+        address: &ServerAddress,
         greeting: &mut Greeting,
         timeout: Duration,
     ) -> Result<Self, Error> {
@@ -157,7 +157,7 @@ impl Connection {
     }
 
     /// Nothing is noted until it ends, so a listing that is dropped loses no announced change.
-    pub(super) async fn list(&self, timeout: Duration) -> Listing {
+    pub(super) async fn list(&self, timeout: Duration) -> ToolListing {
         let changes = self.changes();
         let mut tools = Vec::new();
         let paged = tokio::time::timeout(timeout, self.list_pages(&mut tools)).await;
@@ -168,7 +168,7 @@ impl Connection {
             None => Freshness::Listed(changes),
             Some(_) => Freshness::FailedAt(Instant::now()),
         };
-        Listing { tools, failure }
+        ToolListing { tools, failure }
     }
 
     async fn list_pages(&self, tools: &mut Vec<Tool>) -> Result<(), ServiceError> {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use sse_core::SseEvent;
 
 use super::http::{Http, events};
-use super::incoming::{self, Answer, Incoming};
+use super::incoming::{self, Incoming, ServerAnswer};
 use super::streamable::EVENT_STREAM;
 use crate::error::{Error, ErrorKind};
 use crate::mcp::channel::{Channel, to_bytes};
@@ -44,7 +44,7 @@ pub(super) async fn open(http: Http, url: &Url) -> Result<Channel<RoleClient>, E
     let messages = events.map(|event| match event {
         Ok(SseEvent::Message(event)) => incoming::read(event.data.as_bytes()),
         Ok(SseEvent::Retry(_)) => Vec::new(),
-        Err(_) => vec![Incoming::Answer(Answer::unusable(
+        Err(_) => vec![Incoming::Answer(ServerAnswer::unusable(
             Value::Null,
             incoming::too_large(),
         ))],

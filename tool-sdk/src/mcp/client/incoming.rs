@@ -17,12 +17,12 @@ pub(super) const MAX_RESULT_BYTES: usize = 192 << 20;
 pub(super) const UNUSABLE: ErrorCode = ErrorCode(i32::MIN);
 
 pub(super) enum Incoming {
-    Answer(Answer),
+    Answer(ServerAnswer),
     /// A notification, or a request of the server's own.
     Other(Box<ServerJsonRpcMessage>),
 }
 
-pub(super) struct Answer {
+pub(super) struct ServerAnswer {
     id: Value,
     outcome: Result<Value, ErrorData>,
 }
@@ -59,7 +59,7 @@ pub(super) fn unreadable(mut outline: Value, cause: String) -> Vec<Incoming> {
     if !is_answer(&outline) {
         return Vec::new();
     }
-    vec![Incoming::Answer(Answer::unusable(
+    vec![Incoming::Answer(ServerAnswer::unusable(
         outline["id"].take(),
         cause,
     ))]
@@ -101,7 +101,7 @@ fn message(mut message: Value) -> Option<Incoming> {
             )
         })),
     };
-    Some(Incoming::Answer(Answer {
+    Some(Incoming::Answer(ServerAnswer {
         id: message["id"].take(),
         outcome,
     }))
@@ -158,7 +158,7 @@ impl Incoming {
     }
 }
 
-impl Answer {
+impl ServerAnswer {
     pub(super) fn unusable(id: Value, cause: String) -> Self {
         Self {
             id,

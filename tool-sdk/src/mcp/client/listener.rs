@@ -19,13 +19,13 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
-pub(super) struct Listener {
+pub(super) struct NotificationListener {
     /// How often the list of tools may have changed.
     pub changes: Arc<AtomicU64>,
     pub calls: Arc<Mutex<HashMap<ProgressToken, ToolContext>>>,
 }
 
-impl Listener {
+impl NotificationListener {
     /// From revision 2026-07-28 on, a server announces changes only to those who ask. A proxy may end that at any time.
     pub(super) async fn subscribe(self, peer: Peer<RoleClient>) {
         let mut filter = SubscriptionFilter::default();
@@ -47,7 +47,7 @@ impl Listener {
     }
 }
 
-impl ClientHandler for Listener {
+impl ClientHandler for NotificationListener {
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
         info.client_info = Implementation::new("tool-sdk", env!("CARGO_PKG_VERSION"));

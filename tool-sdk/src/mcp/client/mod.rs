@@ -25,10 +25,10 @@ use crate::error::Error;
 use crate::schema::ToolDefinition;
 use crate::sync::lock;
 use crate::tool::{Tool, ToolContext, Toolbox};
-use address::Address;
+use address::ServerAddress;
 use upstream::Upstream;
 
-type Filter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
+type RemoteToolFilter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
 
 /// The tools of an MCP server. Register it with `.tools(...)`, and they get the same repair,
 /// fitting and forwarding as your own.
@@ -47,16 +47,16 @@ type Filter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
 #[derive(Clone)]
 pub struct McpClient {
     upstream: Arc<Upstream>,
-    filters: Vec<Filter>,
+    filters: Vec<RemoteToolFilter>,
 }
 
 /// Sets up an [`McpClient`].
 #[derive(Clone)]
 #[must_use]
 pub struct McpClientBuilder {
-    address: Address,
+    address: ServerAddress,
     prefix: String,
-    filters: Vec<Filter>,
+    filters: Vec<RemoteToolFilter>,
     connect_timeout: Duration,
 }
 
@@ -64,17 +64,17 @@ impl McpClient {
     /// A server to start as a program with its arguments, and talk to over stdio. Of this process's
     /// environment it gets `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and `USER`, or their like on Windows.
     pub fn command(command: impl IntoIterator<Item = impl Into<OsString>>) -> McpClientBuilder {
-        McpClientBuilder::new(Address {
+        McpClientBuilder::new(ServerAddress {
             command: command.into_iter().map(Into::into).collect(),
-            ..Address::default()
+            ..ServerAddress::default()
         })
     }
 
     /// A server to reach over streamable HTTP, or over the event stream that came before it.
     pub fn url(url: impl Into<String>) -> McpClientBuilder {
-        McpClientBuilder::new(Address {
+        McpClientBuilder::new(ServerAddress {
             url: Some(url.into()),
-            ..Address::default()
+            ..ServerAddress::default()
         })
     }
 
@@ -91,7 +91,7 @@ impl McpClient {
 }
 
 impl McpClientBuilder {
-    fn new(address: Address) -> Self {
+    fn new(address: ServerAddress) -> Self {
         Self {
             address,
             prefix: String::new(),

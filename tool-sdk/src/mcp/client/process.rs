@@ -25,9 +25,9 @@ pub(super) struct Process {
 }
 
 /// Kills the whole group, also when a runtime that shuts down drops the task that holds it.
-struct Group(Box<dyn ChildWrapper>);
+struct ChildGroup(Box<dyn ChildWrapper>);
 
-impl Drop for Group {
+impl Drop for ChildGroup {
     fn drop(&mut self) {
         let _ = self.0.start_kill();
     }
@@ -45,7 +45,7 @@ impl Process {
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
-        let mut group = Group(command.wrap(KillOnDrop).spawn()?);
+        let mut group = ChildGroup(command.wrap(KillOnDrop).spawn()?);
         let (Some(stdout), Some(stdin), Some(pipe)) = (
             group.0.stdout().take(),
             group.0.stdin().take(),
@@ -85,7 +85,7 @@ impl Process {
 }
 
 async fn supervise(
-    mut group: Group,
+    mut group: ChildGroup,
     stop: CancellationToken,
     _ended: DropGuard,
     draining: impl Future<Output = ()> + Send + 'static,

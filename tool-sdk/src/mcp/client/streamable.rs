@@ -17,14 +17,14 @@ use sse_core::SseEvent;
 use sse_stream::Sse;
 
 use super::http::{Http, body_within, events};
-use super::incoming::{self, Answer, Incoming, MAX_RESULT_BYTES};
+use super::incoming::{self, Incoming, MAX_RESULT_BYTES, ServerAnswer};
 use crate::error::Error;
 use crate::mcp::channel::to_bytes;
 
 const SESSION: &str = "mcp-session-id";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
-type Headers = HashMap<HeaderName, HeaderValue>;
+type ProtocolHeaders = HashMap<HeaderName, HeaderValue>;
 type Failure = StreamableHttpError<Error>;
 
 impl StreamableHttpClient for Http {
@@ -36,7 +36,7 @@ impl StreamableHttpClient for Http {
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
         _: Option<String>,
-        headers: Headers,
+        headers: ProtocolHeaders,
     ) -> Result<StreamableHttpPostResponse, Failure> {
         if let Some(session) = &session
             && matches!(message, JsonRpcMessage::Request(_))
@@ -76,12 +76,12 @@ impl StreamableHttpClient for Http {
             .map_err(Failure::Client)?
         {
             Some(body) => answer_in(&body).unwrap_or_else(|| {
-                Answer::unusable(
+                ServerAnswer::unusable(
                     id.into(),
                     format!("it is no JSON-RPC answer: {}", incoming::quoted(&body)),
                 )
             }),
-            None => Answer::unusable(id.into(), incoming::too_large()),
+            None => ServerAnswer::unusable(id.into(), incoming::too_large()),
         };
         Ok(StreamableHttpPostResponse::Json(
             answer.into_message(id),
@@ -94,7 +94,7 @@ impl StreamableHttpClient for Http {
         url: Arc<str>,
         session: Arc<str>,
         _: Option<String>,
-        headers: Headers,
+        headers: ProtocolHeaders,
     ) -> Result<(), Failure> {
         let sent = self.send(Method::DELETE, &url, |request| {
             in_session(request, Some(&session), &headers)
@@ -108,7 +108,7 @@ impl StreamableHttpClient for Http {
         session: Option<Arc<str>>,
         last_event: Option<String>,
         _: Option<String>,
-        headers: Headers,
+        headers: ProtocolHeaders,
     ) -> Result<BoxStream<'static, Result<Sse, SseError>>, Failure> {
         let finish = |request| {
             let request = in_session(request, session.as_deref(), &headers);
@@ -139,7 +139,7 @@ impl Http {
         url: &str,
         body: Vec<u8>,
         session: Option<&str>,
-        headers: &Headers,
+        headers: &ProtocolHeaders,
     ) -> Result<Response, Failure> {
         let body = Bytes::from(body);
         let finish = |request| {
@@ -157,7 +157,7 @@ impl Http {
         &self,
         url: &str,
         session: &str,
-        headers: &Headers,
+        headers: &ProtocolHeaders,
     ) -> Result<(), Failure> {
         let ping = br#"{"jsonrpc":"2.0","id":"session-check","method":"ping"}"#;
         let response = self
@@ -182,7 +182,7 @@ impl Http {
         let answer = answer_in(body.as_bytes());
         if has_session && sounds_like_a_lost_session(&error) {
             // With the request's id it may be a tool's own error, and that tool must not run again.
-            if id.is_none() || answer.as_ref().and_then(Answer::id) != id {
+            if id.is_none() || answer.as_ref().and_then(ServerAnswer::id) != id {
                 return Err(Failure::SessionExpired);
             }
             self.is_session_in_doubt.store(true, Ordering::Relaxed);
@@ -210,7 +210,11 @@ fn number_of(id: &RequestId) -> Option<i64> {
     }
 }
 
-fn in_session(request: RequestBuilder, session: Option<&str>, headers: &Headers) -> RequestBuilder {
+fn in_session(
+    request: RequestBuilder,
+    session: Option<&str>,
+    headers: &ProtocolHeaders,
+) -> RequestBuilder {
     let request = request
         .header(ACCEPT, "application/json, text/event-stream")
         .headers(HeaderMap::from_iter(headers.clone()));
@@ -220,7 +224,7 @@ fn in_session(request: RequestBuilder, session: Option<&str>, headers: &Headers)
     }
 }
 
-fn answer_in(body: &[u8]) -> Option<Answer> {
+fn answer_in(body: &[u8]) -> Option<ServerAnswer> {
     incoming::read(body)
         .into_iter()
         .find_map(|message| match message {
@@ -249,7 +253,7 @@ fn readable_events(
                 messages = incoming::read(event.data.as_bytes());
             }
             Ok(SseEvent::Retry(milliseconds)) => bare.retry = Some(milliseconds.into()),
-            Err(_) => messages.push(Incoming::Answer(Answer::unusable(
+            Err(_) => messages.push(Incoming::Answer(ServerAnswer::unusable(
                 request.into(),
                 incoming::too_large(),
             ))),

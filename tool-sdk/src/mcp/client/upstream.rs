@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::McpClientBuilder;
 use super::address::{Greeting, not_sent};
-use super::connection::{Connection, Listing};
+use super::connection::{Connection, ToolListing};
 use super::incoming::{UNUSABLE, quoted};
 use super::remote::{self, Catalogue};
 use crate::content::{ToolError, ToolResponse};
@@ -77,7 +77,7 @@ impl Upstream {
             timeout,
         ))
         .await?;
-        let Listing { tools, failure } = connection.list(timeout).await;
+        let ToolListing { tools, failure } = connection.list(timeout).await;
         match failure.map(|failure| self.not_listed(failure)) {
             Some(error) if tools.is_empty() => return Err(error),
             Some(error) => tracing::warn!(%error, "going on with the tools that came"),
@@ -113,7 +113,7 @@ impl Upstream {
         else {
             return;
         };
-        let Listing { tools, failure } = connection.list(REFRESH_TIMEOUT).await;
+        let ToolListing { tools, failure } = connection.list(REFRESH_TIMEOUT).await;
         match failure.map(|failure| self.not_listed(failure)) {
             Some(error) => tracing::warn!(%error, "keeping the earlier list of tools"),
             None => lock(&self.catalogue).update(tools),

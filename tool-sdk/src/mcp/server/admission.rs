@@ -65,14 +65,14 @@ impl McpUser {
 }
 
 /// A status, and the text to send with it.
-pub(super) type Refusal = (StatusCode, String);
+pub(super) type HttpRefusal = (StatusCode, String);
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-pub(super) fn check_token(token: &str, head: &Parts) -> Result<(), Refusal> {
+pub(super) fn check_token(token: &str, head: &Parts) -> Result<(), HttpRefusal> {
     match bearer_token(&head.headers) {
         Some(given) if given.as_bytes().ct_eq(token.trim().as_bytes()).into() => Ok(()),
         _ => Err((
@@ -86,7 +86,7 @@ pub(super) async fn identify(
     hook: &Authenticator,
     head: &Parts,
     context: RunContext,
-) -> Result<McpUser, Refusal> {
+) -> Result<McpUser, HttpRefusal> {
     let request = McpRequest {
         headers: head.headers.clone(),
         extensions: head.extensions.clone(),

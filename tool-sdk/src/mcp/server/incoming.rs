@@ -6,14 +6,14 @@ use serde_json::Value;
 use crate::literals::{has_float, is_past_exact, rounded_integer, too_long};
 use crate::mcp::channel::to_bytes;
 use crate::mcp::lenient::{self, Depth};
-use crate::mcp::lines::Line;
+use crate::mcp::lines::MessageLine;
 use crate::mcp::outline::Outline;
 use crate::text::{Size, excerpt};
 
 /// The answer to send in the place of serving a message.
-pub(super) type Refusal = Vec<u8>;
+pub(super) type ErrorAnswer = Vec<u8>;
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Value, Refusal> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Value, ErrorAnswer> {
     lenient::parse(bytes, Depth::Refused).map_err(|error| {
         refusal(
             &Outline::of(bytes)["id"],
@@ -23,7 +23,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Value, Refusal> {
 }
 
 /// Refuses a call whose arguments are no longer what the client wrote in `bytes`.
-pub(super) fn check_numbers(message: &Value, bytes: &[u8]) -> Result<(), Refusal> {
+pub(super) fn check_numbers(message: &Value, bytes: &[u8]) -> Result<(), ErrorAnswer> {
     let arguments = &message["params"]["arguments"];
     if !has_float(arguments, is_past_exact) {
         return Ok(());
@@ -37,10 +37,13 @@ pub(super) fn check_numbers(message: &Value, bytes: &[u8]) -> Result<(), Refusal
     }
 }
 
-pub(super) fn read(line: Line, longest: usize) -> Vec<Result<ClientJsonRpcMessage, Refusal>> {
+pub(super) fn read(
+    line: MessageLine,
+    longest: usize,
+) -> Vec<Result<ClientJsonRpcMessage, ErrorAnswer>> {
     let bytes = match line {
-        Line::Whole(bytes) => bytes,
-        Line::TooLong(outline) => {
+        MessageLine::Whole(bytes) => bytes,
+        MessageLine::TooLong(outline) => {
             let cause = format!("it is over the limit of {}; send less", Size(longest));
             return vec![Err(invalid(&outline["id"], &cause))];
         }
@@ -59,7 +62,7 @@ pub(super) fn read(line: Line, longest: usize) -> Vec<Result<ClientJsonRpcMessag
 }
 
 /// `None` for a notification that cannot be read, as those get no answer.
-fn typed(message: Value) -> Option<Result<ClientJsonRpcMessage, Refusal>> {
+fn typed(message: Value) -> Option<Result<ClientJsonRpcMessage, ErrorAnswer>> {
     let id = message["id"].clone();
     let has_method = message["method"].is_string();
     match serde_json::from_value(message) {
@@ -73,14 +76,14 @@ fn typed(message: Value) -> Option<Result<ClientJsonRpcMessage, Refusal>> {
     }
 }
 
-fn invalid(id: &Value, cause: &str) -> Refusal {
+fn invalid(id: &Value, cause: &str) -> ErrorAnswer {
     refusal(
         id,
         ErrorData::invalid_request(format!("Invalid request: {cause}"), None),
     )
 }
 
-fn refusal(id: &Value, error: ErrorData) -> Refusal {
+fn refusal(id: &Value, error: ErrorData) -> ErrorAnswer {
     let id: Option<RequestId> = serde_json::from_value(id.clone()).ok();
     to_bytes(&ServerJsonRpcMessage::error(error, id))
 }

@@ -27,7 +27,7 @@ pub use service::{McpBody, McpService};
 
 use crate::error::{Error, ErrorKind};
 use crate::mcp::channel::{Channel, to_bytes};
-use crate::mcp::lines::{self, Writer};
+use crate::mcp::lines::{self, LineWriter};
 use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
 use crate::text::with_causes;
@@ -201,7 +201,7 @@ impl McpServer {
         let context = self.handler.context.fork();
         self.handler.context = context.clone();
         let _stop_calls = context.cancellation().clone().drop_guard();
-        let writer = Writer::new(output);
+        let writer = LineWriter::new(output);
         let channel = channel(input, writer.clone(), self.http.max_request_bytes);
         let failed = |error: &(dyn std::error::Error + 'static)| {
             Error::new(
@@ -238,7 +238,7 @@ impl McpServer {
 
 fn channel(
     input: impl AsyncRead + Send + Unpin + 'static,
-    writer: Writer,
+    writer: LineWriter,
     longest: usize,
 ) -> Channel<RoleServer> {
     let for_refusals = writer.clone();

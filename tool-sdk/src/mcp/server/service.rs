@@ -17,7 +17,7 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::time::{Instant, timeout_at};
 
-use super::admission::{self, Authenticator, Refusal};
+use super::admission::{self, Authenticator, HttpRefusal};
 use super::handler::Handler;
 use super::{incoming, outgoing};
 use crate::error::Error;
@@ -71,9 +71,9 @@ impl Default for HttpSettings {
 
 /// An [`McpServer`](crate::McpServer) as a tower service, to mount in an axum or hyper application. Cloning is cheap.
 #[derive(Clone)]
-pub struct McpService(Arc<Inner>);
+pub struct McpService(Arc<ServiceState>);
 
-struct Inner {
+struct ServiceState {
     protocol: StreamableHttpService<Handler, NeverSessionManager>,
     settings: HttpSettings,
     context: RunContext,
@@ -103,7 +103,7 @@ impl McpService {
         let context = handler.context.clone();
         let protocol =
             StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
-        Ok(Self(Arc::new(Inner {
+        Ok(Self(Arc::new(ServiceState {
             protocol,
             settings,
             context,
@@ -130,8 +130,8 @@ impl McpService {
     }
 }
 
-impl Inner {
-    async fn serve<B: Body>(&self, request: Request<B>) -> Result<Response<McpBody>, Refusal> {
+impl ServiceState {
+    async fn serve<B: Body>(&self, request: Request<B>) -> Result<Response<McpBody>, HttpRefusal> {
         let settings = &self.settings;
         let (mut head, body) = request.into_parts();
         if let Some(token) = &settings.token {
@@ -174,7 +174,7 @@ impl Inner {
     }
 }
 
-async fn read<B: Body>(body: B, most: usize) -> Result<Vec<u8>, Refusal> {
+async fn read<B: Body>(body: B, most: usize) -> Result<Vec<u8>, HttpRefusal> {
     let mut body = pin!(body);
     let mut bytes = Vec::new();
     let start = Instant::now();

@@ -20,7 +20,7 @@ const BAND_ROWS: u32 = 32;
 
 /// The pixels at their full width and this lower `height`.
 pub(super) fn shrink(png: &[u8], height: u32) -> Option<(RgbImage, Style)> {
-    let mut source = Source::open(png, height).filter(|source| height < source.size.1)?;
+    let mut source = PngRows::open(png, height).filter(|source| height < source.size.1)?;
     let width = source.size.0;
     let mut pixels = RgbImage::new(width, height);
     let bands = pixels.chunks_mut(BAND_ROWS as usize * source.row_bytes());
@@ -39,7 +39,7 @@ pub(super) fn shrink(png: &[u8], height: u32) -> Option<(RgbImage, Style)> {
 
 /// The encoded tiles of a tall picture in sRGB. Each is resized and encoded while the next is decoded.
 pub(super) fn tiles(png: &[u8], layout: &Layout, max_bytes: usize) -> Option<Vec<Image>> {
-    let mut source = Source::open(png, layout.size.1)
+    let mut source = PngRows::open(png, layout.size.1)
         .filter(|source| source.reader.info().icc_profile.is_none())?;
     let width = source.size.0;
     let mut has_failed = false;
@@ -73,7 +73,7 @@ pub(super) fn tiles(png: &[u8], layout: &Layout, max_bytes: usize) -> Option<Vec
 }
 
 /// A PNG that is read from top to bottom.
-struct Source<'a> {
+struct PngRows<'a> {
     reader: png::Reader<Cursor<&'a [u8]>>,
     size: (u32, u32),
     resized_height: u32,
@@ -83,7 +83,7 @@ struct Source<'a> {
     sampler: StyleSampler,
 }
 
-impl<'a> Source<'a> {
+impl<'a> PngRows<'a> {
     fn open(png: &'a [u8], resized_height: u32) -> Option<Self> {
         let reader = png::Decoder::new(Cursor::new(png)).read_info().ok()?;
         let info = reader.info();

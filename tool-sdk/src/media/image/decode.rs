@@ -10,7 +10,7 @@ use moxcms::ColorProfile;
 use super::cost::{self, Purpose, area};
 use super::encode::Style;
 use super::structure::Structure;
-use super::tiff::Page;
+use super::tiff::TiffPage;
 use super::{bands, colour, layout, reduced, sheet, turn};
 use crate::content::{Image, Target, orientation};
 use crate::media::memory::{Halt, Memory};
@@ -106,9 +106,9 @@ pub(super) fn raster(
     let declared = image.dimensions().unwrap_or_default();
     let limits = claim(cost::of_opening(file.len(), declared), declared)?;
     let mut page = (format == ImageFormat::Tiff)
-        .then(|| Page::first_of(file))
+        .then(|| TiffPage::first_of(file))
         .flatten();
-    let (relabelled, palette) = page.as_mut().and_then(Page::without_palette).unzip();
+    let (relabelled, palette) = page.as_mut().and_then(TiffPage::without_palette).unzip();
     let mut reader =
         ImageReader::with_format(Cursor::new(relabelled.as_deref().unwrap_or(file)), format);
     reader.limits(limits);

@@ -10,7 +10,7 @@ use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageResult};
 use super::cost::{self, Purpose, area};
 use super::decode::{self, explain};
 use super::structure::Structure;
-use super::tiff::Page;
+use super::tiff::TiffPage;
 use crate::content::{Image, Target};
 use crate::media::memory::{Halt, Memory};
 
@@ -49,7 +49,7 @@ pub(super) fn each(
 ) -> Result<(), Halt> {
     if is_tiff(image) {
         for &index in indexes {
-            let file = Page::file_starting_at(image.data(), index)
+            let file = TiffPage::file_starting_at(image.data(), index)
                 .and_then(|file| Image::from_bytes(file).ok());
             let page = file.ok_or_else(|| format!("its page {} is damaged", index + 1))?;
             let mut decoded = decode::raster(&page, structure, target, Purpose::Frames, memory)?;

@@ -4,7 +4,7 @@
 use image::metadata::Orientation;
 
 use super::cost::area;
-use super::tiff::Page;
+use super::tiff::TiffPage;
 use crate::content::Image;
 
 const CUT_OFF: &str = "the file is cut off; it may have been read while it was still being written";
@@ -42,7 +42,7 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
         "image/webp" => webp(bytes, pixels).ok_or(CUT_OFF),
         "image/bmp" => bmp(bytes, pixels).ok_or(CUT_OFF),
         "image/tiff" => Ok(Structure {
-            frames: Page::count_in(bytes),
+            frames: TiffPage::count_in(bytes),
             ..Structure::default()
         }),
         _ => Ok(Structure::default()),

@@ -11,12 +11,12 @@ const ENTRY_BYTES: usize = 12;
 /// Where in an entry its value is.
 const VALUE_OFFSET: usize = 8;
 
-pub(super) struct Page<'a> {
+pub(super) struct TiffPage<'a> {
     file: &'a [u8],
     decoder: Decoder<Cursor<&'a [u8]>>,
 }
 
-impl<'a> Page<'a> {
+impl<'a> TiffPage<'a> {
     /// `None` if its directory cannot be read, which decoding will then report.
     pub(super) fn first_of(file: &'a [u8]) -> Option<Self> {
         let decoder = Decoder::new(Cursor::new(file)).ok()?;
@@ -40,7 +40,7 @@ impl<'a> Page<'a> {
 
     /// Where each page's directory is. A smaller copy of a page does not count as one.
     fn directories(file: &[u8]) -> impl Iterator<Item = u64> {
-        let mut next = Page::first_of(file);
+        let mut next = TiffPage::first_of(file);
         let pages = std::iter::from_fn(move || {
             let mut page = next.take()?;
             let offset = page.decoder.ifd_pointer()?.0;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::forms::{Choice, Form, Reader, named};
+use super::forms::{Choice, FormFinder, SchemaForm, named};
 use super::wording::Path;
 use crate::schema::files::{FileForm, FileKind, FileSlot};
 
@@ -18,7 +18,7 @@ pub(crate) struct FilePlace<'a> {
 type Visit<'v> = &'v mut dyn FnMut(FilePlace<'_>);
 
 pub(super) fn for_each(schema: &Value, arguments: &mut Value, visit: Visit<'_>) {
-    let mut reader = Reader::new(schema);
+    let mut reader = FormFinder::new(schema);
     let choices = Vec::from_iter(reader.choice(&[schema]));
     descend(arguments, choices, &Path::Root, &mut reader, visit);
 }
@@ -28,13 +28,13 @@ fn descend<'a>(
     value: &mut Value,
     mut choices: Vec<Rc<Choice<'a>>>,
     path: &Path<'_>,
-    reader: &mut Reader<'a>,
+    reader: &mut FormFinder<'a>,
     visit: Visit<'_>,
 ) {
     choices.sort_by_key(Rc::as_ptr);
     choices.dedup_by(|a, b| Rc::ptr_eq(a, b));
     let all = choices.iter().flat_map(|choice| &choice.forms);
-    let forms: Vec<&Form<'a>> = all.filter(|form| could_be(value, form)).collect();
+    let forms: Vec<&SchemaForm<'a>> = all.filter(|form| could_be(value, form)).collect();
     match value {
         Value::String(text) => {
             if let Some(slot) = slot_of(&forms) {
@@ -64,7 +64,7 @@ fn descend<'a>(
     }
 }
 
-fn could_be(value: &Value, form: &Form<'_>) -> bool {
+fn could_be(value: &Value, form: &SchemaForm<'_>) -> bool {
     let has_its_keys = |fields: &serde_json::Map<String, Value>| {
         form.required.iter().all(|name| fields.contains_key(*name))
             && form
@@ -75,7 +75,11 @@ fn could_be(value: &Value, form: &Form<'_>) -> bool {
     form.admits(value) && value.as_object().is_none_or(has_its_keys)
 }
 
-fn of_key<'a>(form: &Form<'a>, key: &str, reader: &mut Reader<'a>) -> Option<Rc<Choice<'a>>> {
+fn of_key<'a>(
+    form: &SchemaForm<'a>,
+    key: &str,
+    reader: &mut FormFinder<'a>,
+) -> Option<Rc<Choice<'a>>> {
     if let Some(declared) = form.properties.get(key) {
         return reader.choice(declared);
     }
@@ -91,8 +95,8 @@ fn of_key<'a>(form: &Form<'a>, key: &str, reader: &mut Reader<'a>) -> Option<Rc<
 }
 
 /// What all of `forms` together make of a string.
-fn slot_of(forms: &[&Form<'_>]) -> Option<FileSlot> {
-    let own = |form: &&Form<'_>| form.schemas.iter().find_map(|schema| FileSlot::of(schema));
+fn slot_of(forms: &[&SchemaForm<'_>]) -> Option<FileSlot> {
+    let own = |form: &&SchemaForm<'_>| form.schemas.iter().find_map(|schema| FileSlot::of(schema));
     let slots: Vec<FileSlot> = forms.iter().filter_map(own).collect();
     let mut slot = *slots.first()?;
     if slots.iter().any(|other| other.kind != slot.kind) {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::spelling::Spellings;
-use crate::schema::walk::{Object, address, array, types};
+use crate::schema::walk::{JsonObject, address, array, types};
 
 /// Unions of unions multiply, so one call spends no more than this on spreading them.
 const MOST_STEPS: usize = 200_000;
@@ -15,8 +15,8 @@ const MOST_DEFAULT_BYTES: usize = 256 << 10;
 
 /// One way to satisfy a schema: all of these subschemas together.
 #[derive(Default)]
-pub(super) struct Form<'a> {
-    pub schemas: Vec<&'a Object>,
+pub(super) struct SchemaForm<'a> {
+    pub schemas: Vec<&'a JsonObject>,
     pub properties: BTreeMap<&'a str, Vec<&'a Value>>,
     /// In the schema's order.
     pub required: Vec<&'a str>,
@@ -32,12 +32,12 @@ pub(super) struct Form<'a> {
 
 /// Every way to satisfy a schema.
 pub(super) struct Choice<'a> {
-    pub forms: Vec<Form<'a>>,
+    pub forms: Vec<SchemaForm<'a>>,
     spellings: OnceCell<Spellings<'a>>,
     wants_string: OnceCell<bool>,
 }
 
-pub(super) struct Reader<'a> {
+pub(super) struct FormFinder<'a> {
     pub root: &'a Value,
     /// By the addresses of the schemas.
     known: HashMap<Vec<usize>, Option<Rc<Choice<'a>>>>,
@@ -48,12 +48,12 @@ pub(super) struct Reader<'a> {
 
 /// A form that still has subschemas to take in.
 #[derive(Clone)]
-struct Draft<'a> {
-    taken: Vec<&'a Object>,
+struct PartialForm<'a> {
+    taken: Vec<&'a JsonObject>,
     pending: Vec<&'a Value>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> FormFinder<'a> {
     pub(super) fn new(root: &'a Value) -> Self {
         Self {
             root,
@@ -80,9 +80,9 @@ impl<'a> Reader<'a> {
         choice
     }
 
-    fn spread(&mut self, schemas: &[&'a Value]) -> Option<Vec<Form<'a>>> {
+    fn spread(&mut self, schemas: &[&'a Value]) -> Option<Vec<SchemaForm<'a>>> {
         let mut forms = Vec::new();
-        let mut drafts = vec![Draft {
+        let mut drafts = vec![PartialForm {
             taken: Vec::new(),
             pending: schemas.iter().rev().copied().collect(),
         }];
@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
             self.spend(1 + draft.taken.len())?;
             let schema = match draft.pending.pop() {
                 None => {
-                    forms.push(Form::new(draft.taken));
+                    forms.push(SchemaForm::new(draft.taken));
                     continue;
                 }
                 Some(Value::Bool(false)) => continue,
@@ -122,14 +122,14 @@ impl<'a> Reader<'a> {
         (self.steps_left > 0).then_some(())
     }
 
-    fn referred(&self, schema: &Object) -> Option<&'a Value> {
+    fn referred(&self, schema: &JsonObject) -> Option<&'a Value> {
         self.root
             .pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)
     }
 }
 
-impl Draft<'_> {
-    fn has(&self, schema: &Object) -> bool {
+impl PartialForm<'_> {
+    fn has(&self, schema: &JsonObject) -> bool {
         self.taken.iter().any(|taken| std::ptr::eq(*taken, schema))
     }
 }
@@ -161,8 +161,8 @@ impl<'a> Choice<'a> {
     }
 }
 
-impl<'a> Form<'a> {
-    fn new(schemas: Vec<&'a Object>) -> Self {
+impl<'a> SchemaForm<'a> {
+    fn new(schemas: Vec<&'a JsonObject>) -> Self {
         let mut form = Self::default();
         for schema in &schemas {
             for (name, property) in named(schema, "properties") {
@@ -226,7 +226,7 @@ impl<'a> Form<'a> {
     }
 
     /// The ways to be each item of an array of this form.
-    pub(super) fn items(&self, reader: &mut Reader<'a>) -> Items<'a> {
+    pub(super) fn items(&self, reader: &mut FormFinder<'a>) -> Items<'a> {
         let mut at = |index: usize| {
             let schemas = self.schemas.iter().filter_map(|schema| {
                 array(schema, "prefixItems")
@@ -260,7 +260,7 @@ impl<'a> Items<'a> {
 
 /// The subschemas that `schema` has by name under `keyword`.
 pub(super) fn named<'a>(
-    schema: &'a Object,
+    schema: &'a JsonObject,
     keyword: &str,
 ) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
     schema

@@ -12,13 +12,13 @@ mod wording;
 
 use serde_json::{Value, json};
 
-use super::validator::{Refusal, Validator};
-use super::walk::{Object, has_any};
+use super::validator::{InvalidCause, Validator};
+use super::walk::{JsonObject, has_any};
 use crate::literals::{self, has_float, is_past_exact};
 use crate::text::{Size, without_bom};
 #[cfg(feature = "runtime")]
 use file_places::FilePlace;
-use forms::Reader;
+use forms::FormFinder;
 
 /// Reading this much takes about a millisecond.
 #[cfg(feature = "runtime")]
@@ -90,7 +90,7 @@ impl Checker {
         {
             return Ok(arguments);
         }
-        let mut reader = Reader::new(&self.schema);
+        let mut reader = FormFinder::new(&self.schema);
         repair::repair(&mut arguments, &mut reader);
         let verdict = self.judge(&arguments);
         // It also takes a huge float for an integer, though that has been rounded on its way here.
@@ -105,7 +105,7 @@ impl Checker {
         Err(format!("Correct these and call again:\n{problems}"))
     }
 
-    fn judge(&self, arguments: &Value) -> Result<(), Refusal> {
+    fn judge(&self, arguments: &Value) -> Result<(), InvalidCause> {
         self.validators
             .iter()
             .try_for_each(|validator| validator.judge(arguments))
@@ -151,7 +151,7 @@ fn parse(text: &str, encodings: usize) -> Result<Value, String> {
     }
 }
 
-fn is_open_object(schema: &Object) -> bool {
+fn is_open_object(schema: &JsonObject) -> bool {
     let keys = schema.get("properties").and_then(Value::as_object);
     keys.is_some_and(|keys| !keys.is_empty()) && !schema.contains_key("additionalProperties")
 }

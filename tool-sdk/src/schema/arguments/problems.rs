@@ -7,36 +7,36 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::forms::{Choice, Form, Reader, named};
+use super::forms::{Choice, FormFinder, SchemaForm, named};
 use super::rules::Rules;
 use super::variant::{self, Meant};
 use super::wording::{self, Path};
-use crate::schema::walk::{Object, address};
+use crate::schema::walk::{JsonObject, address};
 use crate::text::excerpt;
 
 /// A huge array of wrong items must not produce a huge answer.
 const MAX_LISTED: usize = 50;
 
 /// `None` if this walk finds nothing wrong.
-pub(super) fn list(arguments: &Value, mut reader: Reader<'_>) -> Option<String> {
+pub(super) fn list(arguments: &Value, mut reader: FormFinder<'_>) -> Option<String> {
     let choice = reader.choice(&[reader.root])?;
     let mut walk = Walk {
         rules: Rules::new(reader.root),
         reader,
         counts: HashMap::new(),
     };
-    let mut findings = Findings::Told(Vec::new());
+    let mut findings = ProblemTally::Told(Vec::new());
     walk.value(arguments, &choice, &Path::Root, &mut findings);
     (findings.count() > 0).then(|| findings.into_lines().join("\n"))
 }
 
-enum Findings {
+enum ProblemTally {
     /// For comparing variants, which needs no words.
     Counted(usize),
     Told(Vec<String>),
 }
 
-impl Findings {
+impl ProblemTally {
     fn add(&mut self, path: &Path<'_>, problem: impl FnOnce() -> String) {
         match self {
             Self::Counted(count) => *count += 1,
@@ -68,7 +68,7 @@ impl Findings {
 }
 
 struct Walk<'a> {
-    reader: Reader<'a>,
+    reader: FormFinder<'a>,
     rules: Rules<'a>,
     /// How many problems an object or an array has as a form, by their addresses. Without it,
     /// each level of untagged unions would multiply the work on the levels below.
@@ -81,7 +81,7 @@ impl<'a> Walk<'a> {
         value: &Value,
         choice: &Choice<'a>,
         path: &Path<'_>,
-        findings: &mut Findings,
+        findings: &mut ProblemTally,
     ) {
         let mismatch = || wording::mismatch(&wording::expected(choice), value, choice.names());
         match variant::meant(value, choice) {
@@ -97,7 +97,7 @@ impl<'a> Walk<'a> {
                     None => format!("missing; expected {expected}"),
                 }
             }),
-            Meant::Unclear(_) if matches!(findings, Findings::Counted(_)) => {
+            Meant::Unclear(_) if matches!(findings, ProblemTally::Counted(_)) => {
                 findings.add(path, mismatch)
             }
             Meant::Unclear(forms) => match variant::misspelt(value, &forms) {
@@ -112,9 +112,9 @@ impl<'a> Walk<'a> {
     fn closest_form(
         &mut self,
         value: &Value,
-        forms: &[&Form<'a>],
+        forms: &[&SchemaForm<'a>],
         path: &Path<'_>,
-        findings: &mut Findings,
+        findings: &mut ProblemTally,
     ) {
         if let [only] = forms {
             return self.form(value, only, path, findings);
@@ -131,17 +131,17 @@ impl<'a> Walk<'a> {
         }
         let Some((count, form)) = closest else { return };
         match findings {
-            Findings::Counted(total) => *total += count,
-            Findings::Told(_) => self.form(value, form, path, findings),
+            ProblemTally::Counted(total) => *total += count,
+            ProblemTally::Told(_) => self.form(value, form, path, findings),
         }
     }
 
-    fn count(&mut self, value: &Value, form: &Form<'a>) -> usize {
+    fn count(&mut self, value: &Value, form: &SchemaForm<'a>) -> usize {
         let key = (address(value), address(form));
         if let Some(count) = self.counts.get(&key) {
             return *count;
         }
-        let mut findings = Findings::Counted(0);
+        let mut findings = ProblemTally::Counted(0);
         self.form(value, form, &Path::Root, &mut findings);
         if value.is_object() || value.is_array() {
             self.counts.insert(key, findings.count());
@@ -149,7 +149,13 @@ impl<'a> Walk<'a> {
         findings.count()
     }
 
-    fn form(&mut self, value: &Value, form: &Form<'a>, path: &Path<'_>, findings: &mut Findings) {
+    fn form(
+        &mut self,
+        value: &Value,
+        form: &SchemaForm<'a>,
+        path: &Path<'_>,
+        findings: &mut ProblemTally,
+    ) {
         for schema in &form.schemas {
             for problem in self.rules.broken(schema, value) {
                 findings.add(path, || problem);
@@ -174,10 +180,10 @@ impl<'a> Walk<'a> {
 
     fn object(
         &mut self,
-        fields: &Object,
-        form: &Form<'a>,
+        fields: &JsonObject,
+        form: &SchemaForm<'a>,
         path: &Path<'_>,
-        findings: &mut Findings,
+        findings: &mut ProblemTally,
     ) {
         for name in wording::missing_keys(fields, form) {
             findings.add(&Path::Key(path, name), || self.missing(name, fields, form));
@@ -197,7 +203,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn missing(&mut self, name: &str, fields: &Object, form: &Form<'a>) -> String {
+    fn missing(&mut self, name: &str, fields: &JsonObject, form: &SchemaForm<'a>) -> String {
         let schemas = form.properties.get(name).map_or(&[][..], Vec::as_slice);
         let expected = match self.reader.choice(schemas) {
             Some(choice) => wording::expected(&choice),
@@ -213,7 +219,7 @@ impl<'a> Walk<'a> {
     }
 
     /// What the value under `key` is held to; `None` if `form` takes no such key.
-    fn schemas_of(&mut self, key: &str, form: &Form<'a>) -> Option<Vec<&'a Value>> {
+    fn schemas_of(&mut self, key: &str, form: &SchemaForm<'a>) -> Option<Vec<&'a Value>> {
         let mut all = Vec::new();
         for schema in &form.schemas {
             let before = all.len();

@@ -5,21 +5,21 @@ use std::cell::LazyCell;
 
 use serde_json::{Number, Value};
 
-use super::forms::{Choice, Form, Reader, named};
+use super::forms::{Choice, FormFinder, SchemaForm, named};
 use super::spelling::{Spellings, is_same_name};
 use crate::literals::{EXACT_FLOATS, keeps_digits, parse_exactly};
-use crate::schema::walk::Object;
+use crate::schema::walk::JsonObject;
 
 /// Bounds the work on strings inside strings.
 const MAX_DEPTH: usize = 126;
 
-pub(super) fn repair(arguments: &mut Value, reader: &mut Reader<'_>) {
+pub(super) fn repair(arguments: &mut Value, reader: &mut FormFinder<'_>) {
     if let Some(choice) = reader.choice(&[reader.root]) {
         visit(arguments, &choice, reader, 0);
     }
 }
 
-fn visit<'a>(value: &mut Value, choice: &Choice<'a>, reader: &mut Reader<'a>, depth: usize) {
+fn visit<'a>(value: &mut Value, choice: &Choice<'a>, reader: &mut FormFinder<'a>, depth: usize) {
     if depth >= MAX_DEPTH {
         return;
     }
@@ -50,9 +50,9 @@ fn visit<'a>(value: &mut Value, choice: &Choice<'a>, reader: &mut Reader<'a>, de
 fn only_form<'a, 'c>(
     value: &Value,
     choice: &'c Choice<'a>,
-    reader: &mut Reader<'a>,
-) -> Option<&'c Form<'a>> {
-    let mut forms: Vec<&Form<'a>> = choice
+    reader: &mut FormFinder<'a>,
+) -> Option<&'c SchemaForm<'a>> {
+    let mut forms: Vec<&SchemaForm<'a>> = choice
         .forms
         .iter()
         .filter(|form| form.admits(value))
@@ -76,9 +76,9 @@ fn only_form<'a, 'c>(
 
 /// Whether an object has the tag and the required keys of this variant, in any case style.
 fn is_plausible<'a, 'v>(
-    form: &Form<'a>,
+    form: &SchemaForm<'a>,
     given: impl Fn(&str) -> Option<&'v Value>,
-    reader: &mut Reader<'a>,
+    reader: &mut FormFinder<'a>,
 ) -> bool {
     let has_tags = form
         .tags
@@ -96,7 +96,7 @@ fn is_plausible<'a, 'v>(
         })
 }
 
-fn takes_null<'a>(schemas: &[&'a Value], reader: &mut Reader<'a>) -> bool {
+fn takes_null<'a>(schemas: &[&'a Value], reader: &mut FormFinder<'a>) -> bool {
     reader
         .choice(schemas)
         .is_none_or(|choice| choice.admits(&Value::Null))
@@ -153,7 +153,12 @@ fn value_in(text: &str) -> Option<Value> {
     })
 }
 
-fn mend_object<'a>(fields: &mut Object, form: &Form<'a>, reader: &mut Reader<'a>, depth: usize) {
+fn mend_object<'a>(
+    fields: &mut JsonObject,
+    form: &SchemaForm<'a>,
+    reader: &mut FormFinder<'a>,
+    depth: usize,
+) {
     let extras: Vec<&Value> = form
         .all("additionalProperties")
         .filter(|extra| **extra != false)
@@ -193,7 +198,11 @@ fn mend_object<'a>(fields: &mut Object, form: &Form<'a>, reader: &mut Reader<'a>
 }
 
 /// Zod lists a key that has a default as required, and its server then does without it.
-fn fill_in_defaults<'a>(fields: &mut Object, form: &Form<'a>, reader: &mut Reader<'a>) {
+fn fill_in_defaults<'a>(
+    fields: &mut JsonObject,
+    form: &SchemaForm<'a>,
+    reader: &mut FormFinder<'a>,
+) {
     for (name, default) in &form.required_defaults {
         if reader.default_bytes_left == 0 {
             return;
@@ -210,7 +219,7 @@ fn fill_in_defaults<'a>(fields: &mut Object, form: &Form<'a>, reader: &mut Reade
 }
 
 /// Renames each unknown key that is the only other spelling of an absent one.
-fn mend_keys(fields: &mut Object, form: &Form<'_>) {
+fn mend_keys(fields: &mut JsonObject, form: &SchemaForm<'_>) {
     let misspelt: Vec<(String, &str)> = fields
         .keys()
         .filter(|key| !form.properties.contains_key(key.as_str()))

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::wording::describe;
-use crate::schema::validator::{Pattern, Rule, Validator};
-use crate::schema::walk::{Object, address};
+use crate::schema::validator::{KeywordRule, Pattern, Validator};
+use crate::schema::walk::{JsonObject, address};
 use crate::text::excerpt;
 
 /// These hold schemas, whose problems could be past counting. So the rule itself is quoted.
@@ -21,7 +21,7 @@ const NESTED: [&[&str]; 7] = [
 ];
 
 enum Test {
-    Plain(Rule),
+    Plain(KeywordRule),
     Nested(Validator),
 }
 
@@ -48,7 +48,7 @@ impl<'a> Rules<'a> {
     }
 
     /// Each rule of `schema` that `value` breaks, in words.
-    pub(super) fn broken(&mut self, schema: &'a Object, value: &Value) -> Vec<String> {
+    pub(super) fn broken(&mut self, schema: &'a JsonObject, value: &Value) -> Vec<String> {
         let rules = self
             .by_address
             .entry(address(schema))
@@ -74,8 +74,8 @@ impl<'a> Rules<'a> {
     }
 }
 
-fn rules_of(schema: &Object, root: &Value) -> Vec<WordedRule> {
-    let plain = |rule: Rule| {
+fn rules_of(schema: &JsonObject, root: &Value) -> Vec<WordedRule> {
+    let plain = |rule: KeywordRule| {
         Some(WordedRule {
             breach: excerpt(&rule.breach()?, 400),
             test: Test::Plain(rule),
@@ -85,7 +85,7 @@ fn rules_of(schema: &Object, root: &Value) -> Vec<WordedRule> {
         let present = keywords
             .iter()
             .filter_map(|keyword| schema.get_key_value(*keyword));
-        let part: Object = present
+        let part: JsonObject = present
             .map(|(keyword, value)| (keyword.clone(), value.clone()))
             .collect();
         let mut part = Value::from(Some(part).filter(|part| !part.is_empty())?);
@@ -100,7 +100,7 @@ fn rules_of(schema: &Object, root: &Value) -> Vec<WordedRule> {
             breach: format!("breaks the rule {}", excerpt(&text, 400)),
         })
     };
-    let rules = Rule::all_of(schema).unwrap_or_default().into_iter();
+    let rules = KeywordRule::all_of(schema).unwrap_or_default().into_iter();
     rules
         .filter_map(plain)
         .chain(NESTED.into_iter().filter_map(nested))

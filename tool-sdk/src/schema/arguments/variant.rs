@@ -2,26 +2,26 @@
 
 use serde_json::Value;
 
-use super::forms::{Choice, Form};
+use super::forms::{Choice, SchemaForm};
 use super::wording::{given_instead, missing_keys};
-use crate::schema::walk::Object;
+use crate::schema::walk::JsonObject;
 
 pub(super) enum Meant<'a, 'c> {
     /// One or more forms. If there are several, its type and keys suit them all.
-    AnyOf(Vec<&'c Form<'a>>),
+    AnyOf(Vec<&'c SchemaForm<'a>>),
     /// Its tag is absent, or is none of these.
     BadTag {
         name: &'a str,
         options: Vec<&'a Value>,
     },
     /// Its keys are as far from one of these forms as from another.
-    Unclear(Vec<&'c Form<'a>>),
+    Unclear(Vec<&'c SchemaForm<'a>>),
     /// No form takes its type.
     Nothing,
 }
 
 pub(super) fn meant<'a, 'c>(value: &Value, choice: &'c Choice<'a>) -> Meant<'a, 'c> {
-    let forms: Vec<&Form<'a>> = choice
+    let forms: Vec<&SchemaForm<'a>> = choice
         .forms
         .iter()
         .filter(|form| form.admits(value))
@@ -33,8 +33,8 @@ pub(super) fn meant<'a, 'c>(value: &Value, choice: &'c Choice<'a>) -> Meant<'a, 
     }
 }
 
-fn by_keys<'a, 'c>(fields: &Object, forms: &[&'c Form<'a>]) -> Meant<'a, 'c> {
-    let mut closest: Vec<&Form<'a>> = Vec::new();
+fn by_keys<'a, 'c>(fields: &JsonObject, forms: &[&'c SchemaForm<'a>]) -> Meant<'a, 'c> {
+    let mut closest: Vec<&SchemaForm<'a>> = Vec::new();
     let mut fewest = usize::MAX;
     for form in forms
         .iter()
@@ -66,7 +66,10 @@ fn by_keys<'a, 'c>(fields: &Object, forms: &[&'c Form<'a>]) -> Meant<'a, 'c> {
 }
 
 /// The one form that lacks a key which `value` seems to have misspelt.
-pub(super) fn misspelt<'a, 'c>(value: &Value, forms: &[&'c Form<'a>]) -> Option<&'c Form<'a>> {
+pub(super) fn misspelt<'a, 'c>(
+    value: &Value,
+    forms: &[&'c SchemaForm<'a>],
+) -> Option<&'c SchemaForm<'a>> {
     let fields = value.as_object()?;
     let mut near = forms.iter().filter(|form| {
         missing_keys(fields, form).any(|name| given_instead(name, fields, form).is_some())
@@ -75,19 +78,19 @@ pub(super) fn misspelt<'a, 'c>(value: &Value, forms: &[&'c Form<'a>]) -> Option<
     near.next().is_none().then_some(first)
 }
 
-fn tag<'a>(form: &Form<'a>, name: &str) -> Option<&'a Value> {
+fn tag<'a>(form: &SchemaForm<'a>, name: &str) -> Option<&'a Value> {
     let (_, tag) = form.tags.iter().find(|(known, _)| *known == name)?;
     Some(tag)
 }
 
-fn wrong_tag<'a>(fields: &Object, form: &Form<'a>) -> Option<&'a str> {
+fn wrong_tag<'a>(fields: &JsonObject, form: &SchemaForm<'a>) -> Option<&'a str> {
     let is_wrong =
         |(name, tag): &&(&str, &Value)| fields.get(*name).is_some_and(|given| given != *tag);
     form.tags.iter().find(is_wrong).map(|(name, _)| *name)
 }
 
 /// How many keys are missing or unknown.
-fn wrong_keys(fields: &Object, form: &Form<'_>) -> usize {
+fn wrong_keys(fields: &JsonObject, form: &SchemaForm<'_>) -> usize {
     let missing = missing_keys(fields, form).count();
     if !form.is_closed() || form.all("patternProperties").next().is_some() {
         return missing;

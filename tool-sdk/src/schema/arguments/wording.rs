@@ -5,9 +5,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::forms::{Choice, Form};
-use crate::schema::validator::Refusal;
-use crate::schema::walk::{Object, types};
+use super::forms::{Choice, SchemaForm};
+use crate::schema::validator::InvalidCause;
+use crate::schema::walk::{JsonObject, types};
 use crate::text::{excerpt, nearest, shortened};
 
 const LONGEST_PATH: usize = 300;
@@ -69,17 +69,17 @@ pub(super) fn mismatch<'a>(
 }
 
 /// For arguments in which no single place is at fault.
-pub(super) fn refusal(refusal: Refusal) -> &'static str {
+pub(super) fn refusal(refusal: InvalidCause) -> &'static str {
     match refusal {
-        Refusal::BrokenRule => "they do not satisfy the tool's schema",
-        Refusal::SeveralAlternatives => {
+        InvalidCause::BrokenRule => "they do not satisfy the tool's schema",
+        InvalidCause::SeveralAlternatives => {
             "a value fits several alternatives of the schema, and may fit only one; give the keys of one alone"
         }
-        Refusal::TooDeep => "they are nested too deeply to be checked against this schema",
+        InvalidCause::TooDeep => "they are nested too deeply to be checked against this schema",
     }
 }
 
-pub(super) fn unknown_key(key: &str, form: &Form<'_>) -> String {
+pub(super) fn unknown_key(key: &str, form: &SchemaForm<'_>) -> String {
     let known = || form.properties.keys().copied();
     match nearest(key, known()) {
         Some(name) => format!("unknown key; did you mean `{name}`?"),
@@ -91,7 +91,10 @@ pub(super) fn unknown_key(key: &str, form: &Form<'_>) -> String {
     }
 }
 
-pub(super) fn missing_keys<'a>(fields: &Object, form: &Form<'a>) -> impl Iterator<Item = &'a str> {
+pub(super) fn missing_keys<'a>(
+    fields: &JsonObject,
+    form: &SchemaForm<'a>,
+) -> impl Iterator<Item = &'a str> {
     form.required
         .iter()
         .copied()
@@ -101,8 +104,8 @@ pub(super) fn missing_keys<'a>(fields: &Object, form: &Form<'a>) -> impl Iterato
 /// The unknown key that is most likely a misspelling of the missing `name`.
 pub(super) fn given_instead<'v>(
     name: &str,
-    fields: &'v Object,
-    form: &Form<'_>,
+    fields: &'v JsonObject,
+    form: &SchemaForm<'_>,
 ) -> Option<&'v str> {
     let keys = fields.keys().take(MOST_KEYS_COMPARED).map(String::as_str);
     nearest(
@@ -123,7 +126,7 @@ pub(super) fn one_of<'a>(values: impl ExactSizeIterator<Item = &'a Value>) -> St
     format!("{lead}{}", list(values.map(Value::to_string), ", "))
 }
 
-fn expected_form(form: &Form<'_>) -> String {
+fn expected_form(form: &SchemaForm<'_>) -> String {
     if let Some(Value::Array(values)) = form.all("enum").next() {
         return one_of(values.iter());
     }

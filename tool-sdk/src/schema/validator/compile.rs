@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::rule::{Rule, count, malformed};
-use super::scopes::{Dialect, Scope, Scopes, Target};
-use super::{Keyword, Node, Pattern, Properties};
-use crate::schema::walk::{Object, address};
+use super::rule::{KeywordRule, count, malformed};
+use super::scopes::{JsonSchemaDialect, RefTarget, Scope, Scopes};
+use super::{Keyword, Node, Pattern, PropertySchemas};
+use crate::schema::walk::{JsonObject, address};
 
 pub(super) fn nodes(root: &Value) -> Result<Vec<Vec<Keyword>>, String> {
     let mut compiler = Compiler {
@@ -49,11 +49,15 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn child(&mut self, schema: &'a Object, keyword: &str) -> Option<Node> {
+    fn child(&mut self, schema: &'a JsonObject, keyword: &str) -> Option<Node> {
         schema.get(keyword).map(|child| self.node(child))
     }
 
-    fn listed(&mut self, schema: &'a Object, keyword: &str) -> Result<Option<Vec<Node>>, String> {
+    fn listed(
+        &mut self,
+        schema: &'a JsonObject,
+        keyword: &str,
+    ) -> Result<Option<Vec<Node>>, String> {
         match schema.get(keyword) {
             None => Ok(None),
             Some(Value::Array(children)) if !children.is_empty() => Ok(Some(
@@ -65,7 +69,7 @@ impl<'a> Compiler<'a> {
 
     fn named(
         &mut self,
-        schema: &'a Object,
+        schema: &'a JsonObject,
         keyword: &str,
     ) -> Result<BTreeMap<String, Node>, String> {
         let children = match schema.get(keyword) {
@@ -73,7 +77,7 @@ impl<'a> Compiler<'a> {
             Some(Value::Object(children)) => children,
             Some(_) => return Err(malformed(keyword, "an object")),
         };
-        // A list of names under `dependencies` is a `Rule`.
+        // A list of names under `dependencies` is a `KeywordRule`.
         let schemas = children
             .iter()
             .filter(|(_, child)| keyword != "dependencies" || !child.is_array());
@@ -82,14 +86,14 @@ impl<'a> Compiler<'a> {
             .collect())
     }
 
-    fn keywords(&mut self, schema: &'a Object) -> Result<Vec<Keyword>, String> {
+    fn keywords(&mut self, schema: &'a JsonObject) -> Result<Vec<Keyword>, String> {
         let reference = self.reference(schema)?;
-        if reference.is_some() && self.scope.dialect == Dialect::Draft7 {
+        if reference.is_some() && self.scope.dialect == JsonSchemaDialect::Draft7 {
             return Ok(Vec::from_iter(reference));
         }
-        let mut rules = Rule::all_of(schema)?;
-        if self.scope.dialect == Dialect::Draft2020 {
-            rules.retain(|rule| !matches!(rule, Rule::Format(_)));
+        let mut rules = KeywordRule::all_of(schema)?;
+        if self.scope.dialect == JsonSchemaDialect::Draft2020 {
+            rules.retain(|rule| !matches!(rule, KeywordRule::Format(_)));
         }
         let mut keywords: Vec<Keyword> = rules.into_iter().map(Keyword::Rule).collect();
         keywords.extend(self.of_objects(schema)?);
@@ -120,7 +124,7 @@ impl<'a> Compiler<'a> {
         Ok(keywords)
     }
 
-    fn reference(&mut self, schema: &Object) -> Result<Option<Keyword>, String> {
+    fn reference(&mut self, schema: &JsonObject) -> Result<Option<Keyword>, String> {
         let Some(reference) = schema.get("$ref") else {
             return Ok(None);
         };
@@ -128,14 +132,14 @@ impl<'a> Compiler<'a> {
             .as_str()
             .ok_or_else(|| malformed("$ref", "a string"))?;
         match self.scopes.resolve(reference, &self.scope) {
-            Target::Here(target) => Ok(Some(Keyword::All(vec![self.node(target)]))),
-            Target::InAnotherDocument => Ok(Some(Keyword::NotEnforced)),
-            Target::Missing => Err(format!("the reference `{reference}` leads nowhere")),
+            RefTarget::Here(target) => Ok(Some(Keyword::All(vec![self.node(target)]))),
+            RefTarget::InAnotherDocument => Ok(Some(Keyword::NotEnforced)),
+            RefTarget::Missing => Err(format!("the reference `{reference}` leads nowhere")),
         }
     }
 
-    fn of_objects(&mut self, schema: &'a Object) -> Result<Vec<Keyword>, String> {
-        let mut properties = Properties {
+    fn of_objects(&mut self, schema: &'a JsonObject) -> Result<Vec<Keyword>, String> {
+        let mut properties = PropertySchemas {
             named: self.named(schema, "properties")?,
             patterns: Vec::new(),
             others: self.child(schema, "additionalProperties"),
@@ -161,7 +165,7 @@ impl<'a> Compiler<'a> {
         Ok(keywords)
     }
 
-    fn of_arrays(&mut self, schema: &'a Object) -> Result<Vec<Keyword>, String> {
+    fn of_arrays(&mut self, schema: &'a JsonObject) -> Result<Vec<Keyword>, String> {
         let (first, rest) = match schema.get("items") {
             Some(Value::Array(_)) => ("items", "additionalItems"),
             _ => ("prefixItems", "items"),

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{Keyword, Node, Properties, Refusal};
-use crate::schema::walk::{Object, address};
+use super::{InvalidCause, Keyword, Node, PropertySchemas};
+use crate::schema::walk::{JsonObject, address};
 
 /// Five subschemas for each of the 128 levels that arguments can have. It also ends a circle of references.
 const DEEPEST: usize = 640;
@@ -14,16 +14,16 @@ const MOST_STEPS_TO_REPEAT: usize = 32;
 
 /// Ordered so that `min` is "and", and `max` is "or".
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
+enum Validity {
     Invalid,
     /// It depends on a keyword that is not enforced.
     Unknown,
     Valid,
 }
 
-use Verdict::{Invalid, Unknown, Valid};
+use Validity::{Invalid, Unknown, Valid};
 
-impl Verdict {
+impl Validity {
     fn of(is_valid: bool) -> Self {
         if is_valid { Valid } else { Invalid }
     }
@@ -45,12 +45,12 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, verdict: Verdict) {
+    fn add(&mut self, verdict: Validity) {
         self.surely += u64::from(verdict == Valid);
         self.at_most += u64::from(verdict != Invalid);
     }
 
-    fn is_between(&self, least: u64, most: u64) -> Verdict {
+    fn is_between(&self, least: u64, most: u64) -> Validity {
         if self.at_most < least || self.surely > most {
             Invalid
         } else if self.surely >= least && self.at_most <= most {
@@ -70,30 +70,30 @@ struct Coverage {
 struct Judge<'a> {
     nodes: &'a [Vec<Keyword>],
     /// By the subschema and the address of the value.
-    remembered: HashMap<(Node, usize), Verdict>,
+    remembered: HashMap<(Node, usize), Validity>,
     steps: usize,
     depth: usize,
-    refusal: Refusal,
+    refusal: InvalidCause,
 }
 
-pub(super) fn root(nodes: &[Vec<Keyword>], value: &Value) -> Result<(), Refusal> {
+pub(super) fn root(nodes: &[Vec<Keyword>], value: &Value) -> Result<(), InvalidCause> {
     let mut judge = Judge {
         nodes,
         remembered: HashMap::new(),
         steps: 0,
         depth: 0,
-        refusal: Refusal::default(),
+        refusal: InvalidCause::default(),
     };
     match (judge.node(0, value), judge.refusal) {
-        (Invalid, refusal) | (_, refusal @ Refusal::TooDeep) => Err(refusal),
+        (Invalid, refusal) | (_, refusal @ InvalidCause::TooDeep) => Err(refusal),
         (Unknown | Valid, _) => Ok(()),
     }
 }
 
 impl Judge<'_> {
-    fn node(&mut self, node: Node, value: &Value) -> Verdict {
-        if self.depth == DEEPEST || matches!(self.refusal, Refusal::TooDeep) {
-            self.refusal = Refusal::TooDeep;
+    fn node(&mut self, node: Node, value: &Value) -> Validity {
+        if self.depth == DEEPEST || matches!(self.refusal, InvalidCause::TooDeep) {
+            self.refusal = InvalidCause::TooDeep;
             return Invalid;
         }
         self.steps += 1;
@@ -110,7 +110,7 @@ impl Judge<'_> {
     }
 
     /// For a subschema that may be asked about the same value again.
-    fn shared(&mut self, node: Node, value: &Value) -> Verdict {
+    fn shared(&mut self, node: Node, value: &Value) -> Validity {
         let key = (node, address(value));
         if let Some(verdict) = self.remembered.get(&key) {
             return *verdict;
@@ -123,11 +123,11 @@ impl Judge<'_> {
         verdict
     }
 
-    fn keyword(&mut self, keyword: &Keyword, holder: Node, value: &Value) -> Verdict {
+    fn keyword(&mut self, keyword: &Keyword, holder: Node, value: &Value) -> Validity {
         match (keyword, value) {
             (Keyword::Never, _) => Invalid,
             (Keyword::NotEnforced, _) => Unknown,
-            (Keyword::Rule(rule), _) => Verdict::of(rule.holds(value)),
+            (Keyword::Rule(rule), _) => Validity::of(rule.holds(value)),
             (Keyword::All(nodes), _) => self.all(nodes, value),
             (Keyword::Any(nodes), _) => self.any(nodes, value),
             (Keyword::One(nodes), _) => self.one(nodes, value),
@@ -164,7 +164,7 @@ impl Judge<'_> {
         }
     }
 
-    fn all(&mut self, nodes: &[Node], value: &Value) -> Verdict {
+    fn all(&mut self, nodes: &[Node], value: &Value) -> Validity {
         let mut verdict = Valid;
         for node in nodes {
             verdict = verdict.min(self.shared(*node, value));
@@ -175,7 +175,7 @@ impl Judge<'_> {
         verdict
     }
 
-    fn any(&mut self, nodes: &[Node], value: &Value) -> Verdict {
+    fn any(&mut self, nodes: &[Node], value: &Value) -> Validity {
         let mut verdict = Invalid;
         for node in nodes {
             verdict = verdict.max(self.shared(*node, value));
@@ -186,13 +186,13 @@ impl Judge<'_> {
         verdict
     }
 
-    fn one(&mut self, nodes: &[Node], value: &Value) -> Verdict {
+    fn one(&mut self, nodes: &[Node], value: &Value) -> Validity {
         let mut tally = Tally::default();
         for node in nodes {
             tally.add(self.shared(*node, value));
         }
-        if tally.surely > 1 && matches!(self.refusal, Refusal::BrokenRule) {
-            self.refusal = Refusal::SeveralAlternatives;
+        if tally.surely > 1 && matches!(self.refusal, InvalidCause::BrokenRule) {
+            self.refusal = InvalidCause::SeveralAlternatives;
         }
         tally.is_between(1, 1)
     }
@@ -203,7 +203,7 @@ impl Judge<'_> {
         then: Option<Node>,
         otherwise: Option<Node>,
         value: &Value,
-    ) -> Verdict {
+    ) -> Validity {
         let branch = match self.shared(test, value) {
             Valid => then,
             Invalid => otherwise,
@@ -212,7 +212,7 @@ impl Judge<'_> {
         self.all(branch.as_slice(), value)
     }
 
-    fn properties(&mut self, properties: &Properties, fields: &Object) -> Verdict {
+    fn properties(&mut self, properties: &PropertySchemas, fields: &JsonObject) -> Validity {
         let mut verdict = Valid;
         for (key, field) in fields {
             for node in properties.of(key) {
@@ -225,7 +225,7 @@ impl Judge<'_> {
         verdict
     }
 
-    fn names(&mut self, node: Node, fields: &Object) -> Verdict {
+    fn names(&mut self, node: Node, fields: &JsonObject) -> Validity {
         // Each name becomes a value at the same address, so nothing may be remembered from one to the next.
         let outer = std::mem::take(&mut self.remembered);
         let mut verdict = Valid;
@@ -237,7 +237,7 @@ impl Judge<'_> {
         verdict
     }
 
-    fn items(&mut self, first: &[Node], rest: Option<Node>, items: &[Value]) -> Verdict {
+    fn items(&mut self, first: &[Node], rest: Option<Node>, items: &[Value]) -> Validity {
         let mut verdict = Valid;
         for (index, item) in items.iter().enumerate() {
             let Some(node) = first.get(index).copied().or(rest) else {
@@ -260,7 +260,7 @@ impl Judge<'_> {
     }
 
     /// Holds to `node` the members of `value` that nothing else in `holder` has looked at.
-    fn unevaluated(&mut self, node: Node, holder: Node, value: &Value) -> Verdict {
+    fn unevaluated(&mut self, node: Node, holder: Node, value: &Value) -> Validity {
         let coverage = self.coverage(holder, value);
         if !coverage.is_certain {
             return Unknown;

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 pub(super) use pattern::Pattern;
-pub(super) use rule::Rule;
+pub(super) use rule::KeywordRule;
 
 /// A schema, ready to judge values.
 pub(super) struct Validator {
@@ -31,7 +31,7 @@ enum Keyword {
     /// The schema `false`.
     Never,
     NotEnforced,
-    Rule(Rule),
+    Rule(KeywordRule),
     /// `allOf`, or a `$ref`.
     All(Vec<Node>),
     Any(Vec<Node>),
@@ -42,7 +42,7 @@ enum Keyword {
         then: Option<Node>,
         otherwise: Option<Node>,
     },
-    Properties(Properties),
+    Properties(PropertySchemas),
     PropertyNames(Node),
     DependentSchema {
         key: String,
@@ -61,13 +61,13 @@ enum Keyword {
     UnevaluatedItems(Node),
 }
 
-struct Properties {
+struct PropertySchemas {
     named: BTreeMap<String, Node>,
     patterns: Vec<(Pattern, Node)>,
     others: Option<Node>,
 }
 
-impl Properties {
+impl PropertySchemas {
     /// The subschemas that the value under `key` is held to.
     fn of(&self, key: &str) -> impl Iterator<Item = Node> {
         let matching = self
@@ -86,7 +86,7 @@ impl Properties {
 
 /// Why a value was refused, where the list of its problems may not show it.
 #[derive(Clone, Copy, Default)]
-pub(super) enum Refusal {
+pub(super) enum InvalidCause {
     #[default]
     BrokenRule,
     SeveralAlternatives,
@@ -99,7 +99,7 @@ impl Validator {
         compile::nodes(schema).map(|nodes| Self { nodes })
     }
 
-    pub(super) fn judge(&self, value: &Value) -> Result<(), Refusal> {
+    pub(super) fn judge(&self, value: &Value) -> Result<(), InvalidCause> {
         judge::root(&self.nodes, value)
     }
 }

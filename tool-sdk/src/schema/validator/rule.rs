@@ -7,10 +7,10 @@ use serde_json::{Number, Value};
 
 use super::formats::Format;
 use super::{Pattern, numbers};
-use crate::schema::walk::Object;
+use crate::schema::walk::JsonObject;
 use crate::text::excerpt;
 
-pub(in crate::schema) enum Rule {
+pub(in crate::schema) enum KeywordRule {
     Types(Vec<Type>),
     /// `enum` or `const`, with each value in its canonical form.
     Listed(HashSet<Value>),
@@ -28,7 +28,7 @@ pub(in crate::schema) enum Rule {
     Size {
         limit: u64,
         end: End,
-        unit: Unit,
+        unit: CountedUnit,
     },
     Pattern(Pattern),
     Format(&'static Format),
@@ -53,24 +53,24 @@ pub(in crate::schema) enum End {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::schema) enum Unit {
+pub(in crate::schema) enum CountedUnit {
     Characters,
     Items,
     Keys,
 }
 
-const SIZES: [(&str, End, Unit); 6] = [
-    ("minLength", End::Least, Unit::Characters),
-    ("maxLength", End::Most, Unit::Characters),
-    ("minItems", End::Least, Unit::Items),
-    ("maxItems", End::Most, Unit::Items),
-    ("minProperties", End::Least, Unit::Keys),
-    ("maxProperties", End::Most, Unit::Keys),
+const SIZES: [(&str, End, CountedUnit); 6] = [
+    ("minLength", End::Least, CountedUnit::Characters),
+    ("maxLength", End::Most, CountedUnit::Characters),
+    ("minItems", End::Least, CountedUnit::Items),
+    ("maxItems", End::Most, CountedUnit::Items),
+    ("minProperties", End::Least, CountedUnit::Keys),
+    ("maxProperties", End::Most, CountedUnit::Keys),
 ];
 
-impl Rule {
+impl KeywordRule {
     /// The rules that `schema` itself states. The error says which keyword is malformed.
-    pub(in crate::schema) fn all_of(schema: &Object) -> Result<Vec<Self>, String> {
+    pub(in crate::schema) fn all_of(schema: &JsonObject) -> Result<Vec<Self>, String> {
         // OpenAPI's way to add null to a type.
         let is_nullable = schema.get("nullable") == Some(&Value::Bool(true));
         let mut rules = Vec::new();
@@ -252,7 +252,7 @@ impl Type {
     }
 }
 
-impl Unit {
+impl CountedUnit {
     fn size_of(self, value: &Value) -> Option<usize> {
         match self {
             Self::Characters => Some(value.as_str()?.chars().count()),
@@ -271,17 +271,17 @@ impl Unit {
 }
 
 fn bounds(
-    schema: &Object,
+    schema: &JsonObject,
     end: End,
     inclusive: &str,
     exclusive: &str,
-) -> Result<Vec<Rule>, String> {
+) -> Result<Vec<KeywordRule>, String> {
     // In draft 4, the second keyword is a flag on the first.
     let is_flagged = schema.get(exclusive) == Some(&Value::Bool(true));
     let mut rules = Vec::new();
     for (keyword, is_exclusive) in [(inclusive, is_flagged), (exclusive, true)] {
         match schema.get(keyword) {
-            Some(Value::Number(limit)) => rules.push(Rule::Bound {
+            Some(Value::Number(limit)) => rules.push(KeywordRule::Bound {
                 limit: limit.clone(),
                 end,
                 is_exclusive,
@@ -302,7 +302,7 @@ fn names(keyword: &str, listed: &[Value]) -> Result<Vec<String>, String> {
     names.ok_or_else(|| malformed(keyword, "a list of names"))
 }
 
-pub(super) fn count(schema: &Object, keyword: &str) -> Result<Option<u64>, String> {
+pub(super) fn count(schema: &JsonObject, keyword: &str) -> Result<Option<u64>, String> {
     match schema.get(keyword).map(Value::as_f64) {
         None => Ok(None),
         Some(Some(count)) if count >= 0.0 && count.fract() == 0.0 => Ok(Some(count as u64)),

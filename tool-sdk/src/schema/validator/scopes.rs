@@ -6,10 +6,10 @@ use std::rc::Rc;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use crate::schema::walk::{Object, address, children};
+use crate::schema::walk::{JsonObject, address, children};
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Dialect {
+pub(super) enum JsonSchemaDialect {
     /// Every keyword counts.
     #[default]
     Unnamed,
@@ -23,10 +23,10 @@ pub(super) enum Dialect {
 pub(super) struct Scope {
     /// The URI that references are relative to.
     base: Rc<str>,
-    pub dialect: Dialect,
+    pub dialect: JsonSchemaDialect,
 }
 
-pub(super) enum Target<'a> {
+pub(super) enum RefTarget<'a> {
     Here(&'a Value),
     InAnotherDocument,
     Missing,
@@ -54,13 +54,13 @@ impl<'a> Scopes<'a> {
         scopes
     }
 
-    fn enter(&mut self, node: &'a Value, schema: &'a Object, mut scope: Scope) -> Scope {
+    fn enter(&mut self, node: &'a Value, schema: &'a JsonObject, mut scope: Scope) -> Scope {
         let text = |keyword: &str| schema.get(keyword).and_then(Value::as_str);
         match text("$schema") {
-            Some(uri) if uri.contains("/draft-0") => scope.dialect = Dialect::Draft7,
-            Some(uri) if uri.contains("/draft/20") => scope.dialect = Dialect::Draft2020,
+            Some(uri) if uri.contains("/draft-0") => scope.dialect = JsonSchemaDialect::Draft7,
+            Some(uri) if uri.contains("/draft/20") => scope.dialect = JsonSchemaDialect::Draft2020,
             Some(_) => {}
-            None if scope.dialect == Dialect::Draft7 && schema.contains_key("$ref") => {
+            None if scope.dialect == JsonSchemaDialect::Draft7 && schema.contains_key("$ref") => {
                 return scope;
             }
             None => {}
@@ -86,17 +86,17 @@ impl<'a> Scopes<'a> {
         self.by_address.get(&address(schema))
     }
 
-    pub(super) fn resolve(&self, reference: &str, scope: &Scope) -> Target<'a> {
+    pub(super) fn resolve(&self, reference: &str, scope: &Scope) -> RefTarget<'a> {
         let (uri, fragment) = split_fragment(reference);
         let uri = join(&scope.base, uri);
         let Some(resource) = self.named.get(&(uri.clone(), "")) else {
-            return Target::InAnotherDocument;
+            return RefTarget::InAnotherDocument;
         };
         let target = match &*percent_decode_str(fragment).decode_utf8_lossy() {
             pointer if pointer.starts_with('/') => resource.pointer(pointer),
             anchor => self.named.get(&(uri, anchor)).copied(),
         };
-        target.map_or(Target::Missing, Target::Here)
+        target.map_or(RefTarget::Missing, RefTarget::Here)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
-use crate::wire::dialect::{Dialect, count_optional_and_unions};
+use crate::wire::dialect::{ProviderDialect, count_optional_and_unions};
 use crate::wire::models::{Thinking, thinking_budget};
 use crate::wire::{Api, Host, ToolChoice, Wire, binding, count_of, legal_id, text_of};
 
@@ -107,7 +107,7 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     let (mut declared, mut counts) = (Vec::new(), [0; 3]);
     for tool in tools {
         let strict = || {
-            let mut schema = Dialect::AnthropicStrict.lower(tool)?;
+            let mut schema = ProviderDialect::AnthropicStrict.lower(tool)?;
             let (optional, unions) = count_optional_and_unions(&mut schema);
             let with_it = [counts[0] + 1, counts[1] + optional, counts[2] + unions];
             if let Some((_, (most, what))) = with_it
@@ -123,7 +123,8 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
             counts = with_it;
             Ok(schema)
         };
-        let (schema, is_strict) = wire.strict_or(strict, || Dialect::Anthropic.lower(tool))?;
+        let (schema, is_strict) =
+            wire.strict_or(strict, || ProviderDialect::Anthropic.lower(tool))?;
         let mut declaration = json!({"name": tool.name(), "description": tool.description()});
         declaration["input_schema"] = schema;
         if is_strict {

@@ -10,7 +10,7 @@ use crate::transcript::{Message, Piece, Reply, StopReason, ToolResult, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
-use crate::wire::dialect::Dialect;
+use crate::wire::dialect::ProviderDialect;
 use crate::wire::models::{Thinking, thinking_budget};
 use crate::wire::{Api, Host, Strictness, ToolChoice, Wire, count_of, items_of, text_of};
 
@@ -126,7 +126,7 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
 fn tools(_: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     let declare = |tool: &ToolDefinition| {
         Ok(
-            json!({"name": tool.name(), "description": tool.description(), "parametersJsonSchema": Dialect::Gemini.lower(tool)?}),
+            json!({"name": tool.name(), "description": tool.description(), "parametersJsonSchema": ProviderDialect::Gemini.lower(tool)?}),
         )
     };
     Ok(vec![Value::from_iter([(

@@ -10,7 +10,7 @@ use crate::transcript::{Message, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, Kind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
-use crate::wire::dialect::Dialect;
+use crate::wire::dialect::ProviderDialect;
 use crate::wire::think_tags::{self, ThinkTags};
 use crate::wire::{Api, ToolChoice, Wire, count_of, error_mark, items_of, text_of};
 
@@ -79,7 +79,7 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 
 /// Ollama discards the description at a schema's root, which is where a union's variants are listed.
 fn declare(tool: &ToolDefinition) -> Result<Value, Error> {
-    let mut parameters = Dialect::Ollama.lower(tool)?;
+    let mut parameters = ProviderDialect::Ollama.lower(tool)?;
     let of_root = parameters
         .as_object_mut()
         .and_then(|root| root.remove("description"));

@@ -7,13 +7,13 @@ use crate::error::Error;
 use crate::schema::ToolDefinition;
 use crate::wire::Wire;
 use crate::wire::body::{Block, Writer, blocks, only_text};
-use crate::wire::dialect::Dialect;
+use crate::wire::dialect::ProviderDialect;
 
 /// With whether it is strict.
 pub(super) fn function(wire: &Wire, tool: &ToolDefinition) -> Result<(Value, bool), Error> {
     let (parameters, is_strict) = wire.strict_or(
-        || Dialect::OpenAiStrict.lower(tool),
-        || Dialect::Portable.lower(tool),
+        || ProviderDialect::OpenAiStrict.lower(tool),
+        || ProviderDialect::Portable.lower(tool),
     )?;
     let mut function = json!({"name": tool.name(), "description": tool.description()});
     function["parameters"] = parameters;

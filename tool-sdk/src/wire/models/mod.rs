@@ -27,12 +27,12 @@ struct Table {
     /// A deployment's name may have any words before one of these.
     families: Vec<String>,
     spellings: BTreeMap<String, String>,
-    rules: Vec<Rule>,
+    rules: Vec<ModelRule>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rule {
+struct ModelRule {
     when: Condition,
     #[serde(default)]
     capabilities: Map<String, Value>,

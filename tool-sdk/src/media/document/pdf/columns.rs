@@ -4,7 +4,7 @@
 
 use hayro::kurbo::Rect;
 
-use super::lines::{Cell, Line};
+use super::lines::{Cell, TextLine};
 
 /// In heights of a line. A wider gap ends a table.
 const ROW_GAP: f64 = 2.5;
@@ -50,7 +50,7 @@ struct Column {
     has_values: bool,
 }
 
-pub(super) fn align(mut lines: &mut [Line]) {
+pub(super) fn align(mut lines: &mut [TextLine]) {
     while let Some(start) = lines.iter().position(has_several_cells) {
         let length = table_length(&lines[start..]);
         let (table, rest) = lines[start..].split_at_mut(length);
@@ -59,16 +59,16 @@ pub(super) fn align(mut lines: &mut [Line]) {
     }
 }
 
-fn is_level(line: &Line) -> bool {
+fn is_level(line: &TextLine) -> bool {
     line.direction.x > 0.95
 }
 
-fn has_several_cells(line: &Line) -> bool {
+fn has_several_cells(line: &TextLine) -> bool {
     line.cells.len() > 1 && is_level(line)
 }
 
 /// How many of `lines` belong to the table that starts with the first.
-fn table_length(lines: &[Line]) -> usize {
+fn table_length(lines: &[TextLine]) -> usize {
     let mut single_lines = 0;
     let rows = lines.windows(2).take_while(|pair| {
         let (above, below) = (pair[0].bounds, pair[1].bounds);
@@ -84,7 +84,7 @@ fn table_length(lines: &[Line]) -> usize {
     1 + rows.count()
 }
 
-fn align_table(rows: &mut [Line]) {
+fn align_table(rows: &mut [TextLine]) {
     let is_right_to_left = rows[0].is_right_to_left;
     let Some(columns) = columns(rows, is_right_to_left) else {
         return;
@@ -109,8 +109,8 @@ fn align_table(rows: &mut [Line]) {
 }
 
 /// In reading order; `None` if `rows` are no table.
-fn columns(rows: &[Line], is_right_to_left: bool) -> Option<Vec<Column>> {
-    let full_rows: Vec<&Line> = rows.iter().filter(|row| has_several_cells(row)).collect();
+fn columns(rows: &[TextLine], is_right_to_left: bool) -> Option<Vec<Column>> {
+    let full_rows: Vec<&TextLine> = rows.iter().filter(|row| has_several_cells(row)).collect();
     let most_cells = full_rows.iter().map(|row| row.cells.len()).max()?;
     let headings = full_rows
         .iter()

@@ -36,7 +36,7 @@ pub(super) struct Glyph {
     pub size: f64,
 }
 
-pub(super) struct Marks {
+pub(super) struct PageMarks {
     pub of_page: Vec<Glyph>,
     pub of_annotations: Vec<Glyph>,
     /// How many there are, with those that were not kept.
@@ -50,7 +50,7 @@ pub(super) fn collect<'a>(
     page: &Page<'a>,
     cache: &InterpreterCache<'a>,
     most_glyphs: usize,
-) -> Marks {
+) -> PageMarks {
     let (width, height) = page.render_dimensions();
     let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
     let mut collector = Collector {
@@ -74,7 +74,7 @@ pub(super) fn collect<'a>(
             interpret_page(page, &mut context, &mut collector);
             std::mem::take(&mut collector.glyphs)
         });
-    Marks {
+    PageMarks {
         of_page,
         of_annotations,
         glyph_count: collector.glyph_count,

@@ -15,7 +15,7 @@ const CELL_GAP: f64 = 1.5;
 /// A superscript is raised by less than this, and the next line is further down.
 const LINE_SHIFT: f64 = 0.6;
 
-pub(super) struct Line {
+pub(super) struct TextLine {
     /// In reading order.
     pub cells: Vec<Cell>,
     /// On the upright page.
@@ -30,14 +30,14 @@ pub(super) struct Cell {
     pub bounds: Rect,
 }
 
-impl Line {
+impl TextLine {
     pub(super) fn text(&self) -> String {
         let cells: Vec<&str> = self.cells.iter().map(|cell| cell.text.as_str()).collect();
         cells.join("\t")
     }
 }
 
-impl From<Cell> for Line {
+impl From<Cell> for TextLine {
     fn from(cell: Cell) -> Self {
         Self {
             bounds: cell.bounds,
@@ -49,7 +49,7 @@ impl From<Cell> for Line {
 }
 
 /// The lines in the order that they were drawn in.
-pub(super) fn assemble(mut glyphs: Vec<Glyph>) -> Vec<Line> {
+pub(super) fn assemble(mut glyphs: Vec<Glyph>) -> Vec<TextLine> {
     // Bold type and shadows are faked by drawing the same glyph again in about the same place.
     let mut drawn = HashSet::new();
     glyphs.retain(|glyph| {
@@ -68,7 +68,7 @@ pub(super) fn assemble(mut glyphs: Vec<Glyph>) -> Vec<Line> {
     glyphs.chunk_by_mut(is_same_line).filter_map(line).collect()
 }
 
-fn line(glyphs: &mut [Glyph]) -> Option<Line> {
+fn line(glyphs: &mut [Glyph]) -> Option<TextLine> {
     let direction = glyphs.first()?.direction;
     let start = |glyph: &Glyph| direction.dot(glyph.origin.to_vec2());
     let classes = || {
@@ -120,7 +120,7 @@ fn line(glyphs: &mut [Glyph]) -> Option<Line> {
         .iter()
         .map(|cell| cell.bounds)
         .reduce(|all, one| all.union(one))?;
-    Some(Line {
+    Some(TextLine {
         cells,
         bounds,
         direction,

@@ -20,7 +20,7 @@ use crate::media::cores::{self, Queue};
 use crate::media::debug_hint;
 use crate::media::memory::{Halt, MEBIBYTE, Memory, within_bounds};
 use crate::media::worker::{Silence, Workers, claimer};
-use reading::Progress;
+use reading::ReadingProgress;
 
 static WORKERS: Workers =
     Workers::new("the host is still busy with PDFs that took too long to read");
@@ -44,8 +44,8 @@ fn read_now(
 ) -> Result<Reading, Halt> {
     let claim = claimer(memory, "reading it");
     let mut worker = WORKERS.start(1, move |progress| {
-        let is_awaited = || progress.send(Progress::Advanced).is_ok();
-        drop(progress.send(Progress::Ended(reading::read(
+        let is_awaited = || progress.send(ReadingProgress::Advanced).is_ok();
+        drop(progress.send(ReadingProgress::Ended(reading::read(
             &data,
             &wanted,
             &claim,
@@ -54,8 +54,8 @@ fn read_now(
     })?;
     loop {
         match worker.next(bounds.timeout) {
-            Ok(Progress::Advanced) => {}
-            Ok(Progress::Ended(outcome)) => return outcome,
+            Ok(ReadingProgress::Advanced) => {}
+            Ok(ReadingProgress::Ended(outcome)) => return outcome,
             Err(silence) => return Err(explain(&silence, "reading", bounds).into()),
         }
     }

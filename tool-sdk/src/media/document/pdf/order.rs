@@ -5,7 +5,7 @@
 
 use hayro::kurbo::Rect;
 
-use super::lines::{Cell, Line};
+use super::lines::{Cell, TextLine};
 
 /// Comparing blocks takes the square of their number, and a page with more is a drawing.
 const MOST_BLOCKS: usize = 200;
@@ -15,13 +15,13 @@ const BLOCK_GAP: f64 = 4.0;
 /// Looking for text in the gaps of a block takes the square of the number of lines.
 const MOST_LINES: usize = 2000;
 
-struct Block {
-    lines: Vec<Line>,
+struct TextBlock {
+    lines: Vec<TextLine>,
     bounds: Rect,
 }
 
-pub(super) fn arrange(lines: Vec<Line>) -> Vec<Line> {
-    let is_level = |line: &&Line| line.direction.x > 0.95;
+pub(super) fn arrange(lines: Vec<TextLine>) -> Vec<TextLine> {
+    let is_level = |line: &&TextLine| line.direction.x > 0.95;
     // Where most text runs another way, "above" says nothing about its order.
     if lines.iter().filter(is_level).count() * 2 < lines.len() {
         return lines;
@@ -34,7 +34,7 @@ pub(super) fn arrange(lines: Vec<Line>) -> Vec<Line> {
         return blocks.into_iter().flat_map(|block| block.lines).collect();
     }
     while !blocks.is_empty() {
-        let is_ready = |block: &Block| {
+        let is_ready = |block: &TextBlock| {
             !blocks
                 .iter()
                 .any(|other| precedes(other.bounds, block.bounds, is_right_to_left))
@@ -45,15 +45,15 @@ pub(super) fn arrange(lines: Vec<Line>) -> Vec<Line> {
     ordered
 }
 
-fn blocks(lines: Vec<Line>) -> Vec<Block> {
+fn blocks(lines: Vec<TextLine>) -> Vec<TextBlock> {
     let places: Vec<Rect> = lines
         .iter()
         .take(MOST_LINES)
         .map(|line| line.bounds)
         .collect();
-    let mut blocks: Vec<Block> = Vec::new();
+    let mut blocks: Vec<TextBlock> = Vec::new();
     for (index, line) in lines.into_iter().enumerate() {
-        let continues = |block: &&mut Block| {
+        let continues = |block: &&mut TextBlock| {
             let last = block.lines.last().map_or(block.bounds, |last| last.bounds);
             let height = last.height().max(line.bounds.height());
             // A form's labels are often drawn after the headings that they stand between.
@@ -66,7 +66,7 @@ fn blocks(lines: Vec<Line>) -> Vec<Block> {
                 block.bounds = block.bounds.union(line.bounds);
                 block.lines.push(line);
             }
-            None => blocks.push(Block {
+            None => blocks.push(TextBlock {
                 bounds: line.bounds,
                 lines: vec![line],
             }),
@@ -91,13 +91,14 @@ fn precedes(first: Rect, second: Rect, is_right_to_left: bool) -> bool {
 }
 
 /// Puts what was filled into a form beside its label, or else among the lines at its height.
-pub(super) fn insert(value: Cell, lines: &mut Vec<Line>) {
+pub(super) fn insert(value: Cell, lines: &mut Vec<TextLine>) {
     let middle = value.bounds.center().y;
-    let distance = |line: &Line| (line.bounds.center().y - middle).abs();
-    let is_beside =
-        |line: &&mut Line| distance(line) < line.bounds.height().max(value.bounds.height()) * 0.75;
+    let distance = |line: &TextLine| (line.bounds.center().y - middle).abs();
+    let is_beside = |line: &&mut TextLine| {
+        distance(line) < line.bounds.height().max(value.bounds.height()) * 0.75
+    };
     let gap =
-        |line: &Line| (line.bounds.x0 - value.bounds.x1).max(value.bounds.x0 - line.bounds.x1);
+        |line: &TextLine| (line.bounds.x0 - value.bounds.x1).max(value.bounds.x0 - line.bounds.x1);
     if let Some(label) = lines
         .iter_mut()
         .filter(is_beside)

@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hayro::hayro_interpret::InterpreterCache;
 use hayro::hayro_syntax::page::Page as PdfPage;
 
-use super::glyphs::{self, Marks, TooComplex};
-use super::lines::Line;
+use super::glyphs::{self, PageMarks, TooComplex};
+use super::lines::TextLine;
 use super::streams::{self, Census};
 use super::{STOPPED_THE_READER, annotations, columns, lines, order};
 use crate::content::{Blob, Page, PageContent, Reading, sniff};
@@ -30,7 +30,7 @@ const BYTES_PER_STREAM_BYTE: u64 = 3;
 const MOST_ANNOTATED_CELLS: usize = 2000;
 const MOST_BYTES_FOR_A_PAGE: u64 = 1024 * MEBIBYTE;
 
-pub(super) enum Progress {
+pub(super) enum ReadingProgress {
     /// The file has been opened, or another page read.
     Advanced,
     Ended(Result<Reading, Halt>),
@@ -114,7 +114,7 @@ fn read_page<'a>(
     claim_more: &dyn Fn(u64) -> Result<(), Halt>,
 ) -> Result<(PageContent, u64), Halt> {
     let mut marks = collect(page, cache, USUAL_GLYPHS);
-    if let Ok(Marks { glyph_count, .. }) = marks
+    if let Ok(PageMarks { glyph_count, .. }) = marks
         && glyph_count > USUAL_GLYPHS
     {
         claim_more(glyph_count.min(MOST_GLYPHS) as u64 * BYTES_PER_GLYPH)?;
@@ -133,7 +133,7 @@ fn collect<'a>(
     page: &PdfPage<'a>,
     cache: &InterpreterCache<'a>,
     most_glyphs: usize,
-) -> Result<Marks, String> {
+) -> Result<PageMarks, String> {
     match catch_unwind(AssertUnwindSafe(|| {
         glyphs::collect(page, cache, most_glyphs)
     })) {
@@ -151,7 +151,7 @@ fn collect<'a>(
     }
 }
 
-fn content(page: &PdfPage<'_>, marks: Marks) -> PageContent {
+fn content(page: &PdfPage<'_>, marks: PageMarks) -> PageContent {
     let mut rows = order::arrange(lines::assemble(marks.of_page));
     let (values, comments) = annotations::read(page);
     // A field's own value is the truth. What it shows may be stale, clipped, or a symbol's letter.
@@ -172,7 +172,11 @@ fn content(page: &PdfPage<'_>, marks: Marks) -> PageContent {
         order::insert(cell, &mut rows);
     }
     let unplaced = shown.map(|cell| cell.text);
-    let texts = rows.iter().map(Line::text).chain(unplaced).chain(comments);
+    let texts = rows
+        .iter()
+        .map(TextLine::text)
+        .chain(unplaced)
+        .chain(comments);
     let text = texts.collect::<Vec<String>>().join("\n");
     match text.is_empty() {
         false => PageContent::Text(text),
