@@ -84,9 +84,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     for _ in 0..MAX_TURNS {
         // This keeps the request within the budget, and recovers if the server refuses its size or an image.
         let reply = turn.ask(&mut transcript, &cx).await?;
-        let calls = reply.calls();
         transcript.push(reply);
-        if calls.is_empty() {
+        if transcript.batch().is_empty() {
             println!(
                 "{}",
                 runtime
@@ -99,7 +98,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
             return Ok(());
         }
-        transcript.push(runtime.gather(&calls, &cx).await);
+        let results = runtime.gather(&transcript.batch(), &cx).await;
+        transcript.push(results);
     }
     Err(format!("the model has not finished after {MAX_TURNS} turns").into())
 }

@@ -23,7 +23,7 @@ struct State {
 /// A transcript that one run has to itself. It is saved as it is dropped, also if the user goes away mid-run.
 pub struct Conversation {
     user: String,
-    transcript: Transcript,
+    pub transcript: Transcript,
     home: Conversations,
 }
 
@@ -43,6 +43,10 @@ impl Conversations {
 
     pub fn read(&self, user: &str) -> Outcome<Transcript> {
         self.state().read(user)
+    }
+
+    pub fn is_busy(&self, user: &str) -> bool {
+        self.state().busy.contains(user)
     }
 
     /// `None` while another run has it.

@@ -2,6 +2,7 @@
 //! it publishes, and continues after a restart.
 
 mod conversations;
+mod history;
 #[path = "../tools/picture.rs"]
 #[allow(dead_code, reason = "only its drawing is used")]
 mod picture;
@@ -48,12 +49,13 @@ async fn serve(options: Options) -> Result<(), Box<dyn Error>> {
         Some(name) => Box::new(Provider::from_env(name)?),
         None => Box::new(script::Script),
     };
+    let store = FolderStore::open(options.data.join("assets"))?;
     let agent = Agent::builder(model)
         .instructions("You draw pictures, and publish one when you are asked to.")
         .tools(Studio {
             gallery: options.data.join("published"),
         })
-        .assets(FolderStore::open(options.data.join("assets"))?)
+        .assets(store.clone())
         .hook(Approvals)
         .limits(Limits::default().with_max_total_tokens(200_000))
         .build()?;
@@ -61,5 +63,10 @@ async fn serve(options: Options) -> Result<(), Box<dyn Error>> {
 
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", options.http)).await?;
     eprintln!("serving the chat at http://{}/", listener.local_addr()?);
-    Ok(axum::serve(listener, routes::router(agent, conversations)).await?)
+    let chat = routes::Chat {
+        agent,
+        conversations,
+        store,
+    };
+    Ok(axum::serve(listener, routes::router(chat)).await?)
 }

@@ -27,9 +27,9 @@ impl Model for Script {
             }
             _ => return Ok(reply.with_text("Done.")),
         };
-        let (tool, arguments) = match request.images().last() {
+        let (tool, arguments) = match newest_drawing(request) {
             _ if !words.to_lowercase().contains("publish") => ("draw", json!({"prompt": words})),
-            Some(newest) => ("publish", json!({"image": newest.data().id()})),
+            Some(id) => ("publish", json!({"image": id})),
             None => return Ok(reply.with_text("There is no picture yet.")),
         };
         if request.tools().iter().all(|offered| offered.name() != tool) {
@@ -38,4 +38,22 @@ impl Model for Script {
         let id = format!("call_{}", request.messages().len());
         Ok(reply.with_call(ToolCall::new(id, tool, arguments.to_string())))
     }
+}
+
+/// The id in the last result of `draw`, read as a model would. A picture that was drawn before is only named there.
+fn newest_drawing(request: &ModelRequest) -> Option<String> {
+    let results = request.messages().iter().flat_map(|message| match message {
+        Message::Results(results) => results.as_slice(),
+        _ => &[],
+    });
+    let text = results
+        .rev()
+        .find(|result| result.name() == "draw")?
+        .response()
+        .text();
+    let is_id =
+        |word: &&str| word.len() == 8 && word.chars().all(|letter| letter.is_ascii_hexdigit());
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .find(is_id)
+        .map(str::to_owned)
 }

@@ -9,7 +9,7 @@ use std::error::Error;
 
 use async_openai::types::chat::{ChatCompletionMessageToolCalls, CreateChatCompletionRequest};
 use tool_sdk::serde_json::{Value, from_value, json};
-use tool_sdk::{Capabilities, Content, Message, Part, RunContext, Runtime, ToolCall, ToolRuntime};
+use tool_sdk::{Capabilities, Content, Message, Part, RunContext, Runtime, ToolCall, ToolRuntime, Transcript};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -29,6 +29,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let prompt = json!({"role": "user", "content": "Draw a cat, and crop it to its face."});
     let mut request: CreateChatCompletionRequest =
         from_value(json!({"model": "gpt-4.1", "tools": tools, "messages": [prompt]}))?;
+    // It keeps the files of this conversation, so that a call can name one by its id.
+    let mut transcript = Transcript::default();
     for _ in 0..10 {
         let reply = async_openai::Client::new()
             .chat()
@@ -53,7 +55,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         }
         request.messages.push(from_value(json!(reply))?);
         for message in runtime
-            .answer(&calls, &model, &cx)
+            .answer(&calls, &model, &mut transcript, &cx)
             .await?
             .messages()
             .iter()

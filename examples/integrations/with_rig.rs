@@ -6,12 +6,14 @@ mod editing;
 mod picture;
 
 use std::error::Error;
+use std::sync::Arc;
 
 use rig::message::{ImageMediaType, MimeType, ToolResultContent};
 use rig::providers::anthropic::wire::AnthropicConfig;
 use rig::tool::{DynamicTool, ToolExecutionError, ToolOutput};
+use tokio::sync::Mutex;
 use tool_sdk::{
-    Capabilities, Content, Part, Placement, RunContext, Runtime, ToolCall, ToolRuntime,
+    Capabilities, Content, Part, Placement, RunContext, Runtime, ToolCall, ToolRuntime, Transcript,
 };
 
 #[tokio::main(flavor = "current_thread")]
@@ -21,10 +23,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
         .tool(editing::Crop)
         .tool(editing::Compare)
         .build()?;
-    let cx = RunContext::default(); // one for each conversation
+    // It keeps the files of this conversation, so that a call can name one by its id.
+    let transcript = Arc::new(Mutex::new(Transcript::default()));
     let mut tools = Vec::new();
-    for tool in runtime.definitions(&cx).await? {
-        let (runtime, cx, name) = (runtime.clone(), cx.clone(), tool.name().to_owned());
+    for tool in runtime.definitions(&RunContext::default()).await? {
+        let (runtime, transcript, name) = (runtime.clone(), transcript.clone(), tool.name().to_owned());
         tools.push(DynamicTool::new(
             tool.name().try_into()?,
             tool.description(),
@@ -33,7 +36,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
                 Box::pin(answer(
                     runtime.clone(),
                     ToolCall::new("call", &name, arguments.to_string()),
-                    cx.clone(),
+                    transcript.clone(),
                 ))
             },
         ));
@@ -59,13 +62,13 @@ async fn main() -> Result<(), Box<dyn Error>> {
 async fn answer(
     runtime: Runtime,
     call: ToolCall,
-    cx: RunContext,
+    transcript: Arc<Mutex<Transcript>>,
 ) -> Result<ToolOutput, ToolExecutionError> {
     let model = Capabilities::default()
         .with_placement(Placement::InResult)
         .with_max_image_side(256);
     let view = runtime
-        .answer(&[call], &model, &cx)
+        .answer(&[call], &model, &mut *transcript.lock().await, &RunContext::default())
         .await
         .map_err(|error| ToolExecutionError::other(error.to_string()))?;
     let block = |part: &Part| match part.content() {

@@ -8,7 +8,7 @@ const { launch } = require("./chromium.cjs");
   const browser = await launch(args);
   const seen = {};
   for (const colorScheme of ["light", "dark"]) {
-    const page = await browser.newPage({ colorScheme, viewport: { width: 420, height: 800 } });
+    const page = await browser.newPage({ colorScheme, viewport: { width: 280, height: 800 } });
     let requests = 0;
     page.on("request", (request) => (requests += !request.isNavigationRequest() && !request.url().startsWith("data:")));
     await page.goto(pathToFileURL(path).href);

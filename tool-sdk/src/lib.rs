@@ -10,12 +10,14 @@
 )]
 
 #[cfg(feature = "agent")]
-mod agent;
+pub mod agent;
 #[cfg(feature = "runtime")]
 mod assets;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod content;
+#[cfg(feature = "runtime")]
+pub mod endpoint;
 mod error;
 #[cfg(feature = "runtime")]
 mod files;
@@ -23,11 +25,11 @@ mod files;
 mod http;
 mod literals;
 #[cfg(feature = "mcp")]
-mod mcp;
+pub mod mcp;
 #[cfg(feature = "runtime")]
 mod media;
 #[cfg(feature = "runtime")]
-mod model;
+pub mod model;
 #[cfg(feature = "runtime")]
 mod probe;
 #[cfg(feature = "providers")]
@@ -36,10 +38,14 @@ mod provider;
 mod report;
 mod run;
 #[cfg(feature = "runtime")]
-mod runtime;
+pub mod runtime;
 mod schema;
 #[cfg(feature = "runtime")]
 mod settings;
+#[cfg(feature = "runtime")]
+mod shelf;
+#[cfg(feature = "runtime")]
+pub mod store;
 #[cfg(feature = "runtime")]
 mod sync;
 #[cfg(feature = "testing")]
@@ -86,17 +92,19 @@ pub use tool_sdk_derive::tool;
 /// ```
 pub use tool_sdk_derive::tool_type;
 
+#[cfg(feature = "agent")]
+#[doc(inline)]
+pub use agent::{Agent, AgentBuilder, Event, Run, RunError, Task};
 #[cfg(feature = "s3")]
-pub use assets::{S3Store, S3StoreBuilder};
+pub use assets::S3Store;
 pub use content::{
-    Audience, Audio, Blob, Content, Document, Image, IntoToolResponse, Json, MimeType, Part,
+    Audience, Audio, Blob, Content, Document, File, Image, IntoToolResponse, Json, MimeType, Part,
     Resource, ToolError, ToolResponse, ToolResponseBuilder,
 };
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "mcp")]
-pub use mcp::{
-    McpBody, McpClient, McpClientBuilder, McpListener, McpRequest, McpServer, McpService, McpUser,
-};
+#[doc(inline)]
+pub use mcp::{McpClient, McpClientBuilder, McpServer, McpUser};
 #[cfg(feature = "providers")]
 pub use provider::{OutgoingRequest, Provider, ProviderBuilder};
 #[cfg(feature = "report")]
@@ -104,27 +112,19 @@ pub use report::Report;
 pub use run::Progress;
 pub use schema::ToolDefinition;
 pub use tool::{Adjusted, Tool, ToolContext, Toolbox, tool_fn};
-#[cfg(feature = "agent")]
-pub use {
-    agent::{Agent, AgentBuilder, Delegated, Event, Run, RunError, RunStream, Task, TypedRun},
-    run::ToolEnd,
-};
 #[cfg(feature = "runtime")]
+#[doc(inline)]
 pub use {
     assets::{Asset, AssetStore, FolderStore, MemoryStore, Retention},
-    content::{AssetId, Outcome},
-    media::image::SentImage,
-    model::{Capabilities, Delta, ImageCost, Model, ModelRequest, Placement},
-    probe::{Probe, Sight, probe},
-    run::{CallInfo, ForwardPolicy, Hook, Limits, RequestInfo, RunContext, RunInfo},
-    runtime::{
-        Converter, Delivery, Destination, FinalAnswer, Forwarded, Runtime, RuntimeBuilder,
-        ToolRuntime,
-    },
+    content::{AssetId, SentImage},
+    model::{Capabilities, Model, ModelRequest, Placement},
+    probe::probe,
+    run::{CallInfo, Converter, ForwardPolicy, Hook, Limits, RequestInfo, RunContext, RunInfo},
+    runtime::{Delivery, Destination, FinalAnswer, Forwarded, Runtime, ToolRuntime},
     transcript::{
         CallStatus, Decision, Message, Prompt, Reply, ReplyPiece, StopReason, ToolCall, ToolResult,
         Transcript, Usage,
     },
     turn::{Describer, ModelTurn},
-    wire::{StreamDecoder, ToolChoice, Wire, WireRequest},
+    wire::{ToolChoice, Wire},
 };

@@ -9,10 +9,10 @@ use crate::content::{Image, ToolResponse};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Model, ModelRequest, Placement};
 use crate::run::RunContext;
-use crate::runtime::{Destination, Runtime, ToolRuntime};
+use crate::runtime::{Destination, Recipient, Runtime, ToolRuntime};
 use crate::schema::ToolDefinition;
 use crate::text::excerpt;
-use crate::transcript::{Message, Prompt, Reply, ToolCall, ToolResult};
+use crate::transcript::{Message, Prompt, Reply, ToolCall, ToolResult, Transcript};
 
 const COLOURS: [(&str, [u8; 3]); 6] = [
     ("red", [255, 0, 0]),
@@ -184,8 +184,8 @@ async fn request(
     let mut view = Runtime::builder()
         .build()?
         .forward(
-            &history,
-            Destination::Model(&capabilities),
+            &Transcript::from_iter(history),
+            Destination::Model(&Recipient::new(model.name(), capabilities)),
             &RunContext::default(),
         )
         .await?;

@@ -27,7 +27,7 @@ use serde_json::Value;
 use crate::error::{Error, ErrorKind};
 use crate::media;
 use crate::model::{Capabilities, Model, ModelRequest, Placement};
-use crate::run::RunContext;
+use crate::run::{Batch, RunContext};
 use crate::runtime::{Runtime, ToolRuntime};
 use crate::schema::ToolDefinition;
 use crate::sync::lock;
@@ -40,11 +40,11 @@ use crate::transcript::{Reply, ToolCall, ToolResult, Transcript};
 #[derive(Clone, Debug)]
 pub struct ScriptedModel {
     capabilities: Capabilities,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<Script>>,
 }
 
 #[derive(Debug, Default)]
-struct State {
+struct Script {
     script: VecDeque<Result<Reply, Error>>,
     requests: Vec<ModelRequest>,
 }
@@ -141,14 +141,7 @@ impl Model for ScriptedModel {
 /// memory, and a test could then pass with an asset store that loses them.
 fn with_copied_images(request: &ModelRequest) -> ModelRequest {
     let mut messages = Transcript::from_iter(request.messages().iter().cloned());
-    messages.change_parts(
-        |part| part.media_data().is_some(),
-        |part| {
-            if let Some(data) = part.file_mut() {
-                *data = data.to_vec().into();
-            }
-        },
-    );
+    messages.change_data(|data| data.to_vec().into());
     request.with_messages(&messages)
 }
 
@@ -162,7 +155,7 @@ pub async fn call(tool: impl Tool + 'static, arguments: Value) -> Result<ToolRes
     let mut results = Runtime::builder()
         .tool(tool)
         .build()?
-        .gather(std::slice::from_ref(&call), &RunContext::default())
+        .gather(&Batch::new([call.clone()]), &RunContext::default())
         .await;
     let mut result = results
         .pop()

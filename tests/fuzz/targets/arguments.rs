@@ -5,6 +5,7 @@ mod support;
 
 use std::sync::LazyLock;
 
+use tool_sdk::runtime::Batch;
 use tool_sdk::serde_json::{self, Value, json};
 use tool_sdk::{RunContext, Runtime, ToolCall, ToolDefinition, ToolRuntime, tool_fn};
 
@@ -36,7 +37,7 @@ fn repaired(text: &str) -> Option<String> {
         Runtime::builder().tool(echo).build().unwrap()
     });
     let result = support::block_on(
-        RUNTIME.gather(&[ToolCall::new("c", "echo", text)], &RunContext::default()),
+        RUNTIME.gather(&Batch::new([ToolCall::new("c", "echo", text)]), &RunContext::default()),
     )
     .remove(0);
     (!result.is_error()).then(|| result.response().text())

@@ -3,8 +3,9 @@
 
 mod support;
 
+use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Capabilities, Content, Destination, Limits, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+    Capabilities, Content, Destination, Limits, MimeType, Prompt, RunContext, Runtime, ToolRuntime, Transcript,
 };
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -16,21 +17,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         )
         .build()
         .unwrap();
-    let history = [Prompt::from(Content::Image {
+    let history = Transcript::from_iter([Prompt::from(Content::Image {
         data: bytes.into(),
         mime_type: MimeType::PNG,
     })
-    .into()];
+]);
     let view = support::block_on(runtime.forward(
         &history,
-        Destination::Model(&Capabilities::default()),
+        Destination::Model(&Recipient::new("model", Capabilities::default())),
         &RunContext::default(),
     ))
     .unwrap();
     let delivery = &view.deliveries()[0];
-    assert!(!delivery.sent().is_empty() || !delivery.reason().is_empty());
-    for sent in delivery.sent() {
-        let (width, height) = sent.image().dimensions().unwrap();
+    assert!(!delivery.images().is_empty() || !delivery.reason().is_empty());
+    for sent in delivery.images() {
+        let (width, height) = sent.dimensions().unwrap();
         assert!((1..=64).contains(&width) && (1..=64).contains(&height));
     }
 });

@@ -1,5 +1,6 @@
+use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Destination, Limits, Message, ModelRequest, RunContext, Runtime, ToolRuntime, Wire, serde_json,
+    Destination, Limits, ModelRequest, RunContext, Runtime, ToolRuntime, Transcript, Wire, serde_json,
 };
 
 pub const MODELS: [&str; 5] = [
@@ -11,7 +12,7 @@ pub const MODELS: [&str; 5] = [
 ];
 
 /// Whatever the history, the next request is JSON, and the caller gets an answer.
-pub async fn assert_continues(history: &[Message], wire: &Wire) {
+pub async fn assert_continues(history: &Transcript, wire: &Wire) {
     let limits = Limits::default()
         .with_max_source_pixels(100_000)
         .with_max_text_bytes(50)
@@ -21,7 +22,7 @@ pub async fn assert_continues(history: &[Message], wire: &Wire) {
         RunContext::default(),
     );
     let view = runtime
-        .forward(history, Destination::Model(&wire.capabilities()), &cx)
+        .forward(history, Destination::Model(&Recipient::new("model", wire.capabilities())), &cx)
         .await
         .unwrap();
     serde_json::from_slice::<tool_sdk::serde::de::IgnoredAny>(

@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert_eq!(whole, pieces);
         for reply in whole.into_iter().chain(wire.decode(&request, 200, bytes)) {
             support::block_on(next_request::assert_continues(
-                &[request.messages()[0].clone(), reply.into()],
+                &tool_sdk::Transcript::from_iter([request.messages()[0].clone(), reply.into()]),
                 &wire,
             ));
         }

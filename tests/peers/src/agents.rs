@@ -10,7 +10,7 @@ use rig::tool::{ToolExecutionError, ToolOutput};
 use tool_sdk::{Agent, Image, Limits, Provider, Tool, Wire};
 
 use crate::Outcome;
-use crate::measure::{Least, heap, same_work};
+use crate::measure::{Least, fresh_limits, heap, same_work};
 use crate::mock::Mock;
 use crate::table::{Goal, Table};
 
@@ -86,7 +86,7 @@ fn rigs_builder(url: &str) -> rig::AgentBuilder {
 }
 
 fn unbudgeted() -> Limits {
-    Limits::default().with_max_images_in_view(usize::MAX)
+    fresh_limits().with_max_images_in_view(usize::MAX)
 }
 
 async fn ours(agent: &Agent, turns: usize) -> Outcome<String> {
@@ -152,12 +152,10 @@ pub async fn compare(table: &mut Table) -> Outcome {
         ("rig", cpu[1].0),
         Goal::AtLeast(10.0),
     );
-    let (agent, peer) = (
-        our_agent(url, OurImage, unbudgeted())?,
-        rigs_builder(url).tool(RigImage).build(),
-    );
+    let peer = rigs_builder(url).tool(RigImage).build();
     let mut warm = [Least::NONE; 2];
     for _ in 0..10 {
+        let agent = our_agent(url, OurImage, unbudgeted())?;
         same_work(
             warm[0].of(ours(&agent, 20)).await?,
             warm[1].of(theirs(&peer)).await?,

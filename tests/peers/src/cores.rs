@@ -4,14 +4,15 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
+use tool_sdk::runtime::Recipient;
 use tool_sdk::{
     Capabilities, Content, Destination, MimeType, Prompt, Resource, RunContext, Runtime,
-    ToolRuntime,
+    ToolRuntime, Transcript,
 };
 
 use crate::documents::{report, succeed};
 use crate::fitting::{encode, screenshot};
-use crate::measure::same_work;
+use crate::measure::{fresh_limits, same_work};
 use crate::table::{Goal, Table};
 use crate::{Outcome, scratch, shared};
 
@@ -27,17 +28,17 @@ pub async fn run_alone(path: &str) -> Outcome {
     let (mut least, mut pictures) = (f64::INFINITY, 0);
     for _ in 0..RUNS_PER_ROUND {
         let content = Content::from(Resource::from_bytes("file:///input", file.clone()));
-        let history = [Prompt::from("Read this.").with(content).into()];
+        let history = Transcript::from_iter([Prompt::from("Read this.").with(content)]);
         let (runtime, cx, start) = (
-            Runtime::builder().build()?,
+            Runtime::builder().limits(fresh_limits()).build()?,
             RunContext::default(),
             Instant::now(),
         );
         let view = runtime
-            .forward(&history, Destination::Model(&model), &cx)
+            .forward(&history, Destination::Model(&Recipient::new("model", model.clone())), &cx)
             .await?;
         least = least.min(start.elapsed().as_secs_f64() * 1e3);
-        pictures = view.deliveries()[0].sent().len();
+        pictures = view.deliveries()[0].images().len();
     }
     println!("[{least}, {pictures}]");
     Ok(())

@@ -7,6 +7,7 @@ use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, RequestId};
 use rmcp::service::{RequestContext, serve_directly};
+use tool_sdk::runtime::Batch;
 use tool_sdk::{RunContext, Runtime, ToolCall, ToolRuntime};
 
 use crate::Outcome;
@@ -74,7 +75,7 @@ pub async fn compare(table: &mut Table) -> Outcome {
         let ours = cpu[0]
             .of(repeat(async || {
                 Ok(runtime
-                    .gather(&[ToolCall::new("call_1", "add", black_box(ARGUMENTS))], &cx)
+                    .gather(&Batch::new([ToolCall::new("call_1", "add", black_box(ARGUMENTS))]), &cx)
                     .await)
             }))
             .await?;

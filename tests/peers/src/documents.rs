@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Capabilities, Destination, Document, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+    Capabilities, Destination, Document, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime, Transcript,
 };
 
-use crate::measure::{Least, same_work};
+use crate::measure::{Least, fresh_limits, same_work};
 use crate::table::{Goal, Table};
 use crate::{Outcome, scratch, shared};
 
@@ -72,17 +73,13 @@ pub fn report(pages: usize) -> Vec<u8> {
 }
 
 async fn ours(file: &[u8]) -> Outcome<Vec<Image>> {
-    let history = [Prompt::from(Document::from_bytes(file)?).into()];
+    let history = Transcript::from_iter([Prompt::from(Document::from_bytes(file)?)]);
     let model = Capabilities::default();
-    let runtime = Runtime::builder().build()?;
+    let runtime = Runtime::builder().limits(fresh_limits()).build()?;
     let view = runtime
-        .forward(&history, Destination::Model(&model), &RunContext::default())
+        .forward(&history, Destination::Model(&Recipient::new("model", model)), &RunContext::default())
         .await?;
-    Ok(view.deliveries()[0]
-        .sent()
-        .iter()
-        .map(|sent| sent.image().clone())
-        .collect())
+    Ok(view.deliveries()[0].images().to_vec())
 }
 
 pub fn succeed(command: &mut Command) -> Outcome<Vec<u8>> {

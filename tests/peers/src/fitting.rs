@@ -8,14 +8,15 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::imageops::FilterType;
 use image::{DynamicImage, Rgb, RgbImage};
+use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+    Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime, Transcript,
 };
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
 
 use crate::documents::succeed;
-use crate::measure::{Least, same_work};
+use crate::measure::{Least, fresh_limits, same_work};
 use crate::table::{Goal, Table};
 use crate::{Outcome, scratch};
 
@@ -114,16 +115,16 @@ pub fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
 }
 
 async fn ours(file: &[u8], model: &Capabilities) -> Outcome<Image> {
-    let history = [Prompt::from(Image::from_bytes(file)?).into()];
-    let view = Runtime::builder()
+    let history = Transcript::from_iter([Prompt::from(Image::from_bytes(file)?)]);
+    let model = Recipient::new("model", model.clone());
+    let view = Runtime::builder().limits(fresh_limits())
         .build()?
-        .forward(&history, Destination::Model(model), &RunContext::default())
+        .forward(&history, Destination::Model(&model), &RunContext::default())
         .await?;
     Ok(view.deliveries()[0]
-        .sent()
+        .images()
         .first()
         .ok_or("nothing was sent")?
-        .image()
         .clone())
 }
 

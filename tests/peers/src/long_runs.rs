@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 use tool_sdk::{
-    Agent, Capabilities, Error, Image, Limits, Model, ModelRequest, Reply, ToolCall,
+    Agent, Capabilities, Error, Image, Model, ModelRequest, Reply, ToolCall,
     ToolDefinition, ToolError, ToolResponse, Wire, async_trait, tool_fn,
 };
 
 use crate::Outcome;
-use crate::measure::{Least, heap, same_work};
+use crate::measure::{Least, fresh_limits, heap, same_work};
 use crate::table::{Goal, Table};
 
 const WINDOW: usize = 16_000;
@@ -59,7 +59,7 @@ async fn run(
     });
     let agent = Agent::builder(model)
         .tool(tool)
-        .limits(Limits::default().with_max_turns(turns + 1))
+        .limits(fresh_limits().with_max_turns(turns + 1))
         .build()?;
     same_work(agent.run("Go.").await?.transcript().len(), turns * 2 + 2)
 }

@@ -86,3 +86,12 @@ pub fn same_work<T: PartialEq + std::fmt::Debug>(ours: T, theirs: T) -> Outcome 
         Err(format!("the work differs: {ours:?} against {theirs:?}").into())
     }
 }
+
+/// The default limits, but for a pixel. The library finds what it has made of a file again by the
+/// file and these limits, so a run that is repeated under new ones does all its work again.
+pub fn fresh_limits() -> tool_sdk::Limits {
+    static RUNS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    let limits = tool_sdk::Limits::default();
+    let pixels = limits.max_source_pixels() + RUNS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    limits.with_max_source_pixels(pixels)
+}

@@ -1,14 +1,16 @@
 //! What ten times the work costs, within the default limits. These have no peer.
 
 use serde_json::json;
+use tool_sdk::runtime::Recipient;
+use tool_sdk::runtime::Batch;
 use tool_sdk::{
-    Agent, Capabilities, Destination, Image, Message, ModelRequest, Prompt, Provider, Reply,
-    RunContext, Runtime, ToolCall, ToolDefinition, ToolRuntime, Wire, tool_fn,
+    Agent, CallInfo, Capabilities, Decision, Destination, Hook, Image, Message, ModelRequest, ModelTurn, Prompt, Provider, Reply,
+    RunContext, Runtime, ToolCall, ToolDefinition, ToolRuntime, Transcript, Wire, async_trait, tool_fn,
 };
 
 use crate::Outcome;
 use crate::dispatch::OurAdd;
-use crate::measure::{Least, same_work};
+use crate::measure::{Least, fresh_limits, same_work};
 use crate::mock::Mock;
 use crate::table::{Goal, Table};
 
@@ -36,25 +38,53 @@ async fn tenfold(
 /// Gathers `calls`, and makes the request that follows.
 async fn turn(runtime: &Runtime, calls: Vec<ToolCall>) -> Outcome {
     let cx = RunContext::default();
-    let results = runtime.gather(&calls, &cx).await;
+    let results = runtime.gather(&Batch::new(calls.clone()), &cx).await;
     same_work(
         results.iter().filter(|result| !result.is_error()).count(),
         calls.len(),
     )?;
-    let history: [Message; 3] = [
-        Prompt::from("Go.").into(),
+    let history = Transcript::from_iter([
+        Message::from(Prompt::from("Go.")),
         calls
             .into_iter()
             .fold(Reply::default(), Reply::with_call)
             .into(),
         results.into(),
-    ];
+    ]);
     let view = runtime
-        .forward(&history, Destination::Model(&Capabilities::default()), &cx)
+        .forward(&history, Destination::Model(&Recipient::new("model", Capabilities::default())), &cx)
         .await?;
     let request = ModelRequest::new(view.messages()).with_tools(runtime.definitions(&cx).await?);
     std::hint::black_box(Wire::new("anthropic/x")?.encode(&request)?.content_length());
     Ok(())
+}
+
+struct DeferAll;
+
+#[async_trait]
+impl Hook for DeferAll {
+    async fn before_call(&self, _: &CallInfo<'_>) -> Decision {
+        Decision::Defer
+    }
+}
+
+/// Pauses on `calls`, and approves them all.
+async fn approve(calls: Vec<ToolCall>) -> Outcome {
+    let (runtime, cx) = (Runtime::builder().tool(OurAdd).hook(DeferAll).build()?, RunContext::default());
+    let count = calls.len();
+    let mut transcript = Transcript::from_iter([calls.into_iter().fold(Reply::default(), Reply::with_call)]);
+    let view = runtime.forward(&transcript, Destination::Model(&Recipient::new("model", Capabilities::default())), &cx).await?;
+    view.record_in(&mut transcript)?;
+    let pending = runtime.gather(&transcript.batch(), &cx).await;
+    transcript.push(pending);
+
+    let decisions = transcript.pending_calls().into_iter().map(|call| (call.id().to_owned(), Decision::Allow));
+    let model = tool_sdk::testing::ScriptedModel::new();
+    let batch = ModelTurn::new(&model, &runtime).resume(&mut transcript, decisions, &cx).await?;
+    let results = runtime.gather(&batch, &cx).await;
+    same_work(results.iter().filter(|result| !result.is_error()).count(), count)?;
+    transcript.push(results);
+    same_work(transcript.pending_calls().len(), 0)
 }
 
 pub async fn compare(table: &mut Table) -> Outcome {
@@ -77,6 +107,7 @@ pub async fn compare(table: &mut Table) -> Outcome {
         turn(&runtime, (0..calls).map(add).collect()).await
     })
     .await?;
+    tenfold(table, "approvals", 1000, async |calls| approve((0..calls).map(add).collect()).await).await?;
     let many_tools = async |tools| {
         turn(
             &(0..tools)
@@ -107,10 +138,10 @@ pub async fn compare(table: &mut Table) -> Outcome {
             .map(|n| Image::from_rgb(1, 1, &n.to_le_bytes()[..3]))
             .collect::<Result<Vec<Image>, _>>()
     });
-    let runtime = Runtime::builder().tool(images).build()?;
+    let builder = Runtime::builder().tool(images);
     tenfold(table, "images in a result", 10, async |n| {
         turn(
-            &runtime,
+            &builder.clone().limits(fresh_limits()).build()?,
             vec![ToolCall::new("c", "images", json!({"n": n}).to_string())],
         )
         .await

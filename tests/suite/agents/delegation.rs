@@ -1,11 +1,12 @@
 use std::time::Duration;
 
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, AgentBuilder, Audience, CallStatus, Capabilities, Error, ErrorKind, ForwardPolicy,
-    Limits, Message, Model, ModelRequest, Outcome, Part, Reply, RunContext, Task, ToolCall,
-    ToolResponse, Usage, async_trait, tool_fn,
+    Limits, Message, Model, ModelRequest, Part, Reply, RunContext, Task, ToolCall, ToolResponse,
+    Usage, async_trait, tool_fn,
 };
 
 use crate::support::pictures::{noise, numbered};

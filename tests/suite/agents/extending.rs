@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Batch;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, Capabilities, Content, Error, ErrorKind, FinalAnswer, Hook, Message, ModelRequest,
@@ -52,7 +53,10 @@ async fn a_run_that_a_tool_starts_has_its_parents_values_and_adds_to_its_usage()
     let cx = RunContext::default().with_value(5_u8);
     let runtime = Runtime::builder().tool(ask).build().unwrap();
     let results = runtime
-        .gather(&[tool_sdk::ToolCall::new("c", "ask", "{}")], &cx)
+        .gather(
+            &Batch::new([tool_sdk::ToolCall::new("c", "ask", "{}")]),
+            &cx,
+        )
         .await;
     assert_eq!(
         (results[0].response().text().as_str(), cx.usage()),
@@ -169,7 +173,7 @@ async fn a_loop_of_ones_own_gets_a_typed_answer_from_a_fallback() {
     let mut turn = ModelTurn::new(&busy, &typed).with_fallback(&spare);
     let reply = turn.ask(&mut transcript, &cx).await.unwrap();
     assert_eq!(typed.take(), None);
-    typed.gather(&reply.calls(), &cx).await;
+    typed.gather(&Batch::new(reply.calls()), &cx).await;
     assert_eq!((typed.take(), typed.take()), (Some(42), None));
 }
 
@@ -238,6 +242,6 @@ fn a_forked_context_is_cancelled_alone_or_with_its_parent() {
 fn a_request_knows_whether_a_retry_would_repeat_streamed_text() {
     let request = ModelRequest::new(&[]).with_stream(|_| {});
     assert!(!request.has_emitted());
-    request.emit(tool_sdk::Delta::Text("Hel"));
+    request.emit(tool_sdk::model::Delta::Text("Hel"));
     assert!(request.has_emitted());
 }

@@ -1,4 +1,5 @@
 use serde_json::json;
+use tool_sdk::runtime::Batch;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, CallStatus, RunContext, Runtime, Task, ToolCall, ToolDefinition, ToolRuntime,
@@ -29,8 +30,8 @@ async fn a_hidden_tool_is_answered_exactly_as_one_that_does_not_exist() {
     .map(|(name, arguments)| ToolCall::new("c", name, arguments));
     let cx = without_refund();
     assert_eq!(
-        with.gather(&calls, &cx).await,
-        without.gather(&calls, &cx).await
+        with.gather(&Batch::new(calls.clone()), &cx).await,
+        without.gather(&Batch::new(calls.clone()), &cx).await
     );
     assert_eq!(
         with.definitions(&cx).await.unwrap(),

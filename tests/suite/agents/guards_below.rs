@@ -1,12 +1,13 @@
 //! A hook, a policy or a limit serves everything below the place where it was added.
 
 use serde_json::json;
+use tool_sdk::runtime::{Batch, Settings};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, AgentBuilder, CallInfo, Capabilities, Content, Decision, Describer, Destination, Error,
-    ErrorKind, FinalAnswer, ForwardPolicy, Forwarded, Hook, Limits, Message, MimeType, ModelTurn,
-    Prompt, RequestInfo, RunContext, Runtime, Task, ToolCall, ToolDefinition, ToolResult,
-    ToolRuntime, Transcript, async_trait,
+    ErrorKind, FinalAnswer, ForwardPolicy, Forwarded, Hook, Limits, MimeType, ModelTurn, Prompt,
+    RequestInfo, RunContext, Runtime, Task, ToolCall, ToolDefinition, ToolResult, ToolRuntime,
+    Transcript, async_trait,
 };
 
 use super::{DEFERS_PAY, Deciding, Log};
@@ -147,7 +148,7 @@ async fn a_typed_answer_keeps_to_the_hosts_limits() {
         "final_answer",
         json!({"value": page(1, 5_000)}).to_string(),
     );
-    let results = answer.gather(&[call], &cx).await;
+    let results = answer.gather(&Batch::new([call]), &cx).await;
     assert_has(results[0].response().text(), "the limit is 1 KB");
     assert_eq!(answer.take(), None);
 }
@@ -228,17 +229,21 @@ async fn hooks_see_a_typed_answer_though_a_wrapper_asks_another_runtime_last() {
 
     #[async_trait]
     impl ToolRuntime for Both {
+        fn settings(&self) -> &Settings {
+            self.0.settings()
+        }
+
         async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
             Ok([self.0.definitions(cx).await?, self.1.definitions(cx).await?].concat())
         }
 
-        async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+        async fn gather(&self, calls: &Batch, cx: &RunContext) -> Vec<ToolResult> {
             self.0.gather(calls, cx).await
         }
 
         async fn forward(
             &self,
-            messages: &[Message],
+            messages: &Transcript,
             to: Destination<'_>,
             cx: &RunContext,
         ) -> Result<Forwarded, Error> {

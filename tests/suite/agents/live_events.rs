@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::sync::Notify;
+use tool_sdk::agent::RunStream;
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Agent, Event, ForwardPolicy, Progress, RunStream, Task, Transcript, tool_fn};
+use tool_sdk::{Agent, Event, ForwardPolicy, Progress, Task, Transcript, tool_fn};
 
 use crate::support::pictures::numbered;
 use crate::support::{assert_lacks, batch, definition, finishes, returning};

@@ -3,59 +3,45 @@
 use std::sync::Arc;
 
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
+use tool_sdk::runtime::{Batch, BatchCall, Recall, Settings};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, CallInfo, CallStatus, Decision, Delivery, Destination, Error, ErrorKind, Forwarded,
-    MemoryStore, Message, Outcome, Part, Reply, ReplyPiece, RunContext, Task, Tool, ToolCall,
-    ToolContext, ToolDefinition, ToolError, ToolResponse, ToolResult, ToolRuntime, async_trait,
-    tool,
+    Agent, CallStatus, Decision, Delivery, Destination, Error, ErrorKind, Forwarded, Message, Part,
+    Reply, ReplyPiece, RunContext, Task, Tool, ToolCall, ToolContext, ToolDefinition, ToolError,
+    ToolResponse, ToolResult, ToolRuntime, Transcript, async_trait, tool,
 };
 
 use super::{DEFERS_PAY, Log, calling, reloaded};
-use crate::support::{assert_has, camera, results_in};
+use crate::support::pictures::solid;
+use crate::support::tools::{Click, Measure};
+use crate::support::{assert_has, camera, results_in, returning, short};
 
-/// A runtime that wraps nothing. It shows a model no pictures.
-struct Plain(Vec<Arc<dyn Tool>>);
+/// A runtime that wraps nothing. It shows a model each picture as a grey square of 200 pixels.
+struct Plain(Vec<Arc<dyn Tool>>, Settings);
 
 impl Plain {
-    async fn answer(&self, call: &ToolCall, cx: &RunContext) -> ToolResult {
-        let refuse = |status, words: String| ToolResult::from_status(call, status, words.into());
-        let Some(tool) = self.0.iter().find(|tool| {
-            tool.definition().name() == call.name() && cx.allows_tool(&tool.definition())
-        }) else {
-            return refuse(CallStatus::UnknownTool, "No such tool.".into());
+    async fn answer(&self, asked: &BatchCall, cx: &RunContext) -> ToolResult {
+        let is_it = |tool: &&Arc<dyn Tool>| {
+            tool.definition().name() == asked.call().name() && cx.allows_tool(&tool.definition())
         };
-        let definition = tool.definition();
-        let arguments = match definition.check(call.arguments()) {
-            Ok(arguments) => arguments,
-            Err(problems) => return refuse(CallStatus::InvalidArguments, problems.to_string()),
-        };
-        for hook in cx
-            .hooks()
-            .iter()
-            .filter(|_| call.decision() != Some(&Decision::Allow))
-        {
-            if hook
-                .before_call(&CallInfo::new(call, Some(&definition), &arguments, cx))
-                .await
-                == Decision::Defer
-            {
-                return refuse(CallStatus::Pending, "Waiting.".into());
-            }
+        match self.0.iter().find(is_it) {
+            Some(tool) => asked.run(tool.clone(), self.settings(), cx).await,
+            None => ToolResult::from_status(
+                asked.call(),
+                CallStatus::UnknownTool,
+                "No such tool.".into(),
+            ),
         }
-        ToolResult::new(
-            call,
-            tool.call(
-                arguments,
-                &ToolContext::for_call(call, cx, Arc::new(MemoryStore::default())),
-            )
-            .await,
-        )
     }
 }
 
 #[async_trait]
 impl ToolRuntime for Plain {
+    fn settings(&self) -> &Settings {
+        &self.1
+    }
+
     async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
         Ok(self
             .0
@@ -65,13 +51,13 @@ impl ToolRuntime for Plain {
             .collect())
     }
 
-    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
-        futures_util::future::join_all(calls.iter().map(|call| self.answer(call, cx))).await
+    async fn gather(&self, batch: &Batch, cx: &RunContext) -> Vec<ToolResult> {
+        futures_util::future::join_all(batch.calls().iter().map(|call| self.answer(call, cx))).await
     }
 
     async fn forward(
         &self,
-        messages: &[Message],
+        messages: &Transcript,
         to: Destination<'_>,
         _: &RunContext,
     ) -> Result<Forwarded, Error> {
@@ -91,13 +77,19 @@ impl ToolRuntime for Plain {
             };
             for result in results {
                 for image in result.response().images() {
-                    deliveries.push(Delivery::of_part(
+                    let square = solid(200, 200, [128; 3]);
+                    let delivery = Delivery::of_part(
                         result,
-                        &image.into(),
-                        Outcome::Withheld,
-                        "no pictures",
-                    ));
-                    *result.response_mut() = ToolResponse::from("[A picture.]");
+                        &image.clone().into(),
+                        Outcome::Fitted,
+                        "a square",
+                    );
+                    deliveries
+                        .push(delivery.with_picture(square.clone(), image.dimensions().unwrap()));
+                    *result.response_mut() = ToolResponse::builder()
+                        .text(short(image.data()))
+                        .image(square)
+                        .build();
                 }
             }
         }
@@ -128,7 +120,7 @@ async fn a_runtime_that_wraps_nothing_checks_filters_pauses_and_reports() {
             Arc::new(Introspect),
         ];
         Agent::builder(model)
-            .runtime(|_| Plain(tools))
+            .runtime(|_| Plain(tools, Settings::default()))
             .build()
             .unwrap()
     };
@@ -169,7 +161,40 @@ async fn a_runtime_that_wraps_nothing_checks_filters_pauses_and_reports() {
         (log.take(), results[4].response().text(), run.images().len()),
         (vec!["pay 1".to_owned()], "36 Some(7) 4".into(), 1)
     );
-    assert_has(&run.model_deliveries()[0], "withheld (no pictures)");
+    assert_has(&run.model_deliveries()[0], "fitted (a square)");
+}
+
+#[tokio::test]
+async fn a_runtime_that_wraps_nothing_has_ids_recall_and_clicks() {
+    let screen = solid(600, 600, [9; 3]);
+    let id = short(screen.data());
+    let model = ScriptedModel::new()
+        .call("shot", json!({}))
+        .call("click", json!({}))
+        .call("measure", json!({"image": id}))
+        .call("recall", json!({"id": id}))
+        .say("Done.");
+    let tools: Vec<Arc<dyn Tool>> = vec![
+        Arc::new(returning("shot", screen.clone())),
+        Arc::new(Click),
+        Arc::new(Measure),
+        Arc::new(Recall::new(|_, _| None)),
+    ];
+    let agent = Agent::builder(model).runtime(|_| Plain(tools, Settings::default()));
+    let results = results_in(
+        agent
+            .build()
+            .unwrap()
+            .run("Go.")
+            .await
+            .unwrap()
+            .transcript(),
+    );
+    assert_eq!(
+        [1, 2].map(|at| results[at].response().text()),
+        ["300,300", "600x600"]
+    );
+    assert_eq!(results[3].response().images(), [screen]);
 }
 
 #[tokio::test]

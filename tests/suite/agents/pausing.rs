@@ -321,7 +321,7 @@ async fn in_a_loop_of_ones_own_a_resumed_call_has_its_file_and_the_view_that_it_
     let mut turn = ModelTurn::new(&model, &runtime);
     let reply = turn.ask(&mut transcript, &cx).await.unwrap();
     transcript.push(reply.clone());
-    transcript.push(runtime.gather(&reply.calls(), &cx).await);
+    transcript.push(runtime.gather(&transcript.batch(), &cx).await);
     assert_eq!(
         turn.ask(&mut transcript, &cx).await.unwrap_err().kind(),
         ErrorKind::Paused

@@ -2,20 +2,19 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
+use tool_sdk::runtime::{Batch, Settings};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, CallStatus, Destination, Error, ErrorKind, Event, Forwarded, Hook, Limits, Message,
-    Outcome, Prompt, Reply, RunContext, RunInfo, Runtime, StopReason, Task, ToolCall, ToolContext,
-    ToolDefinition, ToolError, ToolResult, ToolRuntime, Transcript, Usage, async_trait, tool_fn,
+    Agent, CallStatus, Destination, Error, ErrorKind, Event, Forwarded, Hook, Limits, Prompt,
+    Reply, RunContext, RunInfo, Runtime, StopReason, Task, ToolCall, ToolContext, ToolDefinition,
+    ToolError, ToolResult, ToolRuntime, Transcript, Usage, async_trait, tool_fn,
 };
 
 use crate::support::pictures::numbered;
 use crate::support::tools::Hang;
 use crate::support::tools::{Sketch, describe};
-use crate::support::{
-    Forgetful, assert_has, camera, conversation, definition, eventually, images_in, native,
-    results_in, stock, text_in, view,
-};
+use crate::support::{Forgetful, assert_has, camera, definition, eventually, results_in, text_in};
 
 fn shot(n: u32) -> ScriptedModel {
     ScriptedModel::new().call("shot", json!({"n": n}))
@@ -224,26 +223,6 @@ async fn a_rejected_image_becomes_a_note_and_the_run_goes_on() {
 }
 
 #[tokio::test]
-async fn in_your_own_loop_a_rejection_blames_only_the_new_image_until_the_model_changes() {
-    let mut transcript = conversation([numbered(1), numbered(2)]);
-    let refused = view(&stock(), &transcript, native()).await;
-    assert_eq!(
-        refused.mark_rejected(&mut transcript, "mine", &rejection()),
-        1
-    );
-    for (model, expected) in [
-        ("mine", &[numbered(1)][..]),
-        ("another", &[numbered(1), numbered(2)]),
-    ] {
-        transcript.forget_rejections_by_others(model);
-        assert_eq!(
-            images_in(&view(&stock(), &transcript, native()).await),
-            expected
-        );
-    }
-}
-
-#[tokio::test]
 async fn a_rejection_is_retried_once_and_blames_no_image_if_that_fails() {
     let model = shot(1).fail(rejection()).fail(rejection()).say("Done.");
     let agent = Agent::builder(model.clone())
@@ -314,17 +293,21 @@ struct Blindfold(Runtime);
 
 #[async_trait]
 impl ToolRuntime for Blindfold {
+    fn settings(&self) -> &Settings {
+        self.0.settings()
+    }
+
     async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
         self.0.definitions(cx).await
     }
 
-    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+    async fn gather(&self, calls: &Batch, cx: &RunContext) -> Vec<ToolResult> {
         self.0.gather(calls, cx).await
     }
 
     async fn forward(
         &self,
-        messages: &[Message],
+        messages: &Transcript,
         to: Destination<'_>,
         cx: &RunContext,
     ) -> Result<Forwarded, Error> {
@@ -333,7 +316,11 @@ impl ToolRuntime for Blindfold {
                 self.0
                     .forward(
                         messages,
-                        Destination::Model(&model.clone().with_vision(false)),
+                        Destination::Model(
+                            &model
+                                .clone()
+                                .map_capabilities(|known| known.with_vision(false)),
+                        ),
                         cx,
                     )
                     .await
@@ -428,7 +415,7 @@ async fn the_right_image_is_blamed_when_a_runtime_trims_the_history() {
         .run("Go.")
         .await
         .unwrap();
-    assert_eq!(model.requests().last().unwrap().images(), [numbered(1)]);
+    assert_eq!(model.requests().last().unwrap().images(), []);
     let outcomes: Vec<_> = run
         .model_deliveries()
         .iter()

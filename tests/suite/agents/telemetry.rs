@@ -35,8 +35,8 @@ async fn images_drops_and_calls_are_each_counted_once() {
     let rendered = recorder.handle().render();
     for line in [
         r#"tool_sdk_result_images_total{agent="ada"} 2"#,
-        r#"tool_sdk_images_dropped_total{agent="ada",destination="model",reason="evicted"} 9"#,
-        r#"tool_sdk_images_dropped_total{agent="ada",destination="caller",reason="evicted"} 13"#,
+        r#"tool_sdk_files_dropped_total{agent="ada",destination="model",kind="image",reason="evicted"} 9"#,
+        r#"tool_sdk_files_dropped_total{agent="ada",destination="caller",kind="image",reason="evicted"} 13"#,
         r#"tool_sdk_calls_total{tool="shot",outcome="ok"} 15"#,
         r#"tool_sdk_calls_total{tool="unknown",outcome="unknown_tool"} 1"#,
         r#"tool_sdk_call_duration_seconds_count{tool="shot",outcome="ok"} 15"#,
@@ -79,7 +79,7 @@ async fn spans_follow_the_genai_conventions_and_logs_hold_no_payload() {
         "otel.name=execute_tool shot",
         "gen_ai.tool.call.id=\"call_1\"",
         "error.type=\"unknown_tool\"",
-        "an image was dropped",
+        "a file was dropped",
         "model=\"openai/x\" limits=\"at most 2 images\"",
     ] {
         assert_has(&log, words);

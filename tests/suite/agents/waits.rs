@@ -7,12 +7,16 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tool_sdk::model::Delta;
+use tool_sdk::runtime::Batch;
+use tool_sdk::runtime::Outcome;
+use tool_sdk::runtime::Recipient;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, AgentBuilder, Asset, AssetId, AssetStore, CallStatus, Delta, Destination, Error,
-    ErrorKind, Event, ForwardPolicy, Hook, Limits, Model, ModelRequest, ModelTurn, Outcome,
-    Progress, Prompt, Reply, RequestInfo, Retention, RunContext, Runtime, Task, ToolContext,
-    ToolRuntime, Transcript, Wire, async_trait, tool, tool_fn,
+    Agent, AgentBuilder, Asset, AssetId, AssetStore, CallStatus, Destination, Error, ErrorKind,
+    Event, ForwardPolicy, Hook, Limits, Model, ModelRequest, ModelTurn, Progress, Prompt, Reply,
+    RequestInfo, Retention, RunContext, Runtime, Task, ToolContext, ToolRuntime, Transcript, Wire,
+    async_trait, tool, tool_fn,
 };
 
 use crate::support::hooks::{Fault, Faulty, Moment};
@@ -141,7 +145,12 @@ async fn cancelling_ends_the_wait_for_a_store() {
         .build()
         .unwrap();
     let (transcript, model) = (conversation((1..=13).map(numbered)), native());
-    let view = finishes(runtime.forward(&transcript, Destination::Model(&model), &store.2)).await;
+    let view = finishes(runtime.forward(
+        &transcript,
+        Destination::Model(&Recipient::new("model", model)),
+        &store.2,
+    ))
+    .await;
     assert_eq!(view.unwrap().deliveries()[12].outcome(), Outcome::Unchanged);
 }
 
@@ -237,7 +246,9 @@ fn a_plain_function_that_times_out_before_it_has_a_thread_never_starts() {
     let closed = GATE.write().unwrap();
     let runtime = Runtime::builder().tool(Block).build().unwrap();
     let calls = ["first", "second"].map(|id| tool_sdk::ToolCall::new(id, "block", "{}"));
-    let results = tokio.block_on(finishes(runtime.gather(&calls, &RunContext::default())));
+    let results = tokio.block_on(finishes(
+        runtime.gather(&Batch::new(calls.clone()), &RunContext::default()),
+    ));
     drop(closed);
     assert_has(results[1].response(), "before it started");
 

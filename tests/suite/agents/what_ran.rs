@@ -204,7 +204,12 @@ async fn a_call_too_large_for_the_window_is_shortened_and_keeps_its_result() {
             };
             let calls: Vec<_> = (0..count).map(call).collect();
             let view = runtime
-                .answer(&calls, &native(), &RunContext::default())
+                .answer(
+                    &calls,
+                    &native(),
+                    &mut tool_sdk::Transcript::default(),
+                    &RunContext::default(),
+                )
                 .await
                 .unwrap();
             assert_eq!(results_in(view.messages()).len(), count);

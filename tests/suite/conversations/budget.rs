@@ -1,10 +1,12 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use tool_sdk::{Agent, Outcome, Prompt, Task, ToolResponse, Transcript};
+use tool_sdk::runtime::Outcome;
+use tool_sdk::{Agent, Prompt, Task, ToolResponse, Transcript};
 
 use crate::support::pictures::{noise, numbered};
 use crate::support::server::{Answer, Server};
+use crate::support::short;
 use crate::support::{
     assert_has, camera, conversation, fake, images_in, native, push_turn, stock, text_in, view,
 };
@@ -73,7 +75,7 @@ async fn forty_screenshots_stay_in_budget_and_pass_claudes_prefix_check() {
         }
     }
     assert_eq!(rewrites, 4);
-    assert_has(&bodies[40], &numbered(1).data().id().to_string());
+    assert_has(&bodies[40], &short(numbered(1).data()));
 }
 
 #[tokio::test]

@@ -1,13 +1,15 @@
 //! A refusal teaches no limit that does not exist.
 
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Capabilities, Error, ErrorKind, ModelRequest, Outcome, Prompt, Reply, ToolCall,
+    Agent, Capabilities, Error, ErrorKind, Model, ModelRequest, Prompt, Reply, Task, ToolCall,
     ToolResponse, Usage, Wire,
 };
 
-use crate::support::endpoint::{Endpoint, Limit, each, rule};
+use crate::support::endpoint::{Endpoint, Limit, Rule, Visit, each, rule};
+use crate::support::files::{book, hum};
 use crate::support::pictures::{RED, noise, numbered, solid};
 use crate::support::server::{Answer, Server};
 use crate::support::{assert_has, assert_lacks, camera, fake, making, page, text_in, tireless};
@@ -175,4 +177,128 @@ async fn a_size_that_was_taken_only_by_our_estimate_does_not_end_the_search_for_
     let run = agent.build().unwrap().run("Go.").await.unwrap();
     assert_eq!(run.text(), "Done.");
     assert!(endpoint.refusals() <= 5);
+}
+
+#[tokio::test]
+async fn a_stray_413_is_sent_again_unchanged_and_one_that_repeats_holds_for_four_turns() {
+    for (refused, turns_held) in [(vec![4], 0), (vec![4, 5], 4)] {
+        let stray = Rule {
+            limit: Limit::Passing(refused),
+            status: 413,
+            body: "<h1>Request Entity Too Large</h1>".into(),
+        };
+        let endpoint = Endpoint::new(LOCAL, [stray], each("read", 1..=12));
+        let agent = tireless(endpoint.clone()).tool(making("read", |n| page(n, 8000)));
+        agent.build().unwrap().run("Go.").await.unwrap();
+        let visits = endpoint.visits();
+        assert_eq!(visits[4].body, visits[5].body);
+        let turns = endpoint.turns();
+        let is_held = |turn: &&Visit| !turn.body.to_string().contains("Page 1 begins");
+        assert_eq!(turns[1..].iter().filter(is_held).count(), turns_held);
+        (1..=12).for_each(|n| assert_has(&turns[12].body, &page(n, 8000)));
+    }
+}
+
+#[tokio::test]
+async fn a_vague_400_costs_no_file_and_one_that_repeats_costs_none_for_good() {
+    let files: [fn(u32) -> ToolResponse; 3] = [
+        |n| numbered(n).into(),
+        |n| book(n, 1).into(),
+        |n| hum(n as u8, 10).into(),
+    ];
+    for (file, faults) in files.into_iter().flat_map(|file| [(file, 1), (file, 2)]) {
+        let vague = || Error::new(ErrorKind::InvalidRequest, "the upstream returned an error");
+        let model = ScriptedModel::new()
+            .with_capabilities(
+                crate::support::native()
+                    .with_documents(true)
+                    .with_audio(true),
+            )
+            .call("fetch", json!({"n": 1}));
+        let model = (0..faults).fold(model, |model, _| model.fail(vague()));
+        let model = Tested(
+            model
+                .say("Done.")
+                .call("fetch", json!({"n": 2}))
+                .say("Done."),
+        );
+        let agent = Agent::builder(model.clone())
+            .tool(making("fetch", file))
+            .build()
+            .unwrap();
+        let mut transcript = agent.run("Go.").await.unwrap().into_transcript();
+        let first_run = model.0.requests().pop().unwrap();
+        let run = agent
+            .run(Task::new("Another.").with_transcript(&mut transcript))
+            .await
+            .unwrap();
+
+        let outcomes: Vec<Outcome> = run
+            .model_deliveries()
+            .iter()
+            .map(|delivery| delivery.outcome())
+            .collect();
+        assert_eq!(
+            outcomes,
+            [Outcome::Unchanged; 2],
+            "{} after {faults}",
+            file(1)
+        );
+        assert_eq!(
+            first_run.messages() == model.0.requests()[1].messages(),
+            faults == 1
+        );
+    }
+}
+
+/// A script that also takes the small requests that test a file.
+#[derive(Clone)]
+struct Tested(ScriptedModel);
+
+#[tool_sdk::async_trait]
+impl Model for Tested {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.0.capabilities()
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        if request.tools().is_empty() {
+            return Ok(Reply::default().with_text("OK"));
+        }
+        self.0.complete(request).await
+    }
+}
+
+#[tokio::test]
+async fn an_overloaded_vision_model_is_asked_again_with_the_picture() {
+    let fault = json!({"error": {"message": "the vision model is overloaded"}});
+    let turn = |turn| fake::respond("/chat/completions", false, 0, &turn);
+    let busy = || Answer::json(500, fault.clone()).header("retry-after-ms", "1");
+    let server = Server::scripted([
+        turn(each("shot", [1]).remove(0)),
+        busy(),
+        busy(),
+        turn(fake::say("Done.")),
+    ])
+    .await;
+    let agent = Agent::builder(server.provider(LOCAL)).tool(camera());
+    agent.build().unwrap().run("Go.").await.unwrap();
+    assert_eq!(fake::images(&server.bodies()[3]), [numbered(1)]);
+}
+
+#[tokio::test]
+async fn three_hundred_turns_with_some_refused_at_random_leave_no_limit() {
+    // About 3 in 100, and twice two in a row.
+    let refused = vec![9, 41, 42, 77, 120, 158, 159, 203, 251, 280];
+    let fault = rule(Limit::Passing(refused), 400, "Provider returned error");
+    let endpoint = Endpoint::new(LOCAL, [fault], each("read", 1..=300));
+    let agent = tireless(endpoint.clone()).tool(making("read", |n| page(n, 300)));
+    let run = agent.build().unwrap().run("Go.").await.unwrap();
+    assert_has(&endpoint.turns()[300].body, &page(1, 300));
+    assert_eq!(run.model_deliveries().len(), 0);
+    assert_lacks(&json!(run.transcript())["state"], "lessons");
 }

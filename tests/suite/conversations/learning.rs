@@ -1,7 +1,8 @@
 //! What an endpoint takes is learned from its refusals.
 
 use serde_json::json;
-use tool_sdk::{Agent, ErrorKind, Image, Outcome, Run, Task, ToolResponse, Transcript};
+use tool_sdk::runtime::Outcome;
+use tool_sdk::{Agent, ErrorKind, Image, Run, Task, ToolResponse, Transcript};
 
 use crate::support::endpoint::{Endpoint, Limit, Rule, each, rule};
 use crate::support::pictures::{RED, noise, numbered, solid};
@@ -10,6 +11,8 @@ use crate::support::{assert_has, assert_lacks, camera, fake, making, page, tirel
 
 const LOCAL: &str = "openai-chat/local";
 const OPAQUE: &str = "Provider returned error";
+/// For a limit that is not stated: the request, the same again, and the guess's tests after 4 and 16 more turns.
+const TO_GUESS_AND_CONFIRM: usize = 4;
 
 fn screenshot(n: u32) -> Image {
     noise(120, 120, n.into())
@@ -70,7 +73,7 @@ async fn behind_a_gateways_413_the_oldest_leave() {
     let endpoint = Endpoint::new(LOCAL, [gateway], each("shot", 1..=30));
     over_http(&endpoint, making("shot", screenshot)).await;
     assert_saw_each(&endpoint, (1..=30).map(screenshot));
-    assert_eq!(endpoint.refusals(), 1);
+    assert_eq!(endpoint.refusals(), TO_GUESS_AND_CONFIRM);
 }
 
 #[tokio::test]
@@ -159,7 +162,7 @@ async fn a_lack_of_vision_is_found_out_though_no_cause_is_given() {
     let run = over_http(&endpoint, camera()).await;
     assert_eq!(
         (outcomes(&run)[9], endpoint.refusals()),
-        (Outcome::Withheld, 3)
+        (Outcome::Withheld, 4)
     );
 }
 
@@ -172,7 +175,7 @@ async fn a_cap_on_images_is_found_out_though_no_cause_is_given() {
     );
     over_http(&endpoint, camera()).await;
     assert_saw_each(&endpoint, (1..=30).map(numbered));
-    assert_eq!(endpoint.refusals(), 2);
+    assert_eq!(endpoint.refusals(), TO_GUESS_AND_CONFIRM);
 }
 
 #[tokio::test]
@@ -329,7 +332,11 @@ async fn a_small_window_is_learned_whether_or_not_it_is_named() {
         for (n, turn) in (1..).zip(&endpoint.turns()[1..]) {
             assert_has(&turn.body, &page(n, 20_000));
         }
-        let expected = if words == OPAQUE { 2 } else { 1 };
+        let expected = if words.contains("$LIMIT") {
+            1
+        } else {
+            TO_GUESS_AND_CONFIRM
+        };
         assert_eq!(endpoint.refusals(), expected, "{words}");
     }
 }
@@ -384,43 +391,7 @@ async fn when_nothing_helps_the_error_says_what_was_tried_and_nothing_is_blamed(
     );
     assert_has(&failed, "without 1 image");
     assert_lacks(json!(failed.run().transcript()), "rejected");
-    assert_eq!(server.requests().len(), 3);
-}
-
-#[tokio::test]
-async fn a_loop_that_only_marks_rejections_sees_each_image_too() {
-    use tool_sdk::{Destination, Model, ModelRequest, Prompt, RunContext, Runtime, ToolRuntime};
-    for limit in [four_images(), rule(Limit::Bytes(300_000), 413, "")] {
-        let model = Endpoint::new(LOCAL, [limit], each("shot", 1..=12));
-        let runtime = Runtime::builder()
-            .tool(making("shot", screenshot))
-            .build()
-            .unwrap();
-        let (cx, mut transcript) = (
-            RunContext::default(),
-            Transcript::from_iter([Prompt::from("Go.")]),
-        );
-        while model.turns().len() < 13 {
-            let view = runtime
-                .forward(&transcript, Destination::Model(&model.capabilities()), &cx)
-                .await
-                .unwrap();
-            view.record_in(&mut transcript);
-            let request = ModelRequest::new(view.messages())
-                .with_tools(runtime.definitions(&cx).await.unwrap());
-            match model.complete(&request).await {
-                Ok(reply) => {
-                    transcript.push(reply.clone());
-                    transcript.push(runtime.gather(&reply.calls(), &cx).await);
-                }
-                Err(error) => {
-                    assert_eq!(error.kind(), ErrorKind::ImageRejected);
-                    assert!(view.mark_rejected(&mut transcript, model.name(), &error) > 0);
-                }
-            }
-        }
-        assert_saw_each(&model, (1..=12).map(screenshot));
-    }
+    assert_eq!(server.requests().len(), 5);
 }
 
 #[tokio::test]
@@ -457,7 +428,11 @@ async fn an_endpoint_with_every_limit_at_once_is_learned() {
     };
     over_http(&endpoint, making("step", step)).await;
     assert_saw_each(&endpoint, (1..=40).flat_map(|n| step(n).images()));
-    assert!(endpoint.refusals() <= 4, "{} refusals", endpoint.refusals());
+    assert!(
+        endpoint.refusals() <= 1 + 2 * TO_GUESS_AND_CONFIRM,
+        "{} refusals",
+        endpoint.refusals()
+    );
 }
 
 #[tokio::test]

@@ -6,8 +6,8 @@ use proptest::sample::select;
 use proptest::test_runner::Config;
 use serde_json::json;
 use tool_sdk::{
-    Capabilities, Content, Image, Limits, Message, Prompt, Reply, Runtime, ToolError, ToolResponse,
-    Transcript, tool_fn,
+    Agent, Capabilities, Content, Image, Limits, Message, Prompt, Reply, Runtime, Task, ToolError,
+    ToolResponse, Transcript, tool_fn,
 };
 
 use crate::support::drawn::{block_on, config};
@@ -86,6 +86,27 @@ fn hidden_limit() -> impl Strategy<Value = Rule> {
     ]
 }
 
+/// Faults that last for one request or two, with some good requests between them.
+fn passing_faults() -> impl Strategy<Value = Rule> {
+    let numbers = vec((4..12_usize, any::<bool>()), 1..4).prop_map(|faults| {
+        let mut numbers: Vec<usize> = Vec::new();
+        for (gap, lasts) in faults {
+            let first = numbers.last().map_or(gap - 4, |last| last + gap);
+            numbers.extend(first..=first + usize::from(lasts));
+        }
+        Limit::Passing(numbers)
+    });
+    worded(
+        numbers,
+        &[
+            (413, "Request Entity Too Large"),
+            (400, "the upstream returned an error"),
+            (500, "context length exceeded"),
+            OPAQUE,
+        ],
+    )
+}
+
 fn speck() -> Image {
     solid(1, 1, RED)
 }
@@ -159,10 +180,10 @@ fn shows(visit: &Visit, image: &Image) -> bool {
         sent == image || (sent.dimensions() == image.dimensions() && image.data().len() > 1000)
     };
     visit.images().iter().any(is_it)
-        || visit
-            .body
-            .to_string()
-            .contains(&format!("[Image {}: the original", image.data().id()))
+        || visit.body.to_string().contains(&format!(
+            "[Image {}: the original",
+            crate::support::short(image.data())
+        ))
 }
 
 fn most_refusals(rule: &Rule) -> usize {
@@ -172,6 +193,23 @@ fn most_refusals(rule: &Rule) -> usize {
         (true, _) => 2,
         (false, _) => 5,
     }
+}
+
+fn script(turns: &[Vec<Planned>]) -> Vec<fake::Turn> {
+    let calls =
+        |turn: usize| (0..turns[turn].len()).map(move |n| ("play", json!({"turn": turn, "n": n})));
+    (0..turns.len())
+        .map(|turn| fake::calls(calls(turn)))
+        .collect()
+}
+
+fn playing(endpoint: &Endpoint, turns: &[Vec<Planned>], responses: &[Vec<ToolResponse>]) -> Agent {
+    let (plan, results) = (turns.to_vec(), responses.to_vec());
+    let play = tool_fn(definition("play"), move |at, _| {
+        let [turn, n] = ["turn", "n"].map(|key| at[key].as_u64().unwrap() as usize);
+        std::future::ready(outcome(&results[turn][n], plan[turn][n].1))
+    });
+    tireless(endpoint.clone()).tool(play).build().unwrap()
 }
 
 proptest! {
@@ -189,14 +227,8 @@ proptest! {
         if let Limit::BadImage(bad) = &rule.limit {
             speck_at.get_mut(&mut responses)[0].parts_mut().insert(1, bad.clone().into());
         }
-        let script = (0..turns.len()).map(|turn| fake::calls((0..turns[turn].len()).map(|n| ("play", json!({"turn": turn, "n": n})))));
-        let endpoint = Endpoint::new(model, [rule.clone()], script).with_bytes_per_token(bytes_per_token);
-        let (plan, results) = (turns.clone(), responses.clone());
-        let play = tool_fn(definition("play"), move |at, _| {
-            let [turn, n] = ["turn", "n"].map(|key| at[key].as_u64().unwrap() as usize);
-            std::future::ready(outcome(&results[turn][n], plan[turn][n].1))
-        });
-        let run = block_on(tireless(endpoint.clone()).tool(play).build().unwrap().run("Go."));
+        let endpoint = Endpoint::new(model, [rule.clone()], script(&turns)).with_bytes_per_token(bytes_per_token);
+        let run = block_on(playing(&endpoint, &turns, &responses).run("Go."));
         prop_assert_eq!(run.map(|run| run.text()).map_err(|error| error.to_string()), Ok("Done.".into()));
 
         let accepted = endpoint.turns();
@@ -213,6 +245,35 @@ proptest! {
             }
         }
         prop_assert!(endpoint.refusals() <= most_refusals(&rule), "{} refusals", endpoint.refusals());
+    }
+
+    #[test]
+    fn passing_faults_end_no_run_and_no_guess_outlives_its_cause(
+        hidden in prop::option::of(hidden_limit()),
+        faults in passing_faults(),
+        model in select(&MODELS[..]),
+        turns in turns(),
+    ) {
+        let responses = returned(&turns);
+        let endpoint = Endpoint::new(model, [faults].into_iter().chain(hidden.clone()), script(&turns));
+        let run = block_on(playing(&endpoint, &turns, &responses).run("Go.")).map_err(|error| TestCaseError::fail(error.to_string()))?;
+        prop_assert_eq!(endpoint.turns().len(), turns.len() + 1);
+
+        if hidden.is_some_and(|rule| rule.body.contains("$LIMIT")) {
+            return Ok(());
+        }
+        // The endpoint is mended. Each new run then tries one guess again.
+        let ask = |transcript: &mut Transcript, prompt: Prompt| {
+            let mended = Endpoint::new(model, [], []);
+            block_on(playing(&mended, &[], &[]).run(Task::new(prompt).with_transcript(transcript))).unwrap();
+            mended.visits().remove(0).body
+        };
+        let mut transcript = run.into_transcript();
+        (0..8).for_each(|_| _ = ask(&mut transcript, "Well?".into()));
+        let mut untaught = transcript.clone();
+        untaught.forget_learned_limits();
+        let large = (0..10).map(|n| noise(90, 90, 1000 + n)).fold(Prompt::from(page(0, 100_000)), Prompt::with);
+        prop_assert!(ask(&mut transcript, large.clone()) == ask(&mut untaught, large));
     }
 
     #[test]
@@ -239,7 +300,7 @@ proptest! {
             assert_paired(actual.messages());
             let body = crate::support::encode(&wire, &tool_sdk::ModelRequest::new(actual.messages()));
             prop_assert!(tokens(&body, 4.0) <= window && body.to_string().len() <= max_bytes && fake::images(&body).len() <= 9);
-            actual.record_in(&mut recorded);
+            actual.record_in(&mut recorded).unwrap();
             recorded = serde_json::from_str::<Transcript>(&serde_json::to_string(&recorded).unwrap()).unwrap();
         }
     }

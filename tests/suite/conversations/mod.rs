@@ -5,6 +5,7 @@ mod false_lessons;
 mod learning;
 mod limit_properties;
 mod notes;
+mod owner;
 mod summaries;
 mod view;
 mod window;

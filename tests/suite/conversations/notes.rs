@@ -1,11 +1,12 @@
 //! What the model reads is what the tool and the hooks wrote.
 
 use serde_json::json;
+use tool_sdk::ToolChoice;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, CallInfo, Content, Destination, Hook, Message, Outcome, Prompt, Resource, RunContext,
-    Runtime, ToolChoice, ToolError, ToolResponse, ToolResult, ToolRuntime, Wire, async_trait,
-    tool_fn,
+    Agent, CallInfo, Content, Destination, Hook, Prompt, Resource, RunContext, Runtime, ToolError,
+    ToolResponse, ToolResult, ToolRuntime, Wire, async_trait, tool_fn,
 };
 
 use crate::support::pictures::{noise, numbered};
@@ -53,9 +54,9 @@ async fn a_structured_value_keeps_to_the_audience_of_the_resource_that_it_may_re
             }
             let transcript = conversation([response]);
             let for_model = text_in(view(&runtime, &transcript, native()).await.messages());
-            let results = &transcript[transcript.len() - 1..];
+            let results = &transcript;
             let for_caller = runtime
-                .forward(results, Destination::Caller, &cx)
+                .forward(results, Destination::Results, &cx)
                 .await
                 .unwrap();
             let for_caller = json!(for_caller.response()).to_string();
@@ -74,8 +75,8 @@ struct Rewrite(&'static str, &'static str);
 impl Hook for Rewrite {
     async fn after_call(&self, _: &CallInfo<'_>, result: &mut ToolResult) {
         for part in result.response_mut().parts_mut() {
-            if let Content::Text(text) = part.content_mut() {
-                *text = text.replace(self.0, self.1);
+            if let Some(text) = part.text().filter(|text| text.contains(self.0)) {
+                *part.content_mut() = text.replace(self.0, self.1).into();
             }
         }
     }
@@ -93,11 +94,10 @@ async fn a_hooks_edit_of_the_note_for_a_missing_image_stands() {
             .hook(hook)
             .build()
             .unwrap();
-        let results = [Message::Results(vec![
-            call_text(&runtime, "snap", "{}").await,
-        ])];
+        let results =
+            tool_sdk::Transcript::from_iter([vec![call_text(&runtime, "snap", "{}").await]]);
         let for_caller = runtime
-            .forward(&results, Destination::Caller, &RunContext::default())
+            .forward(&results, Destination::Results, &RunContext::default())
             .await
             .unwrap();
         (view(&runtime, &results, native()).await, for_caller)

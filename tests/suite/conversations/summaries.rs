@@ -3,8 +3,8 @@
 use serde_json::json;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Error, ErrorKind, Hook, Model, ModelTurn, Report, RequestInfo, Run, RunContext, Task,
-    Transcript, async_trait,
+    Capabilities, Error, ErrorKind, Hook, Model, ModelRequest, ModelTurn, Reply, Report,
+    RequestInfo, Run, RunContext, Task, Transcript, async_trait,
 };
 
 use crate::support::endpoint::{Endpoint, Limit, each, rule};
@@ -135,57 +135,6 @@ async fn summaries_go_on_after_the_start_of_a_transcript_is_cut_away() {
 }
 
 #[tokio::test]
-async fn no_summary_is_paid_for_that_could_not_be_kept() {
-    use tool_sdk::{
-        Destination, Forwarded, Message, Reply, RunContext, Runtime, ToolCall, ToolDefinition,
-        ToolResult, ToolRuntime,
-    };
-    struct Rebuilding(Runtime);
-
-    #[tool_sdk::async_trait]
-    impl ToolRuntime for Rebuilding {
-        async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
-            self.0.definitions(cx).await
-        }
-
-        async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
-            self.0.gather(calls, cx).await
-        }
-
-        async fn forward(
-            &self,
-            messages: &[Message],
-            to: Destination<'_>,
-            cx: &RunContext,
-        ) -> Result<Forwarded, Error> {
-            let rebuild = |message: &Message| match message {
-                Message::Assistant(reply) => reply
-                    .calls()
-                    .into_iter()
-                    .fold(Reply::default(), Reply::with_call)
-                    .into(),
-                other => other.clone(),
-            };
-            self.0
-                .forward(&messages.iter().map(rebuild).collect::<Vec<_>>(), to, cx)
-                .await
-        }
-    }
-    let summariser = numbered_summaries(ScriptedModel::new());
-    let agent = tireless(small(60))
-        .tool(making("read", |n| page(n, 1200)))
-        .runtime(Rebuilding);
-    agent
-        .summariser(summariser.clone())
-        .build()
-        .unwrap()
-        .run("Go.")
-        .await
-        .unwrap();
-    assert_eq!(summariser.requests().len(), 0);
-}
-
-#[tokio::test]
 async fn a_loop_of_ones_own_gets_summaries_too() {
     let (model, summariser) = (small(0), numbered_summaries(ScriptedModel::new()));
     let mut transcript = conversation((1..=40).map(|n| page(n, 1200)));
@@ -220,4 +169,53 @@ async fn a_hook_that_refuses_the_summarisers_request_ends_the_run() {
         .hook(OnlySmall);
     let failed = agent.build().unwrap().run("Go.").await.unwrap_err();
     assert_has(failed, "that model is not allowed");
+}
+
+/// It is down for a model's first 150 turns, and then takes two requests a turn.
+struct Rationed {
+    model: Endpoint,
+    /// For each request that it took: the model's turn, and what it read.
+    taken: std::sync::Mutex<Vec<(usize, String)>>,
+}
+
+#[async_trait]
+impl Model for Rationed {
+    fn name(&self) -> &str {
+        "rationed"
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default().with_context_tokens(Some(12_000))
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
+        let (turn, mut taken) = (self.model.turns().len(), self.taken.lock().unwrap());
+        if turn < 150 || taken.iter().filter(|(at, _)| *at == turn).count() == 2 {
+            return Err(Error::new(ErrorKind::RateLimit, "slow down"));
+        }
+        taken.push((turn, text_in(request.messages())));
+        Ok(Reply::default().with_text("Noted."))
+    }
+}
+
+#[tokio::test]
+async fn a_summariser_that_was_down_for_long_catches_up_and_is_paid_for_each_page_once() {
+    let model = small(200);
+    let summariser = std::sync::Arc::new(Rationed {
+        model: model.clone(),
+        taken: Default::default(),
+    });
+    long_run(&model, summariser.clone()).await;
+    let read: String = summariser
+        .taken
+        .lock()
+        .unwrap()
+        .iter()
+        .map(|(_, read)| read.as_str())
+        .collect();
+    assert!((1..=180).all(|n| read.matches(&format!("Page {n} begins")).count() <= 1));
+    assert_has(
+        model.turns().pop().unwrap().body,
+        "A summary of them follows",
+    );
 }

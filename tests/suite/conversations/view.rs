@@ -1,10 +1,11 @@
 //! Where things stand in what the model gets.
 
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Capabilities, Limits, Message, Outcome, Placement, Prompt, Reply, Runtime, ToolCall,
-    ToolError, ToolResponse, ToolResult, tool_fn,
+    Agent, Capabilities, Limits, Message, Placement, Prompt, Reply, Runtime, ToolCall, ToolError,
+    ToolResponse, ToolResult, tool_fn,
 };
 
 use crate::support::pictures::{RED, numbered, solid};
@@ -43,7 +44,10 @@ async fn images_that_cannot_stay_in_a_result_follow_the_whole_batch_with_their_l
     assert_eq!(shape(native()).await, ["results [1, 1]"]);
     assert_eq!(
         shape(native().with_placement(Placement::InResultUnlessError)).await,
-        ["results [1, 0]", "user From the tool `snap`, call c1_1:"]
+        [
+            "results [1, 0]",
+            "user From the tool `snap`, call c1_1:\n[Image 6a48fff1: 16x16.]"
+        ]
     );
     let moved = shape(Capabilities::default().with_needs_turn_after_results(true)).await;
     assert_eq!(moved[..2], ["results [0, 0]", "assistant"]);
@@ -81,7 +85,7 @@ async fn a_damaged_history_is_mended_in_the_view() {
         vec![ToolResult::new(&call("a"), Ok("".into()))].into(),
         Reply::default().into(),
     ];
-    let view = view(&stock(), &history, native()).await;
+    let view = view(&stock(), &history.into_iter().collect(), native()).await;
     let results = results_in(view.messages());
     assert_eq!(
         results.iter().map(ToolResult::call_id).collect::<Vec<_>>(),

@@ -1,10 +1,14 @@
 //! One budget holds for the whole request.
 
 use serde_json::json;
-use tool_sdk::{ErrorKind, Limits, Outcome, Prompt, Task, ToolResponse, Transcript};
+use tool_sdk::runtime::Outcome;
+use tool_sdk::runtime::Recipient;
+use tool_sdk::{ErrorKind, Limits, Prompt, Task, ToolResponse, Transcript};
 
 use crate::support::endpoint::{Endpoint, Limit, Rule, each, rule, tokens};
 use crate::support::pictures::{noise, numbered, solid};
+use crate::support::short;
+use crate::support::unlabelled;
 use crate::support::{
     assert_has, assert_lacks, conversation, fake, making, native, page, results_in, stock, text_in,
     tireless, view,
@@ -21,7 +25,7 @@ fn window(tokens: usize) -> Rule {
 }
 
 fn ids_in(text: &str) -> Vec<String> {
-    let is_id = |word: &&str| word.parse::<tool_sdk::AssetId>().is_ok();
+    let is_id = |word: &&str| word.len() == 8 && word.chars().all(|c| c.is_ascii_hexdigit());
     text.split(|c: char| !c.is_ascii_alphanumeric())
         .filter(is_id)
         .map(str::to_owned)
@@ -45,7 +49,7 @@ async fn a_latest_turn_that_is_too_large_is_cut_evenly_and_can_be_recalled() {
         [2, 3].map(|at| turns[1].body["messages"][at]["content"].as_str().unwrap());
     assert!(first.len() > 30_000 && first.len().abs_diff(second.len()) < 100);
     assert!(second.starts_with("Page 2 begins.") && second.ends_with("Page 2 ends."));
-    assert_eq!(ids_in(second), [id.to_string()]);
+    assert_eq!(ids_in(second), [&id.to_string()[..8]]);
     let results = results_in(run.transcript());
     assert_eq!(results[1].response().text(), page(2, 420_000));
     assert_has(results[2].response().text(), "Bytes 200000 to ");
@@ -103,7 +107,7 @@ async fn a_result_of_eighty_pages_is_cut_to_fit_a_large_window() {
 async fn the_notes_for_ten_thousand_images_become_one() {
     let transcript = conversation([(0..10_000).map(numbered).collect::<ToolResponse>()]);
     let view = view(&stock(), &transcript, native()).await;
-    let notes = text_in(view.messages());
+    let notes = unlabelled(&text_in(view.messages()));
     assert!(notes.len() < 500, "{} bytes", notes.len());
     assert_has(notes, "9900 images");
     assert_eq!(view.deliveries().len(), 10_000);
@@ -124,11 +128,11 @@ async fn notes_that_were_summed_up_can_be_listed() {
         .unwrap()
         .transcript()
         .clone();
-    let [listing] = ids_in(
+    let [listing] = ids_in(&unlabelled(
         first.turns()[1].body["messages"][2]["content"]
             .as_str()
             .unwrap(),
-    )
+    ))
     .try_into()
     .unwrap();
 
@@ -146,7 +150,7 @@ async fn notes_that_were_summed_up_can_be_listed() {
     assert_eq!(
         listed,
         (0..25)
-            .map(|n| numbered(n).data().id().to_string())
+            .map(|n| short(numbered(n).data()))
             .collect::<Vec<_>>()
     );
 }
@@ -231,7 +235,7 @@ async fn all_that_left_can_be_recalled_and_searched_by_another_process() {
     assert_has(found.response(), "1 match in bytes 0 to");
     assert_eq!(
         ids_in(&found.response().text()),
-        [mixed(4).images()[0].data().id().to_string()]
+        [short(mixed(4).images()[0].data())]
     );
     assert!(text.response().text().ends_with(&page(3, 1200)));
     assert_eq!(image.response().images(), mixed(4).images());
@@ -524,10 +528,14 @@ async fn what_the_host_takes_out_of_an_old_turn_cannot_be_recalled() {
     );
     let forward = async |transcript: &mut Transcript| {
         let view = runtime
-            .forward(transcript, Destination::Model(&model), &cx)
+            .forward(
+                transcript,
+                Destination::Model(&Recipient::new("model", model.clone())),
+                &cx,
+            )
             .await
             .unwrap();
-        view.record_in(transcript);
+        view.record_in(transcript).unwrap();
         view.deliveries()[0].id().unwrap()
     };
     let mut transcript = crate::support::conversation((1..=80).map(|n| page(n, 200)));
@@ -539,9 +547,13 @@ async fn what_the_host_takes_out_of_an_old_turn_cannot_be_recalled() {
         Ok("[redacted]".into()),
     )]
     .into();
-    let id = forward(&mut Transcript::from_iter(messages)).await;
+    let mut edited = Transcript::from_iter(messages);
+    let id = forward(&mut edited).await;
     let call = ToolCall::new("r", "recall", json!({"id": id}).to_string());
-    let recalled = runtime.gather(&[call], &cx).await[0].response().text();
+    edited.push(tool_sdk::Reply::default().with_call(call));
+    let recalled = runtime.gather(&edited.batch(), &cx).await[0]
+        .response()
+        .text();
     assert_has(&recalled, "[redacted]");
     assert_lacks(&recalled, "Page 1 begins");
 }

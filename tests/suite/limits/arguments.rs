@@ -200,7 +200,10 @@ async fn large_arguments_are_read_off_the_async_thread() {
         "take",
         json!({"names": vec![1; 200_000]}).to_string(),
     )];
-    let cx = tool_sdk::RunContext::default();
+    let (calls, cx) = (
+        tool_sdk::runtime::Batch::new(calls),
+        tool_sdk::RunContext::default(),
+    );
     let mut gathering = tool_sdk::ToolRuntime::gather(&runtime, &calls, &cx);
     let mut waker = std::task::Context::from_waker(std::task::Waker::noop());
     let used = allocation_counter::measure(|| _ = gathering.as_mut().poll(&mut waker));

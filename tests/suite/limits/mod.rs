@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::process::Command;
+use tool_sdk::runtime::Batch;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Asset, AssetStore, CallStatus, Delivery, ErrorKind, Image, Limits, MemoryStore, Outcome,
+    Agent, Asset, AssetStore, CallStatus, Delivery, ErrorKind, Image, Limits, MemoryStore,
     RunContext, Runtime, ToolCall, ToolRuntime, Transcript, tool_fn,
 };
 
@@ -334,7 +336,7 @@ async fn the_seventeenth_call_waits() {
         let on_the_paused_clock = tokio::time::Instant::now();
         assert!(
             runtime
-                .gather(&calls, &RunContext::default())
+                .gather(&Batch::new(calls.clone()), &RunContext::default())
                 .await
                 .iter()
                 .all(|result| !result.is_error())

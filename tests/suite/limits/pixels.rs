@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use image::ImageFormat;
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
-use tool_sdk::{Agent, Delivery, Image, Limits, Outcome, Runtime, Task, ToolResponse, Transcript};
+use tool_sdk::{Agent, Delivery, Image, Limits, Runtime, Task, ToolResponse, Transcript};
 
 use crate::support::pictures::{BLUE, RED, encoded, halves, is_near, pixels, solid};
 use crate::support::process::is_capped;
@@ -92,7 +93,7 @@ async fn a_turned_photograph_of_200_megapixels_is_fitted_in_a_gigabyte() {
     }
     let fitted = delivery(turned_jpeg(16_320, 12_240)).await;
     assert_eq!(fitted.outcome(), Outcome::Fitted, "{fitted}");
-    let (width, height) = fitted.sent()[0].image().dimensions().unwrap();
+    let (width, height) = fitted.images()[0].dimensions().unwrap();
     assert!(width < height);
 }
 
@@ -114,10 +115,7 @@ async fn eight_large_svgs_with_a_shadow_are_drawn_within_the_stated_memory() {
     let runtime = Runtime::builder().limits(patient).build().unwrap();
     let all = conversation([(0..8).map(shadowed).collect::<ToolResponse>()]);
     for delivery in view(&runtime, &all, native()).await.deliveries() {
-        assert!(is_near(
-            pixels(delivery.sent()[0].image()).get_pixel(9, 9),
-            RED
-        ));
+        assert!(is_near(pixels(&delivery.images()[0]).get_pixel(9, 9), RED));
     }
 }
 
@@ -228,7 +226,7 @@ async fn an_image_that_the_host_was_too_slow_for_is_tried_again_by_recall_and_by
     let four = conversation([(0..4).map(slow).collect::<ToolResponse>()]);
     while !text_in(view(&hasty, &four, native()).await.messages()).contains("still busy") {}
 
-    let id = blue.data().id().to_string();
+    let id = crate::support::short(blue.data());
     let model = ScriptedModel::new()
         .call("draw", json!({}))
         .call("wait", json!({}))

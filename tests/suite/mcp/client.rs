@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Batch;
 use tool_sdk::{
     Audience, Content, McpClient, McpClientBuilder, McpServer, Part, Resource, RunContext, Runtime,
     Tool, ToolCall, ToolDefinition, ToolResponse, ToolRuntime, Toolbox, Transcript, async_trait,
@@ -119,7 +120,7 @@ async fn every_kind_of_content_reaches_the_model_as_it_can_and_an_mcp_caller_who
     assert_eq!(images_in(&for_model), [1, 2].map(numbered));
     let text = text_in(for_model.messages());
     [
-        "[A sound (audio/wav, 4 B) is not shown",
+        "[Sound 3766ea03 (audio/wav, 4 B) is not shown",
         "Its text.",
         "test://link",
         "not base64",
@@ -180,7 +181,10 @@ async fn a_remote_tools_progress_is_heard_and_cancelling_stops_it() {
     let cx =
         RunContext::default().with_progress(move |_| _ = counter.fetch_add(1, Ordering::SeqCst));
     runtime
-        .gather(&[ToolCall::new("c", "test_tool_with_progress", "")], &cx)
+        .gather(
+            &Batch::new([ToolCall::new("c", "test_tool_with_progress", "")]),
+            &cx,
+        )
         .await;
     assert!(heard.load(Ordering::SeqCst) >= 1);
 
@@ -191,7 +195,8 @@ async fn a_remote_tools_progress_is_heard_and_cancelling_stops_it() {
         "wait",
         json!({"started": started}).to_string(),
     )];
-    tokio::join!(runtime.gather(&calls, &cx), async {
+    let batch = Batch::new(calls);
+    tokio::join!(runtime.gather(&batch, &cx), async {
         eventually("the call", || started.exists()).await;
         cx.cancel();
     });

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Batch;
 use tool_sdk::{
     CallStatus, Content, Limits, McpClient, McpClientBuilder, RunContext, Runtime, ToolCall,
     ToolResult, ToolRuntime,
@@ -206,7 +207,8 @@ async fn on_stdio_an_answer_without_an_owner_leaves_only_its_own_call_to_time_ou
             .build()
             .unwrap();
         let calls = [call("first", &line), call("second", &saying("Mine."))];
-        let results = finishes(runtime.gather(&calls, &RunContext::default())).await;
+        let results =
+            finishes(runtime.gather(&Batch::new(calls.clone()), &RunContext::default())).await;
         assert_eq!(results[0].status(), CallStatus::TimedOut, "{line}");
         assert_eq!(results[1].response().text(), "Mine.");
     }

@@ -9,6 +9,8 @@ use tool_sdk::{
 };
 
 use super::{Raw, listen, names, server, status, through};
+use crate::support::pictures::numbered;
+use crate::support::tools::Measure;
 use crate::support::{assert_has, assert_lacks, call_text, camera, returning};
 
 #[derive(Clone)]
@@ -204,4 +206,51 @@ async fn a_refused_host_is_told_which_setting_would_allow_it() {
         .unwrap();
     assert_eq!(response.status(), 403);
     assert_has(response.text().await.unwrap(), "with_allowed_host");
+}
+
+#[tokio::test]
+async fn a_served_id_works_for_its_user_on_every_replica_and_is_unknown_to_another() {
+    let folder = tempfile::tempdir().unwrap();
+    let replica = || {
+        let store = tool_sdk::FolderStore::open(folder.path()).unwrap();
+        listen(by_token(server(
+            Runtime::builder()
+                .tool(camera())
+                .tool(Measure)
+                .recall(true)
+                .assets(store),
+        )))
+    };
+    let (first, second) = (replica().await, replica().await);
+    let call = async |url: &str, user: &str, name: &str, arguments| {
+        post(
+            url,
+            user,
+            "tools/call",
+            json!({"name": name, "arguments": arguments}),
+        )
+        .await["result"]
+            .take()
+    };
+    let (id, unknown) = (
+        numbered(1).data().id().to_string(),
+        numbered(2).data().id().to_string(),
+    );
+    assert_has(call(&first, "ada", "shot", json!({"n": 1})).await, &id);
+
+    assert_has(
+        call(&second, "ada", "measure", json!({"image": id})).await,
+        "16x16",
+    );
+    assert_has(
+        call(&second, "ada", "recall", json!({"id": id})).await,
+        numbered(1).data().base64(),
+    );
+    let for_bob = call(&second, "bob", "measure", json!({"image": id})).await;
+    let never_made = call(&second, "bob", "measure", json!({"image": unknown})).await;
+    assert_eq!(for_bob["isError"], true);
+    assert_eq!(
+        for_bob.to_string().replace(&id, &unknown),
+        never_made.to_string()
+    );
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::process::Command;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Audience, Blob, Converter, Describer, Limits, MimeType, Outcome, Part, Reply, Resource,
+    Agent, Audience, Blob, Converter, Describer, Limits, MimeType, Part, Reply, Resource,
     RunContext, Task, ToolError, ToolResponse, Transcript, Usage, async_trait,
 };
 

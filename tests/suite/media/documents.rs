@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tool_sdk::{Capabilities, Document, Limits, Outcome, Runtime, ToolResponse, ToolResult, Wire};
+use tool_sdk::runtime::Outcome;
+use tool_sdk::{Capabilities, Document, Limits, Runtime, ToolResponse, ToolResult, Wire};
 
 use super::{fetching, request, sent, takes_all};
 use crate::support::files::{book, deflated, drawn, pdf_of, stream, text_at};
@@ -108,7 +109,7 @@ async fn any_other_model_gets_each_pages_text_and_then_its_picture() {
     let starts = [
         "[Document ",
         "[Page 1 of 3]\nOne.",
-        "[The picture of page 1, 600x400",
+        "[The picture of page 1 of 19785a77, 600x400",
         "[image",
         "[Page 2 of 3 is a scan",
         "[The picture of page 2",

@@ -1,13 +1,15 @@
 use image::{ImageEncoder, ImageFormat, Rgb, RgbImage, Rgba, RgbaImage};
 use serde_json::{Value, json};
 use tokio::process::Command;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::{
-    Capabilities, Content, Delivery, Destination, ForwardPolicy, Image, Limits, MimeType, Outcome,
+    Capabilities, Content, Delivery, Destination, ForwardPolicy, Image, Limits, MimeType,
     RunContext, Runtime, ToolResponse, ToolRuntime, Wire,
 };
 
 use crate::support::pictures::*;
 use crate::support::process::{check, example, succeed, with_models_at};
+use crate::support::unlabelled;
 use crate::support::{
     assert_has, conversation, fake, images_in, native, shared, stock, text_in, view,
 };
@@ -48,7 +50,7 @@ async fn a_legal_image_goes_byte_for_byte_under_its_true_type() {
     ] {
         let (delivery, sent, text) = fit(bytes.clone()).await;
         assert_eq!(
-            (delivery.outcome(), sent, text.as_str()),
+            (delivery.outcome(), sent, unlabelled(&text).as_str()),
             (
                 Outcome::Unchanged,
                 vec![Image::from_bytes(bytes).unwrap()],
@@ -261,7 +263,7 @@ async fn a_long_image_becomes_ordered_overlapping_labelled_tiles() {
         let along = |(x, y): (f64, f64)| if height > width { y } else { x };
         let mut reached = 0.0;
         for tile in delivery.sent() {
-            let size = tile.image().dimensions().unwrap();
+            let size = tile.dimensions();
             assert!(
                 size.0.max(size.1) <= 200
                     && (along(tile.to_original(0.0, 0.0)) < reached || reached == 0.0)
@@ -345,8 +347,8 @@ async fn a_cut_off_file_of_any_format_becomes_a_note_for_model_and_caller() {
     let broken = Image::from_bytes(&noise(60, 60, 1).data()[..5000]).unwrap();
     let for_caller = stock()
         .forward(
-            &conversation([broken])[2..],
-            Destination::Caller,
+            &conversation([broken]),
+            Destination::Results,
             &RunContext::default(),
         )
         .await

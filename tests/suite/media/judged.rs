@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tool_sdk::{Content, Limits, Outcome, Resource, Runtime, Wire};
+use tool_sdk::runtime::Outcome;
+use tool_sdk::{Content, Limits, Resource, Runtime, Wire};
 
 use super::{sent, takes_all};
 use crate::support::endpoint::Endpoint;

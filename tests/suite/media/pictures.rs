@@ -5,6 +5,7 @@ use tool_sdk::{Agent, ForwardPolicy, Image, ModelRequest, Prompt, Runtime, Trans
 use super::{fetching, request, sent, takes_all};
 use crate::support::files::drawn;
 use crate::support::pictures::{encoded, is_near, noise, numbered, pixels};
+use crate::support::unlabelled;
 use crate::support::{
     assert_has, assert_lacks, body_for, conversation, images_in, native, results_in, text_in, view,
 };
@@ -157,7 +158,7 @@ async fn a_whole_file_in_a_tools_text_goes_to_the_model_as_that_file_and_to_the_
         let seen = results_in(model.requests()[2].messages()).remove(0);
         assert_eq!(
             (
-                seen.response().text().replace(
+                unlabelled(&seen.response().text()).replace(
                     r#""format":"png","data":"[the image that follows this text]""#,
                     r#""data":"[the image that follows this text]","format":"png""#
                 ),

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Capabilities, Error, ErrorKind, Model, ModelRequest, Outcome, Reply, Run, ToolCall,
-    ToolResponse, Wire, async_trait,
+    Agent, Capabilities, Error, ErrorKind, Model, ModelRequest, Reply, Run, ToolCall, ToolResponse,
+    Wire, async_trait,
 };
 
 use super::takes_all;
@@ -78,7 +79,7 @@ async fn run(
 const OPAQUE: (u16, &str) = (400, "Bad request.");
 
 #[tokio::test]
-async fn an_endpoint_that_takes_no_pdfs_gets_pages_after_one_refusal_in_any_words() {
+async fn an_endpoint_that_takes_no_pdfs_gets_pages_whatever_its_words() {
     let refusals = [
         OPAQUE,
         (
@@ -95,7 +96,13 @@ async fn an_endpoint_that_takes_no_pdfs_gets_pages_after_one_refusal_in_any_word
             refusal,
         )
         .await;
-        assert_eq!((refused, last.images().len()), (1, 6), "{refusal:?}");
+        // What may be a passing fault is first sent again.
+        let expected = if refusal == OPAQUE || refusal.0 == 500 {
+            2
+        } else {
+            1
+        };
+        assert_eq!((refused, last.images().len()), (expected, 6), "{refusal:?}");
         assert_has(run.model_deliveries()[0].reason(), "no PDF files");
     }
 }
@@ -110,7 +117,7 @@ async fn one_refused_pdf_goes_as_pages_and_the_others_as_files() {
     .await;
     assert_eq!(
         (refused, last.documents()),
-        (1, vec![book(1, 1), book(3, 1)])
+        (2, vec![book(1, 1), book(3, 1)])
     );
     assert_has(text_in(last.messages()), "Leaf 1 of book 2.");
 }
@@ -142,7 +149,7 @@ async fn one_refused_sound_is_a_note_and_an_endpoint_that_takes_none_is_not_aske
             last.audio().len(),
             one.model_deliveries()[0].outcome()
         ),
-        (1, 2, Outcome::Rejected)
+        (2, 2, Outcome::Rejected)
     );
     let (_, _, refused) = run(
         |n| hum(n as u8, 10).into(),
@@ -150,7 +157,7 @@ async fn one_refused_sound_is_a_note_and_an_endpoint_that_takes_none_is_not_aske
         (500, "audio input is not supported"),
     )
     .await;
-    assert_eq!(refused, 2);
+    assert_eq!(refused, 4);
 }
 
 #[tokio::test]
@@ -241,6 +248,7 @@ async fn a_refused_sound_gets_another_try_when_it_is_recalled() {
         .with_capabilities(takes_all())
         .call("fetch", json!({}))
         .fail(refusal())
+        .fail(refusal())
         .call("recall", recall)
         .say("Done.");
     let agent = Agent::builder(model.clone()).tool(returning("fetch", hum(1, 10)));
@@ -250,7 +258,7 @@ async fn a_refused_sound_gets_another_try_when_it_is_recalled() {
         .iter()
         .map(|request| request.audio().len())
         .collect();
-    assert_eq!(heard, [0, 1, 0, 1]);
+    assert_eq!(heard, [0, 1, 1, 0, 1]);
 }
 
 #[tokio::test]

@@ -1,9 +1,10 @@
 use serde_json::json;
+use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Agent, Audience, Audio, Content, Document, FolderStore, ForwardPolicy, Image, Limits,
-    McpClient, MimeType, Outcome, Part, Prompt, Report, Resource, Runtime, Task, ToolResponse,
-    Transcript, tool,
+    McpClient, MimeType, Part, Prompt, Report, Resource, Runtime, Task, ToolResponse, Transcript,
+    tool,
 };
 
 use super::{fetching, request, sent, takes_all};
@@ -237,7 +238,10 @@ async fn an_evicted_document_is_saved_and_recalled() {
     assert_eq!(model.requests()[14].documents().len(), 5);
     assert_has(
         text_in(model.requests()[14].messages()),
-        &format!("[Document {} (application/pdf", book(1, 1).data().id()),
+        &format!(
+            "[Document {} (application/pdf",
+            crate::support::short(book(1, 1).data())
+        ),
     );
 
     let mut saved: Transcript = serde_json::from_value(json!(run.transcript())).unwrap();
@@ -298,7 +302,7 @@ async fn any_other_file_is_its_text_or_a_note_with_a_delivery() {
     assert_has(text_in(view.messages()), "Grüße");
     assert_has(
         text_in(view.messages()),
-        "[A file (b.zip, application/zip, 7 B) is not shown",
+        "[File e028b999 (b.zip, application/zip, 7 B) is not shown",
     );
     assert_eq!(
         view.deliveries()

@@ -1,6 +1,7 @@
 use serde_json::json;
 use tokio::process::Command;
-use tool_sdk::{Audio, Content, Limits, MimeType, Outcome, Runtime, Wire};
+use tool_sdk::runtime::Outcome;
+use tool_sdk::{Audio, Content, Limits, MimeType, Runtime, Wire};
 
 use super::{request, sent, takes_all};
 use crate::support::files::hum;
@@ -44,7 +45,7 @@ async fn any_other_model_gets_a_note_with_its_type_and_length() {
         let body = body_for(&Wire::new(model).unwrap(), &conversation([hum(1, 3200)])).await;
         assert_has(
             body,
-            "[A sound (audio/wav, 3.2 s, 26 KB) is not shown: this model cannot hear sound.]",
+            "[Sound 08f7719f (audio/wav, 3.2 s, 26 KB) is not shown: this model cannot hear sound.",
         );
     }
 }
@@ -184,11 +185,12 @@ async fn a_model_that_hears_can_recall_the_sounds_that_an_earlier_one_could_not_
     let mut transcript = conversation([hum(1, 10), hum(2, 10)]);
     view(&runtime, &transcript, native())
         .await
-        .record_in(&mut transcript);
+        .record_in(&mut transcript)
+        .unwrap();
     let later = view(&runtime, &transcript, takes_all()).await;
     assert_eq!(later.deliveries()[0].outcome(), Outcome::Evicted);
     assert_has(
         text_in(later.messages()),
-        &hum(1, 10).data().id().to_string(),
+        &crate::support::short(hum(1, 10).data()),
     );
 }

@@ -85,6 +85,15 @@ async fn a_saved_run_shows_each_images_fate_beside_the_very_pixels_that_were_sen
 }
 
 #[tokio::test]
+async fn a_caption_has_the_id_that_calls_name_the_picture_by() {
+    let page = Report::new(&crate::support::conversation([numbered(1)]))
+        .to_html()
+        .await;
+    let id = numbered(1).data().id().to_string();
+    assert_has(page, &format!("<b>Original</b> <code>{}</code>", &id[..8]));
+}
+
+#[tokio::test]
 async fn evicted_images_come_from_the_store_or_are_explained() {
     let folder = tempfile::tempdir().unwrap();
     let store = FolderStore::open(folder.path()).unwrap();

@@ -8,10 +8,11 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Outcome;
 use tool_sdk::{
     Agent, Audience, Capabilities, Content, Error, Image, Limits, Message, Model, ModelRequest,
-    Outcome, Part, Prompt, Reply, Report, Resource, RunContext, Task, ToolCall, ToolError,
-    ToolResponse, Transcript, Wire, async_trait, tool_fn,
+    Part, Prompt, Reply, Report, Resource, RunContext, Task, ToolCall, ToolError, ToolResponse,
+    Transcript, Wire, async_trait, tool_fn,
 };
 
 use crate::support::decode_in_pieces;
@@ -316,7 +317,7 @@ proptest! {
             push_turn(&mut recorded, turn.iter().map(outcome).collect());
             let (expected, actual) = (block_on(view(&runtime, &plain, &model)), block_on(view(&runtime, &recorded, &model)));
             prop_assert_eq!(expected.messages(), actual.messages());
-            actual.record_in(&mut recorded);
+            actual.record_in(&mut recorded).unwrap();
             let reloaded: Transcript = serde_json::from_str(&serde_json::to_string(&recorded).unwrap()).unwrap();
             prop_assert_eq!((&reloaded, json!(reloaded)), (&recorded, json!(recorded)));
             recorded = reloaded;

@@ -309,7 +309,7 @@ async fn a_broken_stream_repeats_no_text_and_no_tool_and_can_be_resumed() {
 }
 
 #[tokio::test]
-async fn a_server_without_vision_gets_a_note_on_the_second_try() {
+async fn a_server_without_vision_gets_a_note_once_its_500_repeats() {
     let server = Server::start(|request| {
         match (
             fake::images(&request.body).len(),
@@ -334,7 +334,7 @@ async fn a_server_without_vision_gets_a_note_on_the_second_try() {
             run.images().len(),
             server.requests().len()
         ),
-        ("I cannot see it.", 1, 3)
+        ("I cannot see it.", 1, 4)
     );
 }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
+use tool_sdk::endpoint::Sight;
 use tool_sdk::{
     Agent, Capabilities, Error, Message, Model, ModelRequest, Placement, Prompt, Provider, Reply,
-    Sight, ToolCall, ToolResponse, Wire, async_trait,
+    ToolCall, ToolResponse, Wire, async_trait,
 };
 
 use crate::support::pictures::{BLUE, RED, solid};

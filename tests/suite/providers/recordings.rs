@@ -1,6 +1,7 @@
 //! Replies recorded from the real providers.
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Batch;
 use tool_sdk::{Error, ModelRequest, Prompt, RunContext, ToolRuntime, Transcript, Wire};
 
 use crate::support::decode_in_pieces;
@@ -113,7 +114,11 @@ async fn every_shared_recording_gives_its_expected_reply_and_a_legal_next_reques
         }
 
         transcript.push(reply);
-        transcript.push(stock().gather(&calls, &RunContext::default()).await);
+        transcript.push(
+            stock()
+                .gather(&Batch::new(calls.clone()), &RunContext::default())
+                .await,
+        );
         let reloaded: Transcript = serde_json::from_value(json!(transcript)).unwrap();
         let next = encode(
             &wire,

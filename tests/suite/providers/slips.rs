@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
+use tool_sdk::ToolChoice;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, ErrorKind, Limits, Reply, StopReason, ToolCall, ToolChoice, ToolDefinition, Usage, Wire,
-    tool_fn,
+    Agent, ErrorKind, Limits, Reply, StopReason, ToolCall, ToolDefinition, Usage, Wire, tool_fn,
 };
 
 use super::{gemini_ends, ok};

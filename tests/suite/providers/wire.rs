@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
+use tool_sdk::ToolChoice;
 use tool_sdk::{
     Destination, ErrorKind, Message, ModelRequest, Placement, Prompt, Reply, RunContext,
-    StopReason, ToolCall, ToolChoice, ToolResult, ToolRuntime, Wire,
+    StopReason, ToolCall, ToolResult, ToolRuntime, Wire,
 };
 
 use crate::support::decode_in_pieces;

@@ -48,6 +48,12 @@ async fn behaves_as_a_store(store: Arc<dyn AssetStore>) {
             .unwrap();
         assert_eq!(store.get(asset.id()).await.unwrap().as_ref(), Some(asset));
     }
+    let erased = Asset::new("to be erased");
+    store.put(&erased).await.unwrap();
+    for _ in 0..2 {
+        store.delete(erased.id()).await.unwrap();
+        assert_eq!(store.get(erased.id()).await.unwrap(), None);
+    }
     let recalled = recall_after(
         thirteen_shots(),
         json!({"id": numbered(1).data().id()}),
@@ -62,7 +68,7 @@ async fn behaves_as_a_store(store: Arc<dyn AssetStore>) {
         |agent| agent.assets(store),
     )
     .await;
-    assert_has(foreign.response(), "Nothing in this conversation");
+    assert_has(foreign.response(), "nothing in this conversation");
 }
 
 #[tokio::test]
@@ -244,7 +250,7 @@ async fn an_image_for_the_caller_cannot_be_recalled() {
         |agent| agent.tool(private),
     )
     .await;
-    assert_has(recalled.response(), "Nothing in this conversation");
+    assert_has(recalled.response(), "nothing in this conversation");
 }
 
 #[tokio::test]
@@ -290,14 +296,7 @@ async fn a_transcript_from_another_process_continues_with_its_images() {
     let folder = tempfile::tempdir().unwrap();
     succeed(example("long_run").arg("20").arg(folder.path())).await;
     let mut transcript = Transcript::load(folder.path().join("transcript.json")).unwrap();
-    let first = results_in(&transcript)[0].response().text();
-    let id: AssetId = first
-        .rsplit(' ')
-        .next()
-        .unwrap()
-        .trim_end_matches(']')
-        .parse()
-        .unwrap();
+    let id = transcript.files()[0].id();
 
     let model = ScriptedModel::new()
         .call("recall", json!({"id": id}))

@@ -2,5 +2,6 @@
 
 mod assets;
 mod files;
+mod inventory;
 mod retention;
 mod transcripts;

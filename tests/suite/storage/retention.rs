@@ -175,7 +175,7 @@ async fn images_that_the_model_never_gets_leave_memory_too() {
 
 #[tokio::test]
 async fn one_asset_that_the_store_refuses_blocks_no_other() {
-    let store = Arc::new(Table::taking(1000));
+    let store = Arc::new(Table::taking(1000).durable());
     let tool = making("shot", |n| if n == 1 { screenshot(1) } else { numbered(n) });
     let run = Agent::builder(shots(16))
         .tool(tool)
@@ -185,7 +185,7 @@ async fn one_asset_that_the_store_refuses_blocks_no_other() {
         .run("Go.")
         .await
         .unwrap();
-    assert!((2..=9).all(|n| store.has(numbered(n).data().id())));
+    assert!((2..=9).all(|n| store.has(numbered(n).data())));
     assert_eq!(
         results_in(run.transcript())[0].response().images(),
         [screenshot(1)]
@@ -241,28 +241,6 @@ async fn a_loaded_transcripts_files_move_into_a_folder_when_it_is_continued_with
             endpoint.turns()[1].images().pop()
         ),
         (0, Some(numbered(2)))
-    );
-}
-
-#[tokio::test]
-async fn a_context_that_moves_to_another_store_fills_that_one_too() {
-    use tool_sdk::{Destination, RunContext, Runtime, ToolRuntime};
-    let folder = tempfile::tempdir().unwrap();
-    let durable = Runtime::builder().assets(FolderStore::open(folder.path()).unwrap());
-    let mut transcript = crate::support::conversation((1..=13).map(numbered));
-    let (cx, model) = (RunContext::default(), crate::support::native());
-    for runtime in [Runtime::builder(), durable] {
-        let runtime = runtime.build().unwrap();
-        let view = runtime
-            .forward(&transcript, Destination::Model(&model), &cx)
-            .await;
-        view.unwrap().record_in(&mut transcript);
-    }
-    assert!(
-        folder
-            .path()
-            .join(numbered(1).data().id().to_string())
-            .exists()
     );
 }
 

@@ -5,48 +5,204 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, CallStatus, Capabilities, ErrorKind, FolderStore, Limits, Message, Task, Transcript,
+    Agent, CallStatus, Capabilities, Decision, ErrorKind, FolderStore, Limits, Message, Model,
+    ModelRequest, Part, Reply, Task, ToolCall, Transcript, Wire,
 };
 
-use crate::support::endpoint::{Endpoint, Limit, rule};
+use crate::support::endpoint::{Endpoint, Limit, each, rule};
 use crate::support::fake;
 use crate::support::pictures::{RED, numbered, pixels};
-use crate::support::{assert_has, results_in, root};
+use crate::support::{assert_has, making, page, results_in, root, unlabelled};
 
 fn golden() -> Transcript {
     Transcript::load(root().join("tests/golden/v1/transcript.json")).unwrap()
 }
 
-/// Version 2 with each file put back into the parts that name it.
-fn as_version_one(mut saved: Value) -> Value {
-    fn inline(value: &mut Value, files: &Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| inline(item, files)),
-            Value::Object(fields) => {
-                if let Some(id) = fields.remove("file") {
-                    let key = if fields["type"] == "text" {
-                        "stored_data"
-                    } else {
-                        "data"
-                    };
-                    fields.insert(key.to_owned(), files[id.as_str().unwrap()].clone());
-                }
-                fields.values_mut().for_each(|field| inline(field, files));
-            }
-            _ => {}
+fn golden_json(path: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(root().join("tests/golden").join(path)).unwrap()).unwrap()
+}
+
+/// Every string in `value`.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Each message of the request that follows "Again.", as `next_request.json` has them.
+async fn next_request(mut transcript: Transcript, model: &str) -> Vec<Vec<String>> {
+    let scripted = ScriptedModel::new().say("Done.");
+    let agent = Agent::builder(Named(Wire::new(model).unwrap(), scripted.clone()))
+        .build()
+        .unwrap();
+    agent
+        .run(Task::new("Again.").with_transcript(&mut transcript))
+        .await
+        .unwrap();
+    let part = |part: &Part| match part.image() {
+        Some(image) => format!("picture {}", image.data().id()),
+        None => part.content().to_string(),
+    };
+    let call = |call: &ToolCall| format!("{} {} {}", call.id(), call.name(), call.arguments());
+    let lines = |message: &Message| match message {
+        Message::Assistant(reply) => [reply.text()]
+            .into_iter()
+            .chain(reply.calls().iter().map(call))
+            .collect(),
+        _ => message.parts().map(part).collect(),
+    };
+    scripted.requests()[0]
+        .messages()
+        .iter()
+        .map(lines)
+        .collect()
+}
+
+/// A script under a real model's name.
+struct Named(Wire, ScriptedModel);
+
+#[tool_sdk::async_trait]
+impl Model for Named {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.0.capabilities()
+    }
+
+    async fn complete(&self, request: &ModelRequest) -> Result<Reply, tool_sdk::Error> {
+        self.1.complete(request).await
+    }
+}
+
+/// Without labels, and with only the start of a note that gives an id, since ids are shorter now and more files have one.
+fn apart_from_labels(messages: Vec<Vec<String>>) -> Vec<Vec<String>> {
+    let word = |word: &str| {
+        let id = word.trim_end_matches(['.', ']']);
+        if id.len() == 32 {
+            word.replace(id, &id[..8])
+        } else {
+            word.to_owned()
+        }
+    };
+    let part = |part: String| match part.split_once("(audio/wav, 4 B)") {
+        Some(_) => "a note for the sound".to_owned(),
+        None => part.split(' ').map(word).collect::<Vec<_>>().join(" "),
+    };
+    let is_label = |part: &String| !part.is_empty() && unlabelled(part).is_empty();
+    messages
+        .into_iter()
+        .map(|parts| {
+            parts
+                .into_iter()
+                .filter(|part| !is_label(part))
+                .map(part)
+                .collect()
+        })
+        .collect()
+}
+
+/// Release 0.1.1 wrote each `next_request.json`.
+#[tokio::test]
+async fn an_earlier_version_gives_the_next_request_that_its_release_gave_also_after_another_save() {
+    for (version, model) in [
+        ("v1", "anthropic/claude-sonnet-5-6"),
+        ("v2", "openai-chat/local"),
+    ] {
+        let expected =
+            serde_json::from_value(golden_json(&format!("{version}/next_request.json"))).unwrap();
+        let expected = apart_from_labels(expected);
+        let opened: Transcript =
+            serde_json::from_value(golden_json(&format!("{version}/transcript.json"))).unwrap();
+        let saved_again = serde_json::from_value(json!(opened)).unwrap();
+        for transcript in [opened, saved_again] {
+            assert_eq!(
+                apart_from_labels(next_request(transcript, model).await),
+                expected,
+                "{version}"
+            );
         }
     }
-    let mut messages = saved["messages"].take();
-    inline(&mut messages, &saved["files"]);
-    json!({"version": 1, "messages": messages})
+}
+
+#[test]
+fn an_earlier_version_loses_no_text_and_no_file_when_it_is_saved_again() {
+    for version in ["v1", "v2"] {
+        let stored = golden_json(&format!("{version}/transcript.json"));
+        let saved = json!(serde_json::from_value::<Transcript>(stored.clone()).unwrap());
+        let kept = strings(&saved);
+        let mut lost = strings(&stored);
+        lost.retain(|text| !kept.contains(text));
+        assert_eq!(lost, [""; 0], "{version}");
+    }
+}
+
+/// Publishes a picture.
+#[tool_sdk::tool]
+fn publish(image: tool_sdk::Image) -> String {
+    format!("published {:?}", image.dimensions())
+}
+
+/// Approves the pending call, and reads four pages of 3 KB.
+async fn approve_and_read(transcript: &mut Transcript) -> Endpoint {
+    let endpoint = Endpoint::new("openai-chat/local", [], each("read", 1..=4));
+    let agent = Agent::builder(endpoint.clone())
+        .tool(Publish)
+        .tool(making("read", |n| page(n, 3000)));
+    let id = transcript.pending_calls()[0].id().to_owned();
+    agent
+        .build()
+        .unwrap()
+        .run(Task::resume(transcript).with_decision(id, Decision::Allow))
+        .await
+        .unwrap();
+    endpoint
+}
+
+/// One stray 413 had taught it a limit of 6,525 bytes.
+#[tokio::test]
+async fn a_paused_version_two_transcript_resumes_and_outgrows_its_guessed_limit() {
+    let mut transcript = Transcript::load(root().join("tests/golden/v2/paused.json")).unwrap();
+    let turns = approve_and_read(&mut transcript).await.turns();
+    assert_eq!(
+        results_in(&transcript)[3].response().text(),
+        "published Some((40, 20))"
+    );
+    assert!(turns[0].body.to_string().len() <= 6_525);
+    (1..=4).for_each(|n| assert_has(&turns[4].body, &page(n, 3000)));
 }
 
 #[tokio::test]
-async fn a_version_two_transcript_opens_whole_and_keeps_to_what_it_learned() {
-    let path = root().join("tests/golden/v2/transcript.json");
-    let stored: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    let mut transcript = Transcript::load(&path).unwrap();
+async fn a_version_three_transcript_opens_whole_with_its_stored_files_and_its_pending_call() {
+    let stored = golden_json("v3/transcript.json");
+    let mut transcript: Transcript = serde_json::from_value(stored.clone()).unwrap();
     assert_eq!(json!(transcript), stored);
+    let store = FolderStore::open(root().join("tests/golden/v3/assets")).unwrap();
+    let files = transcript.files();
+    assert_eq!(files.len(), 8);
+    for file in files {
+        let loaded = transcript
+            .load_file(&file.id().to_string(), &store)
+            .await
+            .unwrap();
+        assert_eq!(
+            (loaded.data().id(), loaded.name()),
+            (file.id(), file.name())
+        );
+    }
+    let turns = approve_and_read(&mut transcript).await.turns();
+    assert_has(&turns[0].body, "published Some((16, 16))");
+    assert_has(&turns[0].body, "The pages were read.");
+}
+
+#[tokio::test]
+async fn a_version_two_transcript_keeps_its_summary_its_files_and_what_it_learned() {
+    let path = root().join("tests/golden/v2/transcript.json");
+    let mut transcript = Transcript::load(&path).unwrap();
 
     let recall = fake::calls([("recall", json!({"id": numbered(2).data().id()}))]);
     let endpoint = Endpoint::new(
@@ -82,11 +238,6 @@ fn a_transcript_that_has_lost_a_file_says_which() {
 
 #[test]
 fn a_version_one_transcript_opens_whole() {
-    let stored: Value = serde_json::from_slice(
-        &std::fs::read(root().join("tests/golden/v1/transcript.json")).unwrap(),
-    )
-    .unwrap();
-    assert_eq!(as_version_one(json!(golden())), stored);
     let results = results_in(&golden());
     assert!(
         results
@@ -168,16 +319,16 @@ fn a_newer_format_is_refused_clearly() {
     let path = folder.path().join("transcript.json");
     std::fs::write(
         &path,
-        r#"{"messages": {"of": "another shape"}, "version": 3}"#,
+        r#"{"messages": {"of": "another shape"}, "version": 4}"#,
     )
     .unwrap();
-    std::fs::write(folder.path().join("tool-sdk-assets.version"), "3\n").unwrap();
+    std::fs::write(folder.path().join("tool-sdk-assets.version"), "4\n").unwrap();
     for error in [
         Transcript::load(&path).unwrap_err(),
         FolderStore::open(folder.path()).unwrap_err(),
     ] {
         assert_eq!(error.kind(), ErrorKind::Format);
-        assert_has(&error, "format version 3, and this release reads");
+        assert_has(&error, "format version 4, and this release reads");
         assert_has(error, "upgrade tool-sdk");
     }
 }

@@ -16,6 +16,8 @@ pub enum Limit {
     ImageSide(u32),
     NoVision,
     BadImage(Image),
+    /// No limit: the requests with these numbers, from 0, are refused whatever they hold.
+    Passing(Vec<usize>),
 }
 
 /// A limit and the answer to a request that passes it. In `body`, `$LIMIT` and `$USED` stand for the figures.
@@ -152,6 +154,7 @@ impl Endpoint {
 
     fn answer(&self, request: &Request, bytes: usize) -> Answer {
         let images = fake::images(&request.body);
+        let number = self.visits.lock().unwrap().len();
         let refusal = self.rules.iter().find_map(|rule| {
             let longest_side = |image: &Image| {
                 image
@@ -168,6 +171,7 @@ impl Endpoint {
                 ),
                 Limit::NoVision => (0, images.len()),
                 Limit::BadImage(bad) => (0, usize::from(images.contains(bad))),
+                Limit::Passing(numbers) => (0, usize::from(numbers.contains(&number))),
             };
             let body = rule
                 .body

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
-use tool_sdk::{McpClientBuilder, McpServer, Runtime, RuntimeBuilder};
+use tool_sdk::runtime::RuntimeBuilder;
+use tool_sdk::{McpClientBuilder, McpServer, Runtime};
 
 use super::server::{Answer, Server};
 

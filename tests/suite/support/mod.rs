@@ -15,6 +15,7 @@ use std::borrow::Borrow;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::{Batch, Recipient, Settings};
 use tool_sdk::{
     Capabilities, Destination, Forwarded, Message, ModelRequest, Placement, Prompt, Reply,
     RunContext, Runtime, Tool, ToolCall, ToolDefinition, ToolError, ToolResponse, ToolResult,
@@ -81,7 +82,7 @@ pub fn tireless(model: impl tool_sdk::Model + 'static) -> tool_sdk::AgentBuilder
 pub async fn call_text(runtime: &Runtime, name: &str, arguments: &str) -> ToolResult {
     runtime
         .gather(
-            &[ToolCall::new("c1", name, arguments)],
+            &Batch::new([ToolCall::new("c1", name, arguments)]),
             &RunContext::default(),
         )
         .await
@@ -131,13 +132,13 @@ pub fn stock() -> Runtime {
 
 pub async fn view(
     runtime: &Runtime,
-    messages: &[Message],
+    messages: &Transcript,
     model: impl Borrow<Capabilities>,
 ) -> Forwarded {
     runtime
         .forward(
             messages,
-            Destination::Model(model.borrow()),
+            Destination::Model(&Recipient::new("model", model.borrow().clone())),
             &RunContext::default(),
         )
         .await
@@ -187,7 +188,12 @@ pub fn encode(wire: &Wire, request: &ModelRequest) -> Value {
 
 /// The body that `wire` would send next for `messages`.
 pub async fn body_for(wire: &Wire, messages: &[Message]) -> Value {
-    let view = view(&stock(), messages, wire.capabilities()).await;
+    let view = view(
+        &stock(),
+        &messages.iter().cloned().collect(),
+        wire.capabilities(),
+    )
+    .await;
     encode(
         wire,
         &ModelRequest::new(view.messages()).with_tools(vec![definition("snap")]),
@@ -225,31 +231,35 @@ pub async fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
     panic!("still waiting for {what}");
 }
 
-/// Shows the model only the last turn.
+/// Shows the model only the first prompt and the last two messages.
 pub struct Forgetful(pub Runtime);
 
 #[tool_sdk::async_trait]
 impl ToolRuntime for Forgetful {
+    fn settings(&self) -> &Settings {
+        self.0.settings()
+    }
+
     async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, tool_sdk::Error> {
         self.0.definitions(cx).await
     }
 
-    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
+    async fn gather(&self, calls: &Batch, cx: &RunContext) -> Vec<ToolResult> {
         self.0.gather(calls, cx).await
     }
 
     async fn forward(
         &self,
-        messages: &[Message],
+        messages: &Transcript,
         to: Destination<'_>,
         cx: &RunContext,
     ) -> Result<Forwarded, tool_sdk::Error> {
-        let forgotten = if matches!(to, Destination::Model(_)) {
-            messages.len().saturating_sub(3)
-        } else {
-            0
-        };
-        self.0.forward(&messages[forgotten..], to, cx).await
+        let mut view = self.0.forward(messages, to, cx).await?;
+        let forgotten = view.messages().len().saturating_sub(2);
+        if forgotten > 1 {
+            view.messages_mut().drain(1..forgotten);
+        }
+        Ok(view)
     }
 }
 
@@ -292,4 +302,18 @@ pub fn decode_in_pieces<'a>(
         .into_iter()
         .try_for_each(|piece| decoder.push(piece))?;
     decoder.finish()
+}
+
+/// The digits of its id that a model is shown.
+pub fn short(data: &tool_sdk::Blob) -> String {
+    data.id().to_string()[..8].to_owned()
+}
+
+/// The same text without the labels of its pictures.
+pub fn unlabelled(text: &str) -> String {
+    let is_label = |line: &&str| line.starts_with("[Image ") && line.get(15..16) == Some(":");
+    text.split('\n')
+        .filter(|line| !is_label(line))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tool_sdk::{Asset, AssetId, AssetStore, Error, ErrorKind, async_trait};
+use tool_sdk::{Asset, AssetId, AssetStore, Error, ErrorKind, Retention, async_trait};
 
-/// Keeps copies, as a database would, of assets up to a size. It has only the required methods.
+/// Keeps copies, as a database would, of assets up to a size. It cannot delete.
 pub struct Table {
     largest: usize,
+    retention: Retention,
     rows: Mutex<HashMap<AssetId, Vec<u8>>>,
     puts: AtomicUsize,
 }
@@ -17,8 +18,16 @@ impl Table {
     pub fn taking(largest: usize) -> Self {
         Self {
             largest,
+            retention: tool_sdk::MemoryStore::default().retention(),
             rows: Mutex::default(),
             puts: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn durable(self) -> Self {
+        Self {
+            retention: Retention::Durable,
+            ..self
         }
     }
 
@@ -26,13 +35,17 @@ impl Table {
         self.puts.load(Ordering::SeqCst)
     }
 
-    pub fn has(&self, id: AssetId) -> bool {
-        self.rows.lock().unwrap().contains_key(&id)
+    pub fn has(&self, data: &[u8]) -> bool {
+        self.rows.lock().unwrap().values().any(|row| row == data)
     }
 }
 
 #[async_trait]
 impl AssetStore for Table {
+    fn retention(&self) -> Retention {
+        self.retention
+    }
+
     async fn put(&self, asset: &Asset) -> Result<(), Error> {
         self.puts.fetch_add(1, Ordering::SeqCst);
         if asset.data().len() > self.largest {

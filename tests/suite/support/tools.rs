@@ -70,3 +70,18 @@ pub fn sketch(cx: &ToolContext) -> Image {
     cx.progress(Progress::new(1).with_total(2).with_message("outline"));
     numbered(1)
 }
+
+/// Clicks at 100,100 of the newest picture as it was shown, and says where that is in the original.
+#[tool_sdk::tool]
+pub fn click(cx: &tool_sdk::ToolContext) -> Option<String> {
+    let (x, y) = cx.images_in_view().last()?.to_original(100.0, 100.0);
+    Some(format!("{x},{y}"))
+}
+
+/// Gives a picture's size.
+#[tool_sdk::tool]
+pub fn measure(image: tool_sdk::Image) -> Option<String> {
+    image
+        .dimensions()
+        .map(|(width, height)| format!("{width}x{height}"))
+}

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::{Barrier, Notify};
+use tool_sdk::runtime::Batch;
 use tool_sdk::{
     CallInfo, CallStatus, Content, Decision, Hook, Limits, MimeType, RunContext, Runtime, ToolCall,
     ToolContext, ToolError, ToolResult, ToolRuntime, async_trait, tool, tool_fn,
@@ -63,7 +64,9 @@ async fn every_call_is_answered_once_and_in_order_whatever_happens() {
         ToolCall::new("c6", "double", "{}"),
         ToolCall::new("c7", "double", r#"{"n": 1}"#).cut_off(),
     ]);
-    let results = runtime.gather(&batch, &RunContext::default()).await;
+    let results = runtime
+        .gather(&Batch::new(batch.clone()), &RunContext::default())
+        .await;
 
     use CallStatus::*;
     let statuses: Vec<_> = results.iter().map(ToolResult::status).collect();
@@ -117,7 +120,7 @@ async fn calls_run_together_up_to_the_limit() {
         .unwrap();
     assert!(
         runtime
-            .gather(&calls(&["meet"; 9]), &RunContext::default())
+            .gather(&Batch::new(calls(&["meet"; 9])), &RunContext::default())
             .await
             .iter()
             .all(|result| !result.is_error())
@@ -133,7 +136,10 @@ async fn cancelling_answers_running_and_queued_calls_and_keeps_finished_ones() {
         .limits(Limits::default().with_max_concurrent_calls(1))
         .build()
         .unwrap();
-    let (cx, batch) = (RunContext::default(), calls(&["double", "hang", "double"]));
+    let (cx, batch) = (
+        RunContext::default(),
+        Batch::new(calls(&["double", "hang", "double"])),
+    );
     let (results, ()) = tokio::join!(biased; runtime.gather(&batch, &cx), async {
         tokio::task::yield_now().await;
         cx.cancel();
@@ -246,7 +252,10 @@ async fn with_steps(first: Decision, second: Decision) -> (ToolResult, Vec<Strin
         .unwrap();
     let cx = RunContext::default().with_hook(Step("run's", second, Arc::clone(&log)));
     let result = runtime
-        .gather(&[ToolCall::new("c", "double", r#"{"n": "1"}"#)], &cx)
+        .gather(
+            &Batch::new([ToolCall::new("c", "double", r#"{"n": "1"}"#)]),
+            &cx,
+        )
         .await
         .remove(0);
     (result, log.lock().unwrap().clone())
@@ -293,7 +302,10 @@ async fn waiting_for_approval_outlasts_the_timeout_but_not_a_cancellation() {
         .hook(Approval(approved.clone()))
         .build()
         .unwrap();
-    let (cx, batch) = (RunContext::default(), calls(&["double", "double"]));
+    let (cx, batch) = (
+        RunContext::default(),
+        Batch::new(calls(&["double", "double"])),
+    );
     let (results, ()) = tokio::join!(runtime.gather(&batch, &cx), async {
         tokio::time::sleep(Duration::from_secs(3600)).await;
         approved.notify_one();

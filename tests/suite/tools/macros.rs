@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Batch;
 use tool_sdk::{
     Content, Image, Json, RunContext, Runtime, Tool, ToolCall, ToolContext, ToolError,
     ToolResponse, ToolRuntime, tool, tool_type,
@@ -280,7 +281,9 @@ async fn methods_share_their_state_and_see_the_runs_values() {
         "3"
     );
     assert_eq!(
-        runtime.gather(&[ToolCall::new("c", "read", "")], &cx).await[0]
+        runtime
+            .gather(&Batch::new([ToolCall::new("c", "read", "")]), &cx)
+            .await[0]
             .response()
             .text(),
         "apples 3 ada"

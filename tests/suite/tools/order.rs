@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Batch;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
     Adjusted, Agent, McpClient, RunContext, Runtime, Tool, ToolCall, ToolDefinition, ToolRuntime,
@@ -32,7 +33,7 @@ impl Timeline {
 
     async fn of(&self, runtime: &Runtime, tools: &[&str]) -> String {
         let cx = RunContext::default();
-        finishes(runtime.gather(&batch(tools).calls(), &cx)).await;
+        finishes(runtime.gather(&Batch::new(batch(tools).calls()), &cx)).await;
         std::mem::take(&mut *self.0.lock().unwrap()).join(" ")
     }
 }
@@ -89,8 +90,11 @@ async fn a_host_can_let_a_servers_calls_run_together() {
     let client = McpClient::url(url).connect().await.unwrap();
     let tools = Adjusted::new(client, |tool| tool.with_sequential(false));
     let runtime = Runtime::builder().tools(tools).build().unwrap();
-    let results =
-        finishes(runtime.gather(&batch(&["ask", "ask"]).calls(), &RunContext::default())).await;
+    let results = finishes(runtime.gather(
+        &Batch::new(batch(&["ask", "ask"]).calls()),
+        &RunContext::default(),
+    ))
+    .await;
     assert!(results.iter().all(|result| !result.is_error()));
 }
 
@@ -105,7 +109,9 @@ async fn delegates_that_can_change_things_keep_their_order() {
     let runtime = Runtime::builder().tool(editor("a")).tool(editor("b"));
     let calls = ["a", "b"].map(|name| ToolCall::new(name, name, r#"{"message": "Edit."}"#));
     let runtime = runtime.build().unwrap();
-    runtime.gather(&calls, &RunContext::default()).await;
+    runtime
+        .gather(&Batch::new(calls.clone()), &RunContext::default())
+        .await;
     assert_eq!(timeline.of(&runtime, &[]).await, "+a -a +b -b");
 }
 
@@ -123,7 +129,9 @@ async fn two_edits_in_one_reply_to_the_filesystem_server_both_land() {
     for _ in 0..20 {
         std::fs::write(&path, "apples\npears\n").unwrap();
         let calls = [edit("apples", "plums"), edit("pears", "figs")];
-        runtime.gather(&calls, &RunContext::default()).await;
+        runtime
+            .gather(&Batch::new(calls.clone()), &RunContext::default())
+            .await;
         assert_eq!(std::fs::read_to_string(&path).unwrap(), "plums\nfigs\n");
     }
 }

@@ -1,20 +1,20 @@
 //! Answers one reply's calls, and puts their results in the transcript even if the run is dropped.
 
-use std::collections::HashSet;
 use std::fmt;
+use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::Inner;
-use crate::content::{Audience, Part, ToolError};
+use super::AgentFields;
+use crate::content::{Audience, Kind, Part, ToolError};
 use crate::error::{Error, ErrorKind};
-use crate::run::{Activity, RunContext, ToolEnd};
+use crate::run::{Activity, Batch, BatchCall, RunContext, Slots, ToolEnd};
 use crate::runtime::{Declined, Destination, ToolRuntime};
 use crate::text::excerpt;
-use crate::transcript::{Decision, Message, ToolCall, ToolResult, Transcript};
+use crate::transcript::{Decision, ToolCall, ToolResult, Transcript};
 
 pub(super) struct Batches<'a> {
-    pub agent: &'a Inner,
+    pub agent: &'a AgentFields,
     pub runtime: &'a dyn ToolRuntime,
     pub cx: &'a RunContext,
 }
@@ -22,54 +22,52 @@ pub(super) struct Batches<'a> {
 impl Batches<'_> {
     pub(super) async fn answer(
         &self,
-        calls: &[ToolCall],
+        batch: Batch,
         transcript: &mut Transcript,
     ) -> Result<(), Error> {
         let Self { agent, runtime, cx } = *self;
-        let is_taken_up = |call: &ToolCall| call.decision() != Some(&Decision::Defer);
+        // Each is taken out once its end is told. A call that stays deferred has no events.
+        let is_taken_up = |asked: &BatchCall| asked.decision() != Some(&Decision::Defer);
+        let mut untold: Vec<Option<ToolCall>> = batch
+            .calls()
+            .iter()
+            .map(|asked| is_taken_up(asked).then(|| asked.call().clone()))
+            .collect();
         if let Some(watcher) = cx.watcher() {
-            for call in calls.iter().filter(|call| is_taken_up(call)) {
+            for call in untold.iter().flatten() {
                 watcher.tell(Activity::ToolStart(call.clone()));
             }
         }
         // The host's own runtime may still redact a result, so nothing is told before it has returned.
         let (listener, mut ended) = mpsc::unbounded_channel();
-        cx.outcomes()
-            .open(Some(listener).filter(|_| cx.watcher().is_some() && !agent.has_own_runtime));
-        let mut batch = OpenBatch {
+        let listener = Some(listener).filter(|_| cx.watcher().is_some() && !agent.has_own_runtime);
+        let slots = Slots::open(untold.len(), listener);
+        let mut open = OpenBatch {
             agent,
-            calls,
+            batch: batch.reporting_to(&slots),
+            slots,
             transcript,
-            cx,
             results: None,
         };
         let gathering = async move {
-            let mut results = runtime.gather(calls, cx).await;
+            let mut results = runtime.gather(&open.batch, cx).await;
             // A runtime of the host's own may not have kept its promise.
-            results.extend(
-                calls
-                    .iter()
-                    .skip(results.len())
-                    .map(ToolResult::interrupted),
-            );
-            batch.results = Some(results.clone());
-            drop(batch);
+            let unanswered = open.batch.calls().iter().skip(results.len());
+            results.extend(unanswered.map(|asked| ToolResult::interrupted(asked.call())));
+            open.results = Some(results.clone());
+            drop(open);
             results
         };
         let announcing = async {
-            let mut told = HashSet::new();
-            while let Some((call, result)) = ended.recv().await {
-                self.announce(&call, &result).await?;
-                told.insert(call.identity());
+            while let Some((index, result)) = ended.recv().await {
+                self.announce(untold[index].take(), &result).await?;
             }
-            Ok::<HashSet<usize>, Error>(told)
+            Ok::<(), Error>(())
         };
-        let (results, told) = tokio::join!(gathering, announcing);
-        let told = told?;
-        for (call, result) in calls.iter().zip(&results) {
-            if is_taken_up(call) && !told.contains(&call.identity()) {
-                self.announce(call, result).await?;
-            }
+        let (results, announced) = tokio::join!(gathering, announcing);
+        announced?;
+        for (call, result) in untold.into_iter().zip(&results) {
+            self.announce(call, result).await?;
         }
         let is_fatal = |result: &ToolResult| result.error().is_some_and(ToolError::is_fatal);
         results
@@ -78,8 +76,8 @@ impl Batches<'_> {
             .map_or(Ok(()), |result| Err(ending(result)))
     }
 
-    async fn announce(&self, call: &ToolCall, result: &ToolResult) -> Result<(), Error> {
-        if let Some(watcher) = self.cx.watcher() {
+    async fn announce(&self, call: Option<ToolCall>, result: &ToolResult) -> Result<(), Error> {
+        if let Some((watcher, call)) = self.cx.watcher().zip(call) {
             watcher.tell(Activity::ToolEnd(
                 Box::pin(tool_end(self.agent, call, result, self.cx)).await?,
             ));
@@ -129,44 +127,47 @@ impl std::error::Error for Fatal {
 
 /// Calls that the transcript has no results for yet. It gets them as this is dropped.
 struct OpenBatch<'a> {
-    agent: &'a Inner,
-    calls: &'a [ToolCall],
+    agent: &'a AgentFields,
+    batch: Batch,
+    slots: Arc<Slots>,
     transcript: &'a mut Transcript,
-    cx: &'a RunContext,
     /// `None` until the runtime has returned.
     results: Option<Vec<ToolResult>>,
 }
 
 impl OpenBatch<'_> {
     /// What stands for `call` now that the runtime will never return.
-    fn standing_result(&self, call: &ToolCall, noted: Option<ToolResult>) -> ToolResult {
+    fn standing_result(&self, call: &BatchCall, noted: Option<ToolResult>) -> ToolResult {
         // The host's runtime may redact what the stock one gives it, and may run calls itself.
         match noted {
-            _ if call.decision() == Some(&Decision::Defer) => ToolResult::never_started(call),
+            _ if call.decision() == Some(&Decision::Defer) => call.never_started(),
             Some(result) if self.agent.has_own_runtime => result.stopped_before_review(),
-            None if self.agent.has_own_runtime => ToolResult::interrupted(call),
+            None if self.agent.has_own_runtime => ToolResult::interrupted(call.call()),
             Some(result) => result,
-            None => ToolResult::never_started(call),
+            None => call.never_started(),
         }
     }
 }
 
 impl Drop for OpenBatch<'_> {
     fn drop(&mut self) {
-        let noted = self.cx.outcomes().close(self.calls);
+        let noted = self.slots.close();
+        // The batch shares the transcript, which would be copied if it grew while that lasts.
+        let batch = std::mem::take(&mut self.batch);
         let results = self.results.take().unwrap_or_else(|| {
-            let pairs = self.calls.iter().zip(noted);
+            let pairs = batch.calls().iter().zip(noted);
             pairs
                 .map(|(call, noted)| self.standing_result(call, noted))
                 .collect()
         });
+        drop(batch);
         self.transcript.push(results);
     }
 }
 
 async fn tool_end(
-    agent: &Inner,
-    call: &ToolCall,
+    agent: &AgentFields,
+    call: ToolCall,
     result: &ToolResult,
     cx: &RunContext,
 ) -> Result<ToolEnd, Error> {
@@ -182,25 +183,32 @@ async fn tool_end(
             .parts_mut()
             .retain(|part| !is_hidden(part));
     }
-    let alone = [Message::Results(vec![shown])];
+    let alone = Transcript::from_iter([vec![shown]]);
     let described = agent
         .runtime
         .forward(&alone, Destination::Observer, cx)
         .await?;
     let for_caller = agent
         .runtime
-        .forward(&alone, Destination::Caller, cx)
+        .forward(&alone, Destination::Results, cx)
         .await?;
-    let has_images = agent.guards.limits.max_result_images() > 0;
+    let limits = &agent.settings.limits;
+    let is_wanted = |part: &&Part| match part.kind() {
+        _ if part.text().is_some() => false,
+        Kind::Image => limits.max_result_images() > 0,
+        _ => limits.max_result_files() > 0,
+    };
     Ok(ToolEnd {
-        call: call.clone(),
+        call,
         status: result.status(),
         duration: result.duration(),
         text: described.response().text(),
-        images: if has_images {
-            for_caller.response().images()
-        } else {
-            Vec::new()
-        },
+        files: for_caller
+            .response()
+            .parts()
+            .iter()
+            .filter(is_wanted)
+            .cloned()
+            .collect(),
     })
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Agent, Inner};
+use super::{Agent, AgentFields};
 use crate::assets::AssetStore;
 use crate::error::Error;
 use crate::model::Model;
-use crate::run::{ForwardPolicy, Hook, Limits, RunContext};
-use crate::runtime::{Converter, Runtime, RuntimeBuilder, ToolRuntime};
+use crate::run::{Converter, ForwardPolicy, Hook, Limits, RunContext};
+use crate::runtime::{Runtime, RuntimeBuilder, ToolRuntime};
 use crate::tool::{Tool, Toolbox};
 
 type Wrap = Box<dyn FnOnce(Runtime) -> Box<dyn ToolRuntime> + Send>;
@@ -164,8 +164,8 @@ impl AgentBuilder {
 
     /// Puts a runtime of your own between the loop and the stock one that this builder makes.
     ///
-    /// The stock runtime holds the tools, the policy and the hooks around calls, so a runtime that
-    /// does not pass calls on to it goes without them.
+    /// The stock runtime holds the tools. One that does not pass calls on to it gets the hooks
+    /// around calls by answering them with [`BatchCall::run`](crate::runtime::BatchCall::run).
     pub fn runtime<R: ToolRuntime + 'static>(
         self,
         wrap: impl FnOnce(Runtime) -> R + Send + 'static,
@@ -194,7 +194,7 @@ impl AgentBuilder {
         for model in std::iter::once(&model).chain(&fallbacks) {
             model.check_tools(&tools)?;
         }
-        Ok(Agent(Arc::new(Inner {
+        Ok(Agent(Arc::new(AgentFields {
             name,
             description,
             instructions,
@@ -203,8 +203,7 @@ impl AgentBuilder {
             fallbacks,
             summariser,
             has_own_runtime: wrap.is_some(),
-            store: stock.store(),
-            guards: stock.guards(),
+            settings: stock.settings().clone(),
             may_write: stock.may_write(),
             runtime: match wrap {
                 Some(wrap) => wrap(stock),

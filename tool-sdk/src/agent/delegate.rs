@@ -8,15 +8,16 @@ use serde_json::{Value, json};
 
 use super::{Agent, Run, Task};
 use crate::content::{
-    Audience, Audio, Blob, IdPrefix, Image, Kind, Outcome, Part, Resource, ToolError, ToolResponse,
-    attachment_uri, labels_in,
+    Audience, Audio, Blob, File, Image, Kind, MimeType, Outcome, Part, ToolError, ToolResponse,
+    labels_in,
 };
 use crate::error::{Error, ErrorKind};
+use crate::run::{BatchCall, Limits};
 use crate::runtime::{Delivery, Runtime};
 use crate::schema::{FileKind, ToolDefinition, legal_name};
 use crate::text::excerpt;
 use crate::tool::{Tool, ToolContext, tool_fn};
-use crate::transcript::{Prompt, Resumption, Step, StopReason, ToolCall, Transcript};
+use crate::transcript::{Prompt, Resume, Resumption, StopReason, Transcript};
 
 #[async_trait]
 impl Tool for Agent {
@@ -45,14 +46,13 @@ impl Agent {
         // A tool pauses only in its first call of an agent, so any later one is new.
         let is_first = cx.record().count_agent_call() == 1;
         let resumption = cx
-            .call()
-            .and_then(ToolCall::resumption)
+            .in_batch()
+            .and_then(BatchCall::resumption)
             .filter(|_| is_first);
         let task = match resumption {
             Some(Resumption {
                 paused,
-                step: Step::PassDown(decisions),
-                ..
+                how: Resume::PassDown(decisions),
             }) => {
                 hand_up.transcript = paused.delegated().cloned().unwrap_or_default();
                 let mut task = Task::resume(&mut hand_up.transcript);
@@ -77,15 +77,13 @@ impl Agent {
         }
         let run = outcome.as_ref().unwrap_or_else(|failed| failed.run());
         let mut response = run.response().clone();
-        let most = self.0.guards.limits.max_result_images();
-        if most > 0 {
-            let missing = left_behind(run).map(|note| Part::new(note, asker));
-            let kept_back = keep_from_the_model(&mut response, most)
-                .map(|note| Part::new(note, Audience::Model));
-            response
-                .parts_mut()
-                .extend(missing.into_iter().chain(kept_back));
-        }
+        let limits = &self.0.settings.limits;
+        let missing = left_behind(run, limits).map(|note| Part::new(note, asker));
+        let kept_back = keep_from_the_model(&mut response, limits.max_result_files())
+            .map(|note| Part::new(note, Audience::Model));
+        response
+            .parts_mut()
+            .extend(missing.into_iter().chain(kept_back));
         match outcome {
             Ok(run) => {
                 response.parts_mut().extend(shortfall(&run).map(Part::from));
@@ -146,22 +144,20 @@ fn prompt_of(arguments: &Value) -> Result<Prompt, ToolError> {
         .try_fold(prompt, attach)?)
 }
 
-/// The message may name the file by its id, so the id stands before it whatever tools the agent has.
 fn attach(prompt: Prompt, url: &str) -> Result<Prompt, Error> {
     let data = Blob::from_base64(url)?;
-    let prompt = prompt.with(format!("[Attachment {}:]", IdPrefix::short(data.id())));
+    let (label, name) = labels_in(url);
     if let Ok(image) = Image::from_bytes(data.clone()) {
         return Ok(prompt.with(image));
     }
     if let Ok(sound) = Audio::from_bytes(data.clone()) {
         return Ok(prompt.with(sound));
     }
-    let (mime_type, name) = labels_in(url);
-    let file = Resource::from_bytes(attachment_uri(name.as_deref()), data);
-    Ok(prompt.with(match mime_type {
-        Some(mime_type) => file.with_mime_type(mime_type),
-        None => file,
-    }))
+    Ok(prompt.with(File::labelled(
+        name.unwrap_or_default(),
+        data,
+        label.map(MimeType::from).as_ref(),
+    )))
 }
 
 /// Gives the delegate's conversation to the call's result, also if the call is dropped.
@@ -174,7 +170,7 @@ impl Drop for HandUp<'_> {
     fn drop(&mut self) {
         // A paused agent will look at its media again.
         if !self.transcript.is_paused() {
-            self.transcript.release_media();
+            self.transcript.drop_forms();
         }
         self.cx.record().delegated = Some(std::mem::take(&mut self.transcript));
     }
@@ -200,10 +196,15 @@ fn keep_from_the_model(response: &mut ToolResponse, most: usize) -> Option<Strin
 }
 
 /// Tells whoever asked of the images that it might expect and does not get. Withheld ones are not its business.
-fn left_behind(run: &Run) -> Option<String> {
+fn left_behind(run: &Run, limits: &Limits) -> Option<String> {
+    let is_expected = |delivery: &&Delivery| match delivery.kind() {
+        Some(Kind::Image) => limits.max_result_images() > 0,
+        _ => limits.max_result_files() > 0,
+    };
     let lost: Vec<&Delivery> = run
         .caller_deliveries()
         .iter()
+        .filter(is_expected)
         .filter(|delivery| matches!(delivery.outcome(), Outcome::Evicted | Outcome::Unreadable))
         .collect();
     let reasons: BTreeSet<&str> = lost.iter().map(|delivery| delivery.reason()).collect();
@@ -243,8 +244,8 @@ impl Agent {
         );
         Runtime::builder()
             .tool(send_message)
-            .limits(self.0.guards.limits.clone())
-            .assets(self.0.store.clone())
+            .limits(self.0.settings.limits.clone())
+            .store_of(&self.0.settings)
             .build()
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Run;
 use crate::content::{Content, Image};
-use crate::run::{Activity, Progress, Report, ToolEnd};
+use crate::run::{Activity, Happening, Progress, ToolEnd};
 use crate::transcript::ToolCall;
 
 /// Something that happened in a streamed run.
@@ -57,7 +57,7 @@ impl Delegated {
 }
 
 impl Event {
-    pub(super) fn of(report: Report) -> Self {
+    pub(super) fn of(report: Happening) -> Self {
         let mut event = match report.activity {
             Activity::Text(text) => Self::Text(text),
             Activity::Reasoning(text) => Self::Reasoning(text),
@@ -103,7 +103,7 @@ impl Event {
                 "status": end.status(),
                 "seconds": end.duration().as_secs_f64(),
                 "text": end.text(),
-                "content": end.images().iter().map(content).collect::<Vec<Content>>(),
+                "content": end.files(),
             }),
             Self::Delegated(inner) => {
                 json!({"type": "delegated", "agent": inner.agent, "call_id": inner.call_id, "event": inner.event})

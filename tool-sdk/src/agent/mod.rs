@@ -1,4 +1,6 @@
-//! The agent loop.
+//! The agent loop, and what a run gives and streams.
+//!
+//! Start at [`Agent`].
 
 mod batch;
 mod builder;
@@ -14,11 +16,11 @@ mod typed;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::assets::AssetStore;
 use crate::model::Model;
-use crate::run::Guards;
+use crate::run::Settings;
 use crate::runtime::ToolRuntime;
 
+pub use crate::run::ToolEnd;
 pub use builder::AgentBuilder;
 pub use event::{Delegated, Event};
 pub use run::{Run, RunError};
@@ -34,9 +36,9 @@ pub use typed::TypedRun;
 /// It is a [`Tool`](crate::Tool) too: give it to another agent, and its answer arrives there with
 /// the images that its own tools returned.
 #[derive(Clone)]
-pub struct Agent(Arc<Inner>);
+pub struct Agent(Arc<AgentFields>);
 
-struct Inner {
+struct AgentFields {
     name: String,
     description: Option<String>,
     instructions: String,
@@ -47,8 +49,8 @@ struct Inner {
     runtime: Box<dyn ToolRuntime>,
     /// Whether the host has wrapped the stock runtime.
     has_own_runtime: bool,
-    store: Arc<dyn AssetStore>,
-    guards: Arc<Guards>,
+    /// The builder's. They hold whatever runtime the agent was given.
+    settings: Settings,
     /// Whether any of its tools may change things.
     may_write: bool,
 }

@@ -9,10 +9,10 @@ use crate::transcript::{StopReason, Transcript, Usage};
 
 /// The outcome of a run.
 #[derive(Clone)]
-pub struct Run(pub(super) Box<Fields>);
+pub struct Run(pub(super) Box<RunFields>);
 
 #[derive(Clone)]
-pub(super) struct Fields {
+pub(super) struct RunFields {
     pub transcript: Transcript,
     pub for_caller: Forwarded,
     pub model_deliveries: Vec<Delivery>,

@@ -19,22 +19,22 @@ use crate::run::{Backlog, Watcher};
 /// the run waits for it before the next request. Timeouts keep running.
 #[must_use = "the run advances only while the stream is polled"]
 pub struct RunStream<'a, T = ()> {
-    reader: Reader,
-    state: State<'a, T>,
+    reader: BacklogReader,
+    state: StreamState<'a, T>,
     /// Boxed, so that the stream is `Unpin` for any type.
     value: Option<Box<T>>,
 }
 
 /// Closes the backlog as the stream is dropped, so that nothing waits for room in it.
-struct Reader(Arc<Backlog>);
+struct BacklogReader(Arc<Backlog>);
 
-impl Drop for Reader {
+impl Drop for BacklogReader {
     fn drop(&mut self) {
         self.0.close();
     }
 }
 
-enum State<'a, T> {
+enum StreamState<'a, T> {
     Running(BoxFuture<'a, Result<(Run, T), RunError>>),
     /// Holds the last item until the events before it are out.
     Ended(Option<Result<Run, RunError>>),
@@ -46,8 +46,8 @@ impl<'a, T> RunStream<'a, T> {
     ) -> Self {
         let backlog = Arc::new(Backlog::default());
         Self {
-            state: State::Running(Box::pin(run(Watcher::new(backlog.clone())))),
-            reader: Reader(backlog),
+            state: StreamState::Running(Box::pin(run(Watcher::new(backlog.clone())))),
+            reader: BacklogReader(backlog),
             value: None,
         }
     }
@@ -68,11 +68,11 @@ impl<T> Stream for RunStream<'_, T> {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Self {
-            reader: Reader(backlog),
+            reader: BacklogReader(backlog),
             state,
             value,
         } = &mut *self;
-        if let State::Running(run) = state
+        if let StreamState::Running(run) = state
             && let Poll::Ready(outcome) = run.as_mut().poll(cx)
         {
             backlog.close();
@@ -80,7 +80,7 @@ impl<T> Stream for RunStream<'_, T> {
                 *value = Some(Box::new(answer));
                 run
             });
-            *state = State::Ended(Some(outcome));
+            *state = StreamState::Ended(Some(outcome));
         }
         // Even a reader that always has an event waiting must let tokio's timers fire now and then.
         let turn = ready!(coop::poll_proceed(cx));
@@ -89,8 +89,8 @@ impl<T> Stream for RunStream<'_, T> {
             return Poll::Ready(Some(Ok(Event::of(report))));
         }
         match state {
-            State::Running(_) => Poll::Pending,
-            State::Ended(outcome) => {
+            StreamState::Running(_) => Poll::Pending,
+            StreamState::Ended(outcome) => {
                 Poll::Ready(outcome.take().map(|outcome| outcome.map(Event::Finished)))
             }
         }

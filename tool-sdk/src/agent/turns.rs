@@ -3,11 +3,11 @@
 use tracing::{Instrument, field};
 
 use super::batch::Batches;
-use super::run::Fields;
-use super::{Inner, Run, RunError, Task, hooks};
+use super::run::RunFields;
+use super::{AgentFields, Run, RunError, Task, hooks};
 use crate::error::{Error, ErrorKind};
 use crate::model::Delta;
-use crate::run::{Activity, DepthLimit, RunContext, RunInfo, Watcher};
+use crate::run::{Activity, Batch, DepthLimit, RunContext, RunInfo, Watcher};
 use crate::runtime::{Destination, Forwarded, ToolRuntime, telemetry};
 use crate::text::excerpt;
 use crate::transcript::{Decision, Message, Prompt, Reply, StopReason, ToolCall, Transcript};
@@ -29,7 +29,7 @@ pub(super) trait Goal: Sync {
 }
 
 pub(super) async fn drive(
-    agent: &Inner,
+    agent: &AgentFields,
     task: Task<'_>,
     watcher: Option<Watcher>,
     goal: Option<&dyn Goal>,
@@ -52,9 +52,12 @@ pub(super) async fn drive(
         transcript.push(prompt);
     }
     let mut cx = context.map(|cx| cx.fork()).unwrap_or_default();
-    let depth_limit = cx.limit_depth(agent.guards.limits.max_depth());
+    if agent.runtime.settings().serial != agent.settings.serial {
+        cx = cx.under(&agent.settings);
+    }
+    let depth_limit = cx.limit_depth(agent.settings.limits.max_depth());
     cx.spending()
-        .start_run(agent.guards.limits.max_total_tokens());
+        .start_run(agent.settings.limits.max_total_tokens());
     cx.watch(watcher, &agent.name);
     let runtime = goal.map_or(&*agent.runtime, Goal::runtime);
 
@@ -89,13 +92,13 @@ pub(super) async fn drive(
 }
 
 fn model_turn<'a>(
-    agent: &'a Inner,
+    agent: &'a AgentFields,
     runtime: &'a dyn ToolRuntime,
     cx: &RunContext,
 ) -> ModelTurn<'a> {
     let mut turn = ModelTurn::new(&*agent.model, runtime)
         .with_instructions(&agent.instructions)
-        .of_agent(&agent.name, &agent.guards);
+        .of_agent(&agent.name);
     for fallback in &agent.fallbacks {
         turn = turn.with_fallback(&**fallback);
     }
@@ -112,7 +115,7 @@ fn model_turn<'a>(
 }
 
 struct Turns<'a> {
-    agent: &'a Inner,
+    agent: &'a AgentFields,
     runtime: &'a dyn ToolRuntime,
     goal: Option<&'a dyn Goal>,
     transcript: &'a mut Transcript,
@@ -145,13 +148,11 @@ impl Turns<'_> {
                 "the transcript is empty, so there is nothing to resume; give a prompt",
             ));
         }
-        let calls = self
+        let batch = self
             .model_turn
             .resume(self.transcript, decisions, &self.cx)
             .await?;
-        if !calls.is_empty() {
-            self.answer(&calls).await?;
-        }
+        self.answer(batch).await?;
         match prompt {
             Some(prompt) => self.transcript.push(prompt),
             None => Box::pin(self.read_earlier_answer()).await?,
@@ -172,13 +173,14 @@ impl Turns<'_> {
             .zip(results)
             .filter(|(_, result)| !result.is_error());
         let mut calls: Vec<ToolCall> = taken.map(|(call, _)| call).collect();
-        self.model_turn
-            .recall_last_view(self.transcript, &self.cx)
-            .await?;
+        // Listing the tools settles the name of the one for the answer.
+        self.runtime.definitions(&self.cx).await?;
         let name = goal.tool_name();
         calls.retain(|call| call.name() == name);
         if !calls.is_empty() && !goal.is_reached() {
-            self.runtime.gather(&calls, &self.cx).await;
+            self.runtime
+                .gather(&self.transcript.batch_of(calls), &self.cx)
+                .await;
         }
         Ok(())
     }
@@ -209,16 +211,13 @@ impl Turns<'_> {
                 }
                 (_, None) => {}
             }
-            if requests == self.agent.guards.limits.max_turns() && !self.transcript.is_paused() {
+            if requests == self.agent.settings.limits.max_turns() && !self.transcript.is_paused() {
                 return Err(self.out_of_turns());
             }
             requests += 1;
             let reply = self.ask().await?;
-            let calls = reply.calls();
             self.transcript.push(reply);
-            if !calls.is_empty() {
-                self.answer(&calls).await?;
-            }
+            self.answer(self.transcript.batch()).await?;
         }
     }
 
@@ -233,7 +232,9 @@ impl Turns<'_> {
         let Some(call) = call else {
             return false;
         };
-        self.runtime.gather(&[call], &self.cx).await;
+        self.runtime
+            .gather(&self.transcript.batch_of([call]), &self.cx)
+            .await;
         goal.is_reached()
     }
 
@@ -282,20 +283,23 @@ impl Turns<'_> {
         Ok(reply)
     }
 
-    async fn answer(&mut self, calls: &[ToolCall]) -> Result<(), Error> {
+    async fn answer(&mut self, batch: Batch) -> Result<(), Error> {
+        if batch.is_empty() {
+            return Ok(());
+        }
         let batches = Batches {
             agent: self.agent,
             runtime: self.runtime,
             cx: &self.cx,
         };
-        batches.answer(calls, self.transcript).await
+        batches.answer(batch, self.transcript).await
     }
 
     fn out_of_turns(&self) -> Error {
         if self.cx.is_cancelled() {
             return Error::cancelled();
         }
-        let (name, most) = (&self.agent.name, self.agent.guards.limits.max_turns());
+        let (name, most) = (&self.agent.name, self.agent.settings.limits.max_turns());
         Error::new(
             ErrorKind::TurnLimit,
             format!(
@@ -315,7 +319,11 @@ impl Turns<'_> {
         } = self;
         let (for_caller, outcome) = match agent
             .runtime
-            .forward(&transcript[start..], Destination::Caller, &cx)
+            .forward(
+                &Transcript::from_iter(transcript[start..].iter().cloned()),
+                Destination::Caller,
+                &cx,
+            )
             .await
         {
             Ok(forwarded) => (forwarded, outcome),
@@ -326,7 +334,7 @@ impl Turns<'_> {
             .increment(for_caller.response().images().len() as u64);
         let ended = RunInfo::new(&agent.name, transcript, outcome.as_ref().err(), &cx);
         let heard = hooks::run_end(agent, &ended).await;
-        let run = Run(Box::new(Fields {
+        let run = Run(Box::new(RunFields {
             transcript: transcript.clone(),
             for_caller,
             model_deliveries: model_turn.deliveries().to_vec(),

@@ -41,12 +41,12 @@ impl<T> Deref for TypedRun<T> {
     }
 }
 
-struct Wanted<'a, T> {
+struct WantedValue<'a, T> {
     runtime: FinalAnswer<'a, T>,
     value: Mutex<Option<T>>,
 }
 
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Goal for Wanted<'_, T> {
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Goal for WantedValue<'_, T> {
     fn runtime(&self) -> &dyn ToolRuntime {
         &self.runtime
     }
@@ -113,8 +113,8 @@ impl Agent {
         task: Task<'_>,
         watcher: Option<Watcher>,
     ) -> Result<(Run, T), RunError> {
-        let wanted = Wanted {
-            runtime: FinalAnswer::of_agent(&*self.0.runtime, &self.0.guards),
+        let wanted = WantedValue {
+            runtime: FinalAnswer::new(&*self.0.runtime),
             value: Mutex::new(None),
         };
         let run = turns::drive(&self.0, task, watcher, Some(&wanted)).await?;

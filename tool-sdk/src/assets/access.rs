@@ -6,9 +6,11 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::{Asset, AssetStore};
-use crate::content::AssetId;
+use crate::content::{AssetId, Blob, Media, StoredFile};
 use crate::error::{Error, ErrorKind};
-use crate::sync::{Grace, Interruption};
+use crate::sync::{Grace, Interruption, blocking};
+
+pub(crate) const DEFAULT_STORE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The requests of one job, such as a view or a report.
 pub(crate) struct StoreAccess<'a> {
@@ -40,6 +42,42 @@ impl<'a> StoreAccess<'a> {
 
     pub(crate) async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
         self.ask(async { self.store.get(id).await }).await
+    }
+
+    pub(crate) async fn delete(&self, id: AssetId) -> Result<(), Error> {
+        self.ask(async { self.store.delete(id).await }).await
+    }
+
+    /// The bytes of the file with this `id`, which the store has under `key`.
+    pub(crate) async fn load(&self, id: AssetId, key: AssetId) -> Result<Option<Blob>, Error> {
+        let Some(asset) = self.get(key).await? else {
+            return Ok(None);
+        };
+        let data = asset.data().clone();
+        // A key has only half of the id.
+        let is_it = move || (data.id() == id).then_some(data);
+        Ok(if asset.data().has_id() {
+            is_it()
+        } else {
+            blocking(is_it).await
+        })
+    }
+
+    /// The bytes of a part's media, from the part or else from the store; or why there are none.
+    pub(crate) async fn load_media(&self, media: Media<'_>) -> Result<Blob, String> {
+        let StoredFile { id, key, .. } = match media {
+            Media::Live(data) => return Ok(data.clone()),
+            Media::Refused(cause) => return Err(cause.to_owned()),
+            Media::Stored(stored) => stored,
+        };
+        match self.load(*id, *key).await {
+            Ok(Some(data)) => Ok(data),
+            Ok(None) => Err("the asset store no longer has it".to_owned()),
+            Err(error) => {
+                tracing::warn!(%error, "a stored file could not be read");
+                Err("the asset store could not be read".to_owned())
+            }
+        }
     }
 
     async fn ask<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {

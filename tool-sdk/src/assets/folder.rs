@@ -17,7 +17,7 @@ const VERSION: &str = "1";
 
 /// Keeps each asset as a file named by its id. Writes are atomic, so processes can share the folder.
 ///
-/// Nothing is ever deleted; remove old files as you see fit.
+/// A file stays until [`Transcript::delete_files`](crate::Transcript::delete_files) or you remove it.
 #[derive(Clone, Debug)]
 pub struct FolderStore {
     folder: PathBuf,
@@ -78,6 +78,17 @@ impl AssetStore for FolderStore {
             Ok(bytes) => Asset::verified(id, bytes).map(Some),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(failed("read", &path, &error)),
+        })
+        .await
+    }
+
+    async fn delete(&self, id: AssetId) -> Result<(), Error> {
+        let path = self.folder.join(id.to_string());
+        blocking(move || match fs::remove_file(&path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(failed("delete", &path, &error))
+            }
+            _ => Ok(()),
         })
         .await
     }

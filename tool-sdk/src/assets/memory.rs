@@ -1,6 +1,5 @@
 //! The default store.
 
-use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Mutex;
 
@@ -9,6 +8,7 @@ use async_trait::async_trait;
 use super::{Asset, AssetStore, Retention};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
+use crate::shelf::Shelf;
 use crate::sync::lock;
 use crate::text::Size;
 
@@ -17,15 +17,7 @@ pub(super) const DEFAULT_CAPACITY: usize = 256 << 20;
 /// Keeps assets in memory, 256 MiB by default. Past that the oldest go.
 pub struct MemoryStore {
     capacity: usize,
-    shelf: Mutex<Shelf>,
-}
-
-#[derive(Default)]
-struct Shelf {
-    by_age: BTreeMap<u64, Asset>,
-    ages: HashMap<AssetId, u64>,
-    bytes: usize,
-    clock: u64,
+    shelf: Mutex<Shelf<AssetId, Asset>>,
 }
 
 impl MemoryStore {
@@ -33,7 +25,7 @@ impl MemoryStore {
     pub fn new(capacity: usize) -> Self {
         Self {
             capacity,
-            shelf: Mutex::default(),
+            shelf: Mutex::new(Shelf::new(capacity)),
         }
     }
 }
@@ -60,34 +52,20 @@ impl AssetStore for MemoryStore {
             );
             return Err(Error::new(ErrorKind::Io, message));
         }
-        let shelf = &mut *lock(&self.shelf);
-        shelf.clock += 1;
-
-        let earlier = shelf
-            .ages
-            .insert(asset.id(), shelf.clock)
-            .and_then(|age| shelf.by_age.remove(&age));
-        shelf.bytes += if earlier.is_some() { 0 } else { size };
-        shelf
-            .by_age
-            .insert(shelf.clock, earlier.unwrap_or_else(|| asset.clone()));
-        while shelf.bytes > self.capacity
-            && let Some((_, oldest)) = shelf.by_age.pop_first()
-        {
-            shelf.ages.remove(&oldest.id());
-            shelf.bytes -= oldest.data().len();
-        }
+        lock(&self.shelf).put(asset.id(), asset.clone(), size);
         Ok(())
     }
 
     async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
-        let shelf = lock(&self.shelf);
         // A new `Asset`, so that what its user derives from the bytes does not stay in here.
-        Ok(shelf
-            .ages
+        Ok(lock(&self.shelf)
             .get(&id)
-            .and_then(|age| shelf.by_age.get(age))
-            .map(|asset| Asset::new(asset.data().clone())))
+            .map(|asset| Asset::under(id, asset.data())))
+    }
+
+    async fn delete(&self, id: AssetId) -> Result<(), Error> {
+        lock(&self.shelf).remove(&id);
+        Ok(())
     }
 }
 
@@ -96,7 +74,7 @@ impl fmt::Debug for MemoryStore {
         write!(
             f,
             "MemoryStore({} of {})",
-            Size(lock(&self.shelf).bytes),
+            Size(lock(&self.shelf).bytes()),
             Size(self.capacity)
         )
     }

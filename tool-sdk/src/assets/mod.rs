@@ -1,8 +1,9 @@
-//! Storage by content id, for what has left the model's view.
+//! Stores for the files that have left a transcript, and the ways to a conversation's files by their ids.
 
 mod access;
-mod catalog;
 mod folder;
+mod inventory;
+mod lookup;
 mod memory;
 #[cfg(feature = "s3")]
 mod s3;
@@ -11,37 +12,46 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::content::{AssetId, Blob, Kept, Stored};
+use crate::content::{AssetId, Blob};
 use crate::error::{Error, ErrorKind};
 
-pub(crate) use access::StoreAccess;
-pub(crate) use catalog::{Catalog, EarlierMessages, Held, Listed, Offer, Stray, load_media};
+pub(crate) use access::{DEFAULT_STORE_TIMEOUT, StoreAccess};
+pub(crate) use lookup::{Files, Listed};
 
 pub use folder::FolderStore;
 pub use memory::MemoryStore;
 #[cfg(feature = "s3")]
 pub use s3::{S3Store, S3StoreBuilder};
 
-/// Bytes with their content id. Their type is read from the bytes, so a store keeps nothing else.
+/// Bytes with the id that a store keeps them under. Their type is read from the bytes, so a store keeps nothing else.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Asset(Blob);
+pub struct Asset {
+    key: AssetId,
+    data: Blob,
+}
 
 impl Asset {
     /// Hashes `data`.
     pub fn new(data: impl Into<Blob>) -> Self {
         let data: Blob = data.into();
-        data.id();
-        Self(data.bare())
+        Self::under(data.id(), &data)
     }
 
-    /// The content id.
+    pub(crate) fn under(key: AssetId, data: &Blob) -> Self {
+        Self {
+            key,
+            data: data.bare(),
+        }
+    }
+
+    /// The id to keep it under. Each conversation has its own copy of a file, whose id starts with the first half of the file's.
     pub fn id(&self) -> AssetId {
-        self.0.id()
+        self.key
     }
 
     /// The bytes.
     pub fn data(&self) -> &Blob {
-        &self.0
+        &self.data
     }
 
     /// Takes what a store read under `id`, unless it has been damaged since it was written.
@@ -54,13 +64,14 @@ impl Asset {
                 ),
             )
         };
-        Some(Self::new(bytes))
-            .filter(|asset| asset.id() == id)
+        let data = Blob::from(bytes);
+        id.is_key_of(data.id())
+            .then(|| Self::under(id, &data))
             .ok_or_else(damaged)
     }
 }
 
-/// Keeps original images and long text, so that a model can recall them.
+/// Keeps the files that have left a model's view, so that a transcript need not.
 ///
 /// A store may be shared by any number of runs and processes. It makes no access checks: the
 /// runtime only asks for ids that belong to the conversation.
@@ -71,6 +82,15 @@ pub trait AssetStore: Send + Sync {
 
     /// The asset with this id, or `None` if the store does not have it.
     async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error>;
+
+    /// Removes the asset with this id. It is no error if the store does not have it.
+    ///
+    /// [`Transcript::delete_files`](crate::Transcript::delete_files) needs it. By default it fails.
+    async fn delete(&self, id: AssetId) -> Result<(), Error> {
+        Err(Error::config(format!(
+            "this asset store cannot delete {id}; implement `AssetStore::delete` for it"
+        )))
+    }
 
     /// How long the store keeps what it is given. Unless a store says that it is
     /// [`Durable`](Retention::Durable), it is taken for one like the default [`MemoryStore`].
@@ -86,27 +106,8 @@ pub enum Retention {
     /// They outlive the process, so a transcript only refers to them.
     Durable,
     /// The store keeps at most this many bytes, until the process ends. Each transcript therefore
-    /// keeps and saves its own newest assets, up to the same size.
+    /// holds and saves its own files up to the same size, and hands the store only the oldest.
     InMemory(usize),
-}
-
-impl Retention {
-    /// What a transcript keeps of bytes that the store has taken.
-    pub(crate) fn kept(self, data: Blob) -> Kept {
-        match self {
-            Self::Durable => Kept::Nothing,
-            Self::InMemory(_) => Kept::SpareCopy(data),
-        }
-    }
-
-    /// The bytes of stored media, if this store would keep them better than they are kept now.
-    pub(crate) fn awaited(self, stored: &Stored) -> Option<&Blob> {
-        match &stored.kept {
-            Kept::OnlyCopy(data) => Some(data),
-            Kept::SpareCopy(data) if self == Self::Durable => Some(data),
-            Kept::SpareCopy(_) | Kept::Nothing => None,
-        }
-    }
 }
 
 macro_rules! forward_store {
@@ -119,6 +120,10 @@ macro_rules! forward_store {
 
             async fn get(&self, id: AssetId) -> Result<Option<Asset>, Error> {
                 (**self).get(id).await
+            }
+
+            async fn delete(&self, id: AssetId) -> Result<(), Error> {
+                (**self).delete(id).await
             }
 
             fn retention(&self) -> Retention {

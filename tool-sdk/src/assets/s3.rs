@@ -155,6 +155,12 @@ impl AssetStore for S3Store {
             .map_err(|error| failed("read", &error))?;
         blocking(move || Asset::verified(id, bytes.into()).map(Some)).await
     }
+
+    async fn delete(&self, id: AssetId) -> Result<(), Error> {
+        // S3 answers the same whether or not it had the object.
+        let deleted = self.client.delete(&self.path(id)).await;
+        deleted.map_err(|error| failed("delete", &error))
+    }
 }
 
 fn failed(action: &str, error: &object_store::Error) -> Error {

@@ -9,7 +9,7 @@ use crate::run::RunContext;
 use crate::runtime::{Destination, ToolRuntime};
 use crate::schema::legal_name;
 use crate::sync::blocking;
-use crate::transcript::{CallStatus, Message, ToolCall, ToolResult};
+use crate::transcript::{CallStatus, Prompt, ToolCall, ToolResult, Transcript};
 
 pub(super) async fn invoke(
     runtime: &impl ToolRuntime,
@@ -17,15 +17,16 @@ pub(super) async fn invoke(
     cx: &RunContext,
 ) -> Result<(ToolCall, ToolResult), Error> {
     let mut arguments = invocation.arguments().await?;
+    let mut attached = Vec::new();
     let mut tools = runtime.definitions(cx).await?.into_iter();
     if let Some(tool) = tools.find(|tool| tool.name() == invocation.name && tool.takes_files()) {
-        let cx = cx.clone();
-        arguments = blocking(move || files::attach(arguments, &tool, &cx)).await?;
+        (arguments, attached) = blocking(move || files::attach(arguments, &tool)).await?;
     }
     let call = ToolCall::new("call_1", &invocation.name, arguments);
     terminal::progress(&format!("calling {call}"));
+    let conversation = Transcript::from_iter([Prompt::from_iter(attached)]);
     let result = runtime
-        .gather(std::slice::from_ref(&call), cx)
+        .gather(&conversation.batch_of([call.clone()]), cx)
         .await
         .pop()
         .unwrap_or_else(|| ToolResult::interrupted(&call));
@@ -58,7 +59,7 @@ pub(super) async fn call(
     }
     let (call, result) = invoke(runtime, invocation, cx).await?;
     let code = if result.is_error() { FAILED } else { 0 };
-    let results = [Message::Results(vec![result])];
+    let results = Transcript::from_iter([vec![result]]);
     let text = runtime
         .forward(&results, Destination::Observer, cx)
         .await?
@@ -71,7 +72,7 @@ pub(super) async fn call(
     }
 
     let Some(folder) = out else { return Ok(code) };
-    let for_caller = runtime.forward(&results, Destination::Caller, cx).await?;
+    let for_caller = runtime.forward(&results, Destination::Results, cx).await?;
     let (response, stem) = (for_caller.response(), legal_name(call.name()));
     let images = response
         .images()

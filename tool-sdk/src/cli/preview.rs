@@ -7,9 +7,9 @@ use crate::content::{Kind, Part};
 use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::run::RunContext;
-use crate::runtime::{Delivery, Destination, ToolRuntime};
+use crate::runtime::{Delivery, Destination, Recipient, ToolRuntime};
 use crate::text::{Size, excerpt};
-use crate::transcript::{Message, Prompt, Reply};
+use crate::transcript::{Message, Prompt, Reply, Transcript};
 use crate::wire::Wire;
 
 const SHOWN_CHARACTERS: usize = 2000;
@@ -29,7 +29,11 @@ pub(super) async fn preview(
         vec![result].into(),
     ];
     let view = runtime
-        .forward(&history, Destination::Model(&wire.capabilities()), cx)
+        .forward(
+            &Transcript::from_iter(history),
+            Destination::Model(&Recipient::new(wire.name(), wire.capabilities())),
+            cx,
+        )
         .await?;
     let request = wire
         .encode(&ModelRequest::new(view.messages()).with_tools(runtime.definitions(cx).await?))?;

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{Blob, Content, MimeType, file, sniff};
+use super::{Blob, Content, File, MimeType, disk, sniff};
 use crate::error::{Error, ErrorKind};
-use crate::text::Size;
 
 /// An encoded sound: WAV, MP3, M4A, AAC, Ogg, FLAC, AIFF or WebM.
 ///
@@ -20,10 +19,7 @@ use crate::text::Size;
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
 #[derive(Clone, PartialEq, Eq)]
-pub struct Audio {
-    data: Blob,
-    mime_type: MimeType,
-}
+pub struct Audio(File);
 
 impl Audio {
     /// Takes the bytes of a sound file. Fails if they are not one, saying what they look like.
@@ -36,7 +32,7 @@ impl Audio {
             );
             return Err(Error::new(ErrorKind::InvalidContent, message));
         };
-        Ok(Self { data, mime_type })
+        Ok(Self(File::of_type("", data, mime_type)))
     }
 
     /// Takes base64 in any spelling that [`Blob::from_base64`] reads.
@@ -46,41 +42,42 @@ impl Audio {
 
     /// Reads a file, blocking the thread while it does.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
-        file::read(path.as_ref(), Self::from_bytes)
+        disk::read(path.as_ref(), Self::from_bytes)
     }
 
     /// Writes the sound to a new file `STEM-N.EXT` in `folder`, as [`Image::save_in`](crate::Image::save_in) does.
     pub fn save_in(&self, folder: impl AsRef<Path>, stem: &str) -> Result<PathBuf, Error> {
-        file::save_in(folder.as_ref(), stem, &self.mime_type, &self.data)
+        self.0.save_in(folder, stem)
     }
 
     /// The encoded bytes.
     pub fn data(&self) -> &Blob {
-        &self.data
+        self.0.data()
     }
 
     /// The type that the bytes really have.
     pub fn mime_type(&self) -> &MimeType {
-        &self.mime_type
+        self.0.mime_type()
     }
 
     pub(super) fn of(data: &Blob) -> Option<Self> {
-        Some(Self {
-            mime_type: sniff::audio(data)?,
-            data: data.clone(),
-        })
+        Some(Self(File::of_type("", data.clone(), sniff::audio(data)?)))
     }
 }
 
 impl From<Audio> for Content {
-    fn from(Audio { data, mime_type }: Audio) -> Self {
+    fn from(
+        Audio(File {
+            data, mime_type, ..
+        }): Audio,
+    ) -> Self {
         Self::Audio { data, mime_type }
     }
 }
 
 impl fmt::Display for Audio {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[audio: {}, {}]", self.mime_type, Size(self.data.len()))
+        write!(f, "[audio: {}]", self.0.summary())
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurposeConfig};
 
+use super::Nature;
 use crate::error::{Error, ErrorKind};
 use crate::text::{Size, without_bom};
 
@@ -14,12 +15,13 @@ use crate::text::{Size, without_bom};
 ///
 /// A `Blob` is not `Serialize`, so that it cannot reach a model as text by accident.
 #[derive(Clone)]
-pub struct Blob(Arc<Inner>);
+pub struct Blob(Arc<SharedBytes>);
 
 /// What is derived from the bytes is kept apart from them, so that a store can hold them alone.
-struct Inner {
+struct SharedBytes {
     bytes: Arc<Vec<u8>>,
     base64: OnceLock<String>,
+    nature: OnceLock<Nature>,
     #[cfg(feature = "runtime")]
     id: OnceLock<super::AssetId>,
     #[cfg(feature = "runtime")]
@@ -28,9 +30,10 @@ struct Inner {
 
 impl Blob {
     fn sharing(bytes: Arc<Vec<u8>>) -> Self {
-        Self(Arc::new(Inner {
+        Self(Arc::new(SharedBytes {
             bytes,
             base64: OnceLock::new(),
+            nature: OnceLock::new(),
             #[cfg(feature = "runtime")]
             id: OnceLock::new(),
             #[cfg(feature = "runtime")]
@@ -79,6 +82,10 @@ impl Blob {
         self.0.base64.get_or_init(|| self.encode_base64())
     }
 
+    pub(crate) fn nature(&self) -> &Nature {
+        self.0.nature.get_or_init(|| Nature::of(self))
+    }
+
     /// As `base64`, for a single use that should not keep the text alive.
     pub(crate) fn encode_base64(&self) -> String {
         engine().encode(&**self)
@@ -117,11 +124,10 @@ impl Blob {
         if let Some(id) = self.0.id.get() {
             bare.0.id.get_or_init(|| *id);
         }
+        if let Some(nature) = self.0.nature.get() {
+            bare.0.nature.get_or_init(|| nature.clone());
+        }
         bare
-    }
-
-    pub(crate) fn is_shared_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub(crate) fn forms(&self) -> &super::Forms {

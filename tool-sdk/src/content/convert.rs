@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::non_finite::{self, Named};
 use super::{
-    Audience, Audio, Blob, Content, Document, Image, Part, Resource, ToolError, ToolResponse,
+    Audience, Audio, Blob, Content, Document, File, Image, Part, Resource, ToolError, ToolResponse,
 };
 use crate::literals::parse_exactly;
 
@@ -71,7 +71,7 @@ responses! {
     ToolResponse => |response| response;
     super::ToolResponseBuilder => |builder| builder.build();
     () => |()| ToolResponse::default();
-    String, &str, &String, Resource, Content, Part => |part| part.into();
+    String, &str, &String, Resource, File, Content, Part => |part| part.into();
     Cow<'_, str>, Box<str>, std::sync::Arc<str> => |text| (&*text).into();
     Vec<Content>, Vec<Part> => |parts| parts.into_iter().collect();
     Vec<u8>, &[u8] => |bytes| file_or_numbers(bytes.into())?;

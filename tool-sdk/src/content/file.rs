@@ -1,59 +1,99 @@
-//! Reading and saving the file behind an image, a document or a sound.
+//! Bytes with a name and a type. `Image`, `Document` and `Audio` are checked forms of it.
 
-use std::io::{self, Write};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
-use super::MimeType;
-use crate::error::{Error, ErrorKind};
-use crate::text::excerpt;
+use super::{Blob, MimeType, disk};
+use crate::error::Error;
+use crate::text::{Size, excerpt};
 
-/// Gives the file's bytes to `check`, and names the file in any error.
-pub(crate) fn read<T>(
-    path: &Path,
-    check: impl FnOnce(Vec<u8>) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let failed = |kind, cause: &dyn fmt::Display| {
-        let path = excerpt(&path.to_string_lossy(), 300);
-        Error::new(kind, format!("cannot read {path}: {cause}"))
-    };
-    // A device or a pipe may never end.
-    let metadata = path
-        .metadata()
-        .map_err(|error| failed(ErrorKind::Io, &error))?;
-    if !metadata.is_file() {
-        return Err(failed(ErrorKind::Io, &"it is not a regular file"));
-    }
-    let bytes = fs::read(path).map_err(|error| failed(ErrorKind::Io, &error))?;
-    check(bytes).map_err(|error| failed(error.kind(), &error))
+/// Any bytes, with a name and a type. It is treated as the image, document, sound or text that it is.
+///
+/// Cloning is cheap.
+///
+/// ```
+/// use tool_sdk::File;
+///
+/// let table = File::from_bytes("sales.csv", "month,total\nMay,12\n");
+/// assert_eq!(table.to_string(), "[file: sales.csv, text/plain, 19 B]");
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct File {
+    pub(super) name: String,
+    pub(super) mime_type: MimeType,
+    pub(super) data: Blob,
 }
 
-/// Writes `STEM-N.EXT`, where `N` is the first free number.
-pub(super) fn save_in(
-    folder: &Path,
-    stem: &str,
-    mime_type: &MimeType,
-    data: &[u8],
-) -> Result<PathBuf, Error> {
-    let failed = |error: io::Error| {
-        Error::new(
-            ErrorKind::Io,
-            format!("cannot save a file in {}: {error}", folder.display()),
-        )
-    };
-    fs::create_dir_all(folder).map_err(failed)?;
-    let stem = stem.replace(['/', '\\', ':'], "_");
-    let mut number: u64 = 1;
-    loop {
-        let path = folder.join(format!("{stem}-{number}.{}", mime_type.extension()));
-        match fs::File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            file => {
-                return file
-                    .and_then(|mut file| file.write_all(data))
-                    .map(|()| path)
-                    .map_err(failed);
-            }
+impl File {
+    /// Takes any bytes. Their type is read from them, and not from the name.
+    pub fn from_bytes(name: impl Into<String>, bytes: impl Into<Blob>) -> Self {
+        Self::labelled(name, bytes.into(), None)
+    }
+
+    /// Reads a file, blocking the thread while it does. It gets the file's name, without its folder.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        disk::read(path, |bytes| Ok(Self::from_bytes(name, bytes)))
+    }
+
+    /// `label` is the type that somebody gave the bytes. It counts where they have no telling signature.
+    pub(crate) fn labelled(name: impl Into<String>, data: Blob, label: Option<&MimeType>) -> Self {
+        let mime_type = data.nature().mime_type(label);
+        Self::of_type(name, data, mime_type)
+    }
+
+    pub(crate) fn of_type(name: impl Into<String>, data: Blob, mime_type: MimeType) -> Self {
+        Self {
+            name: name.into(),
+            mime_type,
+            data,
         }
+    }
+
+    /// Writes the bytes to a new file `STEM-N.EXT` in `folder`, as [`Image::save_in`](crate::Image::save_in) does.
+    pub fn save_in(&self, folder: impl AsRef<Path>, stem: &str) -> Result<PathBuf, Error> {
+        disk::save_in(folder.as_ref(), stem, &self.mime_type, &self.data)
+    }
+
+    /// The name, which may be empty. A tool or a server chose it, so do not use it as a path.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The type.
+    pub fn mime_type(&self) -> &MimeType {
+        &self.mime_type
+    }
+
+    /// The bytes.
+    pub fn data(&self) -> &Blob {
+        &self.data
+    }
+
+    /// Name, type and size in a few words.
+    pub(crate) fn summary(&self) -> String {
+        let facts = format!("{}, {}", self.mime_type, Size(self.data.len()));
+        with_name(&self.name, facts)
+    }
+}
+
+/// `facts` about a file, after its `name` if it has one.
+pub(super) fn with_name(name: &str, facts: String) -> String {
+    if name.is_empty() {
+        return facts;
+    }
+    format!("{}, {facts}", excerpt(name, 100))
+}
+
+impl fmt::Display for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[file: {}]", self.summary())
+    }
+}
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }

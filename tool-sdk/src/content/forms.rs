@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use super::{Content, Image, Length, Nature, PageForms, RunId};
+use super::{Content, Image, Length, PageForms, RunId};
 use crate::sync::lock;
 
 /// Enough for a few models at once, while an image that lives for long cannot pile up forms.
@@ -163,7 +163,6 @@ pub(crate) struct Forms {
     /// Whether the file's structure is whole.
     pub verdict: OnceLock<Result<(), String>>,
     fits: Mutex<VecDeque<(Target, Fit)>>,
-    pub nature: OnceLock<Nature>,
     pub length: OnceLock<Length>,
     pub pages: PageForms,
     /// For the requests of this run that are made before the transcript has it.

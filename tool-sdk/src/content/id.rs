@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind};
 /// Names bytes by their content: the first 128 bits of their BLAKE3 hash, as 32 hex digits.
 ///
 /// Parsing takes nothing else, so an id is always safe as a file name.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct AssetId(u128);
 
@@ -22,6 +22,28 @@ impl AssetId {
             .finalize_xof()
             .fill(&mut digest);
         Self(u128::from_be_bytes(digest))
+    }
+
+    /// The digits that a model is shown. It copies them more reliably than all 32.
+    pub(crate) fn short(self) -> IdPrefix {
+        IdPrefix::of(self, IdPrefix::SHORTEST)
+    }
+
+    /// The key for a copy of this file that no other conversation has, so that it can be deleted alone.
+    pub(crate) fn new_key(self) -> Self {
+        self.key_for(uuid::Uuid::new_v4().as_bytes())
+    }
+
+    /// The key for the copy of this file that belongs to `owner`. Its first half is the id's, by which a store can tell damage.
+    pub(crate) fn key_for(self, owner: &[u8]) -> Self {
+        let half = self.0 >> 64;
+        let Self(owners) = Self::of(&[&half.to_be_bytes(), owner].concat());
+        Self(half << 64 | owners >> 64)
+    }
+
+    /// Whether it is the id of that `file`, or a key for a copy of it.
+    pub(crate) fn is_key_of(self, file: Self) -> bool {
+        self.0 >> 64 == file.0 >> 64
     }
 }
 
@@ -46,10 +68,6 @@ impl IdPrefix {
             value,
             digits: text.len(),
         })
-    }
-
-    pub(crate) fn short(id: AssetId) -> Self {
-        Self::of(id, Self::SHORTEST)
     }
 
     pub(crate) fn whole(id: AssetId) -> Self {

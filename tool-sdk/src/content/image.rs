@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use imagesize::{Compression, ImageType};
 
-use super::{Blob, MimeType, file};
+use super::{Blob, File, MimeType, disk};
 use crate::error::{Error, ErrorKind};
 use crate::text::{Size, without_bom};
 
@@ -23,8 +23,7 @@ use crate::text::{Size, without_bom};
 /// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Image {
-    data: Blob,
-    mime_type: MimeType,
+    file: File,
     dimensions: Option<(u32, u32)>,
 }
 
@@ -36,8 +35,7 @@ impl Image {
             sniff(&data).map_err(|cause| Error::new(ErrorKind::InvalidContent, cause))?;
         let dimensions = dimensions(&data, &mime_type);
         Ok(Self {
-            data,
-            mime_type,
+            file: File::of_type("", data, mime_type),
             dimensions,
         })
     }
@@ -49,7 +47,7 @@ impl Image {
 
     /// Reads a file, blocking the thread while it does.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
-        file::read(path.as_ref(), Self::from_bytes)
+        disk::read(path.as_ref(), Self::from_bytes)
     }
 
     /// Encodes rows of red, green and blue bytes as a PNG.
@@ -101,17 +99,17 @@ impl Image {
     /// Writes the image to a new file `STEM-N.EXT` in `folder`, which is created if needed, and
     /// returns its path. `N` is the first free number, so nothing is overwritten.
     pub fn save_in(&self, folder: impl AsRef<Path>, stem: &str) -> Result<PathBuf, Error> {
-        file::save_in(folder.as_ref(), stem, &self.mime_type, &self.data)
+        self.file.save_in(folder, stem)
     }
 
     /// The encoded bytes.
     pub fn data(&self) -> &Blob {
-        &self.data
+        self.file.data()
     }
 
     /// The type that the bytes really have.
     pub fn mime_type(&self) -> &MimeType {
-        &self.mime_type
+        self.file.mime_type()
     }
 
     /// Width and height as the header gives them, before any EXIF rotation. SVG has none.
@@ -124,10 +122,10 @@ impl Image {
         match self.dimensions {
             Some((width, height)) => format!(
                 "{}, {width}x{height}, {}",
-                self.mime_type,
-                Size(self.data.len())
+                self.mime_type(),
+                Size(self.data().len())
             ),
-            None => format!("{}, {}", self.mime_type, Size(self.data.len())),
+            None => self.file.summary(),
         }
     }
 }

@@ -3,12 +3,12 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::resource::Fields;
-use super::{Audience, Blob, Content, Image, MimeType, Part, Resource, convert};
+use super::resource::ResourceFields;
+use super::{Audience, Blob, Content, File, Image, MimeType, Part, Resource, convert, names};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Block {
+struct McpBlock {
     #[serde(rename = "type", skip_serializing_if = "String::is_empty")]
     kind: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,7 +31,7 @@ struct Block {
     )]
     mime_type: Option<MimeType>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    resource: Option<Box<Block>>,
+    resource: Option<Box<McpBlock>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     annotations: Option<Annotations>,
 }
@@ -42,7 +42,7 @@ struct Annotations {
     audience: Option<Vec<String>>,
 }
 
-impl Block {
+impl McpBlock {
     fn new(content: &Content, audience: Audience) -> Self {
         let media = |data: &Blob, mime_type: &MimeType| Self {
             data: Some(data.encode_base64()),
@@ -59,8 +59,24 @@ impl Block {
             ),
             Content::Image { data, mime_type } => ("image", media(data, mime_type)),
             Content::Audio { data, mime_type } => ("audio", media(data, mime_type)),
+            Content::File(file) => {
+                let resource = Resource::from_bytes(names::uri_of(file), file.data().clone());
+                return Self::new(
+                    &resource.with_mime_type(file.mime_type().clone()).into(),
+                    audience,
+                );
+            }
+            // Reading it back gives a plain link, as anybody could have written it.
+            #[cfg(feature = "runtime")]
+            Content::Stored(file) => {
+                let link = Resource::link(format!("tool-sdk://stored/{}", file.id), &file.name);
+                return Self::new(
+                    &link.with_mime_type(file.mime_type.clone()).into(),
+                    audience,
+                );
+            }
             Content::Resource(resource) => {
-                let Fields {
+                let ResourceFields {
                     uri,
                     name,
                     description,
@@ -154,14 +170,24 @@ impl Block {
                     uri.ok_or_else(|| missing("uri"))?,
                     blob.as_deref().map(decode).transpose()?,
                 );
-                Content::Resource(Resource(Box::new(Fields {
-                    uri,
-                    name,
-                    description,
-                    mime_type,
-                    text,
-                    data,
-                })))
+                let is_file = names::is_mere_name(&uri)
+                    && name.is_none()
+                    && description.is_none()
+                    && text.is_none();
+                match (data, mime_type) {
+                    (Some(data), Some(mime_type)) if is_file => {
+                        File::of_type(names::name_in(&uri).unwrap_or_default(), data, mime_type)
+                            .into()
+                    }
+                    (data, mime_type) => Content::Resource(Resource(Box::new(ResourceFields {
+                        uri,
+                        name,
+                        description,
+                        mime_type,
+                        text,
+                        data,
+                    }))),
+                }
             }
             _ => {
                 return Err(format!(
@@ -180,7 +206,7 @@ fn write<S: Serializer>(
 ) -> Result<S::Ok, S::Error> {
     match convert::lift(content, audience) {
         Some(placeholder) => serializer.serialize_str(&placeholder),
-        None => Block::new(content, audience).serialize(serializer),
+        None => McpBlock::new(content, audience).serialize(serializer),
     }
 }
 
@@ -198,7 +224,7 @@ impl Serialize for Part {
 
 impl<'de> Deserialize<'de> for Part {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Block::deserialize(deserializer)?
+        McpBlock::deserialize(deserializer)?
             .into_part()
             .map_err(D::Error::custom)
     }

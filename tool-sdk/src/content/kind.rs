@@ -8,8 +8,7 @@ use lofty::config::{ParseOptions, ParsingMode};
 use lofty::file::{AudioFile, TaggedFile};
 use lofty::probe::Probe;
 
-use super::{Blob, Image, MimeType, sniff};
-use crate::files::decode_text;
+use super::{Blob, MimeType, sniff};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -54,12 +53,6 @@ impl Kind {
     }
 }
 
-pub(crate) enum Nature {
-    Text,
-    Typed(MimeType),
-    Unknown,
-}
-
 #[derive(Clone, Copy)]
 pub(crate) enum Length {
     Known(Duration),
@@ -69,19 +62,6 @@ pub(crate) enum Length {
 }
 
 impl Blob {
-    pub(crate) fn nature(&self) -> &Nature {
-        self.forms().nature.get_or_init(|| {
-            if let Ok(image) = Image::from_bytes(self.clone()) {
-                return Nature::Typed(image.mime_type().clone());
-            }
-            // Text may start with what is another format's signature. A PDF may be all ASCII.
-            if !sniff::is_pdf(self) && decode_text(self).is_ok_and(|text| !text.contains('\0')) {
-                return Nature::Text;
-            }
-            sniff::file(self).map_or(Nature::Unknown, Nature::Typed)
-        })
-    }
-
     /// How long the sound in these bytes lasts. It may read all of them.
     pub(crate) fn length(&self) -> Length {
         *self.forms().length.get_or_init(|| {

@@ -3,6 +3,7 @@
 mod audio;
 mod blob;
 mod convert;
+mod disk;
 mod document;
 mod file;
 #[cfg(feature = "runtime")]
@@ -16,6 +17,8 @@ mod kind;
 #[cfg(feature = "runtime")]
 mod media_part;
 mod mime;
+mod names;
+mod nature;
 mod non_finite;
 #[cfg(any(feature = "image-025", feature = "runtime"))]
 mod orientation;
@@ -27,12 +30,16 @@ mod part;
 #[cfg(feature = "image-025")]
 mod pixels;
 #[cfg(feature = "runtime")]
-mod record;
-#[cfg(feature = "runtime")]
 mod redact;
 mod resource;
 mod response;
+#[cfg(feature = "runtime")]
+mod sent;
+#[cfg(feature = "runtime")]
+mod serial;
 pub(crate) mod sniff;
+#[cfg(feature = "runtime")]
+mod stored;
 #[cfg(feature = "runtime")]
 mod structured;
 mod tool_error;
@@ -42,32 +49,34 @@ pub use audio::Audio;
 pub use blob::Blob;
 pub use convert::{IntoToolResponse, Json};
 pub use document::Document;
+pub use file::File;
 pub use mime::MimeType;
 pub use part::{Audience, Content, Part};
 pub use resource::Resource;
 pub use response::{ToolResponse, ToolResponseBuilder};
 pub use tool_error::ToolError;
 #[cfg(feature = "runtime")]
-pub use {id::AssetId, outcome::Outcome};
+pub use {
+    id::AssetId,
+    outcome::Outcome,
+    sent::SentImage,
+    stored::{FileInfo, StoredFile},
+};
 
 pub(crate) use convert::serialized;
-#[cfg(any(feature = "agent", feature = "cli"))]
-pub(crate) use document::attachment_uri;
-#[cfg(feature = "cli")]
-pub(crate) use file::read as read_file;
+pub(crate) use names::{labels_in, name_in};
+pub(crate) use nature::Nature;
 
 #[cfg(feature = "runtime")]
 pub(crate) use orientation::orientation;
 #[cfg(feature = "runtime")]
 pub(crate) use {
-    document::{UNNAMED, data_url, labels_in, name_in},
     forms::{Conversion, Fit, Fitted, Forms, Pixels, Region, Target, Unusable},
     id::IdPrefix,
-    kind::{Kind, Length, Nature, spoken},
+    kind::{Kind, Length, spoken},
+    media_part::{Media, Origin},
+    names::{data_url, is_mere_name},
     pages::{Drawings, Page, PageContent, PageForms, Reading},
-    part::own_parts,
-    record::{
-        Departed, Derivation, Kept, Media, Origin, Record, RegionOf, Rejection, RunId, Seen,
-        ShownPages, StandIn, Stored,
-    },
+    sent::RegionOf,
+    serial::{RunId, Serial},
 };

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use super::{Audio, Blob, Document, File, Image, MimeType, Resource, name_in, sniff};
 #[cfg(feature = "runtime")]
-use super::Record;
-use super::{Audio, Blob, Document, Image, MimeType, Resource, sniff};
+use super::{Origin, StoredFile};
 use crate::text::{Size, without_payloads};
 
 /// Text, an image, or another kind of content.
@@ -30,8 +30,14 @@ pub enum Content {
         /// Its media type.
         mime_type: MimeType,
     },
-    /// A file, embedded or linked. Embedded bytes are treated as the image, document, sound or text that they are.
+    /// A resource with a URI, embedded or linked. Embedded bytes are treated as the image, document, sound or text that they are.
     Resource(Resource),
+    /// A document or any other named file.
+    File(File),
+    /// A file whose bytes have moved from a transcript to the asset store. [`Part::file_info`] says
+    /// what it is, and [`Transcript::load_file`](crate::Transcript::load_file) gets it.
+    #[cfg(feature = "runtime")]
+    Stored(StoredFile),
 }
 
 /// Who a part is for.
@@ -53,7 +59,7 @@ pub struct Part {
     pub(super) content: Content,
     audience: Audience,
     #[cfg(feature = "runtime")]
-    pub(super) record: Option<Box<Record>>,
+    pub(super) origin: Option<Box<Origin>>,
 }
 
 impl Part {
@@ -63,7 +69,7 @@ impl Part {
             content: content.into(),
             audience,
             #[cfg(feature = "runtime")]
-            record: None,
+            origin: None,
         }
     }
 
@@ -74,6 +80,10 @@ impl Part {
 
     /// What the part holds, to change it.
     pub fn content_mut(&mut self) -> &mut Content {
+        // The note for a refused image is the host's own text from here on.
+        #[cfg(feature = "runtime")]
+        self.origin
+            .take_if(|origin| matches!(**origin, Origin::Refusal(_)));
         &mut self.content
     }
 
@@ -90,64 +100,83 @@ impl Part {
         }
     }
 
-    /// The bytes that are an image or claim to be one, also inside a resource.
-    pub(crate) fn image_data(&self) -> Option<&Blob> {
+    /// The bytes that it holds, with the type that came with them.
+    pub(crate) fn labelled_data(&self) -> Option<(&Blob, Option<&MimeType>)> {
         match &self.content {
-            Content::Image { data, .. } => Some(data),
-            Content::Resource(resource) => {
-                let is_labelled = resource
-                    .mime_type()
-                    .is_some_and(|label| label.as_str().starts_with("image/"));
-                let is_other = |data: &Blob| {
+            Content::Image { data, mime_type } | Content::Audio { data, mime_type } => {
+                Some((data, Some(mime_type)))
+            }
+            Content::File(file) => Some((file.data(), Some(file.mime_type()))),
+            Content::Resource(resource) => Some((resource.data()?, resource.mime_type())),
+            _ => None,
+        }
+    }
+
+    /// Empty if it has none.
+    pub(crate) fn file_name(&self) -> String {
+        match &self.content {
+            Content::File(file) => file.name().to_owned(),
+            Content::Resource(resource) => name_in(resource.uri()).unwrap_or_default(),
+            #[cfg(feature = "runtime")]
+            Content::Stored(file) => file.name.clone(),
+            _ => String::new(),
+        }
+    }
+
+    /// The bytes that are an image or claim to be one.
+    pub(crate) fn image_data(&self) -> Option<&Blob> {
+        let (data, label) = self.labelled_data()?;
+        let is_image = match &self.content {
+            Content::Image { .. } => true,
+            Content::Audio { .. } => false,
+            _ => {
+                let is_labelled = label.is_some_and(|label| label.as_str().starts_with("image/"));
+                let is_other = || {
                     sniff::document(data)
                         .or_else(|| sniff::audio(data))
                         .is_some()
                 };
-                resource.data().filter(|data| {
-                    Image::from_bytes((*data).clone()).is_ok() || (is_labelled && !is_other(data))
-                })
+                Image::from_bytes(data.clone()).is_ok() || (is_labelled && !is_other())
             }
-            _ => None,
-        }
+        };
+        is_image.then_some(data)
     }
 
-    /// Its image, if it is one or is a resource that holds one.
+    /// Its file, of whatever kind. A text part, a link and a stored file have none.
+    pub fn file(&self) -> Option<File> {
+        if let Content::Resource(resource) = &self.content
+            && let Some(text) = resource.text()
+        {
+            return Some(File::labelled(
+                self.file_name(),
+                text.into(),
+                resource.mime_type(),
+            ));
+        }
+        let (data, label) = self.labelled_data()?;
+        Some(File::labelled(self.file_name(), data.clone(), label))
+    }
+
+    /// Its file, if that is an image.
     pub fn image(&self) -> Option<Image> {
         Image::from_bytes(self.image_data()?.clone()).ok()
     }
 
-    pub(crate) fn document(&self) -> Option<Document> {
+    /// Its file, if that is a document.
+    pub fn document(&self) -> Option<Document> {
         match &self.content {
-            Content::Resource(resource) => Document::in_resource(resource),
-            _ => None,
+            Content::Image { .. } | Content::Audio { .. } => None,
+            _ => Document::of(self.labelled_data()?.0, self.file_name()),
         }
     }
 
-    pub(crate) fn audio(&self) -> Option<Audio> {
+    /// Its file, if that is a sound.
+    pub fn audio(&self) -> Option<Audio> {
         match &self.content {
-            Content::Audio { data, .. } => Audio::of(data),
-            Content::Resource(resource) => Audio::of(resource.data()?),
-            _ => None,
+            Content::Image { .. } => None,
+            _ => Audio::of(self.labelled_data()?.0),
         }
     }
-
-    /// Whether forwarding made it, for the model.
-    pub(crate) fn is_derived(&self) -> bool {
-        #[cfg(feature = "runtime")]
-        return self.record().origin.is_some();
-        #[cfg(not(feature = "runtime"))]
-        return false;
-    }
-}
-
-/// `parts` without those that forwarding has added for the model.
-pub(crate) fn own_parts(parts: &[Part]) -> &[Part] {
-    let added = parts
-        .iter()
-        .rev()
-        .take_while(|part| part.is_derived())
-        .count();
-    &parts[..parts.len() - added]
 }
 
 impl<T: Into<Content>> From<T> for Part {
@@ -198,6 +227,12 @@ impl From<Image> for Content {
     }
 }
 
+impl From<File> for Content {
+    fn from(file: File) -> Self {
+        Self::File(file)
+    }
+}
+
 impl From<Resource> for Content {
     fn from(resource: Resource) -> Self {
         Self::Resource(resource)
@@ -215,12 +250,13 @@ impl fmt::Display for Content {
             Self::Audio { data, mime_type } => {
                 write!(f, "[audio: {mime_type}, {}]", Size(data.len()))
             }
-            Self::Resource(resource) => {
-                match Document::in_resource(resource).filter(|_| resource.is_attachment()) {
-                    Some(document) => write!(f, "{document}"),
-                    None => write!(f, "{resource}"),
-                }
-            }
+            Self::Resource(resource) => write!(f, "{resource}"),
+            Self::File(file) => match Document::of(file.data(), file.name().to_owned()) {
+                Some(document) => write!(f, "{document}"),
+                None => write!(f, "{file}"),
+            },
+            #[cfg(feature = "runtime")]
+            Self::Stored(file) => write!(f, "{file}"),
         }
     }
 }

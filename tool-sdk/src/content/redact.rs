@@ -22,10 +22,8 @@ impl ToolResponse {
     pub(crate) fn redact_messages(&mut self, redact: Redact<'_>) {
         let mut has_changed = false;
         for part in self.parts_in_place() {
-            if let Content::Text(text) = part.content_mut()
-                && let Some(new) = redacted_text(text, redact)
-            {
-                (*text, has_changed) = (new, true);
+            if let Some(new) = part.text().and_then(|text| redacted_text(text, redact)) {
+                (*part.content_mut(), has_changed) = (Content::Text(new), true);
             }
         }
         let Some(mut value) = self.structured_in_place().take() else {
@@ -74,15 +72,18 @@ fn redact_text(text: &mut String, redact: Redact<'_>) {
 
 fn redact_resource(part: &mut Part, redact: Redact<'_>) {
     let is_media = part.is_media();
-    let Content::Resource(Resource(fields)) = part.content_mut() else {
-        return;
-    };
-    let optional = [&mut fields.name, &mut fields.description, &mut fields.text];
-    for text in optional.into_iter().flatten().chain([&mut fields.uri]) {
-        redact_text(text, redact);
+    match &mut part.content {
+        Content::File(file) => redact_text(&mut file.name, redact),
+        Content::Resource(Resource(fields)) => {
+            let optional = [&mut fields.name, &mut fields.description, &mut fields.text];
+            for text in optional.into_iter().flatten().chain([&mut fields.uri]) {
+                redact_text(text, redact);
+            }
+        }
+        _ => return,
     }
     if !is_media
-        && let Some(data) = &mut fields.data
+        && let Some(data) = part.data_mut()
         && let Some(new) = data.redacted(redact)
     {
         *data = new;

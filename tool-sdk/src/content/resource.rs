@@ -9,10 +9,10 @@ use crate::text::{Size, excerpt};
 ///
 /// The library never fetches the URI. A model that recalls a link is answered by [the tool that returned it](crate::Tool::read_link).
 #[derive(Clone, PartialEq)]
-pub struct Resource(pub(super) Box<Fields>);
+pub struct Resource(pub(super) Box<ResourceFields>);
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Fields {
+pub(super) struct ResourceFields {
     pub uri: String,
     pub name: Option<String>,
     pub description: Option<String>,
@@ -24,28 +24,28 @@ pub(super) struct Fields {
 impl Resource {
     /// A document that comes with its text.
     pub fn from_text(uri: impl Into<String>, text: impl Into<String>) -> Self {
-        Self(Box::new(Fields {
+        Self(Box::new(ResourceFields {
             uri: uri.into(),
             text: Some(text.into()),
-            ..Fields::default()
+            ..ResourceFields::default()
         }))
     }
 
     /// A document that comes with its bytes.
     pub fn from_bytes(uri: impl Into<String>, data: impl Into<Blob>) -> Self {
-        Self(Box::new(Fields {
+        Self(Box::new(ResourceFields {
             uri: uri.into(),
             data: Some(data.into()),
-            ..Fields::default()
+            ..ResourceFields::default()
         }))
     }
 
     /// A pointer to a document that the caller may fetch.
     pub fn link(uri: impl Into<String>, name: impl Into<String>) -> Self {
-        Self(Box::new(Fields {
+        Self(Box::new(ResourceFields {
             uri: uri.into(),
             name: Some(name.into()),
-            ..Fields::default()
+            ..ResourceFields::default()
         }))
     }
 
@@ -88,11 +88,6 @@ impl Resource {
 }
 
 impl Resource {
-    /// Whether a `Document` made it, so that its URI is only a name.
-    pub(super) fn is_attachment(&self) -> bool {
-        self.uri().starts_with(super::document::SCHEME)
-    }
-
     /// The resource in a line, without its content. `quote` shortens a field to a number of characters.
     pub(crate) fn heading(&self, quote: impl Fn(&str, usize) -> String) -> String {
         let size = self

@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::part::own_parts;
 use super::{Audience, Audio, Content, Document, Image, Part};
 use crate::text::without_files;
 
@@ -28,7 +27,7 @@ use crate::text::without_files;
 /// ```
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ToolResponse {
-    #[serde(rename = "content", serialize_with = "write_own_parts")]
+    #[serde(rename = "content")]
     parts: Vec<Part>,
     #[serde(
         rename = "structuredContent",
@@ -36,10 +35,6 @@ pub struct ToolResponse {
         skip_serializing_if = "Option::is_none"
     )]
     structured: Option<Value>,
-}
-
-fn write_own_parts<S: Serializer>(parts: &[Part], serializer: S) -> Result<S::Ok, S::Error> {
-    own_parts(parts).serialize(serializer)
 }
 
 /// Builds a [`ToolResponse`] part by part.
@@ -55,14 +50,12 @@ impl ToolResponse {
 
     /// The parts, in order.
     pub fn parts(&self) -> &[Part] {
-        own_parts(&self.parts)
+        &self.parts
     }
 
     /// The parts, to change them.
     pub fn parts_mut(&mut self) -> &mut Vec<Part> {
-        // What was made of the parts would keep what a redaction removes.
-        self.parts.truncate(self.parts().len());
-        // So would the value. Where it is all there is, it lives on as text.
+        // The value would keep what a redaction removes. Where it is all there is, it lives on as text.
         self.parts.extend(self.structured_as_part());
         self.structured = None;
         &mut self.parts
@@ -164,13 +157,7 @@ impl ToolResponse {
         self
     }
 
-    /// The parts, and then those that forwarding has made of them.
-    #[cfg(feature = "runtime")]
-    pub(crate) fn all_parts(&self) -> &[Part] {
-        &self.parts
-    }
-
-    /// The same, for changes that leave the meaning as it is.
+    /// The parts, for changes that leave the meaning as it is.
     #[cfg(feature = "runtime")]
     pub(crate) fn parts_in_place(&mut self) -> &mut Vec<Part> {
         &mut self.parts

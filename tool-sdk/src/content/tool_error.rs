@@ -3,10 +3,9 @@
 use std::fmt;
 
 use super::ToolResponse;
+use crate::error::Cause;
 use crate::text::{without_files, without_payloads};
 use crate::urls::without_url_secrets;
-
-type Source = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a call failed. The model reads the message and can try again; the run goes on.
 ///
@@ -21,10 +20,10 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 /// assert_eq!(error.to_string(), "The catalogue is unavailable.");
 /// assert!(error.source().to_string().contains("db.internal"));
 /// ```
-pub struct ToolError(Box<Inner>);
+pub struct ToolError(Box<ToolErrorFields>);
 
-struct Inner {
-    source: Source,
+struct ToolErrorFields {
+    source: Cause,
     mask: Option<String>,
     response: ToolResponse,
     is_fatal: bool,
@@ -64,6 +63,12 @@ impl ToolError {
         self.0.is_about_arguments
     }
 
+    /// What follows the message.
+    #[cfg(feature = "runtime")]
+    pub(crate) fn attached(&self) -> &ToolResponse {
+        &self.0.response
+    }
+
     fn message(&self) -> String {
         match &self.0.mask {
             Some(mask) => mask.clone(),
@@ -95,9 +100,9 @@ impl ToolError {
     }
 }
 
-impl<E: Into<Source>> From<E> for ToolError {
+impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for ToolError {
     fn from(error: E) -> Self {
-        Self(Box::new(Inner {
+        Self(Box::new(ToolErrorFields {
             source: error.into(),
             mask: None,
             response: ToolResponse::default(),

@@ -134,12 +134,21 @@ const PARTICULARS: &[&str] = &[
 const SHORTFALL: &[&str] = &["too small", "must be larger", "at least", "minimum"];
 const DAMAGE: &[&str] = &[
     "decode",
-    "load",
+    " load",
     "process",
     "invalid image",
     "corrupt",
     "truncated",
     "identify",
+];
+const STRAIN: &[&str] = &[
+    "overload",
+    "under load",
+    "high load",
+    "heavy load",
+    "loading",
+    "busy",
+    "capacity",
 ];
 /// No window is smaller, while statuses and the indexes of messages are.
 const SMALLEST_WINDOW: usize = 512;
@@ -161,7 +170,9 @@ impl Complaint {
             }
             // A server's own fault may mention an image in passing, and has to be retried as it is.
             let is_server_fault = status.is_some_and(|status| status >= 500);
-            if status != Some(413) && (!is_server_fault || words.have(DAMAGE)) {
+            if status != Some(413)
+                && (!is_server_fault || (words.have(DAMAGE) && !words.have(STRAIN)))
+            {
                 return Self::BadImage;
             }
         }

@@ -11,21 +11,21 @@ use std::time::Duration;
 #[cfg(feature = "runtime")]
 pub(crate) use complaint::Complaint;
 
-type Source = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Something that the host, rather than the model, has to deal with.
 ///
 /// Match on [`kind`](Self::kind). The message names the cause and the way out, and never holds a
 /// key or an image's bytes.
-pub struct Error(Box<Inner>);
+pub struct Error(Box<ErrorFields>);
 
-struct Inner {
+struct ErrorFields {
     kind: ErrorKind,
     message: String,
     status: Option<u16>,
     request_id: Option<String>,
     retry_after: Option<Duration>,
-    source: Option<Source>,
+    source: Option<Cause>,
     #[cfg(feature = "runtime")]
     complaint: Option<Complaint>,
     /// Whether no other request may be made in its place.
@@ -115,7 +115,7 @@ impl ErrorKind {
 impl Error {
     /// An error from your own model, hook, store or runtime.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Inner {
+        Self(Box::new(ErrorFields {
             kind,
             message: message.into(),
             status: None,
@@ -131,7 +131,7 @@ impl Error {
 
     /// Adds the underlying cause.
     #[must_use]
-    pub fn with_source(mut self, source: impl Into<Source>) -> Self {
+    pub fn with_source(mut self, source: impl Into<Cause>) -> Self {
         self.0.source = Some(source.into());
         self
     }

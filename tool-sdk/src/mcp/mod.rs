@@ -1,6 +1,9 @@
-//! The Model Context Protocol, both ways. rmcp does the talking, and none of its types is public.
+//! The Model Context Protocol, both ways.
 //!
-//! Messages are read here first, since rmcp silently drops one that is not quite right.
+//! Start at [`McpServer`] or [`McpClient`].
+
+// rmcp does the talking, and none of its types is public. Messages are read here first, since
+// rmcp silently drops one that is not quite right.
 
 mod channel;
 mod client;

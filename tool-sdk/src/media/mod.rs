@@ -1,5 +1,6 @@
 //! What each kind of media becomes for a model.
 
+pub(crate) mod cache;
 mod cores;
 mod debug_hint;
 pub(crate) mod document;

@@ -82,11 +82,10 @@ pub(crate) fn view_load(messages: &[Message], cost: ImageCost) -> Load {
         if let Message::Assistant(reply) = message {
             load += reply.load();
         }
-        for holder in message.holders() {
+        for holder in message.holders(0) {
             load += holder.wrapping() + holder.measured().load;
             load += holder
                 .parts()
-                .iter()
                 .filter_map(|part| media_load(part, cost))
                 .sum();
         }

@@ -1,4 +1,6 @@
-//! What the runtime and the agent need to know of a model.
+//! For a model of your own: what it is asked, and what it can take.
+//!
+//! Start at [`Model`].
 
 mod capabilities;
 mod estimate;

@@ -1,18 +1,24 @@
 //! One document, sound or other file, beside what the model got of it.
 
 use super::html::Html;
-use crate::assets::{StoreAccess, load_media};
-use crate::content::{Audio, Blob, Media, Outcome, Page, Part, RunId, ShownPages, Target};
+use super::picture::write_id;
+use crate::assets::StoreAccess;
+use crate::content::{Audio, Blob, Media, Outcome, Page, Part, RunId, Target};
 use crate::media::document::{self, Bounds};
 use crate::run::Limits;
+use crate::transcript::{FileMark, ShownPages};
 
-pub(super) async fn write(part: &Part, media: Media<'_>, store: &StoreAccess<'_>, page: &mut Html) {
-    let data = load_media(media, store).await;
-    page.wrap(
-        "<div class=\"pair\"><figure><figcaption><b>Original</b> ",
-        &part.media_summary(),
-        "</figcaption>",
-    );
+pub(super) async fn write(
+    part: &Part,
+    media: Media<'_>,
+    mark: &FileMark,
+    store: &StoreAccess<'_>,
+    page: &mut Html,
+) {
+    let data = store.load_media(media).await;
+    page.markup("<div class=\"pair\"><figure><figcaption><b>Original</b> ");
+    write_id(part, page);
+    page.wrap("", &part.media_summary(), "</figcaption>");
     match &data {
         Ok(data) => {
             if let Ok(audio) = Audio::from_bytes(data.clone()) {
@@ -28,11 +34,11 @@ pub(super) async fn write(part: &Part, media: Media<'_>, store: &StoreAccess<'_>
         }
     }
     page.markup("</figure><figure><figcaption><b>The model got</b> ");
-    match &part.record().seen {
+    match &mark.seen {
         None => _ = page.markup("</figcaption><p class=\"absent\">Nothing on record: no request followed this file.</p>"),
         Some(seen) if matches!(seen.outcome, Outcome::Unchanged | Outcome::Fitted) => {
             page.badge(seen.outcome.as_str(), false);
-            if part.record().has_left_view {
+            if mark.has_left_view {
                 page.markup(" ").badge("evicted later, to keep within the budget", true);
             }
             let how = if seen.reason.is_empty() { "the file itself" } else { &seen.reason };

@@ -13,15 +13,15 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::assets::{AssetStore, MemoryStore, StoreAccess};
-use crate::content::{Audience, Content, Kind, Part};
+use crate::content::{Audience, Content, Kind, Outcome};
 use crate::error::{Error, ErrorKind};
 use crate::files;
 use crate::run::Limits;
 use crate::sync::blocking;
 use crate::text::without_payloads;
 use crate::transcript::{
-    self, Holder, Message, Piece, Reply, StopReason, ToolCall, ToolResult, Transcript, Usage,
-    ViewStart,
+    self, Holder, Located, Marks, Message, Piece, Reply, StopReason, Summary, ToolCall, ToolResult,
+    Transcript, Usage,
 };
 use html::Html;
 
@@ -89,7 +89,7 @@ impl<'a> Report<'a> {
         page.wrap("<p class=\"quiet\">", &totals(self.transcript), "</p>\n");
         let never_cancelled = CancellationToken::new();
         let timeout = Limits::default().store_timeout();
-        let writer = Writer {
+        let writer = PageWriter {
             store: StoreAccess::new(&*self.store, timeout, &never_cancelled),
         };
         writer.conversation(self.transcript, &mut page).await;
@@ -115,26 +115,33 @@ impl<'a> Report<'a> {
 }
 
 /// Writes the messages of one page.
-struct Writer<'a> {
+struct PageWriter<'a> {
     store: StoreAccess<'a>,
 }
 
-impl Writer<'_> {
+impl PageWriter<'_> {
     fn conversation<'b>(
         &'b self,
-        messages: &'b [Message],
+        transcript: &'b Transcript,
         page: &'b mut Html,
     ) -> BoxFuture<'b, ()> {
         Box::pin(async move {
             let (mut turn, mut calls) = (0, Vec::new());
-            for message in messages {
-                if let Some(mark) = message.view_start() {
-                    write_view_start(mark, page);
+            let marks = transcript.marks();
+            for (index, message) in transcript.iter().enumerate() {
+                if marks.starts.contains_key(&index) {
+                    let summary = transcript
+                        .summaries()
+                        .iter()
+                        .rfind(|summary| summary.covers <= index);
+                    write_view_start(summary, page);
                 }
                 match message {
-                    Message::User(prompt) => {
+                    Message::User(_) => {
                         page.markup("<section class=\"user\"><h2>User</h2>");
-                        self.parts(Holder::Prompt(prompt).parts(), page).await;
+                        for holder in transcript.holders_at(index) {
+                            self.parts(holder, marks, page).await;
+                        }
                         page.markup("</section>\n");
                     }
                     Message::Assistant(reply) => {
@@ -143,12 +150,14 @@ impl Writer<'_> {
                         write_reply(reply, turn, page);
                     }
                     Message::Results(results) => {
-                        for result in results {
+                        for (result, holder) in results.iter().zip(transcript.holders_at(index)) {
                             let call = calls
                                 .iter()
                                 .position(|call| call.id() == result.call_id())
                                 .map(|at| calls.remove(at));
-                            self.result(call.as_ref(), result, page).await;
+                            self.call(call.as_ref(), result, page).await;
+                            self.parts(holder, marks, page).await;
+                            page.markup("</section>\n");
                         }
                     }
                 }
@@ -156,7 +165,8 @@ impl Writer<'_> {
         })
     }
 
-    async fn result(&self, call: Option<&ToolCall>, result: &ToolResult, page: &mut Html) {
+    /// Opens the section of a call, and writes all that comes before the parts of its result.
+    async fn call(&self, call: Option<&ToolCall>, result: &ToolResult, page: &mut Html) {
         page.markup("<section class=\"call\"><h2>")
             .wrap("<code>", result.name(), "</code> ");
         page.badge(
@@ -191,15 +201,24 @@ impl Writer<'_> {
             self.conversation(delegated, page).await;
             page.markup("</details>");
         }
-        self.parts(result.response().all_parts(), page).await;
-        page.markup("</section>\n");
     }
 
-    async fn parts(&self, parts: &[Part], page: &mut Html) {
-        for part in parts {
+    async fn parts(&self, holder: Holder<'_>, marks: &Marks, page: &mut Html) {
+        if let Some(cut) = marks
+            .texts
+            .get(&holder.place)
+            .and_then(|mark| mark.cut.as_ref())
+        {
+            page.markup("<p>").badge(Outcome::Cut.as_str(), true).wrap(
+                " For the model, ",
+                cut,
+                ".</p>",
+            );
+        }
+        for Located { position, part, .. } in holder.located().collect::<Vec<_>>() {
             match part.audience() {
                 Audience::Both => &mut *page,
-                Audience::Model if part.is_derived() => {
+                Audience::Model if position.part >= holder.own_parts().len() => {
                     page.markup("<p class=\"quiet\">Made for the model from a part above:</p>")
                 }
                 Audience::Model => page.markup("<p class=\"quiet\">For the model only:</p>"),
@@ -207,17 +226,12 @@ impl Writer<'_> {
             };
             if let Some(media) = part.media() {
                 match part.kind() {
-                    Kind::Image => picture::write(part, media, &self.store, page).await,
-                    _ => file::write(part, media, &self.store, page).await,
+                    Kind::Image => {
+                        picture::write(part, media, marks.file(position), &self.store, page).await
+                    }
+                    _ => file::write(part, media, marks.file(position), &self.store, page).await,
                 }
                 continue;
-            }
-            if let Some(seen) = &part.record().seen {
-                page.markup("<p>").badge(seen.outcome.as_str(), true).wrap(
-                    " For the model, ",
-                    &seen.reason,
-                    ".</p>",
-                );
             }
             page.wrap("<pre>", &part.content().to_string(), "</pre>");
             if let Content::Resource(resource) = part.content()
@@ -229,15 +243,15 @@ impl Writer<'_> {
     }
 }
 
-fn write_view_start(mark: &ViewStart, page: &mut Html) {
+fn write_view_start(summary: Option<&Summary>, page: &mut Html) {
     page.markup("<section><p>").badge("evicted later", true);
     page.markup(
         " To keep within the budget, the model later got only prompts from above this point.</p>",
     );
-    if let Some(summary) = &mark.summary {
+    if let Some(summary) = summary {
         page.wrap(
             "<details><summary>The summary that it got instead</summary><pre>",
-            summary,
+            &summary.text,
             "</pre></details>",
         );
     }
@@ -307,8 +321,7 @@ fn totals(messages: &[Message]) -> String {
             usage += reply.usage();
         }
     }
-    let media =
-        || transcript::parts(messages).filter(|at| at.part.is_media() && !at.part.is_derived());
+    let media = || transcript::parts(messages).filter(|at| at.part.is_media());
     let images = media().filter(|at| at.part.kind() == Kind::Image).count();
     let files = Some(media().count() - images)
         .filter(|files| *files > 0)

@@ -1,12 +1,19 @@
 //! One image as it was returned, beside what the model got.
 
 use super::html::Html;
-use crate::assets::{StoreAccess, load_media};
-use crate::content::{Image, Media, Outcome, Part, Record};
+use crate::assets::StoreAccess;
+use crate::content::{Image, Media, Outcome, Part};
 use crate::media;
+use crate::transcript::FileMark;
 
-pub(super) async fn write(part: &Part, media: Media<'_>, store: &StoreAccess<'_>, page: &mut Html) {
-    let data = load_media(media, store).await.map_err(|cause| match media {
+pub(super) async fn write(
+    part: &Part,
+    media: Media<'_>,
+    mark: &FileMark,
+    store: &StoreAccess<'_>,
+    page: &mut Html,
+) {
+    let data = store.load_media(media).await.map_err(|cause| match media {
         Media::Stored(stored) => format!(
             "{}: {cause}; give the report the run's store",
             stored.summary
@@ -16,6 +23,7 @@ pub(super) async fn write(part: &Part, media: Media<'_>, store: &StoreAccess<'_>
     let original = data.and_then(|data| Image::from_bytes(data).map_err(|error| error.to_string()));
 
     page.markup("<div class=\"pair\"><figure><figcaption><b>Original</b> ");
+    write_id(part, page);
     match &original {
         Ok(image) if matches!(image.mime_type().as_str(), "image/tiff" | "image/heic") => page
             .wrap(
@@ -34,12 +42,19 @@ pub(super) async fn write(part: &Part, media: Media<'_>, store: &StoreAccess<'_>
         ),
     };
     page.markup("</figure><figure><figcaption><b>The model got</b> ");
-    write_sent(part.record(), original.ok(), page).await;
+    write_sent(mark, original.ok(), page).await;
     page.markup("</figure></div>");
 }
 
-async fn write_sent(record: &Record, original: Option<Image>, page: &mut Html) {
-    let Some(seen) = &record.seen else {
+/// Calls name a file by these digits.
+pub(super) fn write_id(part: &Part, page: &mut Html) {
+    if let Some(id) = part.media_id() {
+        page.wrap("<code>", &id.short().to_string(), "</code> ");
+    }
+}
+
+async fn write_sent(mark: &FileMark, original: Option<Image>, page: &mut Html) {
+    let Some(seen) = &mark.seen else {
         page.markup("</figcaption><p class=\"absent\">Nothing on record: no request followed this image.</p>");
         return;
     };
@@ -59,7 +74,7 @@ async fn write_sent(record: &Record, original: Option<Image>, page: &mut Html) {
         );
         return;
     }
-    if record.has_left_view {
+    if mark.has_left_view {
         page.markup(" ")
             .badge("evicted later, to keep within the budget", true);
     }

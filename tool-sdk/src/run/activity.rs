@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Backlog, Progress};
-use crate::content::Image;
+use crate::content::{Image, Part};
 use crate::transcript::{CallStatus, ToolCall};
 
 pub(crate) enum Activity {
@@ -16,7 +16,7 @@ pub(crate) enum Activity {
 }
 
 /// An activity, and where it happened.
-pub(crate) struct Report {
+pub(crate) struct Happening {
     /// The delegations from the streamed run down to the run that reports. Each run has one of these.
     pub origin: Arc<Vec<Delegation>>,
     pub activity: Activity,
@@ -44,13 +44,13 @@ impl Watcher {
     }
 
     pub(crate) fn tell(&self, mut activity: Activity) {
-        // Which of a delegate's images the caller may see is for each agent above to decide.
+        // Which of a delegate's files the caller may see is for each agent above to decide.
         if let Activity::ToolEnd(end) = &mut activity
             && !self.origin.is_empty()
         {
-            end.images.clear();
+            end.files.clear();
         }
-        self.backlog.push(Report {
+        self.backlog.push(Happening {
             origin: self.origin.clone(),
             activity,
         });
@@ -82,7 +82,7 @@ pub struct ToolEnd {
     pub(crate) status: CallStatus,
     pub(crate) duration: Duration,
     pub(crate) text: String,
-    pub(crate) images: Vec<Image>,
+    pub(crate) files: Vec<Part>,
 }
 
 impl ToolEnd {
@@ -106,9 +106,14 @@ impl ToolEnd {
         &self.text
     }
 
-    /// The result's images that the caller may see. Inside [`Event::Delegated`](crate::Event::Delegated) there are none: they
-    /// come with the end of the delegation itself.
-    pub fn images(&self) -> &[Image] {
-        &self.images
+    /// The result's files that the caller may have, of every kind. Inside [`Event::Delegated`](crate::Event::Delegated) there are
+    /// none: they come with the end of the delegation itself.
+    pub fn files(&self) -> &[Part] {
+        &self.files
+    }
+
+    /// Those of the [`files`](Self::files) that are images.
+    pub fn images(&self) -> Vec<Image> {
+        self.files.iter().filter_map(Part::image).collect()
     }
 }

@@ -7,7 +7,7 @@ use std::task::Waker;
 use futures_util::task::AtomicWaker;
 use tokio::sync::Notify;
 
-use super::{Activity, Report};
+use super::{Activity, Happening};
 use crate::sync::lock;
 
 /// From this many reports on, text and progress are merged, and the next turn waits.
@@ -15,20 +15,20 @@ const FULL: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Backlog {
-    state: Mutex<State>,
+    state: Mutex<Waiting>,
     reader: AtomicWaker,
     room: Notify,
 }
 
 #[derive(Default)]
-struct State {
-    reports: VecDeque<Report>,
+struct Waiting {
+    reports: VecDeque<Happening>,
     /// A thread that outlives the run may still report progress, to nobody.
     is_closed: bool,
 }
 
 impl Backlog {
-    pub(super) fn push(&self, report: Report) {
+    pub(super) fn push(&self, report: Happening) {
         let mut state = lock(&self.state);
         if state.is_closed {
             return;
@@ -41,7 +41,7 @@ impl Backlog {
     }
 
     /// The oldest report. If there is none, `reader` is woken for the next.
-    pub(crate) fn pop(&self, reader: &Waker) -> Option<Report> {
+    pub(crate) fn pop(&self, reader: &Waker) -> Option<Happening> {
         self.reader.register(reader);
         let mut state = lock(&self.state);
         let report = state.reports.pop_front();
@@ -76,7 +76,7 @@ impl Backlog {
 }
 
 /// Adds `new` to a waiting report of the same run, if that changes the order of nothing else in the run.
-fn merge(new: &Report, reports: &mut VecDeque<Report>) -> bool {
+fn merge(new: &Happening, reports: &mut VecDeque<Happening>) -> bool {
     let of_its_run = reports
         .iter_mut()
         .rev()

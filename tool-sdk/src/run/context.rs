@@ -8,24 +8,20 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use super::outcomes::Outcomes;
 use super::spending::Spending;
 #[cfg(feature = "agent")]
 use super::{Activity, Watcher};
-use super::{Brief, Guards, Hook, Hooks, Limits, Policies, Progress, Sources};
-use crate::assets::{AssetStore, Catalog};
-use crate::content::{Image, RunId, Target};
+use super::{Hook, Limits, Policies, Progress, Settings, Sources};
+use crate::assets::AssetStore;
+use crate::content::{Image, RunId, Serial};
 use crate::error::Error;
-use crate::media::image::SentImage;
 use crate::schema::ToolDefinition;
-use crate::sync::lock;
 use crate::transcript::{ToolCall, Usage, Withheld};
 
-/// Everything that belongs to one run rather than to the agent or runtime: values for tools,
-/// hooks, cancellation, and the assets that the model may recall.
+/// What the host gives one run: values for tools, hooks, filters and a way to cancel it. It also counts the run's tokens.
 ///
-/// Clones share the cancellation, the usage and the assets. A value, hook or listener that is added
-/// to one clone is not added to the others. In a loop of your own, use one context per conversation.
+/// It knows nothing of a conversation, so any number of them can share one. Clones share the cancellation
+/// and the usage. A value, hook or listener that is added to one clone is not added to the others.
 ///
 /// ```
 /// use tool_sdk::RunContext;
@@ -40,22 +36,21 @@ use crate::transcript::{ToolCall, Usage, Withheld};
 #[derive(Clone, Default)]
 pub struct RunContext {
     inherited: Arc<Inherited>,
-    state: Arc<State>,
-    brief: Option<Arc<Brief>>,
+    state: Arc<RunState>,
 }
 
 type ProgressListener = Arc<dyn Fn(&Progress) + Send + Sync>;
 
 type ToolFilter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
-/// Whether a runtime's policy lets its caller see an image that this call has previewed or stored.
-pub(crate) type PreviewGate = Arc<dyn Fn(&Image, &ToolCall) -> bool + Send + Sync>;
 
 /// What a run passes down to the runs that it delegates to.
 #[derive(Clone, Default)]
 struct Inherited {
     /// The host's own. The library keeps nothing here.
     values: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
-    hooks: Hooks,
+    hooks: Vec<Arc<dyn Hook>>,
+    /// The settings whose hooks are among those.
+    under: Vec<Serial>,
     /// Those of the nearest runtime above, with all that was lowered above that.
     limits: Option<Limits>,
     policies: Policies,
@@ -63,8 +58,8 @@ struct Inherited {
     durable_store: Option<Arc<dyn AssetStore>>,
     tool_filters: Vec<ToolFilter>,
     progress_listeners: Vec<ProgressListener>,
-    /// One for each delegation above, with its call.
-    preview_gates: Vec<(PreviewGate, ToolCall)>,
+    /// For each delegation above, the settings that it runs under and its call.
+    delegations: Vec<(Arc<Settings>, ToolCall)>,
     #[cfg(feature = "agent")]
     watcher: Option<Watcher>,
     #[cfg(feature = "agent")]
@@ -82,29 +77,13 @@ pub(crate) struct DepthLimit {
 
 /// What each run has for itself.
 #[derive(Default)]
-struct State {
+struct RunState {
     id: RunId,
     cancellation: CancellationToken,
     depth: usize,
     /// The call that started this run; empty if the host did.
     parent_call: Box<str>,
     spending: Arc<Spending>,
-    catalog: Catalog,
-    in_view: Mutex<InView>,
-    outcomes: Outcomes,
-    /// Those of the runtime that was last asked for its tools or a view.
-    runtime_guards: Mutex<Option<Arc<Guards>>>,
-}
-
-/// What tools may know of the view that the model's calls answer.
-#[derive(Default)]
-pub(crate) struct InView {
-    pub images: Vec<SentImage>,
-    /// About how much text a result can have without being cut; `None` before the first view.
-    pub text_bytes: Option<usize>,
-    /// What images are fitted to; `None` before the first view.
-    pub target: Option<Target>,
-    pub lacks_vision: bool,
 }
 
 impl RunContext {
@@ -120,7 +99,7 @@ impl RunContext {
     /// Adds a hook for this run and the runs that it delegates to.
     #[must_use]
     pub fn with_hook(mut self, hook: impl Hook + 'static) -> Self {
-        self.inherited_mut().hooks.0.push(Arc::new(hook));
+        self.inherited_mut().hooks.push(Arc::new(hook));
         self
     }
 
@@ -144,9 +123,9 @@ impl RunContext {
         self.inherited.tool_filters.iter().all(passes)
     }
 
-    /// The hooks of this run and of the agents above it, in order, for a runtime of your own.
+    /// The hooks of this run and of the agents above it, in order.
     pub fn hooks(&self) -> &[Arc<dyn Hook>] {
-        &self.inherited.hooks.0
+        &self.inherited.hooks
     }
 
     /// Calls `listener` whenever a tool reports progress, after any earlier listener.
@@ -207,21 +186,24 @@ impl RunContext {
         Arc::make_mut(&mut self.inherited)
     }
 
-    /// The same run, for work that happens below a runtime with these `guards`.
-    pub(crate) fn under(&self, guards: &Guards) -> Self {
+    /// The same run, for work that happens below a runtime with these `settings`.
+    pub(crate) fn under(&self, settings: &Settings) -> Self {
         let mut cx = self.clone();
         let inherited = cx.inherited_mut();
-        inherited
-            .hooks
-            .0
-            .splice(..0, guards.hooks.0.iter().cloned());
-        inherited.limits = Some(self.lowered(guards.limits.clone()));
-        inherited.policies.add(&guards.policy);
-        inherited.durable_store = inherited
-            .durable_store
-            .take()
-            .or(guards.durable_store.clone());
+        if !self.is_under(settings) {
+            inherited.hooks.splice(..0, settings.hooks.iter().cloned());
+            inherited.under.push(settings.serial);
+        }
+        inherited.limits = Some(self.lowered(settings.limits.clone()));
+        inherited.policies.add(&settings.policy);
+        if inherited.durable_store.is_none() && settings.is_durable() {
+            inherited.durable_store = Some(settings.store.clone());
+        }
         cx
+    }
+
+    pub(super) fn is_under(&self, settings: &Settings) -> bool {
+        self.inherited.under.contains(&settings.serial)
     }
 
     /// `limits`, held to those that the host has lowered above this run.
@@ -245,15 +227,15 @@ impl RunContext {
         self.inherited.durable_store.as_deref()
     }
 
-    pub(crate) fn with_preview_gate(mut self, gate: PreviewGate, call: ToolCall) -> Self {
-        self.inherited_mut().preview_gates.push((gate, call));
+    pub(crate) fn delegated_by(mut self, call: ToolCall, settings: Arc<Settings>) -> Self {
+        self.inherited_mut().delegations.push((settings, call));
         self
     }
 
     /// Whether every delegation above this run would pass `image` up.
     pub(crate) fn lets_callers_see(&self, image: &Image) -> bool {
-        let gates = &self.inherited.preview_gates;
-        gates.iter().all(|(gate, call)| gate(image, call))
+        let mut delegations = self.inherited.delegations.iter();
+        delegations.all(|(settings, call)| settings.lets_caller_see(image, call))
     }
 
     pub(crate) fn report(&self, mut progress: Progress) {
@@ -284,7 +266,7 @@ impl RunContext {
         child
     }
 
-    /// A context with the same values, hooks and filters, for one conversation among several. It can be
+    /// A context with the same values, hooks and filters, for one run among several. It can be
     /// cancelled alone, is cancelled with this one, and adds its usage to this one's.
     #[must_use]
     pub fn fork(&self) -> Self {
@@ -292,17 +274,16 @@ impl RunContext {
     }
 
     fn nested(&self, cancellation: &CancellationToken, depth: usize, parent_call: &str) -> Self {
-        let state = State {
+        let state = RunState {
             cancellation: cancellation.child_token(),
             depth,
             parent_call: parent_call.into(),
             spending: Spending::below(&self.state.spending),
-            ..State::default()
+            ..RunState::default()
         };
         Self {
             inherited: self.inherited.clone(),
             state: Arc::new(state),
-            brief: None,
         }
     }
 
@@ -310,56 +291,8 @@ impl RunContext {
         &self.state.spending
     }
 
-    /// Takes on a runtime's guards, which a turn or a typed answer cannot ask a wrapping runtime for.
-    pub(crate) fn serve(&self, guards: &Arc<Guards>) {
-        self.spending().limit(guards.limits.max_total_tokens());
-        *lock(&self.state.runtime_guards) = Some(guards.clone());
-    }
-
-    pub(crate) fn runtime_guards(&self) -> Arc<Guards> {
-        lock(&self.state.runtime_guards).clone().unwrap_or_default()
-    }
-
-    /// An agent's own guards, which hold whatever runtime it was given, with the hooks of the runtime that serves it.
-    pub(crate) fn guards_with(&self, of_agent: Option<&Guards>) -> Guards {
-        let of_runtime = self.runtime_guards();
-        let Some(mut guards) = of_agent.cloned() else {
-            return Guards::clone(&of_runtime);
-        };
-        for hook in &of_runtime.hooks.0 {
-            if !guards.hooks.0.iter().any(|own| Arc::ptr_eq(own, hook)) {
-                guards.hooks.0.push(hook.clone());
-            }
-        }
-        guards
-    }
-
-    pub(crate) fn catalog(&self) -> &Catalog {
-        &self.state.catalog
-    }
-
     pub(crate) fn id(&self) -> RunId {
         self.state.id
-    }
-
-    pub(crate) fn outcomes(&self) -> &Outcomes {
-        &self.state.outcomes
-    }
-
-    pub(crate) fn in_view(&self) -> std::sync::MutexGuard<'_, InView> {
-        lock(&self.state.in_view)
-    }
-
-    /// The same run, for making the view of one request.
-    pub(crate) fn briefed(&self, brief: Brief) -> Self {
-        Self {
-            brief: Some(Arc::new(brief)),
-            ..self.clone()
-        }
-    }
-
-    pub(crate) fn brief(&self) -> Option<&Brief> {
-        self.brief.as_deref()
     }
 }
 

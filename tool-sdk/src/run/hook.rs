@@ -8,9 +8,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::RunContext;
+use super::{BatchCall, RunContext};
+use crate::content::SentImage;
 use crate::error::{Error, ErrorKind};
-use crate::media::image::SentImage;
 use crate::schema::ToolDefinition;
 use crate::sync::{Grace, Interruption};
 use crate::transcript::{Decision, Message, Reply, ToolCall, ToolResult, Usage};
@@ -62,7 +62,7 @@ pub trait Hook: Send + Sync {
     /// Runs once a call's arguments are repaired and valid. It may wait, as for a person's
     /// approval: the call's timeout has not started, and cancelling the run still ends the wait.
     ///
-    /// A call that was [deferred](Decision::Defer) comes here again once it [is approved](ToolCall::decision).
+    /// A call that was [deferred](Decision::Defer) comes here again once it [is approved](CallInfo::decision).
     /// It can then still be denied, but not deferred, and is changed only if the host has changed it.
     async fn before_call(&self, _call: &CallInfo<'_>) -> Decision {
         Decision::Allow
@@ -128,10 +128,11 @@ pub struct CallInfo<'a> {
     definition: Option<&'a ToolDefinition>,
     arguments: &'a Value,
     context: &'a RunContext,
+    in_batch: Option<&'a BatchCall>,
 }
 
 impl<'a> CallInfo<'a> {
-    /// Describes a call, for testing a hook or running it from a runtime of your own.
+    /// Describes a call, for testing a hook.
     pub fn new(
         call: &'a ToolCall,
         definition: Option<&'a ToolDefinition>,
@@ -143,7 +144,20 @@ impl<'a> CallInfo<'a> {
             definition,
             arguments,
             context,
+            in_batch: None,
         }
+    }
+
+    pub(crate) fn of(self, in_batch: &'a BatchCall) -> Self {
+        Self {
+            in_batch: Some(in_batch),
+            ..self
+        }
+    }
+
+    /// What the host has decided, if the call was deferred and has come back.
+    pub fn decision(&self) -> Option<&'a Decision> {
+        self.in_batch?.decision()
     }
 
     /// The call as the model made it. One that came through `call_tool` has the real tool's name and arguments.
@@ -163,7 +177,9 @@ impl<'a> CallInfo<'a> {
 
     /// The same as [`ToolContext::images_in_view`](crate::ToolContext::images_in_view).
     pub fn images_in_view(&self) -> Vec<SentImage> {
-        self.context().in_view().images.clone()
+        self.in_batch
+            .map(|call| call.images_in_view().to_vec())
+            .unwrap_or_default()
     }
 
     /// The run's context.
@@ -303,17 +319,4 @@ pub(crate) fn redacted<'a>(
         tracing::error!("a hook's `redact` panicked");
         Some("[A text is left out here, as the host's review of it failed.]".to_owned())
     })
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Hooks(pub Vec<Arc<dyn Hook>>);
-
-impl Hooks {
-    /// These hooks, then the run's.
-    pub(crate) fn and_those_of<'a>(
-        &'a self,
-        cx: &'a RunContext,
-    ) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Clone + Send {
-        self.0.iter().chain(cx.hooks())
-    }
 }

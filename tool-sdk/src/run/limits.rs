@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 
+use crate::assets::DEFAULT_STORE_TIMEOUT;
 use crate::content::Target;
 use crate::error::Error;
 use crate::settings::settings;
@@ -56,10 +57,10 @@ settings! {
         max_images_in_view, with_max_images_in_view: usize = 12;
         /// How many images stay in view after an eviction: 4.
         images_after_eviction, with_images_after_eviction: usize = 4;
-        /// How many of a run's newest images the caller gets: 8. With 0, it gets only text.
+        /// How many of a run's newest images the caller gets: 8.
         /// It does not apply to results forwarded on their own, as an MCP server's are.
         max_result_images, with_max_result_images: usize = 8;
-        /// How many of a run's newest documents, sounds and other files the caller gets: 32.
+        /// How many of a run's newest documents, sounds and other files the caller gets: 32. With 0, it gets no links either.
         max_result_files, with_max_result_files: usize = 32;
         /// The most text that the model gets of one result: 100 KB. It can recall the rest.
         max_text_bytes, with_max_text_bytes: usize = 100_000;
@@ -79,10 +80,10 @@ settings! {
         hook_timeout, with_hook_timeout: Duration = Duration::from_secs(120);
         /// How long the asset store may take for one asset: 60 seconds.
         #[serde(deserialize_with = "seconds")]
-        store_timeout, with_store_timeout: Duration = Duration::from_secs(60);
+        store_timeout, with_store_timeout: Duration = DEFAULT_STORE_TIMEOUT;
         /// How many calls of one batch run at once: 16.
         max_concurrent_calls, with_max_concurrent_calls: usize = 16;
-        /// The most requests to the model in one run: 50.
+        /// The most turns of one agent's run: 50. A turn is one reply, with any further requests that it took to get it.
         max_turns, with_max_turns: usize = 50;
         /// The most levels of delegation below an agent: 8. It can be raised to 24.
         max_depth, with_max_depth: usize = 8;

@@ -5,20 +5,20 @@ mod activity;
 #[cfg(feature = "agent")]
 mod backlog;
 #[cfg(feature = "runtime")]
-mod brief;
+mod batch;
 #[cfg(feature = "runtime")]
 mod context;
 #[cfg(feature = "runtime")]
-mod guards;
+mod converter;
 #[cfg(feature = "runtime")]
 mod hook;
 #[cfg(feature = "runtime")]
 mod limits;
 #[cfg(feature = "runtime")]
-mod outcomes;
-#[cfg(feature = "runtime")]
 mod policy;
 mod progress;
+#[cfg(feature = "runtime")]
+mod settings;
 #[cfg(feature = "runtime")]
 mod spending;
 #[cfg(feature = "runtime")]
@@ -27,25 +27,26 @@ mod withholding;
 pub use progress::Progress;
 #[cfg(feature = "runtime")]
 pub use {
+    batch::{Batch, BatchCall},
     context::RunContext,
+    converter::Converter,
     hook::{CallInfo, Hook, RequestInfo, RunInfo},
     limits::Limits,
     policy::ForwardPolicy,
+    settings::Settings,
 };
 
 #[cfg(feature = "agent")]
 pub use activity::ToolEnd;
 #[cfg(feature = "agent")]
 pub(crate) use {
-    activity::{Activity, Report, Watcher},
+    activity::{Activity, Happening, Watcher},
     backlog::Backlog,
+    batch::Slots,
     context::DepthLimit,
 };
 #[cfg(feature = "runtime")]
 pub(crate) use {
-    brief::{Blame, Brief},
-    context::{InView, PreviewGate},
-    guards::Guards,
-    hook::{Hooks, bounded, redacted, redacted_unguarded},
+    hook::{bounded, redacted, redacted_unguarded},
     withholding::{Policies, Sources},
 };

@@ -4,10 +4,10 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crate::content::{Blob, Image, MimeType, Part};
+use crate::content::{MimeType, Part};
 use crate::transcript::ToolResult;
 
-type Filter = Arc<dyn Fn(&Part, &ToolResult) -> bool + Send + Sync>;
+type CallerFilter = Arc<dyn Fn(&Part, &ToolResult) -> bool + Send + Sync>;
 
 /// Which files a [`Runtime`](crate::Runtime) lets through, also inside its delegates. By default, all that their audience allows.
 ///
@@ -25,7 +25,7 @@ type Filter = Arc<dyn Fn(&Part, &ToolResult) -> bool + Send + Sync>;
 #[derive(Clone, Default)]
 pub struct ForwardPolicy {
     media_types: Option<Vec<MimeType>>,
-    caller_filter: Option<Filter>,
+    caller_filter: Option<CallerFilter>,
     leaves_base64: bool,
 }
 
@@ -99,18 +99,11 @@ impl ForwardPolicy {
     /// Whether the model may have the media of `part`.
     pub(crate) fn check_part(&self, part: &Part) -> Result<(), String> {
         // A region is our own PNG, of an image whose type was checked.
-        if self.media_types.is_none() || part.record().region_of.is_some() {
+        if self.media_types.is_none() || part.region_of().is_some() {
             return Ok(());
         }
         part.media_type()
             .map_or(Ok(()), |mime_type| self.check_type(&mime_type))
-    }
-
-    pub(crate) fn lets_caller_have(&self, data: &Blob, result: &ToolResult) -> bool {
-        Image::from_bytes(data.clone()).is_ok_and(|image| {
-            self.check_type(image.mime_type()).is_ok()
-                && self.lets_caller_see(&image.into(), result)
-        })
     }
 
     pub(crate) fn lets_caller_see(&self, file: &Part, result: &ToolResult) -> bool {

@@ -12,11 +12,11 @@ const FEWEST_TOKENS_OF_A_REPLY: u64 = 16;
 #[derive(Default)]
 pub(crate) struct Spending {
     above: Option<Arc<Spending>>,
-    account: Mutex<Account>,
+    account: Mutex<TokenAccount>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Account {
+struct TokenAccount {
     usage: Usage,
     /// For requests whose endpoint reported no counts.
     estimated_tokens: u64,
@@ -34,7 +34,7 @@ impl Spending {
         })
     }
 
-    fn and_above(&self) -> impl Iterator<Item = &Mutex<Account>> {
+    fn and_above(&self) -> impl Iterator<Item = &Mutex<TokenAccount>> {
         std::iter::successors(Some(self), |spending| spending.above.as_deref())
             .map(|spending| &spending.account)
     }
@@ -45,7 +45,7 @@ impl Spending {
 
     /// The host's own context may be shared by many runs, so it counts only where there is no agent.
     pub(super) fn of_whole_run(&self) -> Usage {
-        let accounts: Vec<Account> = self.and_above().map(|account| *lock(account)).collect();
+        let accounts: Vec<TokenAccount> = self.and_above().map(|account| *lock(account)).collect();
         let outermost = accounts
             .iter()
             .rfind(|account| account.is_run)
@@ -75,7 +75,7 @@ impl Spending {
             .any(|account| lock(account).max_tokens.is_some());
         let input = if is_limited { estimate() as u64 } else { 0 };
         // All at once, so that two requests cannot both take the last tokens.
-        let mut accounts: Vec<MutexGuard<'_, Account>> = self.and_above().map(lock).collect();
+        let mut accounts: Vec<MutexGuard<'_, TokenAccount>> = self.and_above().map(lock).collect();
         let limited = accounts
             .iter()
             .filter_map(|account| Some((account.spent(), account.max_tokens?)));
@@ -100,7 +100,7 @@ impl Spending {
     }
 }
 
-impl Account {
+impl TokenAccount {
     fn spent(&self) -> u64 {
         self.usage
             .total_tokens()

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::ForwardPolicy;
 use crate::content::{AssetId, Audience, Blob, Part};
 use crate::sync::lock;
-use crate::transcript::{Holder, Message, Reach, ToolResult, Withheld};
+use crate::transcript::{Holder, Reach, ToolResult, Transcript, Withheld};
 
 /// The policies that a run's results will meet on their way up.
 #[derive(Clone, Default)]
@@ -78,24 +78,19 @@ impl Policies {
     }
 
     /// What the `conversation` says of the file `data`. It may hash files, so call it off the async threads.
-    pub(crate) fn trace(&self, id: AssetId, data: &Blob, conversation: &[Message]) -> Sources {
+    pub(crate) fn trace(&self, id: AssetId, data: &Blob, conversation: &Transcript) -> Sources {
         let (mut reaches, mut audiences) = (Vec::new(), HashSet::new());
         // What a tool has only stored has no audience, though `recall` shows it to the model alone.
         let mut is_stored = false;
-        for holder in conversation.iter().flat_map(Message::holders) {
+        for holder in conversation.holders() {
             if let Some(result) = holder.result() {
-                is_stored |= result.assets().contains(&id)
-                    && holder
-                        .parts()
-                        .iter()
-                        .all(|part| part.media_id() != Some(id));
+                is_stored |= result.stored_ids().any(|stored| stored == id)
+                    && holder.parts().all(|part| part.file_id() != Some(id));
                 reaches.push(result.withheld().reach_of(id));
             }
-            for (index, part) in holder.parts().iter().enumerate() {
-                if part.media_id() == Some(id) {
-                    audiences.insert(part.audience());
-                    reaches.push(self.reach_in(holder, index, data));
-                }
+            for at in holder.located().filter(|at| at.part.file_id() == Some(id)) {
+                audiences.insert(at.part.audience());
+                reaches.push(self.reach_in(holder, at.position.part, data));
             }
         }
         let is_for_model_only = !is_stored && audiences == HashSet::from([Audience::Model]);
@@ -107,13 +102,13 @@ impl Policies {
 
     /// The reach of the part at `index`, whose bytes are `data`. The filters are asked again, as one may be newer than the result.
     fn reach_in(&self, holder: Holder<'_>, index: usize, data: &Blob) -> Option<Reach> {
-        let (result, part) = (holder.result()?, &holder.parts()[index]);
+        let (result, part) = (holder.result()?, holder.parts().nth(index)?);
         let restored = part
             .stored()
             .map(|stored| Part::from(stored.restored(data.clone())));
         let filtered = self.reach_of(restored.as_ref().unwrap_or(part), result);
         // A converter may have made it of another file.
-        let original = &holder.parts()[holder.lineage(index)[0]];
+        let original = holder.parts().nth(holder.lineage(index)[0])?;
         let marked = original
             .file_id()
             .and_then(|id| result.withheld().reach_of(id));

@@ -4,34 +4,35 @@
 use std::collections::HashSet;
 
 use super::gather::MOST_FILES;
-use super::{Destination, ToolRuntime};
-use crate::assets::StoreAccess;
-use crate::content::{AssetId, Audience, Blob, IdPrefix, Part, Resource, ToolResponse};
-use crate::run::RunContext;
+use super::tool_runtime::{Destination, ToolRuntime};
+use crate::content::{AssetId, Audience, IdPrefix, Part, ToolResponse};
+use crate::run::{BatchCall, RunContext};
 use crate::schema::{FileForm, ToolDefinition};
 use crate::sync::blocking;
-use crate::transcript::{Message, ToolCall, ToolResult};
+use crate::transcript::{Message, ToolResult, Transcript};
 
 /// Where a file has come into the conversation.
-enum Source {
+enum Entrance {
     /// A prompt, which is the caller's own.
     Attached,
-    /// The tool of this result has put it in the store.
-    Stored(ToolResult),
     /// A result or a reply, which the runtime may withhold.
     Produced(Message),
 }
 
 /// The first file that `call` names and that `runtime` would not forward to the caller.
 pub(super) async fn first_withheld(
-    call: &ToolCall,
+    call: &BatchCall,
     definition: &ToolDefinition,
     runtime: &dyn ToolRuntime,
     cx: &RunContext,
 ) -> Option<AssetId> {
-    let (call, definition, run) = (call.clone(), definition.clone(), cx.clone());
-    for id in blocking(move || named(&call, &definition, &run)).await {
-        if !reaches_caller(id, runtime, cx).await {
+    let conversation = call.files().conversation().cloned().unwrap_or_default();
+    let most_bytes = cx
+        .lowered(runtime.settings().limits().clone())
+        .max_argument_bytes();
+    let (call, definition) = (call.clone(), definition.clone());
+    for id in blocking(move || named(&call, &definition, most_bytes)).await {
+        if !reaches_caller(id, conversation.clone(), runtime, cx).await {
             return Some(id);
         }
     }
@@ -39,49 +40,41 @@ pub(super) async fn first_withheld(
 }
 
 /// Wrong arguments, unknown ids of files and too many files are left for the call itself to refuse.
-/// Nothing else looks at an `AssetId`, so each is listed, whether it is known or not.
-fn named(call: &ToolCall, definition: &ToolDefinition, cx: &RunContext) -> Vec<AssetId> {
+/// Nothing else looks at a whole `AssetId`, so each is listed, whether it is known or not.
+fn named(call: &BatchCall, definition: &ToolDefinition, most_bytes: usize) -> Vec<AssetId> {
     let Ok(checker) = definition.checker() else {
         return Vec::new();
     };
-    let most_bytes = cx.runtime_guards().limits.max_argument_bytes();
-    let Ok(mut arguments) = checker.read(call.arguments(), most_bytes) else {
+    let Ok(mut arguments) = checker.read(call.call().arguments(), most_bytes) else {
         return Vec::new();
     };
     let mut prefixes: HashSet<IdPrefix> = HashSet::new();
     let mut ids: HashSet<AssetId> = HashSet::new();
     checker.for_each_file(&mut arguments, |place| {
-        if place.slot.form == FileForm::Id {
-            ids.extend(place.text.parse::<AssetId>());
-        } else if prefixes.len() < MOST_FILES {
-            prefixes.extend(IdPrefix::parse(place.text));
+        match place.text.parse::<AssetId>() {
+            Ok(id) if place.slot.form == FileForm::Id => _ = ids.insert(id),
+            _ if prefixes.len() < MOST_FILES => prefixes.extend(IdPrefix::parse(place.text)),
+            _ => {}
         }
     });
-    if prefixes.is_empty() {
-        return Vec::from_iter(ids);
-    }
-    let known = cx.catalog().files(|_| true).into_iter().map(|file| file.id);
-    known
-        .filter(|id| prefixes.iter().any(|prefix| prefix.starts(*id)))
-        .chain(ids)
-        .collect()
+    let known = prefixes
+        .into_iter()
+        .filter_map(|prefix| call.files().find(prefix, &|_| true).ok());
+    known.map(|file| file.id).chain(ids).collect()
 }
 
-async fn reaches_caller(id: AssetId, runtime: &dyn ToolRuntime, cx: &RunContext) -> bool {
-    let conversation = cx.catalog().conversation();
-    for source in blocking(move || sources(id, &conversation)).await {
-        let message = match source {
-            Source::Attached => return true,
-            Source::Produced(message) => message,
-            Source::Stored(result) => match load(id, cx).await {
-                Some(data) => {
-                    let file = Resource::from_bytes(id.to_string(), data);
-                    Message::Results(vec![result.with_response(file.into())])
-                }
-                None => continue,
-            },
+async fn reaches_caller(
+    id: AssetId,
+    conversation: Transcript,
+    runtime: &dyn ToolRuntime,
+    cx: &RunContext,
+) -> bool {
+    for entrance in blocking(move || entrances(id, &conversation)).await {
+        let Entrance::Produced(message) = entrance else {
+            return true;
         };
-        let Ok(view) = runtime.forward(&[message], Destination::Caller, cx).await else {
+        let alone = Transcript::from_iter([message]);
+        let Ok(view) = runtime.forward(&alone, Destination::Results, cx).await else {
             continue;
         };
         if blocking(move || holds(view.response().parts(), id)).await {
@@ -91,56 +84,48 @@ async fn reaches_caller(id: AssetId, runtime: &dyn ToolRuntime, cx: &RunContext)
     false
 }
 
-async fn load(id: AssetId, cx: &RunContext) -> Option<Blob> {
-    let store = cx.catalog().store()?;
-    let access = StoreAccess::new(
-        &*store,
-        cx.runtime_guards().limits.store_timeout(),
-        cx.cancellation(),
-    );
-    Some(access.get(id).await.ok()??.data().clone())
-}
-
-fn sources(id: AssetId, conversation: &[Message]) -> Vec<Source> {
-    let mut sources = Vec::new();
+fn entrances(id: AssetId, conversation: &[Message]) -> Vec<Entrance> {
+    let mut entrances = Vec::new();
     for message in conversation {
         match message {
             Message::User(prompt) => {
-                let mut attached = prompt
+                let attached = prompt
                     .parts()
                     .iter()
                     .filter(|part| part.audience() != Audience::Model);
-                if attached.any(|part| part.media_id() == Some(id)) {
-                    sources.push(Source::Attached);
+                if holds(attached, id) {
+                    entrances.push(Entrance::Attached);
                 }
             }
             Message::Assistant(reply) => {
                 if holds(reply.media(), id) {
-                    sources.push(Source::Produced(message.clone()));
+                    entrances.push(Entrance::Produced(message.clone()));
                 }
             }
             Message::Results(results) => {
-                sources.extend(results.iter().filter_map(|result| source_in(result, id)));
+                let alone = results.iter().filter_map(|result| with_only(result, id));
+                entrances.extend(alone.map(|result| Entrance::Produced(vec![result].into())));
             }
         }
     }
-    sources
+    entrances
 }
 
-fn source_in(result: &ToolResult, id: AssetId) -> Option<Source> {
+/// `result` with no media but the file `id`, if it has returned or stored that.
+fn with_only(result: &ToolResult, id: AssetId) -> Option<ToolResult> {
     let parts = result.response().parts();
     if !holds(parts, id) {
-        return result
-            .assets()
-            .contains(&id)
-            .then(|| Source::Stored(result.clone()));
+        let stored = result
+            .stored()
+            .iter()
+            .find(|file| file.file_id() == Some(id))?;
+        return Some(result.with_response(stored.clone().into()));
     }
     // The result's other files would be read from the store for nothing.
     let needed = parts
         .iter()
         .filter(|part| part.media_id().is_none_or(|own| own == id));
-    let alone = result.with_response(ToolResponse::from_iter(needed.cloned()));
-    Some(Source::Produced(Message::Results(vec![alone])))
+    Some(result.with_response(ToolResponse::from_iter(needed.cloned())))
 }
 
 fn holds<'a>(parts: impl IntoIterator<Item = &'a Part>, id: AssetId) -> bool {

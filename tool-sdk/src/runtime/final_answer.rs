@@ -12,15 +12,17 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Destination, Forwarded, Runtime, ToolRuntime, answer_files};
-use crate::content::{IdPrefix, ToolError};
+use super::answer_files;
+use super::forward::Forwarded;
+use super::tool_runtime::{Destination, ToolRuntime};
+use crate::content::ToolError;
 use crate::error::Error;
 use crate::private::{parameters_of, parse};
-use crate::run::{Guards, RunContext};
+use crate::run::{Batch, BatchCall, RunContext, Settings};
 use crate::schema::ToolDefinition;
 use crate::sync::lock;
 use crate::tool::{Tool, tool_fn};
-use crate::transcript::{CallStatus, Message, ToolCall, ToolResult};
+use crate::transcript::{CallStatus, ToolCall, ToolResult, Transcript};
 
 const ANSWER: &str = "Gives your final answer, and ends the task. Call it once, after all other work. An answer in words is not read.";
 const DECLINE: &str = "Ends the task without an answer. Call it if you cannot give a true one, as when what you need is missing or unreadable. Never make an answer up.";
@@ -64,7 +66,6 @@ impl Tools {
 /// and no tool filter hides them. An answer that names a file is taken only if the caller may have that file.
 pub struct FinalAnswer<'a, T> {
     inner: &'a dyn ToolRuntime,
-    agent_guards: Option<&'a Guards>,
     tools: Mutex<Tools>,
     is_wrapped: bool,
     value: Mutex<Option<T>>,
@@ -85,21 +86,12 @@ impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
         let decline = ToolDefinition::of_function("cannot_answer", DECLINE.to_owned(), reason);
         Self {
             inner,
-            agent_guards: None,
             tools: Mutex::new(Tools {
                 answer: answer.with_read_only(true),
                 decline: decline.with_read_only(true),
             }),
             is_wrapped,
             value: Mutex::default(),
-        }
-    }
-
-    #[cfg(feature = "agent")]
-    pub(crate) fn of_agent(inner: &'a dyn ToolRuntime, guards: &'a Guards) -> Self {
-        Self {
-            agent_guards: Some(guards),
-            ..Self::new(inner)
         }
     }
 
@@ -139,36 +131,33 @@ impl<'a, T: DeserializeOwned + JsonSchema + Send + 'static> FinalAnswer<'a, T> {
         Some(ToolCall::new("answer_in_text", tool.name(), arguments))
     }
 
-    async fn answer(&self, call: &ToolCall, cx: &RunContext) -> Result<ToolResult, Error> {
-        // The runtime's hooks and limits reach us through the context, once it has been asked for anything.
-        self.inner.definitions(cx).await?;
-        let tools = lock(&self.tools).clone();
-        let given = Arc::default();
-        let runtime = Runtime::beside(cx, cx.guards_with(self.agent_guards))
-            .built_in(self.answering(tools.answer.clone(), &given))
-            .built_in(declining(tools.decline))
-            .build()?;
-        if call.name() == tools.answer.name()
-            && let Some(id) =
-                answer_files::first_withheld(call, &tools.answer, self.inner, cx).await
-        {
+    async fn answer(&self, asked: &BatchCall, cx: &RunContext) -> ToolResult {
+        let (tools, call, settings) = (
+            lock(&self.tools).clone(),
+            asked.call(),
+            self.inner.settings(),
+        );
+        if call.name() != tools.answer.name() {
+            return asked
+                .run(Arc::new(declining(tools.decline)), settings, cx)
+                .await;
+        }
+        if let Some(id) = answer_files::first_withheld(asked, &tools.answer, self.inner, cx).await {
             let message = format!(
                 "The file {} cannot be part of an answer, as this conversation does not have it or the caller may not. Answer again without it.",
-                IdPrefix::short(id)
+                id.short()
             );
-            return Ok(ToolResult::failure(
-                call,
-                CallStatus::InvalidArguments,
-                message.into(),
-            ));
+            return ToolResult::failure(call, CallStatus::InvalidArguments, message.into());
         }
-        let result = runtime.gather(std::slice::from_ref(call), cx).await.pop();
-        let result = result.unwrap_or_else(|| ToolResult::interrupted(call));
+        let given = Arc::default();
+        let result = asked
+            .run(Arc::new(self.answering(tools.answer, &given)), settings, cx)
+            .await;
         if !result.is_error() && !result.is_unreviewed() {
             let mut value = lock(&self.value);
             *value = value.take().or(lock(&given).take());
         }
-        Ok(result)
+        result
     }
 
     /// The tool that leaves the answer in `given`.
@@ -205,6 +194,10 @@ fn declining(definition: ToolDefinition) -> impl Tool + 'static {
 
 #[async_trait]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAnswer<'_, T> {
+    fn settings(&self) -> &Settings {
+        self.inner.settings()
+    }
+
     async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
         let mut all = self.inner.definitions(cx).await?;
         let Tools { answer, decline } = &mut *lock(&self.tools);
@@ -218,16 +211,13 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAns
         Ok(all)
     }
 
-    async fn gather(&self, calls: &[ToolCall], cx: &RunContext) -> Vec<ToolResult> {
-        let tools = lock(&self.tools).clone();
-        let others: Vec<ToolCall> = calls
+    async fn gather(&self, batch: &Batch, cx: &RunContext) -> Vec<ToolResult> {
+        let (tools, calls) = (lock(&self.tools).clone(), batch.calls());
+        let others: Batch = calls
             .iter()
-            .filter(|call| !tools.has(call))
+            .filter(|asked| !tools.has(asked.call()))
             .cloned()
             .collect();
-        if others.len() == calls.len() {
-            return self.inner.gather(calls, cx).await;
-        }
         let mut of_others = if others.is_empty() {
             Vec::new()
         } else {
@@ -235,12 +225,10 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAns
         }
         .into_iter();
         let mut results = Vec::new();
-        for call in calls {
+        for asked in calls {
+            let call = asked.call();
             results.push(if tools.has(call) {
-                let answered = self.answer(call, cx).await;
-                answered.unwrap_or_else(|error| {
-                    ToolResult::new(call, Err(ToolError::from(error).fatal()))
-                })
+                self.answer(asked, cx).await
             } else {
                 of_others
                     .next()
@@ -252,11 +240,11 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> ToolRuntime for FinalAns
 
     async fn forward(
         &self,
-        messages: &[Message],
+        transcript: &Transcript,
         to: Destination<'_>,
         cx: &RunContext,
     ) -> Result<Forwarded, Error> {
-        self.inner.forward(messages, to, cx).await
+        self.inner.forward(transcript, to, cx).await
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 
-use super::builtin::{finder, recall};
+use super::builtin::finder;
+use super::forward::RECALL;
 use super::telemetry::CallMeter;
 use crate::error::Error;
 use crate::run::RunContext;
@@ -25,7 +26,7 @@ pub(super) enum Exposure {
 }
 
 #[derive(Clone)]
-pub(super) struct Source {
+pub(super) struct Supplier {
     pub toolbox: Arc<dyn Toolbox>,
     pub exposure: Exposure,
 }
@@ -53,12 +54,12 @@ pub(super) struct Snapshot {
 pub(super) type Current = Mutex<Arc<Snapshot>>;
 
 pub(super) struct Registry {
-    sources: Vec<Source>,
+    sources: Vec<Supplier>,
     current: Arc<Current>,
 }
 
 impl Registry {
-    pub(super) fn new(sources: Vec<Source>, current: Arc<Current>) -> Result<Self, Error> {
+    pub(super) fn new(sources: Vec<Supplier>, current: Arc<Current>) -> Result<Self, Error> {
         let mut snapshot = Snapshot::open(&sources, vec![0; sources.len()]);
         for (source, tool) in all_tools(&sources) {
             snapshot.add(source, sources[source].exposure, tool)?;
@@ -113,7 +114,7 @@ impl Registry {
     }
 }
 
-fn all_tools(sources: &[Source]) -> impl Iterator<Item = (usize, Arc<dyn Tool>)> {
+fn all_tools(sources: &[Supplier]) -> impl Iterator<Item = (usize, Arc<dyn Tool>)> {
     sources.iter().enumerate().flat_map(|(index, source)| {
         source
             .toolbox
@@ -126,7 +127,7 @@ fn all_tools(sources: &[Source]) -> impl Iterator<Item = (usize, Arc<dyn Tool>)>
 
 fn duplicate(name: &str) -> Error {
     let advice = match name {
-        recall::NAME => "rename yours, or turn the built-in one off with `.recall(false)`",
+        RECALL => "rename yours, or turn the built-in one off with `.recall(false)`",
         _ => {
             "rename one with `#[tool(name = \"...\")]`, an agent's `.name(...)` or `Adjusted`, or give an MCP server a prefix"
         }
@@ -135,13 +136,26 @@ fn duplicate(name: &str) -> Error {
 }
 
 impl Entry {
+    /// A tool that belongs to no registry.
+    pub(super) fn alone(tool: Arc<dyn Tool>) -> Result<Self, Error> {
+        let definition = tool.definition();
+        Ok(Self {
+            checker: definition.checker()?,
+            meter: CallMeter::new(definition.name()),
+            tool,
+            definition,
+            exposure: Exposure::BuiltIn,
+            source: usize::MAX,
+        })
+    }
+
     fn is_for(&self, cx: &RunContext) -> bool {
         self.exposure == Exposure::BuiltIn || cx.allows_tool(&self.definition)
     }
 }
 
 impl Snapshot {
-    fn open(sources: &[Source], revisions: Vec<u64>) -> Self {
+    fn open(sources: &[Supplier], revisions: Vec<u64>) -> Self {
         let has_search = sources
             .iter()
             .any(|source| source.exposure == Exposure::Searchable);

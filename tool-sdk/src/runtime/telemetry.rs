@@ -2,6 +2,8 @@
 
 use metrics::{Key, Label, Level, Metadata};
 
+use super::forward::Forwarded;
+use crate::content::Kind;
 use crate::transcript::{CallStatus, ToolResult};
 
 const CALLS: &str = "tool_sdk_calls_total";
@@ -48,13 +50,13 @@ fn keys(tool: &str, status: CallStatus) -> [Key; 2] {
 }
 
 /// Logs and counts the media that `forwarded` is the first to leave out.
-pub(crate) fn count_drops(agent: &str, destination: &'static str, forwarded: &super::Forwarded) {
+pub(crate) fn count_drops(agent: &str, destination: &'static str, forwarded: &Forwarded) {
     for delivery in forwarded
         .deliveries()
         .iter()
         .filter(|delivery| delivery.is_new_drop())
     {
-        let is_image = delivery.kind() == Some(crate::content::Kind::Image);
+        let kind = delivery.kind().unwrap_or(Kind::Other).noun();
         let (outcome, call_id) = (delivery.outcome().as_str(), delivery.call_id());
         tracing::info!(
             agent,
@@ -62,14 +64,9 @@ pub(crate) fn count_drops(agent: &str, destination: &'static str, forwarded: &su
             call_id,
             outcome,
             reason = delivery.reason(),
-            "{} was dropped",
-            if is_image { "an image" } else { "a file" }
+            kind,
+            "a file was dropped"
         );
-        let counter = if is_image {
-            "tool_sdk_images_dropped_total"
-        } else {
-            "tool_sdk_files_dropped_total"
-        };
-        metrics::counter!(counter, "agent" => agent.to_owned(), "destination" => destination, "reason" => outcome).increment(1);
+        metrics::counter!("tool_sdk_files_dropped_total", "agent" => agent.to_owned(), "destination" => destination, "kind" => kind, "reason" => outcome).increment(1);
     }
 }

@@ -34,8 +34,6 @@ struct DefinitionFields {
     is_sequential: Option<bool>,
     /// Whether it is taken to change things unless its hints say that it only reads.
     is_presumed_to_write: bool,
-    #[cfg(feature = "runtime")]
-    leads_to_files: bool,
 }
 
 #[derive(Default)]
@@ -244,18 +242,6 @@ impl ToolDefinition {
             let message = format!("the tool `{}` cannot be used: {cause}", self.name());
             Error::new(ErrorKind::Config, message)
         })
-    }
-
-    /// For a tool that passes its arguments on to others, of which some take files.
-    #[cfg(feature = "runtime")]
-    pub(crate) fn leading_to_files(self, leads_to_files: bool) -> Self {
-        self.change(|fields| fields.leads_to_files = leads_to_files)
-    }
-
-    /// Whether the model needs the ids of files because of this tool.
-    #[cfg(feature = "runtime")]
-    pub(crate) fn needs_file_ids(&self) -> bool {
-        self.takes_files() || self.0.leads_to_files
     }
 
     /// Says that the string parameter at `path`, such as `image` or `message.attachment`, takes a

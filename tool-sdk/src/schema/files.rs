@@ -74,7 +74,7 @@ impl FileSlot {
             kind: FileKind::Any,
             form: FileForm::Id,
         };
-        json!({"type": "string", "description": "An id of 32 hex digits.", FILE: slot})
+        json!({"type": "string", "description": "The id of a file or a text, as a label, a note or a result gave it.", FILE: slot})
     }
 
     pub(super) fn of(schema: &JsonObject) -> Option<Self> {

@@ -2,6 +2,8 @@
 
 mod adjusted;
 mod context;
+#[cfg(feature = "runtime")]
+mod files;
 mod from_fn;
 mod parameters;
 #[cfg_attr(not(feature = "runtime"), path = "unserved.rs")]
@@ -20,7 +22,7 @@ pub use context::ToolContext;
 pub use from_fn::tool_fn;
 
 #[cfg(feature = "runtime")]
-pub(crate) use serving::Phase;
+pub(crate) use {files::Unavailable, serving::Phase};
 
 /// Something that a model can call. [`#[tool]`](macro@crate::tool) implements it for a function.
 ///

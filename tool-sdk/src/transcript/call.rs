@@ -1,7 +1,6 @@
 //! A model's request to run a tool.
 
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Serialize, Serializer};
@@ -9,15 +8,14 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::json_check::is_json_object;
-use super::{Decision, Resumption, Step};
 use crate::text::excerpt;
 
 /// A model's request to run a tool, with the arguments as the text that it wrote.
 #[derive(Clone)]
-pub struct ToolCall(Arc<Fields>);
+pub struct ToolCall(Arc<CallFields>);
 
 #[derive(Clone)]
-struct Fields {
+struct CallFields {
     id: String,
     /// Made on first use, as most calls never need one.
     unique_id: Arc<OnceLock<String>>,
@@ -25,8 +23,6 @@ struct Fields {
     arguments: String,
     is_cut_off: bool,
     is_object: OnceLock<bool>,
-    /// Nothing in it ever changes, so a panic cannot leave it half changed.
-    resumption: Option<Arc<AssertUnwindSafe<Resumption>>>,
 }
 
 impl ToolCall {
@@ -37,14 +33,13 @@ impl ToolCall {
         name: impl Into<String>,
         arguments: impl Into<String>,
     ) -> Self {
-        Self(Arc::new(Fields {
+        Self(Arc::new(CallFields {
             id: id.into(),
             unique_id: Arc::default(),
             name: name.into(),
             arguments: arguments.into(),
             is_cut_off: false,
             is_object: OnceLock::new(),
-            resumption: None,
         }))
     }
 
@@ -87,48 +82,23 @@ impl ToolCall {
         self.0.is_cut_off
     }
 
-    /// What the host has decided, if this is a deferred call that has come back. A runtime of your own should heed it.
-    pub fn decision(&self) -> Option<&Decision> {
-        match &self.resumption()?.step {
-            Step::Decided(decision) => Some(decision),
-            Step::PassDown(_) | Step::Start => None,
-        }
-    }
-
-    pub(crate) fn resumption(&self) -> Option<&Resumption> {
-        self.0.resumption.as_deref().map(|resumption| &resumption.0)
-    }
-
-    pub(super) fn resumed(&self, resumption: Resumption) -> Self {
-        let mut call = self.clone();
-        Arc::make_mut(&mut call.0).resumption = Some(Arc::new(AssertUnwindSafe(resumption)));
-        call
-    }
-
     /// The same call with other words.
     pub(crate) fn rewritten(&self, name: &str, arguments: String) -> Self {
-        Self(Arc::new(Fields {
+        Self(Arc::new(CallFields {
             id: self.0.id.clone(),
             unique_id: self.0.unique_id.clone(),
             name: name.to_owned(),
             arguments,
             is_cut_off: self.0.is_cut_off,
             is_object: OnceLock::new(),
-            resumption: self.0.resumption.clone(),
         }))
     }
 
-    /// The same call under another `id`, with nothing of an earlier pause.
+    /// The same call under another `id`.
     pub(super) fn renamed(&self, id: String) -> Self {
         let mut call = self.clone();
-        let fields = Arc::make_mut(&mut call.0);
-        (fields.id, fields.resumption) = (id, None);
+        call.set_id(id);
         call
-    }
-
-    /// The same for its clones, and for no other call. Ids cannot serve, as a model may repeat one.
-    pub(crate) fn identity(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
     }
 
     pub(crate) fn set_id(&mut self, id: String) {

@@ -6,16 +6,16 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Learned, Message, Position, TextCap, ViewStart};
-use crate::content::{Part, Rejection};
+use super::{Custody, Holder, LastView, Learned, Marks, Message, Summary, ToolResult};
+use crate::content::Serial;
 use crate::error::{Error, ErrorKind};
 use crate::files::{self, decode_text};
 use crate::text::excerpt;
 
-/// The messages of a conversation, as the user, the model and the tools gave them.
+/// A conversation: its messages, its files, and what each model was shown and has refused.
 ///
-/// It can be saved and continued, with any model. Saving writes each file once. An image that has
-/// left the model's view is only referred to if a [durable](crate::Retention::Durable) store has it.
+/// It can be saved and continued, with any model. Saving writes each file once. A file that has
+/// left the model's view is only referred to if a [durable](crate::Retention::Durable) store has it. Cloning is cheap.
 ///
 /// ```
 /// use tool_sdk::{Prompt, Reply, Transcript};
@@ -28,14 +28,20 @@ use crate::text::excerpt;
 /// # Ok::<(), tool_sdk::serde_json::Error>(())
 /// ```
 #[derive(Clone, Default)]
-pub struct Transcript {
-    pub(super) messages: Vec<Message>,
+pub struct Transcript(Arc<History>);
+
+#[derive(Clone, Default)]
+pub(super) struct History {
+    /// It stays the same for as long as messages are only added, so a position means what it meant.
+    pub edition: Serial,
+    pub messages: Vec<Message>,
+    pub marks: Marks,
+    /// The oldest first. Earlier ones serve again if the conversation is cut back.
+    pub summaries: Vec<Summary>,
     /// By the model's name.
-    pub(super) learned: BTreeMap<String, Learned>,
-    /// The model that all rejections are known to be from, which spares looking through them each turn.
-    rejections_by: Option<String>,
-    /// The bytes of the spare copies that were made since they were last added up; `None` if they never were.
-    pub(super) uncounted_spares: Option<usize>,
+    pub learned: BTreeMap<String, Learned>,
+    pub last_view: Option<LastView>,
+    pub custody: Custody,
 }
 
 impl Transcript {
@@ -50,14 +56,25 @@ impl Transcript {
         };
         if let Some(message) = message {
             self.abandon_pending();
-            self.messages.push(message);
+            self.edit().messages.push(message);
         }
     }
 
     /// Keeps only the first `length` messages, as for asking something again. If that removes the
     /// results of some calls, the model is told that they have none.
     pub fn truncate(&mut self, length: usize) {
-        self.messages.truncate(length);
+        if length >= self.len() {
+            return;
+        }
+        let history = self.edit();
+        history.edition = Serial::default();
+        history.messages.truncate(length);
+        history.marks.truncate(length);
+        history
+            .summaries
+            .retain(|summary| summary.covers + usize::from(summary.and_bytes > 0) <= length);
+        history.last_view.take_if(|view| view.length > length);
+        history.custody = Custody::default();
     }
 
     /// Writes the transcript as JSON, blocking the thread. The file is replaced whole or not at all.
@@ -92,116 +109,75 @@ impl Transcript {
         serde_json::from_str(&text).map_err(|error| failed(ErrorKind::Format, error.to_string()))
     }
 
-    /// Lets the model of this [name](crate::Model::name) have the images that other models have
-    /// refused. [`ModelTurn`](crate::ModelTurn) calls it for you.
-    pub fn forget_rejections_by_others(&mut self, model: &str) {
-        self.forget_rejections(|rejected_by| rejected_by != model);
-        self.rejections_by = Some(model.to_owned());
-    }
-
-    /// Forgets the limits that endpoints have shown and the images that they have refused, as
+    /// Forgets the limits that endpoints have shown and the files that they have refused, as
     /// after a server was given a larger window.
     pub fn forget_learned_limits(&mut self) {
-        self.learned.clear();
-        self.forget_rejections(|_| true);
+        self.edit().learned.clear();
     }
 
-    fn forget_rejections(&mut self, is_stale: impl Fn(&str) -> bool) {
-        self.change_parts(
-            |part| {
-                part.record()
-                    .rejection
-                    .as_ref()
-                    .is_some_and(|rejection| is_stale(&rejection.model))
-            },
-            |part| {
-                let record = part.record_mut();
-                record.rejection = None;
-                record.seen = None;
-            },
-        );
+    pub(super) fn history(&self) -> &History {
+        &self.0
     }
 
-    /// Readies the conversation for a request to `model`.
-    pub(crate) fn turn_to(&mut self, model: &str) {
-        if self.rejections_by.as_deref() != Some(model) {
-            self.forget_rejections_by_others(model);
+    /// It copies the lists first if a clone shares them.
+    pub(super) fn edit(&mut self) -> &mut History {
+        Arc::make_mut(&mut self.0)
+    }
+
+    /// The results that the conversation ends with, to replace some.
+    pub(super) fn last_batch_mut(&mut self) -> &mut [ToolResult] {
+        let index = self.len().saturating_sub(1);
+        let history = self.edit();
+        history.edition = Serial::default();
+        history.marks.truncate(index);
+        history.custody.recount_from(index);
+        match history.messages.last_mut() {
+            Some(Message::Results(results)) => results,
+            _ => &mut [],
         }
     }
 
-    pub(crate) fn reject(&mut self, position: Position, rejection: Rejection) {
-        self.rejections_by
-            .take_if(|model| *model != rejection.model);
-        if let Some(part) = self.part_mut(position) {
-            part.record_mut().rejection = Some(rejection);
-        }
+    pub(crate) fn edition(&self) -> Serial {
+        self.0.edition
+    }
+
+    pub(crate) fn marks(&self) -> &Marks {
+        &self.0.marks
+    }
+
+    /// The prompt or each result at `index`, with the parts that were made of theirs.
+    pub(crate) fn holders_at(&self, index: usize) -> impl DoubleEndedIterator<Item = Holder<'_>> {
+        self[index].holders(index).map(|holder| {
+            let derived = self.marks().derived.get(&holder.place);
+            holder.with_derived(derived.map(Arc::as_ref))
+        })
+    }
+
+    pub(crate) fn holders(&self) -> impl DoubleEndedIterator<Item = Holder<'_>> {
+        (0..self.len()).flat_map(|index| self.holders_at(index))
+    }
+
+    pub(crate) fn summaries(&self) -> &[Summary] {
+        &self.0.summaries
+    }
+
+    /// One that was written earlier in the same turn is of no more use.
+    pub(crate) fn add_summary(&mut self, summary: Summary) {
+        let summaries = &mut self.edit().summaries;
+        summaries.pop_if(|last| last.written_at == summary.written_at);
+        summaries.push(summary);
+    }
+
+    pub(crate) fn last_view(&self) -> Option<&LastView> {
+        self.0.last_view.as_ref()
     }
 
     pub(crate) fn learned(&self, model: &str) -> Learned {
-        self.learned.get(model).cloned().unwrap_or_default()
+        self.0.learned.get(model).cloned().unwrap_or_default()
     }
 
     pub(crate) fn set_learned(&mut self, model: &str, learned: Learned) {
-        self.learned.insert(model.to_owned(), learned);
-    }
-
-    /// For changes that leave the text as it is, since what was measured of it is kept.
-    pub(crate) fn part_mut(&mut self, position: Position) -> Option<&mut Part> {
-        let parts = match self.messages.get_mut(position.message)? {
-            Message::User(prompt) => &mut Arc::make_mut(&mut prompt.0).parts,
-            Message::Results(results) => results.get_mut(position.result)?.parts_in_place(),
-            Message::Assistant(_) => return None,
-        };
-        parts.get_mut(position.part)
-    }
-
-    /// Puts the prompt of `amended`, or its result at `index`, in the place of the one at `position`.
-    pub(crate) fn adopt(&mut self, position: Position, amended: &Message, index: usize) {
-        match (self.messages.get_mut(position.message), amended) {
-            (Some(Message::User(prompt)), Message::User(amended)) => *prompt = amended.clone(),
-            (Some(Message::Results(results)), Message::Results(amended)) => {
-                if let Some((result, amended)) =
-                    results.get_mut(position.result).zip(amended.get(index))
-                {
-                    *result = amended.clone();
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Caps the text of the prompt or result that `position` is in.
-    pub(crate) fn cap_text(&mut self, position: Position, cap: TextCap) {
-        match self.messages.get_mut(position.message) {
-            Some(Message::User(prompt)) => Arc::make_mut(&mut prompt.0).text.cap = Some(cap),
-            Some(Message::Results(results)) => {
-                if let Some(result) = results.get_mut(position.result) {
-                    result.fields().text.cap = Some(cap);
-                }
-            }
-            Some(Message::Assistant(_)) | None => {}
-        }
-    }
-
-    pub(crate) fn start_view_at(&mut self, index: usize, mark: ViewStart) {
-        if let Some(message) = self.messages.get_mut(index) {
-            message.set_view_start(mark);
-        }
-    }
-
-    /// Looks first, since changing a shared message copies it.
-    pub(crate) fn change_parts(
-        &mut self,
-        is_wanted: impl Fn(&Part) -> bool,
-        change: impl Fn(&mut Part),
-    ) {
-        let wanted = super::parts(self).filter(|at| is_wanted(at.part));
-        let positions: Vec<Position> = wanted.map(|at| at.position).collect();
-        for position in positions {
-            if let Some(part) = self.part_mut(position) {
-                change(part);
-            }
-        }
+        self.edit().learned.insert(model.to_owned(), learned);
     }
 }
 
@@ -209,27 +185,27 @@ impl Deref for Transcript {
     type Target = [Message];
 
     fn deref(&self) -> &[Message] {
-        &self.messages
+        &self.0.messages
     }
 }
 
 impl<M: Into<Message>> FromIterator<M> for Transcript {
     fn from_iter<I: IntoIterator<Item = M>>(messages: I) -> Self {
-        Self {
+        Self(Arc::new(History {
             messages: messages.into_iter().map(Into::into).collect(),
-            ..Self::default()
-        }
+            ..History::default()
+        }))
     }
 }
 
 impl PartialEq for Transcript {
     fn eq(&self, other: &Self) -> bool {
-        self.messages == other.messages
+        **self == **other
     }
 }
 
 impl fmt::Debug for Transcript {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Transcript").field(&self.messages).finish()
+        f.debug_tuple("Transcript").field(&self.0.messages).finish()
     }
 }

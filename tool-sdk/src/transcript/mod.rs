@@ -1,9 +1,11 @@
-//! The conversation: prompts, replies, calls and results, with what is remembered about them.
+//! The conversation: prompts, replies, calls and results, with all that is remembered about them.
 
 mod call;
 mod custody;
 mod history;
+mod holder;
 mod json_check;
+mod last_view;
 mod learned;
 mod load;
 mod marks;
@@ -13,6 +15,7 @@ mod pause;
 mod piece;
 mod prompt;
 mod readout;
+mod record;
 mod reply;
 mod result;
 mod saved;
@@ -22,20 +25,26 @@ mod withheld;
 pub use call::ToolCall;
 pub use history::Transcript;
 pub use message::Message;
+pub use pause::Decision;
+pub use piece::ReplyPiece;
 pub use prompt::Prompt;
 pub use reply::{Reply, StopReason};
 pub use result::{CallStatus, ToolResult};
-
-pub(crate) use custody::stored_media;
-pub(crate) use learned::Learned;
-pub(crate) use load::Load;
-pub(crate) use marks::{Summary, TextCap, ViewStart, Window};
-pub(crate) use message::{Holder, Located, Position, parts, without_slips};
-pub(crate) use passages::{Measured, TextRecord};
-pub use pause::Decision;
-pub(crate) use pause::{Awaits, Pause, Resumption, Step};
-pub use piece::ReplyPiece;
-pub(crate) use readout::read_out;
-pub(crate) use reply::{Item, Piece};
 pub use usage::Usage;
+
+pub(crate) use custody::{Custody, Role};
+pub(crate) use holder::{Derived, Holder, Located, Place, Position, holders, parts};
+pub(crate) use last_view::{EarlierMessages, LastView};
+pub(crate) use learned::{
+    Blame, FIRST_WAIT, Guess, Kinds, Learned, Lesson, Measure, Restriction, Standing,
+};
+pub(crate) use load::Load;
+pub(crate) use marks::{
+    Excess, FileMark, Marks, Seen, ShownPages, Summary, TextCap, TextMark, ViewStart, Window,
+};
+pub(crate) use message::without_slips;
+pub(crate) use passages::Measurement;
+pub(crate) use pause::{Awaits, Pause, Resume, Resumption};
+pub(crate) use record::Sighting;
+pub(crate) use reply::{Item, Piece};
 pub(crate) use withheld::{Reach, Withheld};

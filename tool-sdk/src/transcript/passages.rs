@@ -6,17 +6,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{Holder, Load, TextCap};
+use super::{Holder, Load};
 use crate::content::{AssetId, Audience, Content, Part};
 use crate::files::decode_text;
 use crate::sync::lock;
 use crate::text::{floor_boundary, shortened, without_files};
 
-#[derive(Clone, Default)]
-pub(crate) struct TextRecord {
-    pub cap: Option<TextCap>,
-    measured: OnceLock<Arc<Measured>>,
-}
+pub(crate) type Measurement = OnceLock<Arc<Measured>>;
 
 /// What is worked out once about a text, so that later turns need not read all of it again.
 pub(crate) struct Measured {
@@ -54,10 +50,10 @@ pub(crate) struct Remainder {
 
 impl<'a> Holder<'a> {
     pub(crate) fn passages(self) -> impl Iterator<Item = Passage<'a>> {
-        let parts = self.parts();
+        let count = self.own_parts().len() + self.derived_parts().len();
         let mut passages = Vec::new();
-        let has_derived = parts.last().is_some_and(Part::is_derived);
-        for (part, content) in parts.iter().enumerate() {
+        let has_derived = !self.derived_parts().is_empty();
+        for (part, content) in self.parts().enumerate() {
             // A text that held files is replaced by its copy without them.
             let is_replaced = has_derived && self.derived_from(part).next().is_some();
             if let Some(text) = text_of(content).filter(|_| !is_replaced) {
@@ -71,7 +67,7 @@ impl<'a> Holder<'a> {
             .result()
             .and_then(|result| result.response().structured_for_model());
         passages.into_iter().chain(structured.map(|text| Passage {
-            part: parts.len(),
+            part: count,
             text: text.into(),
         }))
     }
@@ -81,8 +77,8 @@ impl<'a> Holder<'a> {
         texts.join("\n")
     }
 
-    pub(crate) fn measured(self) -> &'a Arc<Measured> {
-        self.text_record().measured.get_or_init(|| {
+    pub(crate) fn measured(self) -> &'a Measured {
+        self.measurement().get_or_init(|| {
             let mut length = 0;
             let mut load = Load::default();
             let (mut passages, mut plain_parts) = (0, 0);
@@ -97,7 +93,8 @@ impl<'a> Holder<'a> {
                 load,
                 is_plain: plain_parts > 0
                     && plain_parts == passages
-                    && passages == self.parts().len(),
+                    && passages == self.own_parts().len()
+                    && self.derived_parts().is_empty(),
                 holds_no_files: OnceLock::new(),
                 id: OnceLock::new(),
                 last_excerpt: Mutex::default(),
@@ -175,7 +172,16 @@ fn text_of(part: &Part) -> Option<Cow<'_, str>> {
                 None => heading.into(),
             }
         }
-        Content::Image { .. } | Content::Audio { .. } => return None,
+        Content::File(file) => {
+            let text = decode_text(file.data()).ok()?;
+            format!(
+                "[File {} ({}):]\n{text}",
+                file.data().id().short(),
+                file.summary()
+            )
+            .into()
+        }
+        Content::Image { .. } | Content::Audio { .. } | Content::Stored(_) => return None,
     };
     Some(text).filter(|text| !text.trim().is_empty())
 }

@@ -1,7 +1,6 @@
 //! Calls that wait for a decision. Each has a result that says so, which its real result later replaces.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
 
@@ -43,9 +42,7 @@ pub(crate) struct Pause {
 impl Pause {
     pub(crate) fn of(call: &ToolCall, arguments: String, awaits: Awaits) -> Self {
         Self {
-            call: call
-                .rewritten(call.name(), arguments)
-                .renamed(call.id().to_owned()),
+            call: call.rewritten(call.name(), arguments),
             awaits,
             changed: BTreeSet::new(),
         }
@@ -61,15 +58,13 @@ pub(crate) enum Awaits {
     Turn,
 }
 
-/// What a call carries when it is gathered a second time.
+/// How a pending call is taken up again.
 pub(crate) struct Resumption {
-    /// The place of `paused` in its batch.
-    index: usize,
     pub paused: ToolResult,
-    pub step: Step,
+    pub how: Resume,
 }
 
-pub(crate) enum Step {
+pub(crate) enum Resume {
     /// `Defer` leaves it as it is.
     Decided(Decision),
     /// For the delegate's own pending calls.
@@ -86,7 +81,7 @@ impl Transcript {
     /// unique among them. The id stays the same until the call is decided.
     pub fn pending_calls(&self) -> Vec<ToolCall> {
         let mut calls = Vec::new();
-        for (_, id, result, pause) in self.pauses() {
+        for (id, result, pause) in self.pauses() {
             match pause.awaits {
                 Awaits::Decision => calls.push(pause.call.renamed(id)),
                 Awaits::Delegate => {
@@ -113,24 +108,17 @@ impl Transcript {
     }
 
     fn last_batch(&self) -> &[ToolResult] {
-        match self.last() {
-            Some(Message::Results(results)) => results,
-            _ => &[],
-        }
+        self.last().map_or(&[], Message::results)
     }
 
-    /// Each pending result of the last batch, with its place and its id.
-    fn pauses(&self) -> Vec<(usize, String, &ToolResult, &Pause)> {
+    /// Each pending result of the last batch, with its id.
+    fn pauses(&self) -> Vec<(String, &ToolResult, &Pause)> {
         if !self.is_paused() {
             return Vec::new();
         }
         // Some models give every call the same id, and an old approval must not fit a new call.
         let mut uses: HashMap<&str, usize> = HashMap::new();
-        for result in self
-            .iter()
-            .flat_map(Message::holders)
-            .filter_map(|holder| holder.result())
-        {
+        for result in self.iter().flat_map(Message::results) {
             *uses.entry(result.call_id()).or_default() += 1;
         }
         let id_of = |index: usize, id: &str| {
@@ -144,88 +132,89 @@ impl Transcript {
         let batch = self.last_batch().iter().enumerate();
         batch
             .filter_map(|(index, result)| {
-                Some((
-                    index,
-                    id_of(index, result.call_id()),
-                    result,
-                    result.pause()?,
-                ))
+                Some((id_of(index, result.call_id()), result, result.pause()?))
             })
             .collect()
     }
 
-    /// All the pending calls of the last batch again, each carrying what was decided for it.
+    /// All the pending calls of the last batch again, each with what was decided for it.
     pub(crate) fn resumed_calls(
         &self,
         decisions: Vec<(String, Decision)>,
-    ) -> Result<Vec<ToolCall>, Error> {
+    ) -> Result<Vec<(ToolCall, Resumption)>, Error> {
         let pending = self.pending_calls();
         // Calls that only await their turn, as after a cancellation, need no decision.
         if decisions.is_empty() && !pending.is_empty() {
             return Ok(Vec::new());
         }
+        let pending: HashSet<&str> = pending.iter().map(ToolCall::id).collect();
         if let Some((id, _)) = decisions
             .iter()
-            .find(|(id, _)| !pending.iter().any(|call| call.id() == id))
+            .find(|(id, _)| !pending.contains(id.as_str()))
         {
             return Err(Error::config(format!(
                 "no pending call has the id `{}`, so nothing was run; it may have been decided already, so take the id from `pending_calls` again",
                 excerpt(id, 100)
             )));
         }
-        let decisions: HashMap<String, Decision> = decisions.into_iter().collect();
-        let resume = |(index, id, result, pause): (usize, String, &ToolResult, &Pause)| {
-            let below = |(full, decision): (&String, &Decision)| {
-                Some((
-                    full.strip_prefix(&id)?.strip_prefix(BELOW)?.to_owned(),
-                    decision.clone(),
-                ))
-            };
-            let passed: Vec<(String, Decision)> = decisions.iter().filter_map(below).collect();
+        let mut own: HashMap<String, Decision> = HashMap::new();
+        let mut below: HashMap<String, Vec<(String, Decision)>> = HashMap::new();
+        for (id, decision) in decisions {
+            match id.split_once(BELOW) {
+                Some((delegation, inner)) => {
+                    let passed = below.entry(delegation.to_owned()).or_default();
+                    passed.push((inner.to_owned(), decision));
+                }
+                None => _ = own.insert(id, decision),
+            }
+        }
+        let resume = |(id, result, pause): (String, &ToolResult, &Pause)| {
+            let passed = below.remove(&id).unwrap_or_default();
             let needs_no_decision = || {
                 result
                     .delegated()
                     .is_some_and(|below| below.pending_calls().is_empty())
             };
-            let step = match pause.awaits {
-                Awaits::Turn => Step::Start,
+            let how = match pause.awaits {
+                Awaits::Turn => Resume::Start,
                 Awaits::Delegate if !passed.is_empty() || needs_no_decision() => {
-                    Step::PassDown(passed)
+                    Resume::PassDown(passed)
                 }
                 Awaits::Delegate | Awaits::Decision => {
-                    Step::Decided(decisions.get(&id).cloned().unwrap_or(Decision::Defer))
+                    Resume::Decided(own.remove(&id).unwrap_or(Decision::Defer))
                 }
             };
-            pause.call.resumed(Resumption {
-                index,
-                paused: result.clone(),
-                step,
-            })
+            let paused = result.clone();
+            (pause.call.clone(), Resumption { paused, how })
         };
         Ok(self.pauses().into_iter().map(resume).collect())
     }
 
     /// Puts each result of a resumed call in the place of its pending one. Gives back a batch that is a new one.
     pub(super) fn settle(&mut self, results: Vec<ToolResult>) -> Option<Vec<ToolResult>> {
-        let is_resumed = |result: &ToolResult| result.0.call.resumption().is_some();
-        let Some(Message::Results(batch)) = self.messages.last_mut() else {
-            return Some(results);
-        };
-        if !results.is_empty() && !results.iter().any(is_resumed) {
+        if results.is_empty() && !self.last_batch().is_empty() {
+            return None;
+        }
+        let mut waiting: HashMap<String, VecDeque<usize>> = HashMap::new();
+        for (index, result) in self.last_batch().iter().enumerate() {
+            if let Some(pause) = result.pause() {
+                waiting
+                    .entry(pause.call.unique_id().to_owned())
+                    .or_default()
+                    .push_back(index);
+            }
+        }
+        let is_resumed = |result: &ToolResult| waiting.contains_key(result.0.call.unique_id());
+        if waiting.is_empty() || !results.iter().any(is_resumed) {
             return Some(results);
         }
-        for mut result in results {
-            let Some(resumption) = result.0.call.resumption() else {
-                continue;
-            };
-            if let Some(place) = batch
-                .get_mut(resumption.index)
-                .filter(|place| place.pause().is_some())
+        let batch = self.last_batch_mut();
+        for result in results {
+            if let Some(index) = waiting
+                .get_mut(result.0.call.unique_id())
+                .and_then(VecDeque::pop_front)
             {
-                // The resumption holds the earlier result, with all its media.
-                let call = ToolCall::new(result.call_id(), result.name(), "");
-                result.fields().call = call;
-                *place = result;
+                batch[index] = result;
             }
         }
         None
@@ -233,10 +222,10 @@ impl Transcript {
 
     /// Answers each pending call as not run.
     pub(crate) fn abandon_pending(&mut self) {
-        let Some(Message::Results(batch)) = self.messages.last_mut() else {
+        if !self.is_paused() {
             return;
-        };
-        for result in batch {
+        }
+        for result in self.last_batch_mut() {
             let Some(pause) = result.pause() else {
                 continue;
             };
@@ -248,15 +237,15 @@ impl Transcript {
                     "The call was not run, as the conversation went on before it was approved."
                 }
             };
-            let kept = result.response().parts().iter().skip(1).cloned();
+            let so_far = result.response().parts().iter().cloned();
             *result =
-                result.with_response(std::iter::once(Part::from(message)).chain(kept).collect());
+                result.with_response(std::iter::once(Part::from(message)).chain(so_far).collect());
             let fields = result.fields();
             fields.status = CallStatus::Cancelled;
             fields.pause = None;
-            if let Some(delegated) = fields.delegated.as_mut().map(Arc::make_mut) {
+            if let Some(delegated) = &mut fields.delegated {
                 delegated.abandon_pending();
-                delegated.release_media();
+                delegated.drop_forms();
             }
         }
     }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{TextRecord, ViewStart};
-use crate::content::{Part, own_parts};
+use super::Measurement;
+use crate::content::Part;
 
 /// A user's message: text, images, documents and sound. Its media is fitted and budgeted like any tool's.
 ///
@@ -17,13 +17,12 @@ use crate::content::{Part, own_parts};
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Prompt(pub(super) Arc<Fields>);
+pub struct Prompt(pub(super) Arc<PromptFields>);
 
 #[derive(Clone, Default)]
-pub(super) struct Fields {
+pub(super) struct PromptFields {
     pub parts: Vec<Part>,
-    pub text: TextRecord,
-    pub view_start: Option<Box<ViewStart>>,
+    pub measurement: Measurement,
     pub carries_results: bool,
     pub is_reminder: bool,
 }
@@ -33,15 +32,14 @@ impl Prompt {
     #[must_use]
     pub fn with(mut self, part: impl Into<Part>) -> Self {
         let fields = Arc::make_mut(&mut self.0);
-        fields.parts.truncate(own_parts(&fields.parts).len());
         fields.parts.push(part.into());
-        fields.text = TextRecord::default();
+        fields.measurement = Measurement::default();
         self
     }
 
     /// The parts, in order.
     pub fn parts(&self) -> &[Part] {
-        own_parts(&self.0.parts)
+        &self.0.parts
     }
 
     /// Whether the loop wrote it and the user did not, to ask the model again for an answer. Leave it out of a chat's display.
@@ -50,19 +48,19 @@ impl Prompt {
     }
 
     pub(crate) fn reminder(text: String) -> Self {
-        Self(Arc::new(Fields {
+        Self(Arc::new(PromptFields {
             parts: vec![text.into()],
             is_reminder: true,
-            ..Fields::default()
+            ..PromptFields::default()
         }))
     }
 
     /// A message in the user's role that forwarding made for what a tool returned.
     pub(crate) fn carrying_results(parts: Vec<Part>) -> Self {
-        Self(Arc::new(Fields {
+        Self(Arc::new(PromptFields {
             parts,
             carries_results: true,
-            ..Fields::default()
+            ..PromptFields::default()
         }))
     }
 
@@ -80,9 +78,9 @@ impl<P: Into<Part>> From<P> for Prompt {
 impl<P: Into<Part>> FromIterator<P> for Prompt {
     fn from_iter<I: IntoIterator<Item = P>>(parts: I) -> Self {
         let parts = parts.into_iter().map(Into::into).collect();
-        Self(Arc::new(Fields {
+        Self(Arc::new(PromptFields {
             parts,
-            ..Fields::default()
+            ..PromptFields::default()
         }))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Load, ToolCall, Usage, ViewStart};
+use super::{Load, ToolCall, Usage};
 use crate::content::{Image, Part};
 
 /// What Gemini counts for a picture of its own.
@@ -16,10 +16,10 @@ const GENERATED_IMAGE_TOKENS: usize = 1290;
 ///
 /// A reply also holds its provider's signatures, which go back only to the model that made them.
 #[derive(Clone, Default, PartialEq)]
-pub struct Reply(Arc<Fields>);
+pub struct Reply(Arc<ReplyFields>);
 
 #[derive(Clone, Default, PartialEq)]
-struct Fields {
+struct ReplyFields {
     items: Vec<Item>,
     model: String,
     stop_reason: Option<StopReason>,
@@ -33,7 +33,6 @@ struct Fields {
 #[derive(Clone, Default)]
 struct Bookkeeping {
     load: OnceLock<Load>,
-    view_start: Option<Box<ViewStart>>,
     /// Why it stopped, in the provider's sentences. This and the next are not saved.
     stop_detail: String,
     /// What the provider wants for going on with it.
@@ -82,7 +81,7 @@ pub enum StopReason {
 }
 
 impl Reply {
-    fn change(mut self, change: impl FnOnce(&mut Fields)) -> Self {
+    fn change(mut self, change: impl FnOnce(&mut ReplyFields)) -> Self {
         let fields = Arc::make_mut(&mut self.0);
         fields.bookkeeping.load.take();
         change(fields);
@@ -220,7 +219,7 @@ impl Reply {
             .collect()
     }
 
-    /// The calls, ready for [`gather`](crate::ToolRuntime::gather).
+    /// The calls. Once the reply is in a transcript, [`batch`](crate::Transcript::batch) readies them for a runtime.
     pub fn calls(&self) -> Vec<ToolCall> {
         self.each_call().cloned().collect()
     }
@@ -335,16 +334,16 @@ impl Reply {
         })
     }
 
-    pub(super) fn view_start(&self) -> Option<&ViewStart> {
-        self.0.bookkeeping.view_start.as_deref()
-    }
-
-    pub(super) fn set_view_start(&mut self, mark: ViewStart) {
-        Arc::make_mut(&mut self.0).bookkeeping.view_start = Some(Box::new(mark));
-    }
-
-    pub(super) fn is_clone_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    pub(super) fn media_mut(&mut self) -> impl Iterator<Item = &mut Part> {
+        let fields = Arc::make_mut(&mut self.0);
+        fields.bookkeeping.load.take();
+        fields
+            .items
+            .iter_mut()
+            .filter_map(|item| match &mut item.piece {
+                Piece::Media(part) => Some(part),
+                _ => None,
+            })
     }
 
     /// Whether it has nothing but reasoning.

@@ -6,30 +6,28 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Awaits, Pause, TextRecord, ToolCall, Transcript, Withheld};
-use crate::content::{AssetId, Part, ToolError, ToolResponse};
-
-const WAITING: &str = "The call is waiting for the host's approval, and has not run to its end.";
+use super::{Awaits, Measurement, Pause, Reach, ToolCall, Transcript, Withheld};
+use crate::content::{AssetId, Audience, Part, ToolError, ToolResponse};
 
 /// The answer to one call, whether or not the tool ran. Cloning is cheap.
 #[derive(Clone)]
-pub struct ToolResult(pub(super) Arc<Fields>);
+pub struct ToolResult(pub(super) Arc<ResultFields>);
 
 #[derive(Clone)]
-pub(super) struct Fields {
-    /// Only its id and name count here.
+pub(super) struct ResultFields {
+    /// Only its ids and its name count here.
     pub call: ToolCall,
     pub status: CallStatus,
     pub response: ToolResponse,
     pub duration: Duration,
-    /// What the tool has put in the asset store.
-    pub assets: Vec<AssetId>,
+    /// The files that the tool has given to `ToolContext::store`.
+    pub stored: Vec<Part>,
     pub withheld: Withheld,
     /// Whether its content is left out because a hook did not finish with it. It is not saved.
     pub is_unreviewed: bool,
-    pub delegated: Option<Arc<Transcript>>,
+    pub delegated: Option<Transcript>,
     pub error: Option<Arc<ToolError>>,
-    pub text: TextRecord,
+    pub measurement: Measurement,
     /// Set exactly if the status is `Pending`.
     pub pause: Option<Pause>,
 }
@@ -90,17 +88,17 @@ impl ToolResult {
 
     /// Answers `call` in any way, as a runtime of your own has to. With [`CallStatus::Pending`], it defers the call.
     pub fn from_status(call: &ToolCall, status: CallStatus, response: ToolResponse) -> Self {
-        Self(Arc::new(Fields {
+        Self(Arc::new(ResultFields {
             call: call.clone(),
             status,
             response,
             duration: Duration::ZERO,
-            assets: Vec::new(),
+            stored: Vec::new(),
             withheld: Withheld::default(),
             is_unreviewed: false,
             delegated: None,
             error: None,
-            text: TextRecord::default(),
+            measurement: Measurement::default(),
             pause: (status == CallStatus::Pending)
                 .then(|| Pause::of(call, call.arguments().to_owned(), Awaits::Decision)),
         }))
@@ -114,9 +112,8 @@ impl ToolResult {
     }
 
     /// What stands for a call until it is resumed. `so_far` is what a delegate has made.
-    pub(crate) fn pending(call: &ToolCall, pause: Pause, so_far: &[Part]) -> Self {
-        let parts = std::iter::once(Part::from(WAITING)).chain(so_far.iter().cloned());
-        let mut result = Self::from_status(call, CallStatus::Pending, parts.collect());
+    pub(crate) fn pending(call: &ToolCall, pause: Pause, so_far: ToolResponse) -> Self {
+        let mut result = Self::from_status(call, CallStatus::Pending, so_far);
         result.fields().pause = Some(pause);
         result
     }
@@ -137,11 +134,6 @@ impl ToolResult {
 
     /// The answer to a call whose tool is known not to have run.
     pub(crate) fn never_started(call: &ToolCall) -> Self {
-        if let Some(resumption) = call.resumption() {
-            let mut still_pending = resumption.paused.clone();
-            still_pending.fields().call = call.clone();
-            return still_pending;
-        }
         let message = "The call was cancelled before it started.";
         Self::failure(call, CallStatus::Cancelled, message.into())
     }
@@ -161,7 +153,7 @@ impl ToolResult {
                 left_out("The call was refused, and no tool ran. The reason")
             }
             // Without its delegate's transcript it could never be resumed.
-            CallStatus::Pending => return self.with_response(WAITING.into()),
+            CallStatus::Pending => return self.with_response(ToolResponse::default()),
             // These hold only our own fixed words.
             CallStatus::Panicked | CallStatus::TimedOut | CallStatus::Cancelled => {
                 self.response().clone()
@@ -170,12 +162,19 @@ impl ToolResult {
         let mut result = self.with_response(response);
         let fields = result.fields();
         fields.is_unreviewed = true;
-        fields.assets.clear();
         fields.delegated = None;
+        // They stay on record, for nobody, so that they can be deleted with the conversation's other files.
+        fields.stored.retain(|file| file.stored().is_some());
+        for file in &mut fields.stored {
+            fields
+                .withheld
+                .extend(file.file_id().map(|id| (id, Reach::NONE)));
+            *file = Part::new(file.content().clone(), Audience::Caller);
+        }
         result
     }
 
-    pub(super) fn fields(&mut self) -> &mut Fields {
+    pub(super) fn fields(&mut self) -> &mut ResultFields {
         Arc::make_mut(&mut self.0)
     }
 
@@ -200,6 +199,7 @@ impl ToolResult {
     }
 
     /// The content. For an error, that is the message and whatever was attached to it.
+    /// A pending call has only what its delegate has made so far.
     pub fn response(&self) -> &ToolResponse {
         &self.0.response
     }
@@ -207,7 +207,7 @@ impl ToolResult {
     /// The content, to redact or replace it.
     pub fn response_mut(&mut self) -> &mut ToolResponse {
         let fields = self.fields();
-        fields.text = TextRecord::default();
+        fields.measurement = Measurement::default();
         &mut fields.response
     }
 
@@ -223,12 +223,16 @@ impl ToolResult {
 
     /// The conversation of the agent that served this call, if one did.
     pub fn delegated(&self) -> Option<&Transcript> {
-        self.0.delegated.as_deref()
+        self.0.delegated.as_ref()
     }
 
-    /// What the tool put in the asset store.
-    pub(crate) fn assets(&self) -> &[AssetId] {
-        &self.0.assets
+    /// The files that the tool has given to `ToolContext::store`.
+    pub(crate) fn stored(&self) -> &[Part] {
+        &self.0.stored
+    }
+
+    pub(crate) fn stored_ids(&self) -> impl Iterator<Item = AssetId> {
+        self.stored().iter().filter_map(Part::file_id)
     }
 
     pub(crate) fn withheld(&self) -> &Withheld {
@@ -247,16 +251,14 @@ impl ToolResult {
         &mut self,
         call: &ToolCall,
         duration: Duration,
-        assets: Vec<AssetId>,
+        stored: Vec<Part>,
         delegated: Option<Transcript>,
     ) {
         let fields = self.fields();
         fields.duration = duration;
-        fields.assets = assets;
-        fields.delegated = delegated.map(Arc::new);
-        if fields.call.identity() != call.identity() {
-            fields.call = call.clone();
-        }
+        fields.stored = stored;
+        fields.delegated = delegated;
+        fields.call = call.clone();
     }
 
     /// Adds a line of our own, and keeps the structured value.
@@ -270,18 +272,18 @@ impl ToolResult {
 
     /// The same answer with other content. Unlike changing a clone, it does not copy the old content first.
     pub(crate) fn with_response(&self, response: ToolResponse) -> Self {
-        Self(Arc::new(Fields {
+        Self(Arc::new(ResultFields {
             call: self.0.call.clone(),
             status: self.0.status,
             response,
             duration: self.0.duration,
-            assets: self.0.assets.clone(),
+            stored: self.0.stored.clone(),
             withheld: self.0.withheld.clone(),
             is_unreviewed: self.0.is_unreviewed,
             delegated: self.0.delegated.clone(),
             error: self.0.error.clone(),
             pause: self.0.pause.clone(),
-            text: TextRecord::default(),
+            measurement: Measurement::default(),
         }))
     }
 }

@@ -1,16 +1,14 @@
 //! The requests of one turn: how each is made and sent, and what is kept of the one that is accepted.
 
-use super::{ModelTurn, files, lesson, summary};
-use crate::content::{Content, Image};
+use super::recovery::{Occasion, Sent, lift_one, note_acceptance};
+use super::{ModelTurn, summary};
+use crate::content::Content;
 use crate::error::{Complaint, Error};
 use crate::model::{ModelRequest, preamble_load, view_load};
-use crate::run::{Blame, Brief, RunContext};
-use crate::runtime::{Delivery, Destination, Forwarded, telemetry};
+use crate::run::RunContext;
+use crate::runtime::{Delivery, Departure, Destination, Forwarded, Recipient, telemetry};
 use crate::schema::ToolDefinition;
-use crate::text::excerpt;
-use crate::transcript::{
-    Learned, Load, Message, Prompt, Reply, Summary, Transcript, without_slips,
-};
+use crate::transcript::{Learned, Load, Message, Prompt, Reply, Transcript, without_slips};
 
 /// A new summary takes room too, and so may push out more messages.
 const SUMMARIES_PER_REQUEST: usize = 2;
@@ -20,56 +18,28 @@ pub(super) struct Exchange<'a> {
     transcript: &'a mut Transcript,
     cx: &'a RunContext,
     tools: Vec<ToolDefinition>,
-    pub preamble: Load,
-    summary: Option<Summary>,
+    preamble: Load,
     has_summariser_failed: bool,
-    /// Each request after the first, in words.
-    pub tried: Vec<String>,
-    /// The size of the first request, if it was refused without a cause.
-    pub unexplained: Option<Load>,
-}
-
-/// What a request is held to. They are only a guess until it is accepted.
-#[derive(Clone)]
-pub(super) struct Terms {
-    pub learned: Learned,
-    pub blame: Option<Blame>,
+    has_vetted: bool,
 }
 
 pub(super) struct Attempt {
-    pub terms: Terms,
+    /// What it is held to. The transcript learns them only if it is taken.
+    pub terms: Learned,
     pub view: Forwarded,
-    pub request: ModelRequest,
-    /// Of the whole request.
-    pub load: Load,
+    request: ModelRequest,
+    pub sent: Sent,
 }
 
-pub(super) enum Answer {
-    Accepted(Accepted),
+/// How the endpoint has received a request.
+pub(super) enum Received {
+    Taken(Reply),
     Refused(Refused),
 }
 
-pub(super) struct Accepted {
-    pub attempt: Attempt,
-    reply: Reply,
-}
-
 pub(super) struct Refused {
-    pub attempt: Attempt,
     pub error: Error,
     pub complaint: Complaint,
-}
-
-impl Refused {
-    /// What the endpoint said, short enough for a note.
-    pub(super) fn words(&self) -> String {
-        excerpt(&self.error.to_string(), 300)
-    }
-
-    /// The same words are read differently once a request has no files.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
-        self.complaint == other.complaint || self.words() == other.words()
-    }
 }
 
 impl<'a> Exchange<'a> {
@@ -78,7 +48,6 @@ impl<'a> Exchange<'a> {
         transcript: &'a mut Transcript,
         cx: &'a RunContext,
     ) -> Result<Self, Error> {
-        transcript.turn_to(turn.model.name());
         let tools = turn.runtime.definitions(cx).await?;
         let preamble = preamble_load(&turn.instructions, &tools);
         Ok(Self {
@@ -87,41 +56,34 @@ impl<'a> Exchange<'a> {
             cx,
             tools,
             preamble,
-            summary: None,
             has_summariser_failed: false,
-            tried: Vec::new(),
-            unexplained: None,
+            has_vetted: false,
         })
     }
 
-    pub(super) fn known_terms(&self) -> Terms {
-        Terms {
-            learned: self.transcript.learned(self.turn.model.name()),
-            blame: None,
+    pub(super) fn occasion(&self) -> Occasion {
+        Occasion {
+            preamble: self.preamble,
+            length: self.transcript.len(),
+            run: self.cx.id(),
         }
     }
 
-    /// The images of `attempt` that this model has not taken before.
-    pub(super) fn new_images<'b>(&self, attempt: &'b Attempt) -> Vec<&'b Delivery> {
-        attempt.view.new_to(self.turn.model.name(), self.transcript)
+    /// What has been learned, less a guess that is due to be tried again.
+    pub(super) fn first_terms(&self) -> Learned {
+        let mut terms = self.transcript.learned(self.turn.model.name());
+        lift_one(&mut terms, self.cx.id());
+        terms
     }
 
-    /// The same for PDFs and sounds that go as files.
-    pub(super) fn new_files<'b>(&self, attempt: &'b Attempt) -> Vec<&'b Delivery> {
-        Forwarded::after_last_reply(
-            attempt.view.sent_files(),
-            self.turn.model.name(),
-            self.transcript,
-        )
-    }
-
-    pub(super) async fn prepare(&mut self, terms: Terms) -> Result<Attempt, Error> {
-        let mut view = self.forward(self.transcript, &terms).await?;
+    pub(super) async fn prepare(&mut self, terms: Learned) -> Result<Attempt, Error> {
+        let mut view = self.forward(&terms).await?;
         for _ in 0..SUMMARIES_PER_REQUEST {
-            if !self.summarise(&view).await? {
+            self.vet(view.departure()).await?;
+            if !self.summarise(view.departure()).await? {
                 break;
             }
-            view = self.forward(self.transcript, &terms).await?;
+            view = self.forward(&terms).await?;
         }
         let mut request = ModelRequest::new(view.messages())
             .with_instructions(&self.turn.instructions)
@@ -133,83 +95,91 @@ impl<'a> Exchange<'a> {
         if let Some(listener) = self.turn.listener.clone() {
             request = request.with_stream(move |delta| listener(delta));
         }
-        let load =
-            self.preamble + view_load(view.messages(), self.turn.model.capabilities().image_cost());
+        let model = self.turn.model;
+        let load = self.preamble + view_load(view.messages(), model.capabilities().image_cost());
+        // A reply that names no model counts as its own.
+        let is_its_reply = |message: &Message| matches!(message, Message::Assistant(reply) if [model.name(), ""].contains(&reply.model()));
+        let last_reply = self.transcript.iter().rposition(is_its_reply);
+        let sent = Sent::of(
+            &request,
+            load,
+            view.deliveries(),
+            last_reply,
+            terms.token_percent,
+        );
         Ok(Attempt {
             terms,
             view,
             request,
-            load,
+            sent,
         })
     }
 
-    pub(super) async fn view_before_last_reply(&self) -> Result<(), Error> {
-        let is_reply = |message: &Message| matches!(message, Message::Assistant(_));
-        let end = self.transcript.iter().rposition(is_reply).unwrap_or(0);
-        self.forward(&self.transcript[..end], &self.known_terms())
-            .await
-            .map(drop)
-    }
-
-    async fn forward(&self, messages: &[Message], terms: &Terms) -> Result<Forwarded, Error> {
-        let model = self.turn.model;
-        let cx = self.cx.briefed(Brief {
-            model: model.name().to_owned(),
-            preamble: self.preamble,
-            has_tools_for_files: self.tools.iter().any(ToolDefinition::needs_file_ids),
-            learned: terms.learned.clone(),
-            blame: terms.blame.clone(),
-            has_summariser: self.turn.summariser.is_some() && !self.has_summariser_failed,
-            summary: self.summary.clone(),
-        });
-        let capabilities = lesson::narrow(model.capabilities(), &terms.learned);
+    pub(super) async fn forward(&self, terms: &Learned) -> Result<Forwarded, Error> {
+        let recipient =
+            Recipient::on_trial(self.turn.model, terms.clone(), self.preamble, self.cx.id());
         self.turn
             .runtime
-            .forward(messages, Destination::Model(&capabilities), &cx)
+            .forward(self.transcript, Destination::Model(&recipient), self.cx)
             .await
+    }
+
+    /// Shows a wrapping runtime the text that leaves without ever having been in a view, as it may want some kept from the model.
+    async fn vet(&mut self, departure: Departure) -> Result<(), Error> {
+        if !departure.has_unseen_text || self.has_vetted {
+            return Ok(());
+        }
+        self.has_vetted = true;
+        let recipient = Recipient::outline(self.turn.model.name());
+        let whole = self
+            .turn
+            .runtime
+            .forward(self.transcript, Destination::Model(&recipient), self.cx)
+            .await?;
+        whole.record_hidden_in(self.transcript)
     }
 
     /// Says whether there is a new summary. A summariser that fails does not end the run, but a hook's error does.
-    async fn summarise(&mut self, view: &Forwarded) -> Result<bool, Error> {
-        let Some((summariser, leaving)) = self.turn.summariser.zip(view.unsummarised()) else {
+    async fn summarise(&mut self, departure: Departure) -> Result<bool, Error> {
+        let Some(summariser) = self.turn.summariser.filter(|_| !self.has_summariser_failed) else {
             return Ok(false);
         };
-        if !view.can_mark_start_in(self.transcript) {
-            tracing::warn!(
-                "a wrapping runtime has rebuilt the messages, so a summary could not be kept and none is made"
-            );
+        if !summary::is_due(self.transcript, departure) {
             return Ok(false);
         }
-        match summary::write(self.turn, summariser, leaving, self.transcript, self.cx).await {
-            Ok(summary) => self.summary = Some(summary),
+        let before = self.transcript.summaries().last().cloned();
+        match summary::write(self.turn, summariser, departure, self.transcript, self.cx).await {
+            Ok(()) => {}
             Err(error) if error.is_final() => return Err(error),
             Err(error) => {
                 tracing::warn!(%error, "the summariser failed, so messages leave the view without a summary for now");
                 self.has_summariser_failed = true;
             }
         }
-        Ok(!self.has_summariser_failed)
+        Ok(self.transcript.summaries().last() != before.as_ref())
     }
 
     /// Notes in the transcript what `attempt` sends.
-    pub(super) fn record(&mut self, attempt: &Attempt) -> Vec<Delivery> {
-        attempt.view.record_in(self.transcript);
+    pub(super) fn record(&mut self, attempt: &Attempt) -> Result<Vec<Delivery>, Error> {
+        attempt.view.record_in(self.transcript)?;
         if let Some(agent) = self.turn.agent {
             telemetry::count_drops(agent, "model", &attempt.view);
         }
-        attempt.view.deliveries().to_vec()
+        Ok(attempt.view.deliveries().to_vec())
+    }
+
+    pub(super) async fn offload(&mut self) {
+        self.transcript
+            .offload(self.turn.runtime.settings(), self.cx)
+            .await;
     }
 
     /// An error that is not about the request's content is passed on as it is.
-    pub(super) async fn send(&self, attempt: Attempt) -> Result<Answer, Error> {
+    pub(super) async fn send(&self, attempt: &Attempt) -> Result<Received, Error> {
         match self.turn.whole_reply(&attempt.request, self.cx).await {
-            Ok(reply) => Ok(Answer::Accepted(Accepted { attempt, reply })),
+            Ok(reply) => Ok(Received::Taken(reply)),
             Err(error) => match error.complaint() {
-                Some(complaint) => Ok(Answer::Refused(Refused {
-                    attempt,
-                    error,
-                    complaint,
-                })),
+                Some(complaint) => Ok(Received::Refused(Refused { error, complaint })),
                 None => Err(error),
             },
         }
@@ -232,47 +202,20 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    pub(super) async fn takes_a_plain_picture(&self) -> Result<bool, Error> {
-        const SIDE: u32 = 64;
-        let grey = Image::from_rgb(SIDE, SIDE, &[128; (SIDE * SIDE * 3) as usize])?;
-        self.takes_alone(vec![grey.into()]).await
-    }
-
-    /// Keeps what the accepted request has shown.
-    pub(super) fn close(self, accepted: Accepted) -> Reply {
-        let Accepted { attempt, reply } = accepted;
+    /// Keeps what the request that was taken has shown.
+    pub(super) fn close(self, taken: Attempt, reply: &Reply) {
         let model = self.turn.model.name();
-        let mut learned = attempt.terms.learned;
-        let known = self.transcript.learned(model);
-        // One refusal without a cause may be a passing fault, so its limit is kept only if it recurs.
-        let may_have_passed = self.tried.len() == 1
-            && self.unexplained.is_some()
-            && attempt.terms.blame.is_none()
-            && learned.has_vision != Some(false)
-            && !files::has_stepped_down(&known, &learned)
-            && known.doubted.is_none();
-        if may_have_passed {
-            learned = Learned {
-                doubted: self.unexplained,
-                ..known
-            };
-        }
-        let blame = attempt.terms.blame.unwrap_or_default();
-        learned.has_rejected_image |= !blame.images.is_empty();
-        learned.has_rejected_sound |= !blame.sounds.is_empty();
-        files::from_acceptance(&mut learned, attempt.view.sent_files());
-        lesson::from_acceptance(&mut learned, attempt.load, reply.usage());
-        if !self.tried.is_empty() && !may_have_passed {
-            let limits = learned.describe();
+        let (known, mut learned) = (self.transcript.learned(model), taken.terms);
+        note_acceptance(&mut learned, &taken.sent, reply.usage());
+        if learned.rules().any(|rule| !known.has(rule)) {
+            let (limits, files_left_out) = (learned.describe(), learned.blamed().count());
             tracing::warn!(
                 model,
                 limits,
-                rejected_images = blame.images.len(),
-                rejected_sounds = blame.sounds.len(),
-                "the endpoint took a smaller request, and the conversation keeps to it"
+                files_left_out,
+                "the endpoint took a smaller request, and the conversation keeps to it for now"
             );
         }
         self.transcript.set_learned(model, learned);
-        reply
     }
 }

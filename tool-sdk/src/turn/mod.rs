@@ -1,13 +1,9 @@
 //! One turn of a model: the view, the request, and whatever it takes to get that accepted.
 
-mod blame;
 mod describer;
 mod exchange;
-mod files;
-mod lesson;
 mod recovery;
 mod request;
-mod resend;
 mod slips;
 mod summary;
 
@@ -17,15 +13,15 @@ use std::sync::Arc;
 
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, Model};
-use crate::run::{Guards, RunContext};
+use crate::run::{Batch, RunContext};
 use crate::runtime::{Delivery, ToolRuntime};
 use crate::transcript::{Decision, Message, Reply, ToolCall, Transcript};
-use exchange::{Answer, Exchange};
+use exchange::{Exchange, Received};
 use slips::Slips;
 
 pub use describer::Describer;
 
-type Listener = Arc<dyn Fn(Delta<'_>) + Send + Sync>;
+type StreamListener = Arc<dyn Fn(Delta<'_>) + Send + Sync>;
 
 /// Gets a model's next reply for a loop of your own, as an `Agent` does for itself.
 ///
@@ -42,11 +38,13 @@ type Listener = Arc<dyn Fn(Delta<'_>) + Send + Sync>;
 ///     let mut turn = ModelTurn::new(model, runtime).with_instructions("Be brief.");
 ///     loop {
 ///         let reply = turn.ask(&mut transcript, &cx).await?;
-///         transcript.push(reply.clone());
-///         if reply.calls().is_empty() {
-///             return Ok(reply.text());
+///         let text = reply.text();
+///         transcript.push(reply);
+///         if transcript.batch().is_empty() {
+///             return Ok(text);
 ///         }
-///         transcript.push(runtime.gather(&reply.calls(), &cx).await);
+///         let results = runtime.gather(&transcript.batch(), &cx).await;
+///         transcript.push(results);
 ///     }
 /// }
 /// ```
@@ -55,12 +53,10 @@ pub struct ModelTurn<'a> {
     model: &'a dyn Model,
     /// In the order that they are tried in.
     fallbacks: VecDeque<&'a dyn Model>,
-    /// They hold even if the host has given the agent a runtime without them.
-    agent_guards: Option<&'a Guards>,
     runtime: &'a dyn ToolRuntime,
     instructions: String,
     summariser: Option<&'a dyn Model>,
-    listener: Option<Listener>,
+    listener: Option<StreamListener>,
     /// The agent whose metrics count what is left out.
     agent: Option<&'a str>,
     deliveries: Vec<Delivery>,
@@ -72,7 +68,6 @@ impl<'a> ModelTurn<'a> {
         Self {
             model,
             fallbacks: VecDeque::new(),
-            agent_guards: None,
             runtime,
             instructions: String::new(),
             summariser: None,
@@ -105,11 +100,6 @@ impl<'a> ModelTurn<'a> {
         self
     }
 
-    /// What holds for this turn's requests, besides what `cx` brings from above.
-    fn guards(&self, cx: &RunContext) -> Guards {
-        cx.guards_with(self.agent_guards)
-    }
-
     /// Makes the requests streamed ones. `listener` hears each piece of a reply as it arrives.
     pub fn with_stream(self, listener: impl Fn(Delta<'_>) + Send + Sync + 'static) -> Self {
         Self {
@@ -119,9 +109,8 @@ impl<'a> ModelTurn<'a> {
     }
 
     #[cfg(feature = "agent")]
-    pub(crate) fn of_agent(self, agent: &'a str, guards: &'a Guards) -> Self {
+    pub(crate) fn of_agent(self, agent: &'a str) -> Self {
         Self {
-            agent_guards: Some(guards),
             agent: Some(agent),
             ..self
         }
@@ -145,6 +134,8 @@ impl<'a> ModelTurn<'a> {
                 paused(transcript)
             });
         }
+        cx.spending()
+            .limit(self.runtime.settings().limits().max_total_tokens());
         let mut slips = Slips::default();
         loop {
             let reply = self.ask_any_model(transcript, cx).await?;
@@ -188,8 +179,8 @@ impl<'a> ModelTurn<'a> {
         }
     }
 
-    /// The [pending](Transcript::pending_calls) calls again, with `decisions` by their ids. Gather them
-    /// and push their results, as with any calls. One that has no decision stays pending.
+    /// The [pending](Transcript::pending_calls) calls again, with `decisions` by their ids. Gather the batch
+    /// and push its results, as with any other. One that has no decision stays pending.
     ///
     /// It fails if an id is not pending, as when a decision is sent twice.
     pub async fn resume(
@@ -197,7 +188,7 @@ impl<'a> ModelTurn<'a> {
         transcript: &mut Transcript,
         decisions: impl IntoIterator<Item = (impl Into<String>, Decision)>,
         cx: &RunContext,
-    ) -> Result<Vec<ToolCall>, Error> {
+    ) -> Result<Batch, Error> {
         let calls = transcript.resumed_calls(
             decisions
                 .into_iter()
@@ -205,25 +196,39 @@ impl<'a> ModelTurn<'a> {
                 .collect(),
         )?;
         if !calls.is_empty() {
-            self.recall_last_view(transcript, cx).await?;
+            self.restore_last_view(transcript, cx).await?;
         }
-        Ok(calls)
+        Ok(transcript.resumed_batch(calls))
     }
 
-    /// Tells `cx` what the model saw when it made the last batch of calls, which a new process does not know.
-    pub(crate) async fn recall_last_view(
+    /// Works out what the model saw when it made its last calls, for a transcript of version 2, which does not say.
+    async fn restore_last_view(
         &self,
         transcript: &mut Transcript,
         cx: &RunContext,
     ) -> Result<(), Error> {
+        if transcript.last_view().is_some() {
+            return Ok(());
+        }
         let turn = self.of_last_reply(transcript);
-        let recalling = async {
-            Exchange::open(&turn, transcript, cx)
+        let mut before = transcript.clone();
+        before.truncate(
+            transcript
+                .iter()
+                .rposition(|message| matches!(message, Message::Assistant(_)))
+                .unwrap_or(0),
+        );
+        let learned = before.learned(turn.model.name());
+        let forwarding = async {
+            Exchange::open(&turn, &mut before, cx)
                 .await?
-                .view_before_last_reply()
+                .forward(&learned)
                 .await
         };
-        cx.unless_cancelled(Box::pin(recalling)).await
+        let view = cx.unless_cancelled(Box::pin(forwarding)).await?;
+        view.record_in(&mut before)?;
+        transcript.take_last_view_of(&before);
+        Ok(())
     }
 
     /// The same turn for the model that gave the last reply, which may have been a fallback.
@@ -234,11 +239,7 @@ impl<'a> ModelTurn<'a> {
         });
         let mut models = std::iter::once(self.model).chain(self.fallbacks.iter().copied());
         let model = models.find(|model| Some(model.name()) == author);
-        Self {
-            summariser: self.summariser,
-            ..Self::new(model.unwrap_or(self.model), self.runtime)
-                .with_instructions(&self.instructions)
-        }
+        Self::new(model.unwrap_or(self.model), self.runtime).with_instructions(&self.instructions)
     }
 
     /// What the model had of each file and long text in the last turn, and why.
@@ -253,17 +254,20 @@ impl<'a> ModelTurn<'a> {
         deliveries: &mut Option<Vec<Delivery>>,
     ) -> Result<Reply, Error> {
         let mut exchange = Exchange::open(self, transcript, cx).await?;
-        let first = exchange.prepare(exchange.known_terms()).await?;
-        *deliveries = Some(exchange.record(&first));
-        let accepted = match exchange.send(first).await? {
-            Answer::Accepted(accepted) => accepted,
-            Answer::Refused(refused) => {
-                let accepted = Box::pin(recovery::recover(&mut exchange, refused)).await?;
-                *deliveries = Some(exchange.record(&accepted.attempt));
-                accepted
+        let first = exchange.prepare(exchange.first_terms()).await?;
+        *deliveries = Some(exchange.record(&first)?);
+        exchange.offload().await;
+        let (taken, reply) = match exchange.send(&first).await? {
+            Received::Taken(reply) => (first, reply),
+            Received::Refused(refused) => {
+                let (taken, reply) =
+                    Box::pin(recovery::recover(&mut exchange, first, refused)).await?;
+                *deliveries = Some(exchange.record(&taken)?);
+                (taken, reply)
             }
         };
-        Ok(exchange.close(accepted))
+        exchange.close(taken, &reply);
+        Ok(reply)
     }
 }
 

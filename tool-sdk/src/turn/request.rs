@@ -25,10 +25,10 @@ impl ModelTurn<'_> {
         let request = &request
             .clone()
             .with_max_reply_tokens(reservation.reply_tokens);
-        let guards = self.guards(cx);
-        let limit = cx.lowered(guards.limits.clone()).hook_timeout();
+        let settings = self.runtime.settings();
+        let limit = cx.lowered(settings.limits.clone()).hook_timeout();
         let info = RequestInfo::new(self.model.name(), request.messages(), cx);
-        for hook in guards.hooks.and_those_of(cx) {
+        for hook in settings.hooks_with(cx) {
             heed(
                 "before_request",
                 async { hook.before_request(&info).await },
@@ -45,7 +45,7 @@ impl ModelTurn<'_> {
             Err(error) => return Err(error),
         };
         let settled = reservation.settle(&reply);
-        for hook in guards.hooks.and_those_of(cx) {
+        for hook in settings.hooks_with(cx) {
             heed(
                 "after_reply",
                 async { hook.after_reply(&info, &reply).await },

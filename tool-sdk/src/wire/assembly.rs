@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::think_tags::ThinkTags;
 use super::{Wire, binding, failure, json, text_of};
-use crate::content::{Blob, Content, Image, MimeType, Resource, UNNAMED};
+use crate::content::{Blob, Content, File, Image, MimeType, Resource};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Delta, ModelRequest};
 use crate::transcript::{Piece, Reply, StopReason, ToolCall, Usage};
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum DraftKind {
     #[default]
     Text,
     Reasoning,
@@ -24,7 +24,7 @@ pub(super) enum Kind {
 /// A piece that may still grow.
 #[derive(Default)]
 pub(super) struct Draft {
-    pub kind: Kind,
+    pub kind: DraftKind,
     /// What the stream's later events call it.
     pub index: Option<u64>,
     /// The text, or a call's arguments.
@@ -74,7 +74,7 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    pub(super) fn start(&mut self, kind: Kind, index: Option<u64>) -> &mut Draft {
+    pub(super) fn start(&mut self, kind: DraftKind, index: Option<u64>) -> &mut Draft {
         let at = self.drafts.len();
         self.drafts.push(Draft {
             kind,
@@ -85,7 +85,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// The newest draft of this kind and index, started now if there is none. No index matches any.
-    pub(super) fn draft(&mut self, kind: Kind, index: Option<u64>) -> &mut Draft {
+    pub(super) fn draft(&mut self, kind: DraftKind, index: Option<u64>) -> &mut Draft {
         match self
             .drafts
             .iter()
@@ -97,7 +97,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// Adds text or reasoning, and passes it to the listener.
-    pub(super) fn append(&mut self, kind: Kind, index: Option<u64>, text: &str) {
+    pub(super) fn append(&mut self, kind: DraftKind, index: Option<u64>, text: &str) {
         if !text.is_empty() {
             self.emit(kind, text);
             self.draft(kind, index).text.push_str(text);
@@ -122,7 +122,7 @@ impl<'a> Assembly<'a> {
             json::parse(text_of(&error["failed_generation"]).as_bytes()).unwrap_or_default();
         let name = written["name"].as_str();
         if let Some(name) = name {
-            let call = self.start(Kind::Call, None);
+            let call = self.start(DraftKind::Call, None);
             call.name = name.to_owned();
             call.text = arguments_of(written.get("arguments").unwrap_or(&written["parameters"]));
         }
@@ -143,9 +143,7 @@ impl<'a> Assembly<'a> {
         {
             Ok((Ok(image), _)) => image.into(),
             Ok((Err(_), data)) if label.starts_with("audio/") => Content::Audio { data, mime_type },
-            Ok((Err(_), data)) => Resource::from_bytes(UNNAMED, data)
-                .with_mime_type(mime_type)
-                .into(),
+            Ok((Err(_), data)) => File::of_type("", data, mime_type).into(),
             Err(_) if base64.starts_with("http") => {
                 Resource::link(base64, "a generated image").into()
             }
@@ -155,16 +153,16 @@ impl<'a> Assembly<'a> {
                 mime_type,
             },
         };
-        let draft = self.start(Kind::Media, None);
+        let draft = self.start(DraftKind::Media, None);
         draft.media = Some(content);
         draft.state = state;
     }
 
-    pub(super) fn emit(&self, kind: Kind, text: &str) {
+    pub(super) fn emit(&self, kind: DraftKind, text: &str) {
         match kind {
-            Kind::Text => self.request.emit(Delta::Text(text)),
-            Kind::Reasoning => self.request.emit(Delta::Reasoning(text)),
-            Kind::Call | Kind::Media => {}
+            DraftKind::Text => self.request.emit(Delta::Text(text)),
+            DraftKind::Reasoning => self.request.emit(Delta::Reasoning(text)),
+            DraftKind::Call | DraftKind::Media => {}
         }
     }
 
@@ -205,24 +203,26 @@ impl<'a> Assembly<'a> {
         let has_reasoning = self
             .drafts
             .iter()
-            .any(|draft| draft.kind == Kind::Reasoning);
+            .any(|draft| draft.kind == DraftKind::Reasoning);
         let last_call = self
             .drafts
             .iter()
-            .rposition(|draft| draft.kind == Kind::Call);
+            .rposition(|draft| draft.kind == DraftKind::Call);
         let mut ids = HashSet::new();
         for (at, mut draft) in self.drafts.into_iter().enumerate() {
             let piece = match draft.kind {
-                Kind::Text | Kind::Reasoning if draft.text.is_empty() && draft.state.is_null() => {
+                DraftKind::Text | DraftKind::Reasoning
+                    if draft.text.is_empty() && draft.state.is_null() =>
+                {
                     continue;
                 }
-                Kind::Media => match draft.media {
+                DraftKind::Media => match draft.media {
                     Some(content) => Piece::Media(content.into()),
                     None => continue,
                 },
-                Kind::Text => Piece::Text(draft.text),
-                Kind::Reasoning => Piece::Reasoning(draft.text),
-                Kind::Call => {
+                DraftKind::Text => Piece::Text(draft.text),
+                DraftKind::Reasoning => Piece::Reasoning(draft.text),
+                DraftKind::Call => {
                     if let Some(meant) = without_repeats(&draft.text) {
                         draft.text = meant.to_owned();
                     }

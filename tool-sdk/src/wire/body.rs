@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::content::{Blob, Content, Kind, MimeType, Part, Resource, name_in};
+use crate::content::{Blob, Content, Kind, MimeType, Part};
 use crate::model::Capabilities;
 use crate::schema::order::Ordered;
 use crate::text::Size;
@@ -97,19 +97,17 @@ pub(super) fn blocks<'a>(
             (Content::Audio { data, mime_type }, _) if model.hears(mime_type) => {
                 Block::Audio(mime_type, data)
             }
-            (Content::Resource(resource), Some(data))
-                if model.documents() && part.kind() == Kind::Pdf =>
-            {
-                Block::Pdf(file_name(resource), data)
+            (_, Some(data)) if model.documents() && part.kind() == Kind::Pdf => {
+                Block::Pdf(file_name(part), data)
             }
             (other, _) => Block::Text(other.to_string().into()),
         })
 }
 
 /// OpenAI reads a file's type from its name.
-fn file_name(resource: &Resource) -> String {
+fn file_name(part: &Part) -> String {
     let is_usable = |name: &String| name.len() <= 200 && name.to_lowercase().ends_with(".pdf");
-    name_in(resource.uri())
+    Some(part.file_name())
         .filter(is_usable)
         .unwrap_or_else(|| "document.pdf".to_owned())
 }
@@ -118,7 +116,7 @@ fn file_name(resource: &Resource) -> String {
 pub(super) fn generated(part: &Part) -> String {
     let id = part
         .media_id()
-        .map(|id| format!(" {id}"))
+        .map(|id| format!(" {}", id.short()))
         .unwrap_or_default();
     format!(
         "[{}{id} ({}) was generated here, and went to the user.]",

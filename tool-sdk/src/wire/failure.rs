@@ -33,7 +33,7 @@ pub(super) struct Refuser<'a> {
 
 /// What an error's body says.
 #[derive(Default)]
-struct Account {
+struct ErrorBody {
     codes: Vec<String>,
     message: String,
 }
@@ -109,16 +109,16 @@ impl Refuser<'_> {
             ),
             _ => self.describe(
                 Some(status),
-                &Account {
+                &ErrorBody {
                     message: summary,
-                    ..Account::default()
+                    ..ErrorBody::default()
                 },
             ),
         };
         error.with_http(Some(status), None, None)
     }
 
-    fn describe(&self, status: Option<u16>, account: &Account) -> Error {
+    fn describe(&self, status: Option<u16>, account: &ErrorBody) -> Error {
         let codes = account.codes.join(", ");
         let message = excerpt(account.message.trim(), 1000);
         let mut complaint = Complaint::read(status, &codes, &message);
@@ -249,7 +249,7 @@ pub(super) fn detail_of(body: &Value) -> &Value {
         .unwrap_or(body)
 }
 
-fn account_of(detail: &Value) -> Account {
+fn account_of(detail: &Value) -> ErrorBody {
     let message = [&detail["message"], detail, &detail["detail"]]
         .into_iter()
         .find_map(Value::as_str);
@@ -262,7 +262,7 @@ fn account_of(detail: &Value) -> Account {
     let codes = codes
         .chain(detail["details"]["error_code"].as_str())
         .chain(quotas.filter_map(|quota| quota["quotaId"].as_str()));
-    Account {
+    ErrorBody {
         codes: codes
             .filter(|code| *code != "error")
             .map(str::to_owned)

@@ -1,6 +1,6 @@
 //! Parts reasoning from the answer, where a server leaves it in the text as `<think>...</think>`.
 
-use super::assembly::Kind;
+use super::assembly::DraftKind;
 
 pub(super) const OPEN: &str = "<think>";
 pub(super) const CLOSE: &str = "</think>";
@@ -28,7 +28,7 @@ impl ThinkTags {
     pub(super) const KEY: &str = "after_think_tag";
 
     /// The pieces that are now certain. `text` may end anywhere, also inside a tag.
-    pub(super) fn push(&mut self, text: &str) -> Vec<(Kind, String)> {
+    pub(super) fn push(&mut self, text: &str) -> Vec<(DraftKind, String)> {
         let mut pieces = Vec::new();
         self.held += text;
         if self.place == ThinkingPhase::Start {
@@ -46,7 +46,7 @@ impl ThinkTags {
             let certain = self.held.len() - (0..CLOSE.len()).rfind(begun).unwrap_or(0);
             let end = self.held.find(CLOSE);
             pieces.push((
-                Kind::Reasoning,
+                DraftKind::Reasoning,
                 self.held.drain(..end.unwrap_or(certain)).collect(),
             ));
             if end.is_some() {
@@ -70,11 +70,11 @@ impl ThinkTags {
     }
 
     /// What is held back, for when no more can come.
-    pub(super) fn flush(&mut self) -> (Kind, String) {
+    pub(super) fn flush(&mut self) -> (DraftKind, String) {
         let kind = if self.place == ThinkingPhase::Thinking {
-            Kind::Reasoning
+            DraftKind::Reasoning
         } else {
-            Kind::Text
+            DraftKind::Text
         };
         (kind, std::mem::take(&mut self.held))
     }

@@ -92,7 +92,7 @@ async fn a_delegate_gets_its_attachments_under_the_same_ids_and_nothing_else() {
 }
 
 #[tokio::test]
-async fn a_delegates_author_can_refuse_attachments_and_requests_then_stay_unlabelled() {
+async fn a_delegates_author_can_refuse_attachments() {
     let helper = Agent::builder(ScriptedModel::new())
         .name("helper")
         .attachments(false)
@@ -114,7 +114,6 @@ async fn a_delegates_author_can_refuse_attachments_and_requests_then_stay_unlabe
         results_in(run.transcript())[0].status(),
         CallStatus::InvalidArguments
     );
-    assert_lacks(text_in(model.requests()[0].messages()), &id);
 }
 
 fn echo(properties: Value) -> Runtime {
@@ -285,6 +284,6 @@ async fn the_studio_draws_compares_crops_and_asks_its_critic() {
     )
     .await;
     let bodies = server.bodies();
-    assert_has(&bodies[1], &format!("[Image {id}:]"));
+    assert_has(&bodies[1], &format!("[Image {id}: "));
     assert_eq!(fake::images(&bodies[2]), saved[..1]);
 }

@@ -172,15 +172,11 @@ async fn an_evicted_picture_that_another_process_saved_is_a_parameter_too() {
 }
 
 #[tokio::test]
-async fn media_is_labelled_only_if_a_tool_takes_it_and_then_also_without_vision() {
+async fn media_is_always_labelled_also_without_vision() {
     let (image, sound) = (numbered(1), hum(1, 100));
     let transcript = conversation([Part::from(image.clone()), sound.clone().into()]);
     for model in [native(), native().with_vision(false)] {
-        let text = text_in(
-            view(&inspecting(), &transcript, model.clone())
-                .await
-                .messages(),
-        );
+        let text = text_in(view(&stock(), &transcript, model).await.messages());
         let label = |kind: &str, id: String| {
             [':', ' ']
                 .iter()
@@ -190,9 +186,6 @@ async fn media_is_labelled_only_if_a_tool_takes_it_and_then_also_without_vision(
             label("Image", short(image.data())) && label("Sound", short(sound.data())),
             "{text}"
         );
-        let text = text_in(view(&stock(), &transcript, model).await.messages());
-        assert_lacks(&text, &short(image.data()));
-        assert_lacks(&text, &short(sound.data()));
     }
     let recalled = call_in(
         &inspecting(),

@@ -2,6 +2,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tool_sdk::runtime::Batch;
 use tool_sdk::{
     Adjusted, CallStatus, Image, Json, RunContext, Runtime, Tool, ToolContext, ToolDefinition,
     ToolError, ToolRuntime, tool, tool_fn, tool_type,
@@ -304,7 +305,7 @@ async fn sequential_calls_run_in_the_order_asked_while_others_run_beside_them() 
         });
         let runtime = Runtime::builder().tools(tools).build().unwrap();
         let results = runtime
-            .gather(&batch(&asked).calls(), &RunContext::default())
+            .gather(&Batch::new(batch(&asked).calls()), &RunContext::default())
             .await;
         assert!(results.iter().map(|result| result.name()).eq(asked));
         assert_eq!(*desktop.0.lock().unwrap(), finished);

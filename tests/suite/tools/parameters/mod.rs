@@ -8,10 +8,10 @@ mod properties;
 
 use serde_json::Value;
 use tool_sdk::{
-    Blob, Image, RunContext, Runtime, ToolCall, ToolResult, ToolRuntime, Transcript, tool,
+    Image, Reply, RunContext, Runtime, ToolCall, ToolResult, ToolRuntime, Transcript, tool,
 };
 
-use crate::support::native;
+use crate::support::short;
 
 /// Says which bytes it got.
 #[tool]
@@ -22,10 +22,6 @@ fn inspect(
     format!("got {}", image.data().id())
 }
 
-fn short(data: &Blob) -> String {
-    data.id().to_string()[..8].to_owned()
-}
-
 /// A call by a model that has been shown `transcript`.
 async fn call_in(
     runtime: &Runtime,
@@ -33,13 +29,10 @@ async fn call_in(
     tool: &str,
     arguments: Value,
 ) -> ToolResult {
-    let cx = RunContext::default();
+    let mut transcript = transcript.clone();
+    transcript.push(Reply::default().with_call(ToolCall::new("call", tool, arguments.to_string())));
     runtime
-        .forward(transcript, tool_sdk::Destination::Model(&native()), &cx)
-        .await
-        .unwrap();
-    runtime
-        .gather(&[ToolCall::new("call", tool, arguments.to_string())], &cx)
+        .gather(&transcript.batch(), &RunContext::default())
         .await
         .remove(0)
 }

@@ -17,9 +17,10 @@ use tokio::sync::mpsc;
 use super::admission::McpUser;
 use super::links::Links;
 use super::outgoing;
-use crate::content::{AssetId, Part, Resource, ToolError, ToolResponse};
+use crate::assets::Files;
+use crate::content::{Part, ToolError, ToolResponse};
 use crate::error::Error;
-use crate::run::{Progress, RunContext};
+use crate::run::{Batch, Progress, RunContext};
 use crate::runtime::{Delivery, Destination, Forwarded, ToolRuntime, telemetry};
 use crate::transcript::{CallStatus, Message, ToolCall, ToolResult, Transcript};
 
@@ -79,7 +80,7 @@ impl ServerHandler for Handler {
             request.name,
             Value::from(request.arguments.unwrap_or_default()).to_string(),
         );
-        let mut result = self.gather(&call, &cx, &peer, reports).await;
+        let mut result = self.gather(&call, &user, &cx, &peer, reports).await;
         if result.status() == CallStatus::Pending {
             result = unapproved(&call, result);
         }
@@ -88,15 +89,18 @@ impl ServerHandler for Handler {
         }
 
         let is_error = result.is_error();
-        let forwarded = self.to_caller(vec![result.clone()], &cx).await?;
+        let mut forwarded = self.to_caller(result.clone(), &cx).await?;
         telemetry::count_drops(&self.name, "mcp", &forwarded);
         let definition = definitions
             .iter()
             .find(|definition| definition.name() == call.name());
-        let links = Links::new(&user, &cx);
+        let links = Links::new(&user, self.runtime.settings(), &cx);
         let offers = self
             .offer_stored(&result, forwarded.response(), &links, &cx)
             .await?;
+        if self.runtime.settings().has_recall {
+            label_files(forwarded.response_mut(), &links).await;
+        }
         let mut result: CallToolResult = convert(
             outgoing::result(forwarded.response(), offers, is_error, definition, &links).await,
         )?;
@@ -110,8 +114,10 @@ impl ServerHandler for Handler {
         peer: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let McpUser { id: user, context } = self.caller(&peer);
-        self.to_caller(Vec::new(), &context).await?;
-        match Links::new(&user, &context).read(&request.uri).await {
+        match Links::new(&user, self.runtime.settings(), &context)
+            .read(&request.uri)
+            .await
+        {
             Ok(Some(contents)) => Ok(ReadResourceResult::new(vec![convert(contents)?]).into()),
             Ok(None) => Err(ErrorData::resource_not_found(
                 "There is no such file of yours, or it is no longer kept. Call the tool that made it again.",
@@ -136,14 +142,13 @@ impl Handler {
         }
     }
 
-    async fn to_caller(
-        &self,
-        results: Vec<ToolResult>,
-        cx: &RunContext,
-    ) -> Result<Forwarded, ErrorData> {
-        let messages = [Message::Results(results)];
+    async fn to_caller(&self, result: ToolResult, cx: &RunContext) -> Result<Forwarded, ErrorData> {
         self.runtime
-            .forward(&messages, Destination::Caller, cx)
+            .forward(
+                &Transcript::from_iter([vec![result]]),
+                Destination::Results,
+                cx,
+            )
             .await
             .map_err(failed)
     }
@@ -163,26 +168,24 @@ impl Handler {
         let told = format!("{} {}", response.text(), json!(response.structured()));
         let mut offers = Vec::new();
         let mut seen = HashSet::new();
-        for id in stored
+        for (id, file) in stored
             .into_iter()
-            .filter(|id| seen.insert(*id) && told.contains(&id.to_string()))
+            .filter_map(|file| Some((file.file_id()?, file)))
         {
             let name = id.to_string();
-            let Ok(Some(data)) = links.load(id).await else {
-                offers.push(
-                    format!("[There is no link to {name}: it cannot be read from the store.]")
-                        .into(),
-                );
+            if !seen.insert(id) || !told.contains(&name) {
                 continue;
-            };
+            }
             // It has not met the host's policy yet.
-            let file = Part::from(Resource::from_bytes(&name, data));
-            let alone = result.with_response(file.clone().into());
-            let checked = self.to_caller(vec![alone], cx).await?;
-            if checked.deliveries().iter().any(Delivery::is_dropped) {
-                offers.extend_from_slice(checked.response().parts());
-            } else {
-                offers.push(links.offer(&name, &file).await.into());
+            let checked = self
+                .to_caller(result.with_response(file.clone().into()), cx)
+                .await?;
+            match checked.response().parts() {
+                [file] if !checked.deliveries().iter().any(Delivery::is_dropped) => {
+                    links.keep(file).await;
+                    offers.push(links.offer(&name, file).await.into());
+                }
+                notes => offers.extend_from_slice(notes),
             }
         }
         Ok(offers)
@@ -192,6 +195,7 @@ impl Handler {
     async fn gather(
         &self,
         call: &ToolCall,
+        user: &str,
         cx: &RunContext,
         peer: &RequestContext<RoleServer>,
         mut reports: mpsc::Receiver<Progress>,
@@ -200,7 +204,10 @@ impl Handler {
         let work = async {
             let _finished = finished.clone().drop_guard();
             self.runtime
-                .gather(std::slice::from_ref(call), cx)
+                .gather(
+                    &Batch::with_files([call.clone()], &Files::User(user.into())),
+                    cx,
+                )
                 .await
                 .pop()
         };
@@ -240,26 +247,38 @@ impl Handler {
 }
 
 /// What the tool has put in the store, or the tools of the agent that it is, without what an agent withholds.
-fn stored_in(result: &ToolResult) -> Vec<AssetId> {
-    let mut stored = result.assets().to_vec();
-    for message in result
+fn stored_in(result: &ToolResult) -> Vec<&Part> {
+    let mut stored: Vec<&Part> = result.stored().iter().collect();
+    let messages = result
         .delegated()
-        .iter()
-        .flat_map(|transcript| transcript.iter())
-    {
-        if let Message::Results(inner) = message {
-            for inner in inner {
-                let passed_up = stored_in(inner).into_iter();
-                stored.extend(passed_up.filter(|id| inner.withheld().reach_of(*id).is_none()));
-            }
-        }
+        .into_iter()
+        .flat_map(|transcript| transcript.iter());
+    for inner in messages.flat_map(Message::results) {
+        stored.extend(
+            stored_in(inner)
+                .into_iter()
+                .filter(|file| !inner.withheld().has(file)),
+        );
     }
     stored
 }
 
+/// Keeps each file that the client gets for its user, and puts its id before it, for `recall` and for tools' parameters.
+async fn label_files(response: &mut ToolResponse, links: &Links<'_>) {
+    for part in std::mem::take(response.parts_in_place()) {
+        let label = links
+            .keep(&part)
+            .await
+            .map(|label| Part::new(label, part.audience()));
+        response
+            .parts_in_place()
+            .extend(label.into_iter().chain([part]));
+    }
+}
+
 /// No conversation is kept between calls, so a deferred one could never be resumed.
 fn unapproved(call: &ToolCall, pending: ToolResult) -> ToolResult {
-    let so_far: ToolResponse = pending.response().parts().iter().skip(1).cloned().collect();
+    let so_far = pending.response().clone();
     let withheld = pending.withheld().clone();
     let waiting = Transcript::from_iter([vec![pending]]).pending_calls();
     let names: Vec<&str> = waiting.iter().map(ToolCall::name).collect();

@@ -3,22 +3,20 @@
 //! A link names an asset that holds a line about its owner, and then the file. Replicas thus need no
 //! secret in common. It holds a copy and no reference, so one that a user forges leads only to what they wrote.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::assets::{Asset, AssetStore, StoreAccess};
-use crate::content::{AssetId, Blob, Content, MimeType, Nature, Part, Resource};
+use crate::assets::{Asset, StoreAccess};
+use crate::content::{Blob, Content, Part, Resource};
 use crate::error::Error;
-use crate::run::{Limits, RunContext};
+use crate::run::{RunContext, Settings};
 use crate::sync::blocking;
 
 const SCHEME: &str = "tool-sdk://file/";
 const FORMAT: &str = "tool-sdk link 1";
 
 #[derive(Serialize, Deserialize)]
-struct Heading {
+struct LinkHeading {
     format: String,
     /// A hash of the user's name.
     owner: String,
@@ -27,36 +25,31 @@ struct Heading {
 
 /// The links of one user.
 pub(super) struct Links<'a> {
-    store: Option<Arc<dyn AssetStore>>,
-    owner: String,
-    cx: &'a RunContext,
+    store: StoreAccess<'a>,
+    user: &'a str,
 }
 
 impl<'a> Links<'a> {
-    /// `cx` must have been forwarded for, since only that reaches the store through any wrapper.
-    pub(super) fn new(user: &str, cx: &'a RunContext) -> Self {
-        let owner = blake3::hash(user.as_bytes()).to_hex().to_string();
+    pub(super) fn new(user: &'a str, settings: &'a Settings, cx: &'a RunContext) -> Self {
         Self {
-            store: cx.catalog().store(),
-            owner,
-            cx,
+            store: settings.store_for(cx),
+            user,
         }
     }
 
-    fn access(&self) -> Option<StoreAccess<'_>> {
-        let timeout = Limits::default().store_timeout();
-        Some(StoreAccess::new(
-            self.store.as_deref()?,
-            timeout,
-            self.cx.cancellation(),
-        ))
+    fn owner(&self) -> String {
+        blake3::hash(self.user.as_bytes()).to_hex().to_string()
     }
 
-    pub(super) async fn load(&self, id: AssetId) -> Result<Option<Blob>, Error> {
-        let Some(store) = self.access() else {
-            return Ok(None);
-        };
-        Ok(store.get(id).await?.map(|asset| asset.data().clone()))
+    /// Keeps the file of `part` where this user's later calls find it by its id, and gives the label that says so.
+    pub(super) async fn keep(&self, part: &Part) -> Option<String> {
+        let (file, info) = part.file().zip(part.file_info())?;
+        let key = info.id().key_for(self.user.as_bytes());
+        if let Err(error) = self.store.put(&Asset::under(key, file.data())).await {
+            tracing::warn!(%error, "a file for an MCP client could not be stored, so it has no id");
+            return None;
+        }
+        Some(format!("[{} {} ({info}):]", part.kind().title(), info.id()))
     }
 
     /// A link to the file or the text of `part`, or a note if there can be none.
@@ -66,17 +59,18 @@ impl<'a> Links<'a> {
                 "[There is no link to {name}: it could not be stored.]"
             ))
         };
-        let (Some(store), Some(data)) = (self.access(), part.bytes()) else {
+        let Some(data) = part.bytes() else {
             return missing();
         };
         let declared = match part.content() {
             Content::Resource(file) => file.mime_type().cloned(),
+            Content::File(file) => Some(file.mime_type().clone()),
             _ => None,
         };
-        let owner = self.owner.clone();
+        let owner = self.owner();
         let seal = move || {
-            let mime_type = declared.unwrap_or_else(|| type_of(&data));
-            let heading = Heading {
+            let mime_type = declared.unwrap_or_else(|| data.nature().mime_type(None));
+            let heading = LinkHeading {
                 format: FORMAT.to_owned(),
                 owner,
                 mime_type: mime_type.as_str().to_owned(),
@@ -87,7 +81,7 @@ impl<'a> Links<'a> {
             )
         };
         let (asset, mime_type) = blocking(seal).await;
-        if let Err(error) = store.put(&asset).await {
+        if let Err(error) = self.store.put(&asset).await {
             tracing::warn!(%error, "a file for an MCP client could not be stored");
             return missing();
         }
@@ -101,13 +95,14 @@ impl<'a> Links<'a> {
         let Some(id) = uri.strip_prefix(SCHEME).and_then(|id| id.parse().ok()) else {
             return Ok(None);
         };
-        let Some(sealed) = self.load(id).await? else {
+        let Some(sealed) = self.store.get(id).await? else {
             return Ok(None);
         };
-        let (uri, owner) = (uri.to_owned(), self.owner.clone());
+        let (uri, owner) = (uri.to_owned(), self.owner());
         let open = move || {
-            let end = memchr::memchr(b'\n', &sealed)?;
-            let heading: Heading = serde_json::from_slice(&sealed[..end]).ok()?;
+            let sealed = sealed.data();
+            let end = memchr::memchr(b'\n', sealed)?;
+            let heading: LinkHeading = serde_json::from_slice(&sealed[..end]).ok()?;
             if heading.format != FORMAT || heading.owner != owner {
                 return None;
             }
@@ -125,12 +120,4 @@ impl<'a> Links<'a> {
 
 fn is_text(mime_type: &str) -> bool {
     mime_type.starts_with("text/") || mime_type.ends_with("json")
-}
-
-fn type_of(data: &Blob) -> MimeType {
-    match data.nature() {
-        Nature::Typed(mime_type) => mime_type.clone(),
-        Nature::Text => "text/plain".into(),
-        Nature::Unknown => "application/octet-stream".into(),
-    }
 }

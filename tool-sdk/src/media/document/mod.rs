@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::content::{Blob, Drawings, Image, Page, Reading, Region, RunId, Target, Unusable};
+use crate::media::cache::{self, Made, Recipe};
 use crate::media::image::size_within;
 
 /// A region is enlarged to this, which every model reads well, but to no more than `MOST_ZOOM` times its size.
@@ -78,7 +79,14 @@ pub(crate) async fn read_first(
     if let Some(known) = forms.reading(most) {
         return known;
     }
-    let reading = read(data, Wanted::First(most), bounds).await.map(Arc::new);
+    let recipe = Recipe::Read(most, bounds.source_pixels);
+    let reading = match cache::find(data.id(), &recipe) {
+        Some(Made::Reading(known)) => Ok(known),
+        _ => read(data, Wanted::First(most), bounds).await.map(Arc::new),
+    };
+    if let Ok(reading) = &reading {
+        cache::keep(data.id(), recipe, Made::Reading(reading.clone()));
+    }
     forms.keep_reading(most, &reading);
     reading
 }
@@ -100,8 +108,14 @@ pub(crate) async fn draw(
         return known;
     }
     let whole = |page: &&Page| Order::new(page, Region::whole(page.size), page.size, &target);
-    let drawings =
-        Arc::new(pdf::draw(data.bare(), pages.iter().map(whole).collect(), bounds).await);
+    let recipe = Recipe::Draw(target, numbers.clone());
+    let drawings = match cache::find(data.id(), &recipe) {
+        Some(Made::Drawings(known)) => known,
+        _ => Arc::new(pdf::draw(data.bare(), pages.iter().map(whole).collect(), bounds).await),
+    };
+    if drawings.iter().all(Result::is_ok) {
+        cache::keep(data.id(), recipe, Made::Drawings(drawings.clone()));
+    }
     forms.keep_drawings(target, &numbers, run, &drawings);
     drawings
 }

@@ -13,7 +13,6 @@ mod layout;
 mod redraw;
 mod reduced;
 mod resize;
-mod sent;
 mod sheet;
 mod structure;
 #[cfg(feature = "svg")]
@@ -24,12 +23,11 @@ mod turn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use super::cache::{self, Made, Recipe};
 use super::debug_hint;
 use super::memory::{self, Halt, Memory};
 use crate::content::{Blob, Fit, Image, Region, Target, Unusable};
 use crate::sync::blocking;
-
-pub use sent::SentImage;
 
 #[cfg(feature = "pdf")]
 pub(super) use redraw::encode_drawing;
@@ -42,7 +40,13 @@ pub(crate) async fn fit(image: &Image, target: Target) -> Fit {
         return known;
     }
     let fit = with_pixels(image, &target, move |image, memory| {
-        redraw::fit(image, &target, memory).map(Arc::new)
+        let (id, recipe) = (image.data().id(), Recipe::Fit(target));
+        if let Some(Made::Fitted(known)) = cache::find(id, &recipe) {
+            return Ok(known);
+        }
+        let fitted = Arc::new(redraw::fit(image, &target, memory)?);
+        cache::keep(id, recipe, Made::Fitted(fitted.clone()));
+        Ok(fitted)
     })
     .await;
     forms.keep(target, &fit);

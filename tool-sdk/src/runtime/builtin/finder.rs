@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::ranking::Index;
 use crate::content::ToolError;
+use crate::run::BatchCall;
 use crate::schema::ToolDefinition;
 use crate::sync::blocking;
 use crate::tool::{Tool, tool_fn};
-use crate::transcript::ToolCall;
 
 const FIND: &str = "find_tools";
 pub(in crate::runtime) const CALL: &str = "call_tool";
@@ -18,7 +18,6 @@ const MOST_FOUND: usize = 5;
 
 /// Their definitions say nothing of what is `searchable`, since any change to a request's tools voids the prompt cache.
 pub(in crate::runtime) fn tools(searchable: Vec<ToolDefinition>) -> [Arc<dyn Tool>; 2] {
-    let leads_to_files = searchable.iter().any(ToolDefinition::takes_files);
     let index = Arc::new(LazyLock::new(move || Index::new(searchable)));
     let query = json!({"type": "string", "maxLength": 1000, "description": "Words for what you want to do, or the names of tools."});
     let find = ToolDefinition::new(
@@ -53,7 +52,7 @@ pub(in crate::runtime) fn tools(searchable: Vec<ToolDefinition>) -> [Arc<dyn Too
         json!({"type": "object", "properties": properties, "required": ["name"], "additionalProperties": false}),
     );
     // Any other call of it has been unwrapped before it gets here.
-    let call = tool_fn(call.leading_to_files(leads_to_files), |_, _| async {
+    let call = tool_fn(call, |_, _| async {
         Err::<(), ToolError>("Give the name of the tool itself.".into())
     });
     [Arc::new(find), Arc::new(call)]
@@ -78,7 +77,7 @@ fn describe(found: Vec<&ToolDefinition>) -> String {
 }
 
 /// The call that `call_tool` stands for, given its checked `arguments`.
-pub(in crate::runtime) fn unwrapped(call: &ToolCall, arguments: &Value) -> Option<ToolCall> {
+pub(in crate::runtime) fn unwrapped(call: &BatchCall, arguments: &Value) -> Option<BatchCall> {
     let inner = arguments
         .get("arguments")
         .map(Value::to_string)

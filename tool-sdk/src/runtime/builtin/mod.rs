@@ -3,5 +3,7 @@
 pub(super) mod finder;
 mod pages;
 mod ranking;
-pub(super) mod recall;
+mod recall;
 mod search;
+
+pub use recall::Recall;

@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::recall::for_model;
 use crate::content::{
-    AssetId, Blob, Image, Page, Part, Reading, Region, RegionOf, Target, ToolError, ToolResponse,
-    Unusable,
+    AssetId, Audience, Blob, Content, Image, Origin, Page, Part, Reading, Region, RegionOf, Target,
+    ToolError, ToolResponse, Unusable,
 };
 use crate::media::document::{self, Wanted};
 use crate::media::image;
-use crate::run::redacted;
+use crate::run::{Settings, redacted};
 use crate::runtime::forward::page_notes;
-use crate::runtime::stock::Settings;
 use crate::sync::blocking;
 use crate::tool::ToolContext;
 
@@ -54,6 +52,7 @@ pub(super) struct Pages<'a> {
     pub data: &'a Blob,
     pub settings: &'a Settings,
     pub target: Target,
+    pub has_vision: bool,
     /// For all the text together.
     pub max_bytes: usize,
     pub cx: &'a ToolContext,
@@ -73,7 +72,7 @@ impl Pages<'_> {
         for (number, frame) in numbers.iter().zip(frames) {
             parts.push(for_model(format!(
                 "[Frame or page {number} of {}:]",
-                self.id
+                self.id.short()
             )));
             let size = frame.dimensions().unwrap_or_default();
             parts.push(self.picture(frame, Region::whole(size)));
@@ -111,7 +110,7 @@ impl Pages<'_> {
         if has_more || (list.is_none() && reading.page_count > 1) {
             return Err("A region is of one page. Give its number in `pages`.".into());
         }
-        if self.cx.run().in_view().lacks_vision {
+        if !self.has_vision {
             return Err(
                 "A region is a picture, which this model cannot see. Recall the page's text."
                     .into(),
@@ -210,7 +209,7 @@ impl Pages<'_> {
         });
         let shown = &pages[..fitting.count().max(1).min(pages.len())];
         let run = self.cx.run();
-        let has_vision = !run.in_view().lacks_vision;
+        let has_vision = self.has_vision;
         let pictured: Vec<&Page> = shown
             .iter()
             .copied()
@@ -235,7 +234,11 @@ impl Pages<'_> {
                 .flatten()
             {
                 Some(Ok(picture)) => {
-                    parts.push(for_model(page_notes::picture(page, picture)));
+                    parts.push(for_model(page_notes::picture(
+                        self.id.short(),
+                        page,
+                        picture,
+                    )));
                     parts.push(self.picture(picture.clone(), Region::whole(page.size)));
                 }
                 Some(Err(cause)) => parts.push(for_model(page_notes::no_picture(page, cause))),
@@ -260,16 +263,18 @@ impl Pages<'_> {
     }
 
     fn picture(&self, picture: Image, region: Region) -> Part {
-        let mut part = for_model(picture);
-        part.record_mut().region_of = Some(RegionOf {
+        for_model(picture).with_origin(Origin::Region(RegionOf {
             id: self.id,
             region,
-        });
-        part
+        }))
     }
 
     fn failed(&self, cause: &Unusable) -> ToolError {
-        format!("Those pages of {} cannot be shown: {cause}.", self.id).into()
+        format!(
+            "Those pages of {} cannot be shown: {cause}.",
+            self.id.short()
+        )
+        .into()
     }
 }
 
@@ -294,4 +299,9 @@ fn matching(pages: &[Page], words: &str) -> Vec<usize> {
     } else {
         together
     }
+}
+
+/// The caller has had whatever it may have, and this could be a model-only image.
+pub(super) fn for_model(content: impl Into<Content>) -> Part {
+    Part::new(content, Audience::Model)
 }

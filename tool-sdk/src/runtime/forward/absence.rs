@@ -1,6 +1,7 @@
 //! Why a model does not get a piece of media.
 
 use crate::content::{Outcome, Unusable};
+use crate::transcript::Excess;
 
 #[derive(Clone)]
 pub(super) enum Absence {
@@ -12,8 +13,9 @@ pub(super) enum Absence {
     ForCaller,
     TypeNotAllowed(String),
     NoVision,
-    /// The model does not take its kind, its format or its size.
+    /// The model does not take its kind or its format.
     Unsupported(String),
+    TooMuch(Excess),
     /// What a converter made of it stands for it.
     Converted,
     /// The provider refused it, in these words.
@@ -34,9 +36,11 @@ impl Absence {
     pub(super) fn outcome(&self) -> Outcome {
         match self {
             Self::Missing(_) | Self::Unreadable(_) | Self::Postponed(_) => Outcome::Unreadable,
-            Self::ForCaller | Self::TypeNotAllowed(_) | Self::NoVision | Self::Unsupported(_) => {
-                Outcome::Withheld
-            }
+            Self::ForCaller
+            | Self::TypeNotAllowed(_)
+            | Self::NoVision
+            | Self::Unsupported(_)
+            | Self::TooMuch(_) => Outcome::Withheld,
             Self::Converted => Outcome::Converted,
             Self::Rejected(_) => Outcome::Rejected,
             Self::Evicted => Outcome::Evicted,
@@ -50,6 +54,12 @@ impl Absence {
             | Self::Postponed(cause)
             | Self::Unsupported(cause)
             | Self::TypeNotAllowed(cause) => cause.clone(),
+            Self::TooMuch(Excess::Size) => {
+                "it is too large for one request to this model".to_owned()
+            }
+            Self::TooMuch(Excess::Length(most)) => {
+                format!("this model hears at most {most} s at once")
+            }
             Self::ForCaller => "it is for the caller only".to_owned(),
             Self::Converted => {
                 "the model cannot take it as it is, and gets what a converter made of it".to_owned()

@@ -2,40 +2,25 @@
 
 use std::collections::HashSet;
 
-use super::delivery::Subject;
-use super::{Delivery, Forwarded, notes};
-use crate::assets::{StoreAccess, load_media};
+use super::delivery::{Delivery, Subject};
+use super::forwarded::Forwarded;
+use super::notes;
+use crate::assets::StoreAccess;
 use crate::content::{AssetId, Audience, Content, Kind, Media, Outcome, Part, ToolResponse};
 use crate::media::image;
-use crate::run::RunContext;
-use crate::runtime::stock::Settings;
+use crate::run::{RunContext, Settings};
 use crate::sync::blocking;
-use crate::transcript::{self, Located, Message, Position};
+use crate::transcript::{self, Located, Message, Place};
 
 const NOT_FOR_CALLER: &str = "the host does not let the caller see it";
 
-pub(in crate::runtime) async fn to_caller(
+/// The parts in their order, as an MCP client or a display wants them.
+pub(in crate::runtime) async fn of_results(
     settings: &Settings,
     messages: &[Message],
     cx: &RunContext,
 ) -> Forwarded {
-    let gate = Gate {
-        settings,
-        store: settings.store_for(cx),
-    };
-    // `Destination::Caller` promises both: results alone keep their order, and a run is summed up.
-    let is_results_alone = messages
-        .iter()
-        .all(|message| matches!(message, Message::Results(_)));
-    if is_results_alone {
-        of_results(&gate, messages).await
-    } else {
-        of_run(&gate, messages).await
-    }
-}
-
-/// The parts in their order, as an MCP client or a display wants them.
-async fn of_results(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
+    let gate = Gate::new(settings, cx);
     let all = produced(messages);
     let mut parts = Vec::new();
     let mut deliveries = Vec::new();
@@ -52,7 +37,7 @@ async fn of_results(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
         };
         let (delivery, content) = gate.pass(*at, media).await;
         match content {
-            Some(_) if matches!(at.part.content(), Content::Resource(_)) => {
+            Some(_) if matches!(at.part.content(), Content::Resource(_) | Content::File(_)) => {
                 parts.push(at.part.clone())
             }
             Some(content) => parts.push(Part::new(content, at.part.audience())),
@@ -66,10 +51,9 @@ async fn of_results(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
     // The structured value may hold anything that the parts do, so it goes only where they all go.
     let is_whole = !deliveries.iter().any(Delivery::is_dropped)
         && all.iter().all(|at| at.part.audience() != Audience::Model);
-    let structured = match messages {
-        [Message::Results(results)] if results.len() == 1 && is_whole => {
-            results[0].response().structured().cloned()
-        }
+    let mut results = messages.iter().flat_map(Message::results);
+    let structured = match (results.next(), results.next()) {
+        (Some(only), None) if is_whole => only.response().structured().cloned(),
         _ => None,
     };
     Forwarded::from_response(ToolResponse::from_iter(parts).with_structured(structured))
@@ -77,21 +61,20 @@ async fn of_results(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
 }
 
 /// The final text, then the newest images once each, then the other attachments.
-async fn of_run(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
-    let limits = &gate.settings.limits;
-    let gets_only_text = limits.max_result_images() == 0;
-    let most_files = if gets_only_text {
-        0
-    } else {
-        limits.max_result_files()
-    };
+pub(in crate::runtime) async fn to_caller(
+    settings: &Settings,
+    messages: &[Message],
+    cx: &RunContext,
+) -> Forwarded {
+    let (gate, limits) = (Gate::new(settings, cx), &settings.limits);
+    let most_files = limits.max_result_files();
     let (mut images, mut attachments, mut deliveries) = (Vec::new(), Vec::new(), Vec::new());
     let mut file_count = 0;
     // The same bytes under two names are two files.
-    let mut taken: HashSet<(AssetId, Option<&str>)> = HashSet::new();
+    let mut taken: HashSet<(AssetId, String)> = HashSet::new();
     for at in produced(messages).into_iter().rev() {
         let Some(media) = at.part.media() else {
-            match is_attachment(at.part, gets_only_text) {
+            match is_attachment(at.part, most_files) {
                 true if gate.withholds(at) => deliveries.push(withheld_resource(at)),
                 true => attachments.push(at.part.clone()),
                 false => {}
@@ -116,8 +99,8 @@ async fn of_run(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
         } else {
             gate.pass(at, media).await
         };
-        let key = delivery.id.map(|id| (id, at.part.file_uri()));
-        if key.is_some_and(|key| taken.contains(&key)) {
+        let key = delivery.id.map(|id| (id, distinguishing_name(at.part)));
+        if key.as_ref().is_some_and(|key| taken.contains(key)) {
             delivery.outcome = Outcome::Repeated;
             delivery.reason = format!("a later call returned the same {}", kind.noun());
         } else if let Some(content) = content {
@@ -147,18 +130,24 @@ async fn of_run(gate: &Gate<'_>, messages: &[Message]) -> Forwarded {
     Forwarded::from_response(ToolResponse::from_iter(parts)).with_deliveries(deliveries)
 }
 
+/// A picture is the same under any name.
+fn distinguishing_name(part: &Part) -> String {
+    match part.content() {
+        _ if part.kind() == Kind::Image => String::new(),
+        Content::Resource(resource) => resource.uri().to_owned(),
+        Content::Stored(file) => file.uri.clone().unwrap_or_else(|| file.name.clone()),
+        _ => part.file_name(),
+    }
+}
+
 /// What the tools returned and the model generated, in order.
 fn produced(messages: &[Message]) -> Vec<Located<'_>> {
     let mut all: Vec<Located<'_>> = transcript::parts(messages)
-        .filter(|at| at.result.is_some() && !at.part.is_derived())
+        .filter(|at| at.result.is_some())
         .collect();
     for (message, content) in messages.iter().enumerate() {
         if let Message::Assistant(reply) = content {
-            let position = Position {
-                message,
-                result: 0,
-                part: 0,
-            };
+            let position = Place::of_message(message).at(0);
             all.extend(reply.media().map(|part| Located {
                 position,
                 result: None,
@@ -166,23 +155,23 @@ fn produced(messages: &[Message]) -> Vec<Located<'_>> {
             }));
         }
     }
-    all.sort_by_key(|at| at.position.message);
+    all.sort_by_key(|at| at.position.place.message);
     all
 }
 
 /// For a part that is not media.
-fn is_attachment(part: &Part, gets_only_text: bool) -> bool {
+fn is_attachment(part: &Part, most_files: usize) -> bool {
     // Text for the caller alone is not in the model's answer, so this is its only way there.
     if part.text().is_some() {
         return part.audience() == Audience::Caller;
     }
-    part.audience() != Audience::Model && !gets_only_text
+    part.audience() != Audience::Model && most_files > 0
 }
 
 fn delivery(at: Located<'_>, outcome: Outcome, reason: String) -> Delivery {
     let mut delivery = Delivery::new(
         Subject::Media(at.part.kind()),
-        at.position,
+        Some(at.position.place.message),
         at.result,
         outcome,
         reason,
@@ -196,7 +185,7 @@ fn withheld_resource(at: Located<'_>) -> Delivery {
     let reason = NOT_FOR_CALLER.to_owned();
     Delivery::new(
         Subject::Media(Kind::Other),
-        at.position,
+        Some(at.position.place.message),
         at.result,
         Outcome::Withheld,
         reason,
@@ -223,7 +212,14 @@ struct Gate<'a> {
     store: StoreAccess<'a>,
 }
 
-impl Gate<'_> {
+impl<'a> Gate<'a> {
+    fn new(settings: &'a Settings, cx: &'a RunContext) -> Self {
+        Self {
+            settings,
+            store: settings.store_for(cx),
+        }
+    }
+
     /// Whether a filter keeps the part from the caller. Plain text always passes.
     fn withholds(&self, at: Located<'_>) -> bool {
         let Some(result) = at.result.filter(|_| at.part.text().is_none()) else {
@@ -263,15 +259,17 @@ impl Gate<'_> {
         if at.part.audience() == Audience::Model {
             return Err(Hindrance::Withheld("it is for the model only".to_owned()));
         }
-        let data = load_media(media, &self.store)
+        let data = self
+            .store
+            .load_media(media)
             .await
             .map_err(Hindrance::Unreadable)?;
+        let content = match at.part.stored() {
+            Some(stored) => stored.restored(data.clone()),
+            None => at.part.content().clone(),
+        };
         // A file that we cannot read, such as a locked PDF, may be just what the caller wants.
-        if at.part.kind() != Kind::Image {
-            let content = at.part.stored().map_or_else(
-                || at.part.content().clone(),
-                |stored| stored.restored(data.clone()),
-            );
+        if Part::from(content.clone()).image_data().is_none() {
             let id = if data.has_id() {
                 data.id()
             } else {

@@ -2,23 +2,26 @@
 
 use std::fmt;
 
-use crate::content::{AssetId, Kind, Outcome, Part};
-use crate::media::image::SentImage;
+use crate::content::{AssetId, Image, Kind, Outcome, Part, Region, SentImage};
 use crate::text::Size;
-use crate::transcript::{Position, ToolResult};
+use crate::transcript::ToolResult;
 
 /// What became of one image, document, sound or other file, of one long text, or of the old messages that have left the model's
 /// view. `Display` says it in a line.
 #[derive(Clone)]
 pub struct Delivery {
     pub(super) subject: Subject,
-    pub(super) position: Position,
+    /// The index of its message, if the stock runtime made it.
+    pub(super) message: Option<usize>,
     call_id: Option<String>,
+    tool: Option<String>,
     pub(super) id: Option<AssetId>,
     pub(super) summary: String,
     pub(super) outcome: Outcome,
     pub(super) reason: String,
     pub(super) sent: Vec<SentImage>,
+    /// The pictures themselves, one for each of `sent`.
+    pub(super) images: Vec<Image>,
     pub(super) is_sent_file: bool,
     pub(super) tokens: u32,
     /// Whether an earlier view has reported the same, so that it is not counted twice.
@@ -40,11 +43,6 @@ impl Delivery {
         outcome: Outcome,
         reason: impl Into<String>,
     ) -> Self {
-        let position = Position {
-            message: 0,
-            result: 0,
-            part: 0,
-        };
         let (subject, summary) = match part.text() {
             Some(text) => (Subject::Text, Size(text.len()).to_string()),
             None => (Subject::Media(part.kind()), part.media_summary()),
@@ -52,26 +50,45 @@ impl Delivery {
         Self {
             id: part.media_id(),
             summary,
-            ..Self::new(subject, position, Some(result), outcome, reason.into())
+            ..Self::new(subject, None, Some(result), outcome, reason.into())
         }
+    }
+
+    /// Says that the model got this `picture` of the whole image, whose upright size is `original`.
+    /// A tool then finds it among its [`images_in_view`](crate::ToolContext::images_in_view).
+    #[must_use]
+    pub fn with_picture(mut self, picture: Image, original: (u32, u32)) -> Self {
+        if let Some(original_id) = self.id {
+            self.sent.push(SentImage {
+                original_id,
+                tool: self.tool.clone(),
+                size: picture.dimensions().unwrap_or(original),
+                region: Region::whole(original),
+                zoom: None,
+            });
+            self.images.push(picture);
+        }
+        self
     }
 
     pub(super) fn new(
         subject: Subject,
-        position: Position,
+        message: Option<usize>,
         result: Option<&ToolResult>,
         outcome: Outcome,
         reason: String,
     ) -> Self {
         Self {
             subject,
-            position,
+            message,
+            tool: result.map(|result| result.name().to_owned()),
             call_id: result.map(|result| result.call_id().to_owned()),
             id: None,
             summary: String::new(),
             outcome,
             reason,
             sent: Vec::new(),
+            images: Vec::new(),
             is_sent_file: false,
             tokens: 0,
             was_reported: false,
@@ -99,6 +116,11 @@ impl Delivery {
     }
 
     /// The pictures that the model got of it: one, several tiles, a document's pages, or none.
+    pub fn images(&self) -> &[Image] {
+        &self.images
+    }
+
+    /// For each of those, where it lies in the original.
     pub fn sent(&self) -> &[SentImage] {
         &self.sent
     }
@@ -113,6 +135,16 @@ impl Delivery {
             Subject::Media(kind) => Some(kind),
             Subject::Text | Subject::EarlierMessages => None,
         }
+    }
+
+    /// Whether the model got the PDF or the sound itself.
+    pub(crate) fn is_sent_file(&self) -> bool {
+        self.is_sent_file
+    }
+
+    /// Whether it came after the message at `index`, or may have.
+    pub(crate) fn is_after(&self, index: Option<usize>) -> bool {
+        self.message.is_none() || self.message > index
     }
 
     /// Whether it is media that was left out.

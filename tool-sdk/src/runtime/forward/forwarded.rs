@@ -1,15 +1,13 @@
 //! What forwarding hands back: the view, and an account of it.
 
-use std::collections::HashSet;
 use std::fmt;
 
-use super::Delivery;
-use super::derive::Amendment;
-use super::patch::{MediaPlace, Patches};
-use crate::content::{AssetId, Outcome, Rejection, ToolResponse};
-use crate::error::{Complaint, Error};
-use crate::text::excerpt;
-use crate::transcript::{Message, Position, Summary, Transcript};
+use super::delivery::Delivery;
+use super::offered::sightings_of_results;
+use super::remember::{Departure, ViewRecord};
+use crate::content::{SentImage, ToolResponse};
+use crate::error::Error;
+use crate::transcript::{LastView, Marks, Message, Transcript};
 
 /// One destination's view of a conversation, with every change and omission and its reason.
 ///
@@ -20,19 +18,9 @@ pub struct Forwarded {
     messages: Vec<Message>,
     response: ToolResponse,
     deliveries: Vec<Delivery>,
-    patches: Option<Box<Patches>>,
-    unsummarised: Option<Unsummarised>,
-}
-
-/// Messages that are leaving the view, for a summariser.
-#[derive(Clone)]
-pub(crate) struct Unsummarised {
-    /// Of the messages before them.
-    pub earlier: Option<Summary>,
-    pub messages: Vec<Message>,
-    /// What [`Summary::covers`] will be with them.
-    pub covers: usize,
-    pub max_bytes: usize,
+    /// Only the stock runtime's view for a model has one.
+    record: Option<Box<ViewRecord>>,
+    is_edited: bool,
 }
 
 impl Forwarded {
@@ -55,23 +43,14 @@ impl Forwarded {
     pub(super) fn for_model(
         messages: Vec<Message>,
         deliveries: Vec<Delivery>,
-        patches: Patches,
-        unsummarised: Option<Unsummarised>,
+        record: ViewRecord,
     ) -> Self {
         Self {
             messages,
-            response: ToolResponse::default(),
             deliveries,
-            patches: Some(Box::new(patches)),
-            unsummarised,
+            record: Some(Box::new(record)),
+            ..Self::default()
         }
-    }
-
-    pub(super) fn with_amendments(mut self, amendments: Vec<Amendment>) -> Self {
-        if let Some(patches) = &mut self.patches {
-            patches.amendments = amendments;
-        }
-        self
     }
 
     /// Sets the account of what was changed or left out, for a runtime of your own.
@@ -86,8 +65,10 @@ impl Forwarded {
         &self.messages
     }
 
-    /// The model's view, for a wrapping runtime to change.
+    /// The model's view, for a wrapping runtime to change. A text or a file that you take out is out of reach of
+    /// the summariser, of `recall` and of tools' parameters too, until a later view has it.
     pub fn messages_mut(&mut self) -> &mut Vec<Message> {
+        self.is_edited = true;
         &mut self.messages
     }
 
@@ -107,131 +88,73 @@ impl Forwarded {
         &self.deliveries
     }
 
-    /// For a model's view: notes what was sent in the transcript that the view was made from, and
-    /// lets go of the images that have left the view for the asset store.
+    /// Notes in `transcript` that this is what the model gets. Its next calls then map their clicks by this view,
+    /// and the next view starts from it. A view that is not recorded changes nothing.
     ///
-    /// While the model and the limits stay the same, so do later views. But without this, a long
-    /// run keeps every image in memory and reads its whole history for each request.
-    /// [`ModelTurn`](crate::ModelTurn) calls it for you.
-    pub fn record_in(&self, transcript: &mut Transcript) {
-        if let Some(patches) = &self.patches {
-            patches.apply(transcript);
-        }
+    /// [`ModelTurn`](crate::ModelTurn) calls it for you. It fails if the view was made from another transcript.
+    pub fn record_in(&self, transcript: &mut Transcript) -> Result<(), Error> {
+        self.record_hidden_in(transcript)?;
+        let Some(record) = &self.record else {
+            let images = self
+                .deliveries
+                .iter()
+                .flat_map(Delivery::sent)
+                .cloned()
+                .collect();
+            let view = LastView {
+                length: transcript.len(),
+                images,
+                ..LastView::default()
+            };
+            transcript.record(&Marks::default(), view);
+            return Ok(());
+        };
+        let view = LastView {
+            images: record.images_not_hidden_in(transcript),
+            ..record.view.clone()
+        };
+        transcript.record(&record.marks, view);
+        transcript.share(&record.repeats);
+        Ok(())
     }
 
-    /// After an [`ImageRejected`](crate::ErrorKind::ImageRejected) error, marks images to be left
-    /// out of the next view. Returns how many were marked: with none, trying again is no use.
-    ///
-    /// If the error says that there were too many images or bytes, the older half go. Otherwise
-    /// those go that `model` has not accepted before, or else all that were sent. `model` is its
-    /// [`name`](crate::Model::name), and a reply that names no model counts as its own.
-    ///
-    /// [`ModelTurn`](crate::ModelTurn) does better: it finds the image at fault, and remembers limits.
-    pub fn mark_rejected(&self, transcript: &mut Transcript, model: &str, error: &Error) -> usize {
-        let sent: Vec<AssetId> = self.sent().filter_map(Delivery::id).collect();
-        let wants_less = matches!(
-            error.complaint(),
-            Some(Complaint::TooManyImages { .. } | Complaint::TooManyBytes { .. })
-        );
-        if wants_less && sent.len() > 1 {
-            let older: HashSet<AssetId> = sent[..sent.len() / 2].iter().copied().collect();
-            for (position, _) in self.occurrences(&older, transcript) {
-                if let Some(part) = transcript.part_mut(position) {
-                    part.record_mut().has_left_view = true;
-                }
-            }
-            return older.len();
+    /// Notes only what a wrapping runtime has taken out.
+    pub(crate) fn record_hidden_in(&self, transcript: &mut Transcript) -> Result<(), Error> {
+        let Some(record) = &self.record else {
+            let sightings = sightings_of_results(&self.messages, transcript);
+            transcript.note_hidden(sightings);
+            return Ok(());
+        };
+        if record.edition != transcript.edition() || record.view.length > transcript.len() {
+            return Err(Error::config(
+                "the view was made from another transcript; in `forward`, pass on the transcript that you were given, and change the view that comes back with `messages_mut`",
+            ));
         }
-        let mut suspects: HashSet<AssetId> = self
-            .new_to(model, transcript)
-            .into_iter()
-            .filter_map(Delivery::id)
-            .collect();
-        if suspects.is_empty() {
-            suspects.extend(sent);
-        }
-        let message = excerpt(&error.to_string(), 300);
-        for (position, id) in self.occurrences(&suspects, transcript) {
-            transcript.reject(
-                position,
-                Rejection {
-                    id,
-                    model: model.to_owned(),
-                    message: message.clone(),
-                },
+        let marks = transcript.marks();
+        if self.is_edited || !marks.hidden_texts.is_empty() || !marks.hidden_files.is_empty() {
+            transcript.note_hidden(
+                record
+                    .offers
+                    .sightings(self.is_edited.then_some(&self.messages)),
             );
         }
-        suspects.len()
+        Ok(())
     }
 
-    pub(crate) fn unsummarised(&self) -> Option<&Unsummarised> {
-        self.unsummarised.as_ref()
-    }
-
-    /// Whether `transcript` has the message that this view starts with, which is where a summary is kept.
-    pub(crate) fn can_mark_start_in(&self, transcript: &Transcript) -> bool {
-        self.patches
+    pub(crate) fn departure(&self) -> Departure {
+        self.record
             .as_ref()
-            .is_some_and(|patches| patches.start_in(transcript).is_some())
-    }
-
-    /// The images that the model gets.
-    pub(crate) fn sent(&self) -> impl Iterator<Item = &Delivery> {
-        self.deliveries
-            .iter()
-            .filter(|delivery| !delivery.sent.is_empty())
-    }
-
-    /// The PDFs and sounds that the model gets as files.
-    pub(crate) fn sent_files(&self) -> impl Iterator<Item = &Delivery> {
-        self.deliveries
-            .iter()
-            .filter(|delivery| delivery.is_sent_file)
-    }
-
-    /// The images that came after the last reply of `model`.
-    pub(crate) fn new_to(&self, model: &str, transcript: &Transcript) -> Vec<&Delivery> {
-        Self::after_last_reply(self.sent(), model, transcript)
-    }
-
-    pub(crate) fn after_last_reply<'a>(
-        deliveries: impl Iterator<Item = &'a Delivery>,
-        model: &str,
-        transcript: &Transcript,
-    ) -> Vec<&'a Delivery> {
-        let is_its_reply = |message: &Message| matches!(message, Message::Assistant(reply) if [model, ""].contains(&reply.model()));
-        let last_reply = transcript.iter().rposition(is_its_reply);
-        let is_new = |delivery: &&Delivery| {
-            locate(delivery, transcript).is_some_and(|at| Some(at.message) > last_reply)
-        };
-        deliveries.filter(is_new).collect()
-    }
-
-    /// Where `ids` are in view. Repeats count, or one would take the place of the image that goes.
-    fn occurrences(
-        &self,
-        ids: &HashSet<AssetId>,
-        transcript: &Transcript,
-    ) -> Vec<(Position, AssetId)> {
-        let in_view = self
-            .deliveries
-            .iter()
-            .filter(|delivery| !delivery.sent.is_empty() || delivery.outcome == Outcome::Repeated);
-        let wanted = in_view
-            .filter_map(|delivery| Some((delivery, delivery.id.filter(|id| ids.contains(id))?)));
-        wanted
-            .filter_map(|(delivery, id)| Some((locate(delivery, transcript)?, id)))
-            .collect()
+            .map(|record| record.departure)
+            .unwrap_or_default()
     }
 }
 
-fn locate(delivery: &Delivery, transcript: &Transcript) -> Option<Position> {
-    let place = MediaPlace {
-        position: delivery.position,
-        call_id: delivery.call_id().map(str::to_owned),
-        id: delivery.id,
-    };
-    place.find_in(transcript)
+impl ViewRecord {
+    fn images_not_hidden_in(&self, transcript: &Transcript) -> Vec<SentImage> {
+        let images = self.image_sources.iter().zip(&self.view.images);
+        let shown = images.filter(|(source, _)| !transcript.marks().hidden_files.contains(source));
+        shown.map(|(_, image)| image.clone()).collect()
+    }
 }
 
 impl fmt::Debug for Forwarded {

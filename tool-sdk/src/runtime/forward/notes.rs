@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
-use super::Setting;
 use super::absence::Absence;
-use crate::assets::EarlierMessages;
-use crate::content::{AssetId, Fitted, IdPrefix, Kind};
-use crate::media::image::SentImage;
-use crate::text::{Size, shortened};
-use crate::transcript::{Load, Summary};
+use super::scene::Scene;
+use crate::content::{AssetId, Fitted, IdPrefix, Kind, SentImage};
+use crate::text::{Size, excerpt, shortened};
+use crate::transcript::{EarlierMessages, Load, Summary};
 
+/// The name of the tool that notes tell of.
+pub(in crate::runtime) const RECALL: &str = "recall";
+
+pub(super) const PENDING: &str =
+    "The call is waiting for the host's approval, and has not run to its end.";
 pub(super) const EMPTY_RESULT: &str = "(The tool finished with no output.)";
 pub(super) const EMPTY_ERROR: &str = "(The tool failed with no message.)";
 pub(super) const ALL_FOR_CALLER: &str = "(The output is for the user only.)";
@@ -53,10 +56,10 @@ pub(super) fn absent(
     id: Option<AssetId>,
     summary: &str,
     absence: &Absence,
-    setting: Setting<'_>,
+    scene: Scene<'_>,
 ) -> String {
     let reason = absence.reason();
-    match (absence, id.map(|id| setting.shown(id))) {
+    match (absence, id.map(AssetId::short)) {
         (Absence::Missing(_), _) => missing(kind, &reason),
         (Absence::ForCaller, _) => format!(
             "[{} here is for the user only, and is not shown to you.]",
@@ -68,7 +71,7 @@ pub(super) fn absent(
         ),
         (Absence::Rejected(_) | Absence::Evicted | Absence::Postponed(_), Some(id)) => {
             let way_back = match absence {
-                _ if !setting.runtime.has_recall => "",
+                _ if !scene.settings.has_recall => "",
                 Absence::Postponed(_) => " To try again, call `recall` with its id.",
                 _ => " To see it, call `recall` with its id.",
             };
@@ -78,11 +81,15 @@ pub(super) fn absent(
             )
         }
         // A tool may well read what the model cannot.
-        (Absence::NoVision | Absence::Unsupported(_) | Absence::Unreadable(_), Some(id))
-            if setting.labels_all =>
-        {
+        (
+            Absence::NoVision
+            | Absence::Unsupported(_)
+            | Absence::TooMuch(_)
+            | Absence::Unreadable(_),
+            Some(id),
+        ) => {
             format!(
-                "[{} {id} ({summary}) is not shown: {reason}. A tool can take it by its id.]",
+                "[{} {id} ({summary}) is not shown: {reason}. A tool that takes files can take it by its id.]",
                 kind.title()
             )
         }
@@ -114,7 +121,7 @@ pub(super) fn summed_up(
     count: usize,
     noun: &str,
     first_reason: &str,
-    listing: AssetId,
+    listing: IdPrefix,
     has_recall: bool,
 ) -> String {
     let way_back = if has_recall {
@@ -132,17 +139,20 @@ pub(super) fn origin(tool: &str, call_id: &str) -> String {
     format!("From the tool `{tool}`, call {call_id}:")
 }
 
-/// What goes before picture `index` of `count`; nothing if it looks just as the original does and no tool takes it.
+/// What goes before picture `index` of `count`. The file's `name` may be empty.
 pub(super) fn label(
+    name: &str,
     fitted: &Fitted,
     sent: &SentImage,
     index: usize,
     count: usize,
-    setting: Setting<'_>,
-) -> Option<String> {
+) -> String {
     let (width, height) = fitted.original;
-    let (shown_width, shown_height) = sent.image.dimensions()?;
+    let (shown_width, shown_height) = sent.size;
     let mut facts = Vec::new();
+    if !name.is_empty() {
+        facts.push(excerpt(name, 100));
+    }
     if count > 1 {
         let region = sent.region;
         facts.push(format!(
@@ -157,28 +167,27 @@ pub(super) fn label(
         facts.push(format!(
             "the original is {width}x{height}, shown at {shown_width}x{shown_height}"
         ));
+    } else {
+        facts.push(format!("{width}x{height}"));
     }
     if index == 0 {
         facts.extend(fitted.remarks.iter().cloned());
     }
-    let id = setting.shown(sent.original_id);
-    if facts.is_empty() {
-        return setting.labels_all.then(|| format!("[Image {id}:]"));
-    }
+    let id = sent.original_id.short();
     let rule = way_to_original(sent).map(|way| {
         format!(" Tools take the original's pixels unless they say otherwise, so {way}.")
     });
-    Some(format!(
+    format!(
         "[Image {id}: {}.{}]",
         facts.join("; "),
         rule.unwrap_or_default()
-    ))
+    )
 }
 
 /// How to get from a point in `sent` to the same one in the original; `None` if they are the same.
 fn way_to_original(sent: &SentImage) -> Option<String> {
     let (x, y) = sent.to_original(0.0, 0.0);
-    let (width, height) = sent.image.dimensions()?;
+    let (width, height) = sent.size;
     // The longer side has lost less to rounding.
     let (far_x, far_y) = sent.to_original(width.into(), height.into());
     let factor = (far_x - x).max(far_y - y) / f64::from(width.max(height));
@@ -191,7 +200,7 @@ fn way_to_original(sent: &SentImage) -> Option<String> {
     (!steps.is_empty()).then(|| steps.join(", then "))
 }
 
-pub(super) fn cut(id: AssetId, gap: &Range<usize>, total: usize, has_recall: bool) -> String {
+pub(super) fn cut(id: IdPrefix, gap: &Range<usize>, total: usize, has_recall: bool) -> String {
     let way_back = if has_recall {
         format!(" To read them, call `recall` with id {id} and an offset or a search.")
     } else {
@@ -203,7 +212,7 @@ pub(super) fn cut(id: AssetId, gap: &Range<usize>, total: usize, has_recall: boo
     )
 }
 
-pub(super) fn evicted_text(id: AssetId, total: usize, has_recall: bool) -> String {
+pub(super) fn evicted_text(id: IdPrefix, total: usize, has_recall: bool) -> String {
     let way_back = if has_recall {
         format!(" To read or search it, call `recall` with id {id}.")
     } else {
@@ -228,7 +237,7 @@ pub(super) fn earlier_messages(
     if has_recall {
         note += &format!(
             " To read or search them, call `recall` with id {}.",
-            EarlierMessages::id()
+            EarlierMessages::id().short()
         );
     }
     match summary {

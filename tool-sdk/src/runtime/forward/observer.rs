@@ -1,6 +1,7 @@
 //! Builds what an observer gets.
 
-use super::Forwarded;
+use super::forwarded::Forwarded;
+use super::notes;
 use crate::content::ToolResponse;
 use crate::text::without_payloads;
 use crate::transcript::Message;
@@ -17,7 +18,13 @@ pub(in crate::runtime) fn to_observer(messages: &[Message]) -> Forwarded {
             lines.extend(reply.media().map(|part| part.content().to_string()));
             lines.extend(reply.each_call().map(ToString::to_string));
         }
-        lines.extend(message.parts().map(|part| part.content().to_string()));
+        for holder in message.holders(0) {
+            let is_pending = holder
+                .result()
+                .is_some_and(|result| result.pause().is_some());
+            lines.extend(is_pending.then(|| notes::PENDING.to_owned()));
+            lines.extend(holder.parts().map(|part| part.content().to_string()));
+        }
     }
     Forwarded::from_response(ToolResponse::from_iter(lines))
 }

@@ -28,13 +28,15 @@ pub(in crate::runtime) fn text(page: &Page, page_count: usize) -> String {
     }
 }
 
-pub(in crate::runtime) fn picture(page: &Page, picture: &Image) -> String {
+pub(in crate::runtime) fn picture(id: IdPrefix, page: &Page, picture: &Image) -> String {
     let (number, (width, height)) = (page.number, page.size);
     match picture.dimensions().filter(|shown| *shown != page.size) {
         Some((x, y)) => {
-            format!("[The picture of page {number}, which is {width}x{height}, shown at {x}x{y}:]")
+            format!(
+                "[The picture of page {number} of {id}, which is {width}x{height}, shown at {x}x{y}:]"
+            )
         }
-        None => format!("[The picture of page {number}, {width}x{height}:]"),
+        None => format!("[The picture of page {number} of {id}, {width}x{height}:]"),
     }
 }
 

@@ -1,47 +1,54 @@
 //! Puts a view in an order that every provider takes, whatever was done to the history.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::notes;
 use crate::content::Part;
 use crate::model::Capabilities;
-use crate::transcript::{Message, Prompt, Reply, ToolResult};
+use crate::transcript::{Message, Place, Prompt, Reply, ToolResult};
 
 /// A message whose content is final, but not yet its place.
-pub(super) enum Step {
+pub(super) enum Unplaced {
     User(Prompt),
     Assistant(Reply),
     Results(Vec<Answer>),
 }
 
 pub(super) struct Answer {
+    /// `None` for one that stands in for a missing result.
+    pub place: Option<Place>,
     pub result: ToolResult,
     /// The pictures that cannot stay in the result, with their labels.
     pub moved: Vec<Part>,
 }
 
+/// The results that a view has under another call's id, or under none and in a user's message.
+pub(super) type Displaced = HashMap<Place, Option<String>>;
+
 /// Answers each call once, in order and at once. Moved pictures follow the whole batch.
-pub(super) fn arrange(steps: Vec<Step>, model: &Capabilities) -> Vec<Message> {
+pub(super) fn arrange(steps: Vec<Unplaced>, model: &Capabilities) -> (Vec<Message>, Displaced) {
     let mut view = View {
         messages: Vec::with_capacity(steps.len()),
         used_ids: HashSet::new(),
+        displaced: HashMap::new(),
         model,
     };
     let mut steps = steps.into_iter().peekable();
     while let Some(step) = steps.next() {
         let mut answers = VecDeque::new();
         let reply = match step {
-            Step::User(prompt) => {
+            Unplaced::User(prompt) => {
                 view.push_user(prompt);
                 continue;
             }
-            Step::Assistant(reply) => Some(reply),
-            Step::Results(strays) => {
+            Unplaced::Assistant(reply) => Some(reply),
+            Unplaced::Results(strays) => {
                 answers = strays.into();
                 None
             }
         };
-        while let Some(Step::Results(more)) = steps.next_if(|next| matches!(next, Step::Results(_)))
+        while let Some(Unplaced::Results(more)) =
+            steps.next_if(|next| matches!(next, Unplaced::Results(_)))
         {
             answers.extend(more);
         }
@@ -50,19 +57,26 @@ pub(super) fn arrange(steps: Vec<Step>, model: &Capabilities) -> Vec<Message> {
         }
         // What answers no call is still content, so it goes as a user's message.
         let mut strays = Vec::new();
-        for Answer { result, moved } in answers {
+        for Answer {
+            place,
+            result,
+            moved,
+        } in answers
+        {
+            view.displaced.extend(place.map(|place| (place, None)));
             strays.push(notes::origin(result.name(), result.call_id()).into());
             strays.extend_from_slice(result.response().parts());
             strays.extend(moved);
         }
         view.push_from_tools(strays);
     }
-    view.messages
+    (view.messages, view.displaced)
 }
 
 struct View<'a> {
     messages: Vec<Message>,
     used_ids: HashSet<String>,
+    displaced: Displaced,
     model: &'a Capabilities,
 }
 
@@ -101,6 +115,7 @@ impl View<'_> {
             let mut answer = place
                 .and_then(|place| answers.remove(place))
                 .unwrap_or_else(|| Answer {
+                    place: None,
                     result: ToolResult::interrupted(call),
                     moved: Vec::new(),
                 });
@@ -112,6 +127,11 @@ impl View<'_> {
                 if !is_id_usable {
                     renamed.set_id(self.unused_id());
                     is_renamed = true;
+                    self.displaced.extend(
+                        answer
+                            .place
+                            .map(|place| (place, Some(renamed.id().to_owned()))),
+                    );
                 }
                 answer.result = ToolResult::from_status(
                     &renamed,

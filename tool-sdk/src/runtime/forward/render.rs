@@ -1,42 +1,44 @@
 //! The fourth stage: the plan as messages, with a note for all that is left out.
 
-use std::collections::HashMap;
-
 use super::absence::Absence;
-use super::pairing::{self, Answer, Step};
+use super::notes;
+use super::offered::{Offered, OfferedFile, OfferedText, Offers};
+use super::pairing::{self, Answer, Unplaced};
 use super::plan::{Plan, Text, Verdict};
-use super::prepare::{Piece, Prepared};
+use super::prepare::{Portion, Prepared};
+use super::scene::Scene;
 use super::survey::Survey;
-use super::{Setting, notes};
-use crate::content::{AssetId, Audience, Blob, Kind, Part};
+use crate::content::{Audience, Blob, Kind, Part};
 use crate::model::Placement;
-use crate::transcript::{Holder, Message, Prompt, ToolResult};
+use crate::transcript::{Holder, Message, Place, Prompt, ToolResult};
 
 pub(super) struct Rendered {
     pub messages: Vec<Message>,
-    /// The notes that were summed up, by the id that the view gives for them.
-    pub listings: HashMap<AssetId, Blob>,
+    /// The notes that were summed up.
+    pub listings: Vec<Blob>,
+    pub offers: Offers,
 }
 
-enum Block<'a> {
+enum Element<'a> {
     Text(String),
-    Media(Kind, &'a Piece),
+    Media(Kind, &'a Portion),
 }
 
 pub(super) fn render(
     survey: &Survey<'_>,
     media: &[Prepared<'_>],
     plan: &Plan,
-    setting: Setting<'_>,
+    scene: Scene<'_>,
 ) -> Rendered {
     let mut renderer = Renderer {
         survey,
         media,
         plan,
-        setting,
-        listings: HashMap::new(),
+        scene,
+        listings: Vec::new(),
+        offers: Offers::default(),
     };
-    let mut steps: Vec<Step> = plan
+    let mut steps: Vec<Unplaced> = plan
         .entries_in_view(survey)
         .map(|entry| renderer.step(entry))
         .collect();
@@ -46,21 +48,26 @@ pub(super) fn render(
             departed,
             plan.start_index(survey),
             survey.summary.as_ref(),
-            setting.runtime.has_recall,
+            scene.settings.has_recall,
         );
         merge_opening(&mut steps, plan.kept.len(), note);
     }
+    let (messages, displaced) = pairing::arrange(steps, scene.model);
     Rendered {
-        messages: pairing::arrange(steps, setting.model),
+        messages,
         listings: renderer.listings,
+        offers: Offers {
+            displaced,
+            ..renderer.offers
+        },
     }
 }
 
 /// Makes one message of the `kept` prompts, the note and a prompt right after it, as some templates want the roles to alternate.
-fn merge_opening(steps: &mut Vec<Step>, kept: usize, note: String) {
-    let parts_of = |step: &Step| match step {
-        Step::User(prompt) => Some(prompt.parts().to_vec()),
-        Step::Assistant(_) | Step::Results(_) => None,
+fn merge_opening(steps: &mut Vec<Unplaced>, kept: usize, note: String) {
+    let parts_of = |step: &Unplaced| match step {
+        Unplaced::User(prompt) => Some(prompt.parts().to_vec()),
+        Unplaced::Assistant(_) | Unplaced::Results(_) => None,
     };
     let kept_parts: Vec<Vec<Part>> = steps[..kept].iter().filter_map(parts_of).collect();
     let mut parts = kept_parts.join(&Part::from(notes::LATER_PROMPT));
@@ -68,33 +75,68 @@ fn merge_opening(steps: &mut Vec<Step>, kept: usize, note: String) {
     let following = steps.get(kept).and_then(parts_of);
     let merged = kept + usize::from(following.is_some());
     parts.extend(following.into_iter().flatten());
-    steps.splice(..merged, [Step::User(parts.into_iter().collect())]);
+    steps.splice(..merged, [Unplaced::User(parts.into_iter().collect())]);
 }
 
 struct Renderer<'a> {
     survey: &'a Survey<'a>,
     media: &'a [Prepared<'a>],
     plan: &'a Plan,
-    setting: Setting<'a>,
-    listings: HashMap<AssetId, Blob>,
+    scene: Scene<'a>,
+    listings: Vec<Blob>,
+    offers: Offers,
 }
 
 impl<'a> Renderer<'a> {
-    fn step(&mut self, entry: usize) -> Step {
+    fn step(&mut self, entry: usize) -> Unplaced {
         let entry = &self.survey.entries[entry];
         match entry.message {
-            Message::User(prompt) => Step::User(self.prompt(prompt, entry.groups.start)),
-            Message::Assistant(reply) => {
-                Step::Assistant(entry.shortened.as_ref().unwrap_or(reply).clone())
+            Message::User(prompt) => {
+                let shown = self.prompt(prompt, entry.groups.start);
+                self.offer(entry.groups.start, Offered::Prompt(shown.clone()));
+                Unplaced::User(shown)
             }
-            Message::Results(results) => Step::Results(
-                results
-                    .iter()
-                    .zip(entry.groups.clone())
-                    .map(|(result, group)| self.answer(result, group))
-                    .collect(),
-            ),
+            Message::Assistant(reply) => {
+                let shown = entry.shortened.as_ref().unwrap_or(reply);
+                self.offers.texts.push(OfferedText {
+                    place: Place::of_message(entry.index),
+                    shown: Offered::Reply(shown.clone()),
+                    is_whole: entry.shortened.is_none(),
+                });
+                Unplaced::Assistant(shown.clone())
+            }
+            Message::Results(results) => {
+                let answer = |(result, group)| {
+                    let answer = self.answer(result, group);
+                    self.offer(group, Offered::Result(answer.result.clone()));
+                    answer
+                };
+                Unplaced::Results(
+                    results
+                        .iter()
+                        .zip(entry.groups.clone())
+                        .map(answer)
+                        .collect(),
+                )
+            }
         }
+    }
+
+    fn offer(&mut self, group: usize, shown: Offered) {
+        self.offers.texts.push(OfferedText {
+            place: self.survey.groups[group].holder.place,
+            shown,
+            is_whole: matches!(self.plan.texts[group], Text::Whole | Text::Limited(_)),
+        });
+    }
+
+    fn offer_file(&mut self, index: usize, line: &str, is_label: bool) {
+        self.offers.files.push(OfferedFile {
+            position: self.media[index].at.position,
+            line: line.to_owned(),
+            is_label,
+            is_whole: self.plan.media[index] == Verdict::Shown,
+        });
     }
 
     fn goes_unchanged(&self, group: usize) -> bool {
@@ -109,36 +151,40 @@ impl<'a> Renderer<'a> {
         let mut parts = Vec::new();
         for block in self.blocks(group) {
             match block {
-                Block::Text(text) => parts.push(text.into()),
-                Block::Media(_, piece) => push_piece(&mut parts, piece),
+                Element::Text(text) => parts.push(text.into()),
+                Element::Media(_, piece) => push_piece(&mut parts, piece),
             }
         }
         or_note(parts, notes::EMPTY_PROMPT)
     }
 
     fn answer(&mut self, result: &ToolResult, group: usize) -> Answer {
-        if self.goes_unchanged(group) {
+        let place = Some(self.survey.groups[group].holder.place);
+        if self.goes_unchanged(group) && result.pause().is_none() {
             return Answer {
+                place,
                 result: result.clone(),
                 moved: Vec::new(),
             };
         }
-        let may_hold_pictures = match self.setting.model.placement() {
+        let may_hold_pictures = match self.scene.model.placement() {
             Placement::InResult => true,
             Placement::InResultUnlessError => !result.is_error(),
             Placement::AfterResults => false,
         };
-        let may_hold_sound = may_hold_pictures && self.setting.model.audio_follows_placement();
-        let mut parts = Vec::new();
+        let may_hold_sound = may_hold_pictures && self.scene.model.audio_follows_placement();
+        let mut parts = Vec::from_iter(result.pause().map(|_| notes::PENDING.into()));
         let mut moved = Vec::new();
         for block in self.blocks(group) {
             match block {
-                Block::Text(text) => parts.push(text.into()),
-                Block::Media(Kind::Sound, piece) if may_hold_sound => push_piece(&mut parts, piece),
-                Block::Media(kind, piece) if may_hold_pictures && kind != Kind::Sound => {
+                Element::Text(text) => parts.push(text.into()),
+                Element::Media(Kind::Sound, piece) if may_hold_sound => {
                     push_piece(&mut parts, piece)
                 }
-                Block::Media(kind, piece) => {
+                Element::Media(kind, piece) if may_hold_pictures && kind != Kind::Sound => {
+                    push_piece(&mut parts, piece)
+                }
+                Element::Media(kind, piece) => {
                     parts.push(notes::moved(kind).into());
                     push_piece(&mut moved, piece);
                 }
@@ -157,17 +203,18 @@ impl<'a> Renderer<'a> {
             notes::EMPTY_RESULT
         };
         Answer {
+            place,
             result: result.with_response(or_note(parts, empty)),
             moved,
         }
     }
 
     /// The text, the pictures and the notes of a prompt or a result, in the order of its parts.
-    fn blocks(&mut self, group: usize) -> Vec<Block<'a>> {
-        let mut blocks: Vec<(usize, Block<'a>)> = Vec::new();
+    fn blocks(&mut self, group: usize) -> Vec<Element<'a>> {
+        let mut blocks: Vec<(usize, Element<'a>)> = Vec::new();
         for (part, text) in self.texts(self.survey.groups[group].holder, self.plan.texts[group]) {
             if !text.trim().is_empty() {
-                blocks.push((part, Block::Text(text)));
+                blocks.push((part, Element::Text(text)));
             }
         }
         let mut notes: Vec<(usize, String)> = Vec::new();
@@ -175,10 +222,18 @@ impl<'a> Renderer<'a> {
             let prepared = &self.media[index];
             match (self.plan.media[index], &prepared.form) {
                 (Verdict::Shown, Ok(rendition)) => {
-                    let block = |piece: &'a Piece| match piece {
-                        Piece::Text(text) => Block::Text(text.clone()),
-                        Piece::Picture(_) => Block::Media(Kind::Image, piece),
-                        Piece::File { .. } => Block::Media(prepared.kind, piece),
+                    match rendition.pieces.first() {
+                        Some(Portion::Text(heading)) => self.offer_file(index, heading, false),
+                        Some(Portion::Picture(picture)) => {
+                            self.offer_file(index, &picture.label, true)
+                        }
+                        Some(Portion::File { label, .. }) => self.offer_file(index, label, true),
+                        None => {}
+                    }
+                    let block = |piece: &'a Portion| match piece {
+                        Portion::Text(text) => Element::Text(text.clone()),
+                        Portion::Picture(_) => Element::Media(Kind::Image, piece),
+                        Portion::File { .. } => Element::Media(prepared.kind, piece),
                     };
                     blocks.extend(
                         rendition
@@ -191,23 +246,27 @@ impl<'a> Renderer<'a> {
                     let first_call = self.media[first].at.result.map(ToolResult::call_id);
                     notes.push((
                         index,
-                        notes::repeated(
-                            prepared.kind,
-                            self.setting.shown(rendition.id),
-                            first_call,
-                        ),
+                        notes::repeated(prepared.kind, rendition.id.short(), first_call),
                     ));
                 }
                 _ => notes.push((index, prepared.note.clone())),
             }
         }
-        if notes.len() > notes::MOST_NOTES {
-            notes = vec![self.sum_up(&notes)];
+        let summed_up = (notes.len() > notes::MOST_NOTES).then(|| self.sum_up(&notes));
+        for (index, note) in &notes {
+            self.offer_file(
+                *index,
+                summed_up.as_ref().map_or(note, |(_, all)| all),
+                false,
+            );
+        }
+        if let Some(one) = summed_up {
+            notes = vec![one];
         }
         blocks.extend(
             notes
                 .into_iter()
-                .map(|(index, note)| (self.media[index].at.position.part, Block::Text(note))),
+                .map(|(index, note)| (self.media[index].at.position.part, Element::Text(note))),
         );
         let holder = self.survey.groups[group].holder;
         blocks.sort_by_cached_key(|(part, _)| holder.lineage(*part));
@@ -216,17 +275,20 @@ impl<'a> Renderer<'a> {
 
     /// What is shown of each passage, by the index of its part.
     fn texts(&self, holder: Holder<'_>, text: Text) -> Vec<(usize, String)> {
-        let has_recall = self.setting.runtime.has_recall;
+        let has_recall = self.scene.settings.has_recall;
         let total = holder.measured().length;
         match text {
             Text::Whole => holder
                 .passages()
                 .map(|passage| (passage.part, passage.text.into_owned()))
                 .collect(),
-            Text::Evicted => vec![(0, notes::evicted_text(holder.text_id(), total, has_recall))],
+            Text::Evicted => vec![(
+                0,
+                notes::evicted_text(holder.text_id().short(), total, has_recall),
+            )],
             Text::Limited(bytes) | Text::Squeezed(bytes) => {
                 let excerpt = holder.excerpt(bytes);
-                let note = notes::cut(holder.text_id(), &excerpt.gap, total, has_recall);
+                let note = notes::cut(holder.text_id().short(), &excerpt.gap, total, has_recall);
                 let pieces = excerpt.pieces.iter().map(|piece| {
                     let note = if piece.has_gap_start {
                         note.as_str()
@@ -260,22 +322,23 @@ impl<'a> Renderer<'a> {
             notes.len(),
             if are_images { "images" } else { "files" },
             &reason,
-            listing.id(),
-            self.setting.runtime.has_recall,
+            listing.id().short(),
+            self.scene.settings.has_recall,
         );
-        self.listings.insert(listing.id(), listing);
+        self.listings.push(listing);
         (first, note)
     }
 }
 
-fn push_piece(parts: &mut Vec<Part>, piece: &Piece) {
+fn push_piece(parts: &mut Vec<Part>, piece: &Portion) {
     match piece {
-        Piece::Text(text) => parts.push(text.into()),
-        Piece::Picture(picture) => {
-            parts.extend(picture.label.as_ref().map(Part::from));
-            parts.push(picture.sent.image.clone().into());
+        Portion::Text(text) => parts.push(text.into()),
+        Portion::Picture(picture) => {
+            parts.extend([Part::from(&picture.label), picture.image.clone().into()]);
         }
-        Piece::File { label, content } => parts.extend([Part::from(label), content.clone().into()]),
+        Portion::File { label, content } => {
+            parts.extend([Part::from(label), content.clone().into()])
+        }
     }
 }
 

@@ -1,35 +1,90 @@
 //! The plan as deliveries, for the host.
 
-use super::Setting;
 use super::absence::Absence;
 use super::delivery::{Delivery, Subject};
 use super::notes;
 use super::plan::{Plan, Text, Verdict};
 use super::prepare::Prepared;
+use super::scene::Scene;
 use super::survey::{Group, Survey};
-use crate::assets::EarlierMessages;
 use crate::content::{Kind, Outcome};
 use crate::text::Size;
-use crate::transcript::Position;
+use crate::transcript::EarlierMessages;
 
-pub(super) struct Reporter<'a> {
-    setting: Setting<'a>,
+/// Every delivery of a view, in the order of the conversation.
+pub(super) struct Itemised {
+    pub lines: Vec<(Concern, Delivery)>,
+}
+
+/// What a delivery is about, by its index in the survey.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Concern {
+    EarlierMessages,
+    Media(usize),
+    /// Media that left with its message earlier, and is accounted for with that.
+    OldMedia(usize),
+    Text(usize),
+}
+
+impl Itemised {
+    pub(super) fn into_deliveries(self) -> Vec<Delivery> {
+        let told = self
+            .lines
+            .into_iter()
+            .filter(|(concern, _)| !matches!(concern, Concern::OldMedia(_)));
+        told.map(|(_, delivery)| delivery).collect()
+    }
+}
+
+pub(super) fn report(
+    survey: &Survey<'_>,
+    media: &[Prepared<'_>],
+    plan: &Plan,
+    scene: Scene<'_>,
+) -> Itemised {
+    let reporter = Reporter {
+        scene,
+        learned: scene.learned.describe(),
+    };
+    let mut lines = Vec::new();
+    lines.extend(
+        reporter
+            .earlier_messages(survey, plan)
+            .map(|delivery| (Concern::EarlierMessages, delivery)),
+    );
+    for (number, entry) in survey.entries.iter().enumerate() {
+        let is_in_view = number >= plan.start || plan.kept.contains(&number);
+        for group in entry.groups.clone() {
+            for index in survey.groups[group].media.clone() {
+                let delivery = reporter.media(&media[index], plan.media[index]);
+                let is_old = !is_in_view && delivery.was_reported && media[index].form.is_err();
+                lines.push((
+                    if is_old {
+                        Concern::OldMedia(index)
+                    } else {
+                        Concern::Media(index)
+                    },
+                    delivery,
+                ));
+            }
+            if is_in_view
+                && let Some(delivery) = reporter.text(&survey.groups[group], plan.texts[group])
+            {
+                lines.push((Concern::Text(group), delivery));
+            }
+        }
+    }
+    Itemised { lines }
+}
+
+struct Reporter<'a> {
+    scene: Scene<'a>,
     /// What the endpoint has shown of its limits, in words.
     learned: Option<String>,
 }
 
-impl<'a> Reporter<'a> {
-    pub(super) fn new(setting: Setting<'a>) -> Self {
-        Self {
-            setting,
-            learned: setting
-                .cx
-                .brief()
-                .and_then(|brief| brief.learned.describe()),
-        }
-    }
-
-    pub(super) fn media(&self, prepared: &Prepared<'_>, verdict: Verdict) -> Delivery {
+impl Reporter<'_> {
+    fn media(&self, prepared: &Prepared<'_>, verdict: Verdict) -> Delivery {
         let Prepared { at, .. } = prepared;
         let (outcome, reason) = match (verdict, &prepared.form) {
             (_, Err(absence)) => (absence.outcome(), absence.reason()),
@@ -43,17 +98,17 @@ impl<'a> Reporter<'a> {
         };
         let mut delivery = Delivery::new(
             Subject::Media(prepared.kind),
-            at.position,
+            Some(at.position.place.message),
             at.result,
             outcome,
             reason,
         );
         delivery.id = prepared.id;
         delivery.summary.clone_from(&prepared.summary);
-        let record = at.part.record();
         delivery.was_reported = at.part.stored().is_some()
-            || record.has_left_view
-            || record
+            || prepared.mark.has_left_view
+            || prepared
+                .mark
                 .seen
                 .as_ref()
                 .is_some_and(|seen| seen.outcome == outcome);
@@ -61,11 +116,12 @@ impl<'a> Reporter<'a> {
             && verdict == Verdict::Shown
         {
             for picture in rendition.pictures() {
-                let size = picture.sent.image.dimensions().unwrap_or_default();
+                let size = picture.sent.size;
                 delivery.tokens = delivery
                     .tokens
-                    .saturating_add(self.setting.model.image_cost().tokens(size));
+                    .saturating_add(self.scene.model.image_cost().tokens(size));
                 delivery.sent.push(picture.sent.clone());
+                delivery.images.push(picture.image.clone());
             }
             if prepared.kind != Kind::Image {
                 delivery.tokens = rendition.load.tokens.try_into().unwrap_or(u32::MAX);
@@ -75,7 +131,7 @@ impl<'a> Reporter<'a> {
         if matches!(outcome, Outcome::Evicted | Outcome::Fitted | Outcome::Tiled)
             || matches!(
                 prepared.form,
-                Err(Absence::NoVision | Absence::Unsupported(_))
+                Err(Absence::NoVision | Absence::Unsupported(_) | Absence::TooMuch(_))
             )
         {
             self.add_learned(&mut delivery);
@@ -84,7 +140,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// `None` for a text that goes whole.
-    pub(super) fn text(&self, group: &Group<'_>, text: Text) -> Option<Delivery> {
+    fn text(&self, group: &Group<'_>, text: Text) -> Option<Delivery> {
         let holder = group.holder;
         let (outcome, reason) = match text {
             Text::Whole => return None,
@@ -107,7 +163,7 @@ impl<'a> Reporter<'a> {
         };
         let mut delivery = Delivery::new(
             Subject::Text,
-            group.position,
+            Some(holder.place.message),
             holder.result(),
             outcome,
             reason,
@@ -121,20 +177,15 @@ impl<'a> Reporter<'a> {
     }
 
     /// `None` while every message is in view.
-    pub(super) fn earlier_messages(&self, survey: &Survey<'_>, plan: &Plan) -> Option<Delivery> {
+    fn earlier_messages(&self, survey: &Survey<'_>, plan: &Plan) -> Option<Delivery> {
         let count = Some(plan.departed_count(survey)).filter(|count| *count > 0)?;
         let mut reason = "they were removed to keep the request within its budget".to_owned();
         if survey.summary.is_some() {
             reason += ", and a summary stands for them";
         }
-        let position = Position {
-            message: 0,
-            result: 0,
-            part: 0,
-        };
         let mut delivery = Delivery::new(
             Subject::EarlierMessages,
-            position,
+            None,
             None,
             Outcome::Evicted,
             reason,

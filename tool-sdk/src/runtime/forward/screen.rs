@@ -1,49 +1,62 @@
 //! Every rule about one piece of media that needs neither its content nor a budget.
 
-use super::Setting;
 use super::absence::Absence;
-use super::survey::Original;
-use crate::content::{Audience, Kind, Media, Part, Seen};
+use super::scene::Scene;
+use crate::content::{Audience, Blob, Image, Kind, Media, Part};
 use crate::media::check_size;
+use crate::transcript::{Excess, FileMark, Seen};
 
-pub(super) const TOO_LARGE: &str = "it is too large for one request to this model";
+pub(super) enum Original {
+    Image(Image),
+    Pdf(Blob),
+    Sound(Blob),
+}
 
-pub(super) fn too_long(most_seconds: u32) -> String {
-    format!("this model hears at most {most_seconds} s at once")
+impl Original {
+    pub(super) fn data(&self) -> &Blob {
+        match self {
+            Self::Image(image) => image.data(),
+            Self::Pdf(data) | Self::Sound(data) => data,
+        }
+    }
 }
 
 pub(super) fn screen(
     part: &Part,
     media: Media<'_>,
-    setting: Setting<'_>,
+    mark: &FileMark,
+    scene: Scene<'_>,
 ) -> Result<Original, Absence> {
-    let (record, kind) = (part.record(), part.kind());
+    let kind = part.kind();
     let original = match media {
         Media::Refused(cause) => return Err(Absence::Missing(cause.to_owned())),
+        _ if scene.is_outline && part.audience() != Audience::Caller => {
+            return Err(Absence::Evicted);
+        }
         Media::Live(data) if kind == Kind::Image => Some(Original::Image(
-            setting.runtime.admit(data).map_err(Absence::Unreadable)?,
+            scene.settings.admit(data).map_err(Absence::Unreadable)?,
         )),
         Media::Live(data) if kind == Kind::Pdf => Some(Original::Pdf(data.clone())),
         Media::Live(data) if kind == Kind::Sound => Some(Original::Sound(data.clone())),
         Media::Live(_) | Media::Stored(_) => None,
     };
     // An earlier failure stands, so that the note for it does not change. A passing one stands for its run only.
-    let is_stored = matches!(media, Media::Stored(_));
-    let earlier = record
+    let has_left = mark.has_left_view || matches!(media, Media::Stored(_));
+    let earlier = mark
         .seen
         .as_ref()
-        .filter(|seen| is_stored || seen.target == Some(setting.budget.target));
+        .filter(|seen| has_left || seen.target == Some(scene.budget.target));
     if let Some(seen) = earlier {
         // A PDF that could not be read may be readable by a build with the feature, or with other limits.
-        if seen.is_unreadable_for_good() && (is_stored || kind == Kind::Image) {
+        if seen.is_unreadable_for_good() && (has_left || kind == Kind::Image) {
             return Err(Absence::Unreadable(seen.reason.clone()));
         }
-        if seen.failed_in == Some(setting.cx.id()) {
+        if seen.failed_in == Some(scene.run) {
             return Err(Absence::Postponed(seen.reason.clone()));
         }
     }
-    setting
-        .runtime
+    scene
+        .settings
         .policy
         .check_part(part)
         .map_err(Absence::TypeNotAllowed)?;
@@ -51,34 +64,28 @@ pub(super) fn screen(
         return Err(Absence::ForCaller);
     }
     if let Media::Live(data) = media {
-        check_size(data, setting.runtime.limits.max_source_bytes()).map_err(Absence::Unreadable)?;
+        check_size(data, scene.settings.limits.max_source_bytes()).map_err(Absence::Unreadable)?;
     }
-    check_kind(part, kind, setting)?;
-    if let Some(rejection) = record.rejection.as_ref().filter(|_| kind != Kind::Pdf) {
-        return Err(Absence::Rejected(rejection.message.clone()));
+    check_kind(part, kind, scene)?;
+    if !has_left {
+        return original.ok_or(Absence::Evicted);
     }
-    // A sound that was too long for this model is not evicted by leaving memory.
-    if let Some(seen) =
-        earlier.filter(|seen| is_stored && kind == Kind::Sound && is_still_too_much(seen, setting))
-    {
-        return Err(Absence::Unsupported(seen.reason.clone()));
-    }
-    original
-        .filter(|_| !record.has_left_view)
-        .ok_or(Absence::Evicted)
+    // A sound that was too much for this model was not evicted, and its note stays as it was.
+    Err(earlier
+        .and_then(|seen| standing_excess(seen, scene))
+        .map_or(Absence::Evicted, Absence::TooMuch))
 }
 
-/// Whether a sound was withheld for a limit that this model has too.
-fn is_still_too_much(seen: &Seen, setting: Setting<'_>) -> bool {
-    if seen.reason == TOO_LARGE {
-        return seen.target == Some(setting.budget.target);
-    }
-    let most_seconds = setting.model.max_audio_seconds();
-    most_seconds.is_some_and(|most| seen.reason == too_long(most))
+/// The limit that a sound has passed, if this model has it too.
+fn standing_excess(seen: &Seen, scene: Scene<'_>) -> Option<Excess> {
+    seen.excess.filter(|excess| match *excess {
+        Excess::Size => seen.target == Some(scene.budget.target),
+        Excess::Length(most) => scene.model.max_audio_seconds() == Some(most),
+    })
 }
 
-fn check_kind(part: &Part, kind: Kind, setting: Setting<'_>) -> Result<(), Absence> {
-    let model = setting.model;
+fn check_kind(part: &Part, kind: Kind, scene: Scene<'_>) -> Result<(), Absence> {
+    let model = scene.model;
     let cause = match kind {
         Kind::Image if !model.vision() => return Err(Absence::NoVision),
         Kind::Image | Kind::Pdf => return Ok(()),

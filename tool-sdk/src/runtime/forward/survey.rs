@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use super::Setting;
 use super::absence::Absence;
-use super::screen::screen;
+use super::scene::Scene;
+use super::screen::{Original, screen};
 use super::shorten::shortened;
-use crate::content::{Blob, Image, Kind};
+use crate::content::Kind;
 use crate::text::floor_boundary;
-use crate::transcript::{Holder, Located, Message, Position, Reply, Summary, ViewStart};
+use crate::transcript::{FileMark, Holder, Located, Message, Reply, Summary, TextCap};
 
 pub(super) struct Survey<'a> {
     pub messages: &'a [Message],
     /// The prompts that stay from before `start`, and then every message from `start` on.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<Surveyed<'a>>,
     pub groups: Vec<Group<'a>>,
     /// The index of the message where the transcript's own mark starts the view; 0 without one.
     pub start: usize,
@@ -21,7 +21,7 @@ pub(super) struct Survey<'a> {
     pub summary: Option<Summary>,
 }
 
-pub(super) struct Entry<'a> {
+pub(super) struct Surveyed<'a> {
     /// Its place in `messages`.
     pub index: usize,
     pub message: &'a Message,
@@ -33,14 +33,15 @@ pub(super) struct Entry<'a> {
 /// A prompt or one result.
 pub(super) struct Group<'a> {
     pub holder: Holder<'a>,
-    /// Of its first part.
-    pub position: Position,
+    /// What an earlier view has held its text to.
+    pub cap: Option<TextCap>,
     pub media: Range<usize>,
 }
 
 /// A part that is or was media.
 pub(super) struct Found<'a> {
     pub at: Located<'a>,
+    pub mark: &'a FileMark,
     pub group: usize,
     pub kind: Kind,
     /// The original, unless the model cannot have it whatever the budget.
@@ -49,27 +50,15 @@ pub(super) struct Found<'a> {
     pub rejection: Option<String>,
 }
 
-pub(super) enum Original {
-    Image(Image),
-    Pdf(Blob),
-    Sound(Blob),
-}
-
-impl Original {
-    pub(super) fn data(&self) -> &Blob {
-        match self {
-            Self::Image(image) => image.data(),
-            Self::Pdf(data) | Self::Sound(data) => data,
-        }
-    }
-}
-
-pub(super) fn survey<'a>(
-    messages: &'a [Message],
-    setting: Setting<'_>,
-) -> (Survey<'a>, Vec<Found<'a>>) {
-    let marked = recorded_start(messages, setting);
-    let start = marked.map_or(0, |(index, _)| index);
+pub(super) fn survey<'a>(scene: Scene<'a>) -> (Survey<'a>, Vec<Found<'a>>) {
+    let (transcript, window) = (scene.transcript, scene.budget.window);
+    let (messages, marks): (&[Message], _) = (transcript, transcript.marks());
+    // The latest mark that holds in this window.
+    let marked = marks
+        .starts
+        .range(1..)
+        .rfind(|(_, mark)| window.heeds(mark.made_in));
+    let start = marked.map_or(0, |(index, _)| *index);
     let mut kept = Vec::new();
     if let Some((_, mark)) = marked {
         if messages[0].is_from_user() {
@@ -90,47 +79,39 @@ pub(super) fn survey<'a>(
         entries: Vec::with_capacity(messages.len() - start + kept.len()),
         groups: Vec::new(),
         start,
-        summary: summary(marked, setting),
+        summary: summary(scene),
     };
     let mut found = Vec::new();
     for index in kept.into_iter().chain(start..messages.len()) {
         let first_group = survey.groups.len();
-        for (result, holder) in messages[index].holders().enumerate() {
-            let position = Position {
-                message: index,
-                result,
-                part: 0,
-            };
+        for holder in transcript.holders_at(index) {
             let first_media = found.len();
-            for (number, part) in holder.parts().iter().enumerate() {
-                let Some(media) = part.media() else { continue };
+            for at in holder.located() {
+                let Some(media) = at.part.media() else {
+                    continue;
+                };
+                let mark = marks.file(at.position);
                 found.push(Found {
-                    at: Located {
-                        position: Position {
-                            part: number,
-                            ..position
-                        },
-                        result: holder.result(),
-                        part,
-                    },
+                    at,
+                    mark,
                     group: survey.groups.len(),
-                    kind: part.kind(),
+                    kind: at.part.kind(),
                     rejection: None,
-                    original: screen(part, media, setting),
+                    original: screen(at.part, media, mark, scene),
                 });
             }
             survey.groups.push(Group {
                 holder,
-                position,
+                cap: marks.text_cap(holder.place, window),
                 media: first_media..found.len(),
             });
         }
-        survey.entries.push(Entry {
+        survey.entries.push(Surveyed {
             index,
             message: &messages[index],
             groups: first_group..survey.groups.len(),
             shortened: match &messages[index] {
-                Message::Assistant(reply) => shortened(reply, setting.budget.room),
+                Message::Assistant(reply) => shortened(reply, scene.budget.room),
                 Message::User(_) | Message::Results(_) => None,
             },
         });
@@ -138,37 +119,9 @@ pub(super) fn survey<'a>(
     (survey, found)
 }
 
-/// The latest mark that holds in this window. A wrapping runtime may have passed on nothing before it.
-fn recorded_start<'a>(
-    messages: &'a [Message],
-    setting: Setting<'_>,
-) -> Option<(usize, &'a ViewStart)> {
-    messages
-        .iter()
-        .enumerate()
-        .skip(1)
-        .rev()
-        .find_map(|(index, message)| {
-            let mark = message.view_start()?;
-            setting
-                .budget
-                .window
-                .heeds(mark.made_in)
-                .then_some((index, mark))
-        })
-}
-
-fn summary(marked: Option<(usize, &ViewStart)>, setting: Setting<'_>) -> Option<Summary> {
-    let recorded = || {
-        let (index, mark) = marked?;
-        Some(Summary {
-            text: mark.summary.clone()?,
-            covers: index.saturating_sub(mark.unsummarised),
-        })
-    };
-    let newer = setting.cx.brief().and_then(|brief| brief.summary.clone());
-    let mut summary = newer.or_else(recorded)?;
-    let end = floor_boundary(&summary.text, setting.budget.summary_bytes());
+fn summary(scene: Scene<'_>) -> Option<Summary> {
+    let mut summary = scene.transcript.summaries().last()?.clone();
+    let end = floor_boundary(&summary.text, scene.budget.summary_bytes());
     if end < summary.text.len() {
         summary.text = summary.text[..end].into();
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::Call;
-use super::files::Files;
+use super::files::NamedFiles;
 use super::{changes, intake};
 use crate::content::{ToolError, ToolResponse};
 use crate::run::CallInfo;
@@ -13,7 +13,7 @@ use crate::runtime::registry::Entry;
 use crate::sync::{Interruption, lock};
 use crate::text::excerpt;
 use crate::tool::Phase;
-use crate::transcript::{Awaits, CallStatus, Decision, Pause, Step, ToolResult, Transcript};
+use crate::transcript::{Awaits, CallStatus, Decision, Pause, Resume, ToolResult, Transcript};
 
 /// The result of a call that ends before its tool is called.
 type Early = ToolResult;
@@ -42,27 +42,26 @@ impl Call<'_> {
         let timeout = entry
             .definition
             .timeout()
-            .unwrap_or(self.batch.settings.limits.call_timeout());
+            .unwrap_or(self.gathering.settings.limits.call_timeout());
         self.cx.record().phase = Phase::Called;
         let returned = tokio::select! {
             biased;
             returned = entry.tool.call(arguments, &self.cx) => Some(returned),
             () = self.time_out(timeout) => None,
         };
+        let has_paused = self
+            .cx
+            .record()
+            .delegated
+            .as_ref()
+            .is_some_and(Transcript::is_paused);
         let mut result = match returned {
+            Some(Err(error)) if has_paused && !error.is_about_arguments() => {
+                return Box::pin(self.pause_with_delegate(error.attached().clone(), kept)).await;
+            }
             Some(returned) => self.result_of(returned),
             None => self.stopped(Interruption::TimedOut(timeout)),
         };
-        let has_paused = result.status() == CallStatus::Failed
-            && self
-                .cx
-                .record()
-                .delegated
-                .as_ref()
-                .is_some_and(Transcript::is_paused);
-        if has_paused {
-            return Box::pin(self.pause_with_delegate(&result, kept)).await;
-        }
         if let Some(note) = change_note.filter(|_| result.status() != CallStatus::Pending) {
             result.add_note(note);
         }
@@ -75,26 +74,26 @@ impl Call<'_> {
         self.cx.record().has_timed_out = true;
     }
 
-    /// `stopped` is the tool's error, followed by what its delegate has made so far.
-    async fn pause_with_delegate(&self, stopped: &ToolResult, kept: &Value) -> ToolResult {
-        let so_far = stopped.response().parts().get(1..).unwrap_or_default();
+    /// `so_far` is what the delegate has made.
+    async fn pause_with_delegate(&self, so_far: ToolResponse, kept: &Value) -> ToolResult {
         // Resuming calls the tool again from its start, and the other agents' work with it.
         if self.cx.record().agent_calls > 1 {
             if let Some(delegated) = &mut self.cx.record().delegated {
                 delegated.abandon_pending();
-                delegated.release_media();
+                delegated.drop_forms();
             }
             tracing::warn!(tool = self.call.name(), "{CANNOT_PAUSE}");
-            let error = ToolError::from(CANNOT_PAUSE)
-                .with_response(so_far.iter().cloned().collect::<ToolResponse>());
-            return ToolResult::failure(self.call, CallStatus::Failed, error);
+            return self.result_of(Err(ToolError::from(CANNOT_PAUSE).with_response(so_far)));
         }
         let arguments = if self.has_hooks() || !lock(&self.changed).is_empty() {
             self.to_keep(kept).await
         } else {
             self.call.arguments().to_owned()
         };
-        ToolResult::pending(self.call, self.pause(arguments, Awaits::Delegate), so_far)
+        let mut result =
+            ToolResult::pending(self.call, self.pause(arguments, Awaits::Delegate), so_far);
+        intake::take_in(&mut result, &self.gathering.settings);
+        result
     }
 
     fn pause(&self, arguments: String, awaits: Awaits) -> Pause {
@@ -114,40 +113,38 @@ impl Call<'_> {
 
     fn result_of(&self, returned: Result<ToolResponse, ToolError>) -> ToolResult {
         let mut result = ToolResult::new(self.call, returned);
-        intake::take_in(&mut result, self.batch.settings);
+        intake::take_in(&mut result, &self.gathering.settings);
         result
     }
 
     async fn admit(&self, kept: &mut Value) -> Result<Admitted<'_>, Early> {
-        let run = self.batch.run;
+        let run = self.gathering.run;
         if run.is_cancelled() {
-            return Err(ToolResult::never_started(self.call));
+            return Err(self.asked.never_started());
         }
         if self.call.is_cut_off() {
             return Err(self.invalid("The call was cut off before its end, so it was not run. Send it again, shorter if you can."));
         }
-        let Some(entry) = self.entry else {
-            return Err(self.refuse(
-                CallStatus::UnknownTool,
-                self.batch.tools.explain_unknown(self.call.name(), run),
-            ));
-        };
+        let entry = self
+            .entry
+            .clone()
+            .map_err(|explanation| self.refuse(CallStatus::UnknownTool, explanation))?;
         let (checker, call) = (entry.checker.clone(), self.call.clone());
-        let max_bytes = self.batch.settings.limits.max_argument_bytes();
+        let max_bytes = self.gathering.settings.limits.max_argument_bytes();
         let read = self
             .cx
             .work_on_arguments(move || checker.read(call.arguments(), max_bytes));
         let mut arguments = read.await.map_err(|problems| self.invalid(&problems))?;
-        if let Some(decision) = self.call.decision() {
+        if let Some(decision) = self.asked.decision() {
             kept.clone_from(&arguments);
             Box::pin(self.heed(decision.clone(), entry, &mut arguments)).await?;
         }
 
         let mut files = None;
         if entry.definition.takes_files() {
-            let files = files.insert(Box::new(Files::new(
+            let files = files.insert(Box::new(NamedFiles::new(
                 entry.checker.clone(),
-                self.batch.settings,
+                &self.gathering.settings,
                 &self.cx,
             )));
             arguments = Box::pin(files.take_in(arguments))
@@ -163,7 +160,7 @@ impl Call<'_> {
             Box::pin(self.ask_hooks(entry, kept)).await?;
             // An approval may arrive together with the cancellation.
             if run.is_cancelled() {
-                return Err(ToolResult::never_started(self.call));
+                return Err(self.asked.never_started());
             }
             let checked = std::mem::take(kept);
             (*kept, arguments) = self
@@ -184,7 +181,7 @@ impl Call<'_> {
             }
             arguments = Box::pin(files.into_contents().fill_in(arguments)).await;
         }
-        if self.call.resumption().is_some() {
+        if self.asked.resumption().is_some() {
             Box::pin(self.claim_start(&entry.definition)).await?;
         }
         Ok(Admitted {
@@ -195,11 +192,11 @@ impl Call<'_> {
     }
 
     async fn ask_hooks(&self, entry: &Entry, arguments: &mut Value) -> Result<(), Early> {
-        let step = self.call.resumption().map(|resumption| &resumption.step);
+        let how = self.asked.resumption().map(|resumption| &resumption.how);
         // These have been through every hook before, and a second change would be made on top of the first.
-        let are_final = matches!(step, Some(Step::Decided(Decision::Allow)));
-        let is_approved = matches!(step, Some(Step::Decided(_)));
-        if matches!(step, Some(Step::PassDown(_))) {
+        let are_final = matches!(how, Some(Resume::Decided(Decision::Allow)));
+        let is_approved = matches!(how, Some(Resume::Decided(_)));
+        if matches!(how, Some(Resume::PassDown(_))) {
             return Ok(());
         }
         let mut is_deferred = false;
@@ -208,8 +205,9 @@ impl Call<'_> {
                 self.shown(),
                 Some(&entry.definition),
                 arguments,
-                self.batch.run,
-            );
+                self.gathering.run,
+            )
+            .of(self.asked);
             match hook.before_call(&info).await {
                 Decision::Defer => is_deferred = !is_approved,
                 Decision::Change(_) if are_final => {}
@@ -218,7 +216,11 @@ impl Call<'_> {
         }
         if is_deferred {
             let pause = self.pause(self.to_keep(arguments).await, Awaits::Decision);
-            return Err(ToolResult::pending(self.call, pause, &[]));
+            return Err(ToolResult::pending(
+                self.call,
+                pause,
+                ToolResponse::default(),
+            ));
         }
         Ok(())
     }

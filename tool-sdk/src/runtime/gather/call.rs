@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tracing::{Instrument, field};
 
-use super::Batch;
 use super::files::Contents;
+use super::gathering::Gathering;
 use crate::content::ToolError;
-use crate::run::Hook;
+use crate::run::{BatchCall, Hook};
 use crate::runtime::registry::Entry;
 use crate::runtime::telemetry::CallMeter;
 use crate::sync::{Interruption, guarded};
@@ -22,11 +22,12 @@ use crate::transcript::{Awaits, CallStatus, Decision, ToolCall, ToolResult};
 const WIND_DOWN: Duration = Duration::from_secs(5);
 
 pub(super) struct Call<'a> {
-    pub batch: &'a Batch<'a>,
-    /// As it was given to `gather`, which may be inside `call_tool`.
-    asked: &'a ToolCall,
+    pub gathering: &'a Gathering<'a>,
+    pub asked: &'a BatchCall,
+    /// That of `asked`.
     pub call: &'a ToolCall,
-    pub entry: Option<&'a Entry>,
+    /// Or what the model is told of a tool that there is not.
+    pub entry: Result<&'a Entry, String>,
     pub cx: ToolContext,
     /// The call with ids in the place of the files that it held.
     without_content: OnceLock<ToolCall>,
@@ -35,22 +36,26 @@ pub(super) struct Call<'a> {
     /// The arguments that the host has changed, also before a pause.
     pub changed: Mutex<BTreeSet<String>>,
     started: Instant,
-    stage: Stage,
+    stage: Course,
 }
 
-enum Stage {
+enum Course {
     Attempting,
     /// The hooks or the filters have yet to finish with this result.
     Reviewing(ToolResult),
     Answered,
 }
 
-pub(super) async fn answer(batch: &Batch<'_>, asked: &ToolCall, call: &ToolCall) -> ToolResult {
-    if call.decision() == Some(&Decision::Defer) {
-        return ToolResult::never_started(call);
+pub(super) async fn answer(
+    gathering: &Gathering<'_>,
+    asked: &BatchCall,
+    entry: Result<&Entry, String>,
+) -> ToolResult {
+    if asked.decision() == Some(&Decision::Defer) {
+        return asked.never_started();
     }
-    let mut call = Call::new(batch, asked, call);
-    let entry = call.entry;
+    let mut call = Call::new(gathering, asked, entry);
+    let entry = call.entry.as_ref().ok().copied();
     let name = entry.map_or("unknown", |entry| entry.definition.name());
     let span = tracing::info_span!(
         "execute_tool",
@@ -74,34 +79,29 @@ pub(super) async fn answer(batch: &Batch<'_>, asked: &ToolCall, call: &ToolCall)
 }
 
 impl<'a> Call<'a> {
-    fn new(batch: &'a Batch<'a>, asked: &'a ToolCall, call: &'a ToolCall) -> Self {
-        let settings = batch.settings;
-        let entry = batch.tools.find(call.name(), batch.run);
-        let is_costly = entry.is_some_and(|entry| {
+    fn new(
+        gathering: &'a Gathering<'a>,
+        asked: &'a BatchCall,
+        entry: Result<&'a Entry, String>,
+    ) -> Self {
+        let call = asked.call();
+        let is_costly = entry.as_ref().is_ok_and(|entry| {
             entry.definition.takes_files() || entry.checker.is_costly(call.arguments())
         });
-        let pause = call
+        let pause = asked
             .resumption()
             .and_then(|resumption| resumption.paused.pause());
-        let store_timeout = settings.limits.store_timeout();
         Self {
-            batch,
+            gathering,
             asked,
             call,
             entry,
-            cx: ToolContext::new(
-                call,
-                batch.below,
-                &settings.store,
-                store_timeout,
-                Some(batch.preview_gate.clone()),
-                is_costly,
-            ),
+            cx: ToolContext::new(asked, gathering.below(), &gathering.settings, is_costly),
             without_content: OnceLock::new(),
             given_files: OnceLock::new(),
             changed: Mutex::new(pause.map(|pause| pause.changed.clone()).unwrap_or_default()),
             started: Instant::now(),
-            stage: Stage::Attempting,
+            stage: Course::Attempting,
         }
     }
 
@@ -117,15 +117,15 @@ impl<'a> Call<'a> {
             .is_none_or(|pause| pause.awaits == Awaits::Delegate);
         let is_reviewed = self.has_hooks() && has_content;
         if is_reviewed {
-            self.stage = Stage::Reviewing(result.clone());
+            self.stage = Course::Reviewing(result.clone());
             result = Box::pin(self.review(result, &arguments)).await;
         }
         if self.needs_restricting() {
-            self.stage = Stage::Reviewing(result.clone());
+            self.stage = Course::Reviewing(result.clone());
             result = Box::pin(self.restrict(result)).await;
         }
-        self.stage = Stage::Answered;
-        self.batch.run.outcomes().note(self.asked, &result);
+        self.stage = Course::Answered;
+        self.asked.fill_slot(&result);
         if is_reviewed {
             // Freeing millions of values takes a while too.
             self.cx.work_on_arguments(move || drop(arguments)).await;
@@ -144,7 +144,7 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn hooks(&self) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Send + use<'a> {
-        self.batch.settings.hooks.and_those_of(self.batch.run)
+        self.gathering.settings.hooks_with(self.gathering.run)
     }
 
     pub(super) fn has_hooks(&self) -> bool {
@@ -154,7 +154,7 @@ impl<'a> Call<'a> {
     async fn cancelled(&self) -> Interruption {
         // Boxed, so that a call that never waits does not carry room for the waiting.
         Box::pin(async {
-            self.batch.run.cancelled().await;
+            self.gathering.run.cancelled().await;
             if self.cx.record().has_child_run {
                 tokio::time::sleep(WIND_DOWN).await;
             }
@@ -169,7 +169,7 @@ impl<'a> Call<'a> {
         self.cx.cancellation().cancel();
         match interruption {
             Interruption::Cancelled if has_started => ToolResult::interrupted(self.call),
-            Interruption::Cancelled => ToolResult::never_started(self.call),
+            Interruption::Cancelled => self.asked.never_started(),
             Interruption::TimedOut(limit) => {
                 let message = if has_started {
                     format!(
@@ -196,11 +196,19 @@ impl<'a> Call<'a> {
 
     fn finish(&self, result: &mut ToolResult) {
         let mut record = self.cx.record();
-        let assets = std::mem::take(&mut record.assets);
+        let earlier = self
+            .asked
+            .resumption()
+            .map_or(&[][..], |resumption| resumption.paused.stored());
+        let stored = earlier
+            .iter()
+            .cloned()
+            .chain(record.stored.drain(..))
+            .collect();
         // A resumed delegate that did not get to run still has what it did before.
-        let earlier = || self.call.resumption()?.paused.delegated().cloned();
+        let earlier = || self.asked.resumption()?.paused.delegated().cloned();
         let delegated = record.delegated.take().or_else(earlier);
-        result.finish(self.call, self.started.elapsed(), assets, delegated);
+        result.finish(self.call, self.started.elapsed(), stored, delegated);
     }
 }
 
@@ -208,9 +216,9 @@ impl<'a> Call<'a> {
 impl Drop for Call<'_> {
     fn drop(&mut self) {
         let mut result = match &self.stage {
-            Stage::Answered => return,
-            Stage::Reviewing(result) => result.clone(),
-            Stage::Attempting => {
+            Course::Answered => return,
+            Course::Reviewing(result) => result.clone(),
+            Course::Attempting => {
                 let mut result = self.stopped(Interruption::Cancelled);
                 self.finish(&mut result);
                 result
@@ -224,6 +232,6 @@ impl Drop for Call<'_> {
         if self.has_hooks() || (has_files && self.needs_restricting()) {
             result = result.stopped_before_review();
         }
-        self.batch.run.outcomes().note(self.asked, &result);
+        self.asked.fill_slot(&result);
     }
 }

@@ -5,50 +5,47 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::assets::Listed;
 use crate::content::{
-    Audio, Blob, Document, IdPrefix, MimeType, Nature, Part, data_url, labels_in, name_in,
+    AssetId, Audio, Blob, Document, File, IdPrefix, Kind, MimeType, Nature, Part, data_url,
+    labels_in,
 };
 use crate::media::check_size;
-use crate::runtime::known::{self, Known};
-use crate::runtime::stock::Settings;
+use crate::run::Settings;
 use crate::schema::{Checker, FileForm, FileKind, FileSlot};
 use crate::sync::blocking;
 use crate::text::{Size, excerpt};
-use crate::tool::ToolContext;
+use crate::tool::{ToolContext, Unavailable};
 
 /// An id is a few bytes, and stands for megabytes.
 pub(in crate::runtime) const MOST_FILES: usize = 256;
 const MOST_PROBLEMS: usize = 10;
-
-#[derive(Clone)]
-struct File {
-    data: Blob,
-    mime_type: MimeType,
-    name: Option<String>,
-}
+const MOST_OFFERED: usize = 20;
 
 /// One place in the arguments that names a file.
 struct Mention {
     path: String,
-    kind: FileKind,
+    slot: FileSlot,
     /// Or why its text is neither an id nor a file.
     id: Result<IdPrefix, String>,
 }
 
 /// What one look at the arguments has found.
 #[derive(Default)]
-struct Found {
+struct Mentions {
     mentions: Vec<Mention>,
     /// The files that came as content.
     given: Vec<File>,
     has_too_many: bool,
 }
 
-pub(super) struct Files<'a> {
+pub(super) struct NamedFiles<'a> {
     checker: Arc<Checker>,
     settings: &'a Settings,
     cx: &'a ToolContext,
     by_id: HashMap<IdPrefix, File>,
+    /// For parameters that take an id, and were given its first digits.
+    whole_ids: HashMap<IdPrefix, AssetId>,
     /// Those of them that the call's own text holds.
     given: HashMap<IdPrefix, File>,
 }
@@ -58,15 +55,18 @@ pub(super) struct Files<'a> {
 pub(super) struct Contents {
     checker: Arc<Checker>,
     by_id: HashMap<IdPrefix, File>,
+    /// For parameters that take an id, and were given its first digits.
+    whole_ids: HashMap<IdPrefix, AssetId>,
 }
 
-impl<'a> Files<'a> {
+impl<'a> NamedFiles<'a> {
     pub(super) fn new(checker: Arc<Checker>, settings: &'a Settings, cx: &'a ToolContext) -> Self {
         Self {
             checker,
             settings,
             cx,
             by_id: HashMap::new(),
+            whole_ids: HashMap::new(),
             given: HashMap::new(),
         }
     }
@@ -82,7 +82,7 @@ impl<'a> Files<'a> {
             ));
         }
         for file in found.given {
-            let id = IdPrefix::whole(file.data.id());
+            let id = IdPrefix::whole(file.data().id());
             self.given.insert(id, file.clone());
             self.by_id.insert(id, file);
         }
@@ -90,15 +90,14 @@ impl<'a> Files<'a> {
             return Ok(arguments);
         }
 
-        let known = Known::of(self.cx, &self.settings.policy).await;
         let (mut problems, mut bytes) = (Vec::new(), 0);
-        for Mention { path, kind, id } in found.mentions {
-            match self.load(id, kind, &known).await {
+        for Mention { path, slot, id } in found.mentions {
+            match self.load(id, slot).await {
                 Ok(length) => bytes += length,
                 Err(cause) => problems.push(format!(
                     "- {path}: expected the id of {}, but {cause}. {}",
-                    kind.indefinite(),
-                    known.offer(kind)
+                    slot.kind.indefinite(),
+                    offer(&self.cx.list().await, slot.kind)
                 )),
             }
             let most = self.settings.limits.max_source_bytes();
@@ -125,43 +124,41 @@ impl<'a> Files<'a> {
     async fn load(
         &mut self,
         id: Result<IdPrefix, String>,
-        kind: FileKind,
-        known: &Known,
+        FileSlot { kind, form }: FileSlot,
     ) -> Result<usize, String> {
         let id = id?;
+        if form == FileForm::Id {
+            self.whole_ids.insert(id, self.cx.find(id).await?.id);
+            return Ok(0);
+        }
         if !self.by_id.contains_key(&id) {
-            let listed = known.find(id)?;
-            let data = known::load(listed.id, self.cx, &self.settings.policy).await;
-            let data = data.map_err(|error| format!("{id} cannot be loaded ({error})"))?;
-            let part = listed.part.as_ref();
-            let (label, name) = (
-                part.and_then(Part::media_type),
-                part.and_then(Part::file_uri).and_then(name_in),
-            );
-            self.by_id
-                .insert(id, blocking(move || File::new(data, label, name)).await);
+            let (_, file) = self.cx.open(id).await.map_err(|cause| match cause {
+                Unavailable::Unknown(clause) => clause,
+                Unavailable::Failed(error) => format!("{id} cannot be loaded ({error})"),
+            })?;
+            self.by_id.insert(id, file);
         }
         let file = &self.by_id[&id];
         let is_of_kind = match kind {
-            FileKind::Image => file.mime_type.as_str().starts_with("image/"),
-            FileKind::Document => Document::from_bytes(file.data.clone()).is_ok(),
-            FileKind::Audio => Audio::from_bytes(file.data.clone()).is_ok(),
+            FileKind::Image => file.mime_type().as_str().starts_with("image/"),
+            FileKind::Document => Document::from_bytes(file.data().clone()).is_ok(),
+            FileKind::Audio => Audio::from_bytes(file.data().clone()).is_ok(),
             FileKind::Any => true,
         };
         if !is_of_kind {
-            return Err(format!("{id} is {}", file.mime_type));
+            return Err(format!("{id} is {}", file.mime_type()));
         }
         self.admit(file, kind)
             .map_err(|cause| format!("{id} cannot be used: {cause}"))?;
-        Ok(file.data.len())
+        Ok(file.data().len())
     }
 
     /// What came as content, or from a tool's `store`, has not met the limits and the policy yet.
     fn admit(&self, file: &File, kind: FileKind) -> Result<(), String> {
-        self.settings.policy.check_type(&file.mime_type)?;
+        self.settings.policy.check_type(file.mime_type())?;
         match kind {
-            FileKind::Image => self.settings.admit(&file.data).map(drop),
-            _ => check_size(&file.data, self.settings.limits.max_source_bytes()),
+            FileKind::Image => self.settings.admit(file.data()).map(drop),
+            _ => check_size(file.data(), self.settings.limits.max_source_bytes()),
         }
     }
 
@@ -170,6 +167,7 @@ impl<'a> Files<'a> {
         (!self.given.is_empty()).then(|| Contents {
             checker: self.checker.clone(),
             by_id: self.given.clone(),
+            whole_ids: HashMap::new(),
         })
     }
 
@@ -177,26 +175,34 @@ impl<'a> Files<'a> {
         Contents {
             checker: self.checker,
             by_id: self.by_id,
+            whole_ids: self.whole_ids,
         }
     }
 }
 
 impl Contents {
     pub(super) async fn fill_in(self, mut arguments: Value) -> Value {
-        let Self { checker, by_id } = self;
+        let Self {
+            checker,
+            by_id,
+            whole_ids,
+        } = self;
         let fill = move || {
             checker.for_each_file(&mut arguments, |place| {
-                let Some(file) = IdPrefix::parse(place.text).and_then(|id| by_id.get(&id)) else {
+                let Some(id) = IdPrefix::parse(place.text) else {
                     return;
                 };
-                *place.text = match place.slot.form {
-                    FileForm::Id => return,
-                    FileForm::Base64 => file.data.encode_base64(),
-                    FileForm::DataUrl => data_url(&file.data, &file.mime_type, None),
+                let filled = match place.slot.form {
+                    FileForm::Id => whole_ids.get(&id).map(AssetId::to_string),
+                    FileForm::Base64 => by_id.get(&id).map(|file| file.data().encode_base64()),
+                    FileForm::DataUrl => by_id.get(&id).map(|file| data_url(file, "")),
                     FileForm::Checked | FileForm::CheckedOrText => {
-                        data_url(&file.data, &file.mime_type, file.name.as_deref())
+                        by_id.get(&id).map(|file| data_url(file, file.name()))
                     }
                 };
+                if let Some(filled) = filled {
+                    *place.text = filled;
+                }
             });
             arguments
         };
@@ -204,37 +210,53 @@ impl Contents {
     }
 }
 
-impl File {
-    fn new(data: Blob, label: Option<MimeType>, name: Option<String>) -> Self {
-        let mime_type = match data.nature() {
-            // Many formats are ZIP files inside, so a label says more than that signature.
-            Nature::Typed(found) if *found == "application/zip" => label.unwrap_or(found.clone()),
-            Nature::Typed(found) => found.clone(),
-            Nature::Text => label.unwrap_or(MimeType::known("text/plain")),
-            Nature::Unknown => label.unwrap_or(MimeType::known("application/octet-stream")),
-        };
-        Self {
+/// A path is often valid base64 too, so bare base64 counts only if it has a file's signature.
+fn file_in(text: &str) -> Option<File> {
+    let (label, name) = labels_in(text);
+    let data = Blob::from_base64(text).ok()?;
+    let is_file = label.is_some() || matches!(data.nature(), Nature::Typed(_));
+    is_file.then(|| {
+        File::labelled(
+            name.unwrap_or_default(),
             data,
-            mime_type,
-            name,
-        }
-    }
-
-    /// A path is often valid base64 too, so bare base64 counts only if it has a file's signature.
-    fn from_content(text: &str) -> Option<Self> {
-        let (label, name) = labels_in(text);
-        let data = Blob::from_base64(text).ok()?;
-        let is_file = label.is_some() || matches!(data.nature(), Nature::Typed(_));
-        is_file.then(|| Self::new(data, label.map(MimeType::from), name))
-    }
+            label.map(MimeType::from).as_ref(),
+        )
+    })
 }
 
-fn find(checker: &Checker, arguments: &mut Value) -> Found {
-    let mut found = Found::default();
+/// A sentence that lists those of the `files` that a parameter of this `kind` takes.
+fn offer(files: &[Listed], kind: FileKind) -> String {
+    let suits = |part: &Part| match kind {
+        FileKind::Image => part.kind() == Kind::Image,
+        FileKind::Audio => part.kind() == Kind::Sound,
+        FileKind::Document => part.is_media() && matches!(part.kind(), Kind::Pdf | Kind::Other),
+        FileKind::Any => true,
+    };
+    let files: Vec<&Listed> = files
+        .iter()
+        .filter(|file| file.part.as_ref().is_some_and(suits))
+        .collect();
+    if files.is_empty() {
+        return "This conversation has none. Without one, pass the file as base64 or a `data:` URL.".to_owned();
+    }
+    let newest = files.iter().take(MOST_OFFERED);
+    let mut listed: Vec<String> = newest.map(|file| file.describe(file.id.short())).collect();
+    if files.len() > MOST_OFFERED {
+        listed.push(format!("and {} older ones", files.len() - MOST_OFFERED));
+    }
+    format!(
+        "These are available, the newest first: {}.",
+        listed.join(", ")
+    )
+}
+
+fn find(checker: &Checker, arguments: &mut Value) -> Mentions {
+    let mut found = Mentions::default();
     checker.for_each_file(arguments, |place| {
-        let FileSlot { kind, form } = place.slot;
+        let form = place.slot.form;
         let mut id = IdPrefix::parse(place.text);
-        if form == FileForm::Id || (id.is_none() && form != FileForm::Checked) {
+        let is_whole_id = form == FileForm::Id && id.is_some_and(|id| id.as_whole().is_some());
+        if is_whole_id || (id.is_none() && form != FileForm::Checked) {
             return;
         }
         if found.mentions.len() == MOST_FILES {
@@ -242,10 +264,10 @@ fn find(checker: &Checker, arguments: &mut Value) -> Found {
             return;
         }
         if id.is_none()
-            && let Some(file) = File::from_content(place.text)
+            && let Some(file) = file_in(place.text)
         {
-            *place.text = file.data.id().to_string();
-            id = Some(IdPrefix::whole(file.data.id()));
+            *place.text = file.data().id().to_string();
+            id = Some(IdPrefix::whole(file.data().id()));
             found.given.push(file);
         }
         let neither = || {
@@ -256,7 +278,7 @@ fn find(checker: &Checker, arguments: &mut Value) -> Found {
         };
         found.mentions.push(Mention {
             path: place.path.to_string(),
-            kind,
+            slot: place.slot,
             id: id.ok_or_else(neither),
         });
     });

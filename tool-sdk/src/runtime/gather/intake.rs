@@ -1,8 +1,8 @@
 //! Checks a tool's images before its result enters the conversation.
 
-use crate::content::{Audio, Blob, Content, Departed, Document, Kind, Part};
+use crate::content::{Audio, Blob, Content, Document, Kind, Origin, Part};
+use crate::run::Settings;
 use crate::runtime::forward::missing;
-use crate::runtime::stock::Settings;
 use crate::transcript::ToolResult;
 
 /// Gives each image its true type, or a note in its place.
@@ -20,7 +20,8 @@ pub(super) fn take_in(result: &mut ToolResult, settings: &Settings) {
             Err(cause) => match other_media(data) {
                 Some(content) => *part.content_mut() = content,
                 None => {
-                    part.replace_media(missing(Kind::Image, &cause), Departed::Refused { cause })
+                    *part = Part::new(missing(Kind::Image, &cause), part.audience())
+                        .with_origin(Origin::Refusal(cause));
                 }
             },
         }

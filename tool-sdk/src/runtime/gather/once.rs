@@ -5,7 +5,7 @@ use crate::assets::{Asset, StoreAccess};
 use crate::content::ToolError;
 use crate::error::Error;
 use crate::schema::ToolDefinition;
-use crate::transcript::{CallStatus, Step, ToolResult};
+use crate::transcript::{CallStatus, Resume, ToolResult};
 
 const STARTED_BEFORE: &str = "This call was started before, and its result was lost. It was not run again. It may or may not have taken effect, so find that out before you repeat it.";
 const NOT_RECORDED: &str = "The call was not run, as the host's store could not record its start.";
@@ -14,9 +14,9 @@ impl Call<'_> {
     /// Records in a durable store that the call starts. The error is its result if it must not.
     pub(super) async fn claim_start(&self, tool: &ToolDefinition) -> Result<(), ToolResult> {
         let is_harmless = tool.read_only() == Some(true) || tool.idempotent() == Some(true);
-        let step = self.call.resumption().map(|resumption| &resumption.step);
+        let how = self.asked.resumption().map(|resumption| &resumption.how);
         // A paused delegate has started already, and claims its own calls.
-        let starts_now = matches!(step, Some(Step::Decided(_) | Step::Start));
+        let starts_now = matches!(how, Some(Resume::Decided(_) | Resume::Start));
         let Some(store) = self
             .cx
             .run()
@@ -27,7 +27,7 @@ impl Call<'_> {
         };
         let store = StoreAccess::new(
             store,
-            self.batch.settings.limits.store_timeout(),
+            self.gathering.settings.limits.store_timeout(),
             self.cx.cancellation(),
         );
         let record = Asset::new(format!(
@@ -48,7 +48,7 @@ impl Call<'_> {
                 CallStatus::Cancelled,
                 STARTED_BEFORE.into(),
             )),
-            Err(_) if self.batch.run.is_cancelled() => Err(ToolResult::never_started(self.call)),
+            Err(_) if self.gathering.run.is_cancelled() => Err(self.asked.never_started()),
             Err(error) => Err(ToolResult::failure(
                 self.call,
                 CallStatus::Failed,

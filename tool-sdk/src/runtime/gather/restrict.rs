@@ -15,7 +15,7 @@ impl Call<'_> {
         self.cx.run().policies().each().next().is_some()
             || !record.sources.restrict_nothing()
             || record.withheld.is_some()
-            || self.call.resumption().is_some()
+            || self.asked.resumption().is_some()
     }
 
     pub(super) async fn restrict(&self, mut result: ToolResult) -> ToolResult {
@@ -25,7 +25,7 @@ impl Call<'_> {
             (record.sources.clone(), withheld.unwrap_or_default())
         };
         // A resumed delegate also hands up what it made before its pause.
-        if let Some(resumption) = self.call.resumption() {
+        if let Some(resumption) = self.asked.resumption() {
             withheld.extend(resumption.paused.withheld().each());
         }
         let policies = self.cx.run().policies().clone();
@@ -58,13 +58,13 @@ fn mark(result: &mut ToolResult, sources: &Sources, policies: &Policies, mut wit
         }
     }
     if let Some(reach) = sources.reach {
-        withheld.extend(result.assets().iter().map(|id| (*id, reach)));
+        withheld.extend(result.stored_ids().map(|id| (id, reach)));
     }
+    withheld.extend(result.withheld().each());
     let stored_for_model_only = result
-        .assets()
-        .iter()
+        .stored_ids()
         .filter(|id| sources.for_model_only.contains(id));
-    withheld.extend(stored_for_model_only.map(|id| (*id, Reach::NONE)));
+    withheld.extend(stored_for_model_only.map(|id| (id, Reach::NONE)));
     let mut has_narrowed = false;
     for part in result.parts_in_place() {
         let came_for_model_only = part

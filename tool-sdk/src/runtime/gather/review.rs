@@ -10,16 +10,16 @@ use crate::transcript::{CallStatus, ToolResult};
 
 impl Call<'_> {
     pub(super) async fn review(&self, original: ToolResult, arguments: &Value) -> ToolResult {
-        let run = self.batch.run;
-        let definition = self.entry.map(|entry| &entry.definition);
-        let info = CallInfo::new(self.shown(), definition, arguments, run);
-        let limit = self.batch.settings.limits.hook_timeout();
+        let run = self.gathering.run;
+        let definition = self.entry.as_ref().ok().map(|entry| &entry.definition);
+        let info = CallInfo::new(self.shown(), definition, arguments, run).of(self.asked);
+        let limit = self.gathering.settings.limits.hook_timeout();
         // The batch's grace may have run out while a delegate was winding down.
         let own_grace = Grace::default();
         let grace = if self.cx.record().has_child_run {
             &own_grace
         } else {
-            &self.batch.grace
+            &self.gathering.grace
         };
 
         let mut result = original.clone();
@@ -40,7 +40,7 @@ impl Call<'_> {
         result.finish(
             self.call,
             original.duration(),
-            original.assets().to_vec(),
+            original.stored().to_vec(),
             result.delegated().cloned(),
         );
         result
@@ -65,7 +65,13 @@ impl Call<'_> {
                 }
                 tracing::error!(?error, "a hook panicked");
                 let mut result = ToolResult::failure(self.call, CallStatus::Panicked, error);
-                result.finish(self.call, original.duration(), Vec::new(), None);
+                result.finish(
+                    self.call,
+                    original.duration(),
+                    outcome.stored().to_vec(),
+                    None,
+                );
+                result.withhold(outcome.withheld().clone());
                 result
             }
         }

@@ -1,13 +1,14 @@
 //! The stored form of a transcript. Every release must open what any earlier one wrote.
 //!
-//! Version 1 holds a file's bytes in each part that has them. Version 2 holds them once, in
-//! `files`, and adds the budget's marks and what was learned. One set of types reads both.
+//! Version 1 holds a file's bytes in each part that has them. Version 2 holds them once, in `files`.
+//! Version 3 adds `state`, a key for each stored file, and derived parts in a list of their own.
+//! One set of types reads all three.
 
+mod earlier;
 mod format;
 mod read;
+mod state;
 mod write;
-
-use std::collections::BTreeMap;
 
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -16,7 +17,7 @@ use serde_json::Value;
 use super::Transcript;
 use crate::text::excerpt;
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 /// A newer version may have any shape, so the version is judged before the rest is read.
 #[derive(Deserialize)]
@@ -24,6 +25,8 @@ const VERSION: u64 = 2;
 struct Envelope {
     version: u64,
     messages: Option<Value>,
+    state: Option<Value>,
+    /// In version 2.
     learned: Option<Value>,
     files: Option<Value>,
 }
@@ -49,21 +52,21 @@ fn open(envelope: Envelope) -> Result<Transcript, String> {
         ));
     }
     let messages = envelope.messages.ok_or("missing field `messages`")?;
-    read::transcript(format::Transcript {
+    let saved = format::SavedTranscript {
         version,
         messages: field("messages", messages)?,
-        learned: optional_map("learned", envelope.learned)?,
-        files: optional_map("files", envelope.files)?,
-    })
+        state: optional("state", envelope.state)?,
+        files: optional("files", envelope.files)?,
+    };
+    let mut transcript = read::transcript(saved)?;
+    earlier::restore_learned(optional("learned", envelope.learned)?, &mut transcript);
+    Ok(transcript)
 }
 
-fn optional_map<T: DeserializeOwned>(
-    name: &str,
-    value: Option<Value>,
-) -> Result<BTreeMap<String, T>, String> {
+fn optional<T: DeserializeOwned + Default>(name: &str, value: Option<Value>) -> Result<T, String> {
     match value {
         Some(value) => field(&format!("{name}."), value),
-        None => Ok(BTreeMap::new()),
+        None => Ok(T::default()),
     }
 }
 

@@ -1,284 +1,259 @@
 //! From the working types to the stored ones.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 
 use serde_json::Value;
 
-use super::{VERSION, format};
-use crate::content::{AssetId, Blob, Derivation, Kept, Media, Part, Seen};
+use super::VERSION;
+use super::format::{
+    Base64, SavedAwaits, SavedDerived, SavedExcess, SavedItem, SavedMessage, SavedPart, SavedPause,
+    SavedPiece, SavedReply, SavedSeen, SavedShownPages, SavedStoredFile, SavedTextCap,
+    SavedTextMarks, SavedToolResult, SavedTranscript, SavedViewStart, SavedWindow, Trace,
+    is_default,
+};
+use super::state::SavedState;
+use crate::content::{Media, Part};
 use crate::transcript::{
-    Awaits, Item, Learned, Message, Pause, Piece, Reply, TextCap, ToolResult, Transcript,
-    ViewStart, Window,
+    Awaits, Excess, Holder, Item, Marks, Message, Pause, Piece, Place, Reply, Seen, ToolResult,
+    Transcript, Window,
 };
 
-pub(super) fn transcript(transcript: &Transcript) -> format::Transcript {
-    let mut writer = Writer::default();
-    format::Transcript {
+pub(super) fn transcript(transcript: &Transcript) -> SavedTranscript {
+    let mut packer = Packer::default();
+    SavedTranscript {
         version: VERSION,
-        messages: writer.messages(transcript),
-        learned: learned_in(transcript),
-        files: writer.files,
+        messages: packer.messages(transcript),
+        state: SavedState::of(transcript),
+        files: packer.files,
     }
 }
 
+/// Writes messages with their marks, and sets the bytes of their files aside.
 #[derive(Default)]
-struct Writer {
-    files: BTreeMap<String, format::Base64>,
+struct Packer {
+    files: BTreeMap<String, Base64>,
 }
 
-impl Writer {
-    fn messages(&mut self, messages: &[Message]) -> Vec<format::Message> {
-        let mut saved: Vec<format::Message> = messages
-            .iter()
-            .map(|message| self.message(message))
-            .collect();
-        if let (Some(Message::Assistant(reply)), Some(format::Message::Assistant(written))) =
-            (messages.last(), saved.last_mut())
-        {
-            keep_unique_ids(reply, written);
+impl Packer {
+    fn messages(&mut self, transcript: &Transcript) -> Vec<SavedMessage> {
+        let marks = transcript.marks();
+        let mut saved = Vec::with_capacity(transcript.len());
+        for (index, message) in transcript.iter().enumerate() {
+            let holders = transcript.holders_at(index);
+            match message {
+                Message::User(prompt) => saved.extend(holders.map(|holder| {
+                    let (content, derived) = self.parts(holder, marks);
+                    SavedMessage::User {
+                        content,
+                        derived,
+                        text: text_marks(holder.place, marks),
+                        view_start: view_start(index, marks),
+                        reminder: prompt.is_reminder(),
+                    }
+                })),
+                Message::Assistant(reply) => {
+                    let is_last = index + 1 == transcript.len();
+                    saved.push(SavedMessage::Assistant(
+                        self.reply(reply, index, is_last, marks),
+                    ));
+                }
+                Message::Results(results) => {
+                    let pairs = results.iter().zip(holders);
+                    let results = pairs
+                        .map(|(result, holder)| self.result(result, holder, marks))
+                        .collect();
+                    saved.push(SavedMessage::Tool { results });
+                }
+            }
         }
         saved
     }
 
-    fn message(&mut self, message: &Message) -> format::Message {
-        match message {
-            Message::User(prompt) => format::Message::User {
-                content: self.parts(&prompt.0.parts),
-                text_cap: prompt.0.text.cap.map(text_cap),
-                view_start: message.view_start().map(view_start),
-                reminder: prompt.is_reminder(),
-            },
-            Message::Assistant(said) => format::Message::Assistant(self.reply(said)),
-            Message::Results(results) => format::Message::Tool {
-                results: results.iter().map(|result| self.result(result)).collect(),
-            },
-        }
-    }
-
-    fn result(&mut self, result: &ToolResult) -> format::ToolResult {
-        format::ToolResult {
+    fn result(
+        &mut self,
+        result: &ToolResult,
+        holder: Holder<'_>,
+        marks: &Marks,
+    ) -> SavedToolResult {
+        let (content, derived) = self.parts(holder, marks);
+        SavedToolResult {
             call_id: result.call_id().to_owned(),
             name: result.name().to_owned(),
             status: result.status(),
-            content: self.parts(result.response().all_parts()),
+            content,
+            derived,
             structured: result.response().structured().map(Value::to_string),
             micros: result.duration().as_micros().try_into().unwrap_or(u64::MAX),
-            assets: result.assets().to_vec(),
+            stored: result
+                .stored()
+                .iter()
+                .map(|file| self.part(file, Trace::default()))
+                .collect(),
+            assets: Vec::new(),
             withheld: result
                 .withheld()
                 .each()
                 .map(|(id, reach)| (id.to_string(), reach.0))
                 .collect(),
             delegated: result.delegated().map(|run| self.messages(run)),
-            text_cap: result.0.text.cap.map(text_cap),
-            pause: result.pause().map(|own| pause(own, result.delegated())),
+            delegated_state: result.delegated().map(SavedState::of).unwrap_or_default(),
+            text: text_marks(holder.place, marks),
+            pause: result.pause().map(pause),
         }
     }
 
-    fn parts(&mut self, parts: &[Part]) -> Vec<format::Part> {
-        parts.iter().map(|part| self.part(part)).collect()
+    fn parts(&mut self, holder: Holder<'_>, marks: &Marks) -> (Vec<SavedPart>, Vec<SavedDerived>) {
+        let mut all = holder.located().map(|at| {
+            let mark = marks.file(at.position);
+            let trace = Trace {
+                seen: mark.seen.as_ref().map(seen),
+                evicted: mark.has_left_view,
+                hidden: marks.hidden_files.contains(&at.position),
+                ..Trace::default()
+            };
+            self.part(at.part, trace)
+        });
+        let own = all.by_ref().take(holder.own_parts().len()).collect();
+        let derived = holder.derived_parts().iter().zip(all);
+        (
+            own,
+            derived
+                .map(|(&(source, _), part)| SavedDerived { source, part })
+                .collect(),
+        )
     }
 
-    fn part(&mut self, part: &Part) -> format::Part {
+    /// `trace` has the marks, and gains what the part itself knows.
+    fn part(&mut self, part: &Part, mut trace: Trace) -> SavedPart {
         let mut content = Part::new(part.content().clone(), part.audience());
-        let data = match content.file_mut() {
-            Some(data) => Some(std::mem::replace(data, Vec::new().into())),
-            None => part.stored().and_then(|stored| stored.kept.data().cloned()),
-        };
-        format::Part {
+        let file = content.data_mut().map(|data| {
+            let id = data.id();
+            let data = std::mem::replace(data, Vec::new().into());
+            self.files.insert(id.to_string(), Base64(data));
+            id
+        });
+        trace.region_of = part.region_of().map(Into::into);
+        match part.media() {
+            Some(Media::Refused(cause)) => trace.refused = Some(cause.to_owned()),
+            Some(Media::Stored(stored)) => {
+                trace.stored = Some(SavedStoredFile {
+                    id: stored.id,
+                    mime_type: stored.mime_type.clone(),
+                    summary: stored.summary.clone(),
+                    uri: stored.uri.clone(),
+                    name: stored.name.clone(),
+                    key: Some(stored.key).filter(|key| *key != stored.id),
+                });
+            }
+            Some(Media::Live(_)) | None => {}
+        }
+        SavedPart {
             content,
-            file: data.map(|data| self.file(data)),
-            trace: Some(trace(part)).filter(|trace| *trace != format::Trace::default()),
+            file,
+            trace: Some(trace).filter(|trace| !is_default(trace)),
             stored_data: None,
         }
     }
 
-    fn file(&mut self, data: Blob) -> AssetId {
-        let id = data.id();
-        self.files.insert(id.to_string(), format::Base64(data));
-        id
-    }
-
-    fn reply(&mut self, reply: &Reply) -> format::Reply {
-        format::Reply {
-            content: reply.items().iter().map(|item| self.item(item)).collect(),
+    /// The calls of the last reply may still be run after they have been loaded, so they keep their unique ids.
+    fn reply(&mut self, reply: &Reply, index: usize, is_last: bool, marks: &Marks) -> SavedReply {
+        SavedReply {
+            content: reply
+                .items()
+                .iter()
+                .map(|item| self.item(item, is_last))
+                .collect(),
             model: reply.model().to_owned(),
             stop_reason: reply.explicit_stop_reason(),
             provider_stop_reason: reply.provider_stop_reason().map(str::to_owned),
             usage: reply.usage(),
             state: reply.state().cloned(),
-            view_start: reply.view_start().map(view_start),
+            view_start: view_start(index, marks),
+            hidden: marks.hidden_texts.contains(&Place::of_message(index)),
         }
     }
 
-    fn item(&mut self, item: &Item) -> format::Item {
+    fn item(&mut self, item: &Item, keeps_unique_id: bool) -> SavedItem {
         let piece = match item.piece.clone() {
-            Piece::Text(text) => format::Piece::Text { text },
-            Piece::Reasoning(text) => format::Piece::Reasoning { text },
-            Piece::Media(part) => format::Piece::Media {
-                part: Box::new(self.part(&part)),
+            Piece::Text(text) => SavedPiece::Text { text },
+            Piece::Reasoning(text) => SavedPiece::Reasoning { text },
+            Piece::Media(part) => SavedPiece::Media {
+                part: Box::new(self.part(&part, Trace::default())),
             },
-            Piece::Call(call) => format::Piece::Call {
+            Piece::Call(call) => SavedPiece::Call {
                 id: call.id().to_owned(),
                 name: call.name().to_owned(),
                 arguments: call.arguments().to_owned(),
                 cut_off: call.is_cut_off(),
-                unique_id: None,
+                unique_id: keeps_unique_id.then(|| call.unique_id().to_owned()),
             },
         };
-        format::Item {
+        SavedItem {
             piece,
             state: item.state.clone(),
         }
     }
 }
 
-/// For calls that may still be run after they have been loaded.
-fn keep_unique_ids(reply: &Reply, written: &mut format::Reply) {
-    for (item, written) in reply.items().iter().zip(&mut written.content) {
-        if let (Piece::Call(call), format::Piece::Call { unique_id, .. }) =
-            (&item.piece, &mut written.piece)
-        {
-            *unique_id = Some(call.unique_id().to_owned());
-        }
-    }
-}
-
-fn trace(part: &Part) -> format::Trace {
-    let record = part.record();
-    let source = |derivation| {
-        Some(
-            record
-                .origin
-                .filter(|origin| origin.derivation == derivation)?
-                .part,
-        )
-    };
-    format::Trace {
-        converted_from: source(Derivation::Converted),
-        lifted_from: source(Derivation::Lifted),
-        seen: record.seen.as_ref().map(seen),
-        stored: part.stored().map(|stored| format::Stored {
-            id: stored.id,
-            mime_type: stored.mime_type.clone(),
-            summary: stored.summary.clone(),
-            uri: stored.uri.clone(),
-            spare: matches!(stored.kept, Kept::SpareCopy(_)),
-        }),
-        evicted: record.has_left_view,
-        refused: match part.media() {
-            Some(Media::Refused(cause)) => Some(cause.to_owned()),
-            _ => None,
-        },
-        rejected: record.rejection.clone().map(|rejection| format::Rejection {
-            id: rejection.id,
-            model: rejection.model,
-            message: rejection.message,
-        }),
-        region_of: record.region_of.map(|source| format::RegionOf {
-            id: source.id,
-            region: format::Region {
-                x: source.region.x,
-                y: source.region.y,
-                width: source.region.width,
-                height: source.region.height,
-            },
-        }),
-    }
-}
-
-fn pause(pause: &Pause, delegated: Option<&Transcript>) -> format::Pause {
-    format::Pause {
+fn pause(pause: &Pause) -> SavedPause {
+    SavedPause {
         arguments: pause.call.arguments().to_owned(),
         awaits: match pause.awaits {
-            Awaits::Decision => format::Awaits::Decision,
-            Awaits::Delegate => format::Awaits::Delegate,
-            Awaits::Turn => format::Awaits::Turn,
+            Awaits::Decision => SavedAwaits::Decision,
+            Awaits::Delegate => SavedAwaits::Delegate,
+            Awaits::Turn => SavedAwaits::Turn,
         },
         unique_id: Some(pause.call.unique_id().to_owned()),
         changed: pause.changed.clone(),
-        learned: delegated.map(learned_in).unwrap_or_default(),
+        learned: BTreeMap::new(),
         cut_off: pause.call.is_cut_off(),
     }
 }
 
-fn seen(seen: &Seen) -> format::Seen {
-    format::Seen {
+fn seen(seen: &Seen) -> SavedSeen {
+    SavedSeen {
         outcome: seen.outcome,
         reason: seen.reason.clone(),
         tokens: seen.tokens,
         passing: seen.failed_in.is_some(),
-        pages: seen.pages.clone().map(|pages| format::ShownPages {
+        pages: seen.pages.clone().map(|pages| SavedShownPages {
             count: pages.count,
             drawn: pages.drawn,
         }),
-        target: seen.target.map(|target| format::Target {
-            side: target.side,
-            short_side: target.short_side,
-            patch: target.patch,
-            patches: target.patches,
-            bytes: target.bytes,
-            total_bytes: target.total_bytes,
-            tiles: target.tiles,
-            source_pixels: target.source_pixels,
+        target: seen.target.map(Into::into),
+        excess: seen.excess.map(|excess| match excess {
+            Excess::Size => SavedExcess::Size,
+            Excess::Length(most) => SavedExcess::Seconds(most),
         }),
     }
 }
 
-fn window(window: Window) -> format::Window {
+fn window(window: Window) -> SavedWindow {
     let limit = |amount: usize| (amount != usize::MAX).then_some(amount);
-    format::Window {
+    SavedWindow {
         tokens: limit(window.tokens),
         bytes: limit(window.bytes),
     }
 }
 
-fn text_cap(cap: TextCap) -> format::TextCap {
-    format::TextCap {
-        bytes: cap.bytes,
-        made_in: window(cap.made_in),
+fn text_marks(place: Place, marks: &Marks) -> SavedTextMarks {
+    let mark = marks.texts.get(&place).cloned().unwrap_or_default();
+    SavedTextMarks {
+        text_cap: mark.cap.map(|cap| SavedTextCap {
+            bytes: cap.bytes,
+            made_in: window(cap.made_in),
+        }),
+        cut: mark.cut,
+        hidden: marks.hidden_texts.contains(&place),
     }
 }
 
-fn view_start(mark: &ViewStart) -> format::ViewStart {
-    format::ViewStart {
+fn view_start(index: usize, marks: &Marks) -> Option<SavedViewStart> {
+    let mark = marks.starts.get(&index)?;
+    Some(SavedViewStart {
         made_in: window(mark.made_in),
         keeps_prompt: mark.keeps_prompt,
-        summary: mark.summary.as_deref().map(str::to_owned),
-        unsummarised: mark.unsummarised,
-    }
-}
-
-fn learned_in(transcript: &Transcript) -> BTreeMap<String, format::Learned> {
-    let by_model = transcript.learned.iter();
-    by_model
-        .map(|(model, known)| (model.clone(), learned(known)))
-        .collect()
-}
-
-fn learned(learned: &Learned) -> format::Learned {
-    format::Learned {
-        vision: learned.has_vision,
-        documents: learned.takes_documents,
-        audio: learned.takes_audio,
-        refused_files: learned.refused_files.clone(),
-        max_images: learned.max_images,
-        max_image_side: learned.max_image_side,
-        max_image_bytes: learned.max_image_bytes,
-        max_request_bytes: learned.max_request_bytes,
-        context_tokens: learned.context_tokens,
-        token_percent: NonZeroUsize::new(learned.token_percent).unwrap_or(NonZeroUsize::MIN),
-        most_tokens_taken: learned.most_taken.tokens,
-        most_bytes_taken: learned.most_taken.bytes,
-        most_images_taken: learned.most_taken.images,
-        guesses: learned.guesses,
-        has_rejected_image: learned.has_rejected_image,
-        has_rejected_sound: learned.has_rejected_sound,
-        doubted: learned.doubted.map(|load| format::RequestSize {
-            tokens: load.tokens,
-            bytes: load.bytes,
-            images: load.images,
-        }),
-    }
+        summary: None,
+        unsummarised: 0,
+    })
 }

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
-use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::assembly::{Assembly, DraftKind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::dialect::{ProviderDialect, count_optional_and_unions};
@@ -260,10 +260,10 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
         ("message_start", _) => read_usage(&event["message"]["usage"], assembly),
         ("content_block_start", _) => start_block(&event["content_block"], index, assembly),
         ("content_block_delta", "text_delta") => {
-            assembly.append(Kind::Text, index, text_of(&delta["text"]))
+            assembly.append(DraftKind::Text, index, text_of(&delta["text"]))
         }
         ("content_block_delta", "thinking_delta") => {
-            assembly.append(Kind::Reasoning, index, text_of(&delta["thinking"]))
+            assembly.append(DraftKind::Reasoning, index, text_of(&delta["thinking"]))
         }
         ("content_block_delta", "signature_delta") => sign(&delta["signature"], index, assembly),
         ("content_block_delta", "input_json_delta") => {
@@ -272,7 +272,7 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
                 .drafts
                 .iter_mut()
                 .rev()
-                .filter(|draft| draft.kind == Kind::Call);
+                .filter(|draft| draft.kind == DraftKind::Call);
             if let Some(call) = calls.find(|draft| index.is_none() || draft.index == index) {
                 call.text.push_str(text_of(&delta["partial_json"]));
             }
@@ -291,19 +291,20 @@ fn start_block(block: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
     assembly.is_bound_to_prefix = true;
     match text_of(&block["type"]) {
         "text" => {
-            assembly.start(Kind::Text, index);
-            assembly.append(Kind::Text, index, text_of(&block["text"]));
+            assembly.start(DraftKind::Text, index);
+            assembly.append(DraftKind::Text, index, text_of(&block["text"]));
         }
         "thinking" => {
-            assembly.start(Kind::Reasoning, index);
-            assembly.append(Kind::Reasoning, index, text_of(&block["thinking"]));
+            assembly.start(DraftKind::Reasoning, index);
+            assembly.append(DraftKind::Reasoning, index, text_of(&block["thinking"]));
             sign(&block["signature"], index, assembly);
         }
         "redacted_thinking" => {
-            assembly.start(Kind::Reasoning, index).state = json!({"data": text_of(&block["data"])})
+            assembly.start(DraftKind::Reasoning, index).state =
+                json!({"data": text_of(&block["data"])})
         }
         "tool_use" => {
-            let call = assembly.start(Kind::Call, index);
+            let call = assembly.start(DraftKind::Call, index);
             call.id = text_of(&block["id"]).to_owned();
             call.name = text_of(&block["name"]).to_owned();
             // A stream opens with `{}` and sends the real input afterwards.
@@ -317,7 +318,7 @@ fn start_block(block: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
 
 fn sign(signature: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
     if let Some(signature) = signature.as_str().filter(|signature| !signature.is_empty()) {
-        let state = &mut assembly.draft(Kind::Reasoning, index).state;
+        let state = &mut assembly.draft(DraftKind::Reasoning, index).state;
         *state = json!({"signature": format!("{}{signature}", text_of(&state["signature"]))});
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::error::Error;
 use crate::transcript::{StopReason, Usage};
-use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::assembly::{Assembly, DraftKind, arguments_of};
 use crate::wire::decoder::DONE;
 use crate::wire::{count_of, items_of, text_of};
 
@@ -16,7 +16,7 @@ pub(super) fn reply(body: &Value, assembly: &mut Assembly<'_>) -> Result<(), Err
     for choice in choices(body, assembly) {
         read_message(&choice["message"], assembly);
         for call in items_of(&choice["message"]["tool_calls"]) {
-            assembly.start(Kind::Call, None);
+            assembly.start(DraftKind::Call, None);
             extend_call(call, assembly.drafts.len() - 1, assembly);
         }
         read_end(choice, assembly)?;
@@ -31,7 +31,7 @@ pub(super) fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Er
         read_message(&choice["delta"], assembly);
         for call in items_of(&choice["delta"]["tool_calls"]) {
             let at = continued_call(call, assembly).unwrap_or_else(|| {
-                assembly.start(Kind::Call, call["index"].as_u64());
+                assembly.start(DraftKind::Call, call["index"].as_u64());
                 assembly.drafts.len() - 1
             });
             extend_call(call, at, assembly);
@@ -67,7 +67,7 @@ fn continued_call(fragment: &Value, assembly: &Assembly<'_>) -> Option<usize> {
             .enumerate()
             .rev()
             .filter(|(_, draft)| {
-                draft.kind == Kind::Call && (index.is_none() || draft.index == index)
+                draft.kind == DraftKind::Call && (index.is_none() || draft.index == index)
             })
     };
     let same_id =
@@ -116,7 +116,7 @@ fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
     let reasoning_content = message["reasoning_content"].as_str();
     let reasoning = reasoning_content.filter(|text| !text.is_empty());
     assembly.append(
-        Kind::Reasoning,
+        DraftKind::Reasoning,
         None,
         reasoning.unwrap_or(text_of(&message["reasoning"])),
     );
@@ -137,7 +137,7 @@ fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
         assembly.add_media(text_of(&part["image_url"]["url"]), "image/png", Value::Null);
     }
     if let Some(refusal) = message["refusal"].as_str().filter(|text| !text.is_empty()) {
-        assembly.append(Kind::Text, None, refusal);
+        assembly.append(DraftKind::Text, None, refusal);
         assembly.stop("refusal", Some(StopReason::Refusal));
     }
     if !message["extra_content"].is_null() {
@@ -154,7 +154,7 @@ fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
 /// As Mistral writes it.
 fn read_thinking(part: &Value, assembly: &mut Assembly<'_>) {
     for piece in items_of(&part["thinking"]) {
-        assembly.append(Kind::Reasoning, None, text_of(&piece["text"]));
+        assembly.append(DraftKind::Reasoning, None, text_of(&piece["text"]));
     }
     let known = &mut assembly.state["thinking_part"];
     *known = json!({"signature": part["signature"].as_str().or(known["signature"].as_str())});

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, ToolResult, Usage};
-use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::assembly::{Assembly, DraftKind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::dialect::ProviderDialect;
@@ -290,7 +290,10 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
         _ if REFUSALS.contains(&word) => Some(StopReason::Refusal),
         // The runtime answers a call of an undeclared tool better than another try would.
         _ if SLIPS.contains(&word)
-            && assembly.drafts.iter().any(|draft| draft.kind == Kind::Call) =>
+            && assembly
+                .drafts
+                .iter()
+                .any(|draft| draft.kind == DraftKind::Call) =>
         {
             None
         }
@@ -312,7 +315,7 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
 fn read_part(part: &Value, assembly: &mut Assembly<'_>) {
     let signature = &part["thoughtSignature"];
     if let Some(call) = part.get("functionCall") {
-        let draft = assembly.start(Kind::Call, None);
+        let draft = assembly.start(DraftKind::Call, None);
         draft.id = text_of(&call["id"]).to_owned();
         draft.name = text_of(&call["name"]).to_owned();
         draft.text = arguments_of(&call["args"]);
@@ -334,9 +337,9 @@ fn read_part(part: &Value, assembly: &mut Assembly<'_>) {
         return;
     }
     let kind = if part["thought"] == true {
-        Kind::Reasoning
+        DraftKind::Reasoning
     } else {
-        Kind::Text
+        DraftKind::Text
     };
     // A signed part has to go back as it came, so it is joined with neither neighbour.
     if !signature.is_null() {

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Reply, StopReason, Usage};
-use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::assembly::{Assembly, DraftKind, arguments_of};
 use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::dialect::ProviderDialect;
@@ -192,14 +192,14 @@ fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
 fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
     let message = &event["message"];
     let thinking = text_of(&message["thinking"]);
-    assembly.append(Kind::Reasoning, None, thinking);
+    assembly.append(DraftKind::Reasoning, None, thinking);
     // The budget counts reasoning only in a reply that has a state.
     if !thinking.is_empty() {
         assembly.state["has_reasoning"] = true.into();
     }
     assembly.append_tagged(text_of(&message["content"]));
     for call in items_of(&message["tool_calls"]) {
-        let draft = assembly.start(Kind::Call, None);
+        let draft = assembly.start(DraftKind::Call, None);
         draft.id = text_of(&call["id"]).to_owned();
         draft.name = text_of(&call["function"]["name"]).to_owned();
         draft.text = arguments_of(&call["function"]["arguments"]);

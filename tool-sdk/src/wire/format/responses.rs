@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
 use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
-use crate::wire::assembly::{Assembly, Kind, arguments_of};
+use crate::wire::assembly::{Assembly, DraftKind, arguments_of};
 use crate::wire::body::{Block, Writer, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::{Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, text_of};
@@ -193,10 +193,10 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
     }
     match text_of(&event["type"]) {
         "response.output_text.delta" | "response.refusal.delta" => {
-            assembly.emit(Kind::Text, text_of(&event["delta"]))
+            assembly.emit(DraftKind::Text, text_of(&event["delta"]))
         }
         "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-            assembly.emit(Kind::Reasoning, text_of(&event["delta"]))
+            assembly.emit(DraftKind::Reasoning, text_of(&event["delta"]))
         }
         "response.output_item.done" => read_item(&event["item"], assembly),
         "response.completed" | "response.incomplete" => {
@@ -257,7 +257,7 @@ fn read_item(item: &Value, assembly: &mut Assembly<'_>) {
                 assembly.stop("refusal", Some(StopReason::Refusal));
             }
             (
-                Kind::Text,
+                DraftKind::Text,
                 joined("content", "text", "") + &refusal,
                 json!({"id": item["id"], "phase": item["phase"]}),
             )
@@ -265,13 +265,13 @@ fn read_item(item: &Value, assembly: &mut Assembly<'_>) {
         "reasoning" => {
             let state = json!({"id": item["id"], "summary": items_of(&item["summary"]), "content": item["content"], "encrypted_content": item["encrypted_content"]});
             (
-                Kind::Reasoning,
+                DraftKind::Reasoning,
                 joined("summary", "text", "\n\n") + &joined("content", "text", ""),
                 state,
             )
         }
         "function_call" => (
-            Kind::Call,
+            DraftKind::Call,
             arguments_of(&item["arguments"]),
             json!({"id": item["id"]}),
         ),

@@ -5,20 +5,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::Derived;
 use crate::content::{
-    AssetId, Audience, Blob, Content, Conversion, Derivation, Kind, MimeType, Part, ToolResponse,
+    AssetId, Audience, Blob, Content, Conversion, Kind, MimeType, Part, ToolResponse,
 };
 use crate::error::Error;
-use crate::run::redacted;
-use crate::runtime::Converter;
-use crate::runtime::forward::Setting;
+use crate::run::{Converter, redacted};
 use crate::runtime::forward::absence::Absence;
 use crate::runtime::forward::prepare::Prepared;
+use crate::runtime::forward::scene::Scene;
 use crate::runtime::forward::survey::Survey;
 use crate::sync::{Grace, Interruption, lock};
 use crate::text::excerpt;
-use crate::transcript::{Holder, Message};
+use crate::transcript::{Holder, Message, Position, Transcript};
 
 const CONVERSIONS_AT_ONCE: usize = 4;
 /// A file, what was made of it, and what was made of that, as when a video's sound is transcribed.
@@ -29,17 +27,17 @@ const LONGEST_LINEAGE: usize = 3;
 pub(in crate::runtime::forward) async fn convert(
     survey: &Survey<'_>,
     media: &mut [Prepared<'_>],
-    setting: Setting<'_>,
-) -> Result<Vec<Derived>, Error> {
+    scene: Scene<'_>,
+) -> Result<Vec<(Position, Vec<Content>)>, Error> {
     // An older file would only be converted to leave the view at once.
     let newest = media
         .len()
-        .saturating_sub(setting.runtime.limits.max_images_in_view());
-    let last_reply = survey
-        .messages
+        .saturating_sub(scene.settings.limits.max_images_in_view());
+    let last_reply = scene
+        .transcript
         .iter()
         .rposition(|message| matches!(message, Message::Assistant(_)));
-    let mut wanted: Vec<(usize, Job<'_>)> = Vec::new();
+    let mut wanted: Vec<(usize, FileToConvert<'_>)> = Vec::new();
     for (index, prepared) in media
         .iter_mut()
         .enumerate()
@@ -47,11 +45,12 @@ pub(in crate::runtime::forward) async fn convert(
     {
         let (holder, position) = (survey.groups[prepared.group].holder, prepared.at.position);
         if holder.derived_from(position.part).next().is_some() {
-            prepared.leave_out(Absence::Converted, setting);
-        } else if (index >= newest || Some(position.message) > last_reply)
+            prepared.leave_out(Absence::Converted, scene);
+        } else if (index >= newest || Some(position.place.message) > last_reply)
+            && !scene.transcript.marks().file(position).has_left_view
             && holder.lineage(position.part).len() < LONGEST_LINEAGE
         {
-            wanted.extend(Job::new(prepared.at.part, setting).map(|job| (index, job)));
+            wanted.extend(FileToConvert::new(prepared.at.part, scene).map(|job| (index, job)));
         }
     }
 
@@ -61,9 +60,7 @@ pub(in crate::runtime::forward) async fn convert(
         .iter()
         .map(|(_, job)| job)
         .filter(|job| ids.insert(job.data.id()));
-    let jobs: Vec<_> = distinct
-        .map(|job| job.run(survey.messages, setting, &grace))
-        .collect();
+    let jobs: Vec<_> = distinct.map(|job| job.run(scene, &grace)).collect();
     let done: HashMap<AssetId, Conversion> = stream::iter(jobs)
         .buffer_unordered(CONVERSIONS_AT_ONCE)
         .try_collect()
@@ -73,11 +70,7 @@ pub(in crate::runtime::forward) async fn convert(
     for (index, job) in wanted {
         let prepared = &mut media[index];
         match done[&job.data.id()].clone() {
-            Ok(contents) => derived.push(Derived {
-                source: prepared.at.position,
-                derivation: Derivation::Converted,
-                contents,
-            }),
+            Ok(contents) => derived.push((prepared.at.position, contents)),
             Err(cause) => {
                 let need = prepared
                     .form
@@ -87,7 +80,7 @@ pub(in crate::runtime::forward) async fn convert(
                     .unwrap_or_default();
                 prepared.leave_out(
                     Absence::Postponed(format!("{need}, and converting it failed: {cause}")),
-                    setting,
+                    scene,
                 );
             }
         }
@@ -97,34 +90,39 @@ pub(in crate::runtime::forward) async fn convert(
 
 fn is_in_need(prepared: &Prepared<'_>) -> bool {
     match &prepared.form {
-        Err(Absence::Unreadable(_) | Absence::NoVision | Absence::Unsupported(_)) => true,
+        Err(
+            Absence::Unreadable(_)
+            | Absence::NoVision
+            | Absence::Unsupported(_)
+            | Absence::TooMuch(_),
+        ) => true,
         // An image is left out for a try while the cause of a refusal is sought.
         Err(Absence::Rejected(_)) => prepared.kind != Kind::Image,
         _ => false,
     }
 }
 
-struct Job<'a> {
+struct FileToConvert<'a> {
     data: Blob,
     mime_type: MimeType,
     converter: &'a dyn Converter,
 }
 
-impl<'a> Job<'a> {
-    fn new(part: &Part, setting: Setting<'a>) -> Option<Self> {
-        let runtime = setting.runtime;
+impl<'a> FileToConvert<'a> {
+    fn new(part: &Part, scene: Scene<'a>) -> Option<Self> {
+        let settings = scene.settings;
         let data = part
             .media_data()
-            .filter(|data| data.len() <= runtime.limits.max_source_bytes())?;
+            .filter(|data| data.len() <= settings.limits.max_source_bytes())?;
         // Being unreadable is found out before these are.
-        if part.audience() == Audience::Caller || runtime.policy.check_part(part).is_err() {
+        if part.audience() == Audience::Caller || settings.policy.check_part(part).is_err() {
             return None;
         }
         let mime_type = part.media_type()?;
         let accepts = |converter: &&dyn Converter| {
             catch_unwind(AssertUnwindSafe(|| converter.accepts(&mime_type))).unwrap_or(false)
         };
-        let converter = runtime
+        let converter = settings
             .converters
             .iter()
             .map(|converter| &**converter)
@@ -136,22 +134,17 @@ impl<'a> Job<'a> {
         })
     }
 
-    async fn run(
-        &self,
-        messages: &[Message],
-        setting: Setting<'_>,
-        grace: &Grace,
-    ) -> Result<(AssetId, Conversion), Error> {
-        let (id, cx) = (self.data.id(), setting.cx);
+    async fn run(&self, scene: Scene<'_>, grace: &Grace) -> Result<(AssetId, Conversion), Error> {
+        let (id, cx) = (self.data.id(), scene.cx);
         let kept = &self.data.forms().conversion;
-        let known = lock(kept).clone().filter(|(run, _)| *run == cx.id());
+        let known = lock(kept).clone().filter(|(run, _)| *run == scene.run);
         if let Some(conversion) = known
             .map(|(_, conversion)| conversion)
-            .or_else(|| earlier(id, messages).map(Ok))
+            .or_else(|| earlier(id, scene.transcript).map(Ok))
         {
             return Ok((id, conversion));
         }
-        let own = cx.fork().under(&setting.runtime.guards());
+        let own = cx.fork().under(scene.settings);
         // Whatever the converter has left running is no longer wanted once this ends.
         let _stop = own.cancellation().clone().drop_guard();
         let redact = |text: &str| redacted(own.hooks(), text);
@@ -163,7 +156,7 @@ impl<'a> Job<'a> {
         let conversion = match grace
             .wait(
                 converting,
-                setting.runtime.limits.converter_timeout(),
+                scene.settings.limits.converter_timeout(),
                 cx.cancellation(),
             )
             .await
@@ -196,7 +189,7 @@ impl<'a> Job<'a> {
                 Err("the converter had an internal error".to_owned())
             }
         };
-        *lock(kept) = Some((cx.id(), conversion.clone()));
+        *lock(kept) = Some((scene.run, conversion.clone()));
         Ok((id, conversion))
     }
 }
@@ -220,24 +213,20 @@ fn for_model(response: &ToolResponse, source: &Blob) -> Conversion {
 }
 
 /// What was made of the same bytes earlier in the conversation, if all of that is still at hand.
-fn earlier(id: AssetId, messages: &[Message]) -> Option<Vec<Content>> {
+fn earlier(id: AssetId, transcript: &Transcript) -> Option<Vec<Content>> {
     let made_of = |holder: Holder<'_>| {
         let index = holder
             .parts()
-            .iter()
             .position(|part| part.media_id() == Some(id))?;
-        let contents = holder
-            .derived_from(index)
-            .map(|part| part.stored().is_none().then(|| part.content().clone()));
+        let contents = holder.derived_from(index).map(|part| {
+            (part.stored().is_none() && part.text() != Some("")).then(|| part.content().clone())
+        });
         contents
             .collect::<Option<Vec<Content>>>()
             .filter(|contents| !contents.is_empty())
     };
-    let has_derived = |holder: &Holder<'_>| holder.parts().last().is_some_and(Part::is_derived);
-    messages
-        .iter()
-        .rev()
-        .flat_map(Message::holders)
-        .filter(has_derived)
+    let converted = transcript.marks().derived.keys().rev();
+    converted
+        .filter_map(|place| transcript.holders_at(place.message).nth(place.result))
         .find_map(made_of)
 }

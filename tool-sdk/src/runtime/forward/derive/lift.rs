@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Derived;
-use crate::content::{Audience, Blob, Content, Derivation, Document, Image, Kind, Part, sniff};
+use crate::content::{Audience, Blob, Content, Document, Image, Kind, Part, sniff};
 use crate::media::image;
-use crate::runtime::builtin::recall;
+use crate::runtime::forward::notes;
+use crate::runtime::forward::scene::Scene;
 use crate::runtime::forward::survey::Survey;
-use crate::runtime::forward::{Setting, notes};
 use crate::sync::blocking;
 use crate::transcript::{Position, ToolResult};
 
@@ -26,10 +25,10 @@ static START: LazyLock<Option<Regex>> =
 
 pub(in crate::runtime::forward) async fn lift(
     survey: &Survey<'_>,
-    setting: Setting<'_>,
-) -> Vec<Derived> {
+    scene: Scene<'_>,
+) -> Vec<(Position, Vec<Content>)> {
     let mut derived = Vec::new();
-    if !setting.runtime.policy.lifts_base64() {
+    if !scene.settings.policy.lifts_base64() {
         return derived;
     }
     for group in &survey.groups {
@@ -37,7 +36,7 @@ pub(in crate::runtime::forward) async fn lift(
         let Some(result) = group
             .holder
             .result()
-            .filter(|result| result.name() != recall::NAME)
+            .filter(|result| result.name() != notes::RECALL)
         else {
             continue;
         };
@@ -49,15 +48,15 @@ pub(in crate::runtime::forward) async fn lift(
         let parts: Vec<usize> = (0..result.response().parts().len())
             .filter(is_untouched)
             .collect();
-        let (result, position) = (result.clone(), group.position);
+        let (result, place) = (result.clone(), group.holder.place);
         let search = move || {
             parts
                 .into_iter()
-                .filter_map(|part| of_part(&result, Position { part, ..position }))
+                .filter_map(|part| of_part(&result, place.at(part)))
                 .collect()
         };
         let is_quick = measured.length < 20 * SHORTEST_BASE64;
-        let found: Vec<Derived> = if is_quick {
+        let found: Vec<(Position, Vec<Content>)> = if is_quick {
             search()
         } else {
             blocking(search).await
@@ -70,7 +69,7 @@ pub(in crate::runtime::forward) async fn lift(
     derived
 }
 
-fn of_part(result: &ToolResult, source: Position) -> Option<Derived> {
+fn of_part(result: &ToolResult, source: Position) -> Option<(Position, Vec<Content>)> {
     let part: &Part = &result.response().parts()[source.part];
     let text = part
         .text()
@@ -98,11 +97,7 @@ fn of_part(result: &ToolResult, source: Position) -> Option<Derived> {
     }
     remainder += &text[copied..];
     files.insert(0, remainder.into());
-    Some(Derived {
-        source,
-        derivation: Derivation::Lifted,
-        contents: files,
-    })
+    Some((source, files))
 }
 
 /// The base64 from `start` on without its escapes and line breaks, and where it ends.

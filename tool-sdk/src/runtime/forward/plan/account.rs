@@ -1,8 +1,9 @@
 //! What one prompt or result adds to the request.
 
-use super::Text;
+use super::verdict::Text;
+use crate::runtime::forward::budget::Budget;
+use crate::runtime::forward::notes;
 use crate::runtime::forward::survey::Group;
-use crate::runtime::forward::{Budget, notes};
 use crate::transcript::Load;
 
 pub(super) struct Account {
@@ -23,11 +24,7 @@ impl Account {
         let limit = holder
             .result()
             .map_or(usize::MAX, |_| budget.max_text_bytes);
-        let recorded = holder
-            .text_record()
-            .cap
-            .filter(|cap| budget.window.heeds(cap.made_in));
-        let text = match recorded {
+        let text = match group.cap {
             Some(cap) if cap.bytes == 0 => Text::Evicted,
             Some(cap) if cap.bytes < limit.min(measured.length) => Text::Squeezed(cap.bytes),
             _ if measured.length > limit => Text::Limited(limit),

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ops::Range;
 
 use super::account::Account;
-use super::{Plan, Text, Verdict};
+use super::verdict::{Plan, Text, Verdict};
 use crate::content::AssetId;
+use crate::runtime::forward::budget::Budget;
+use crate::runtime::forward::notes;
 use crate::runtime::forward::prepare::{Prepared, Rendition};
 use crate::runtime::forward::survey::Survey;
-use crate::runtime::forward::{Budget, notes};
 use crate::transcript::{Load, Message};
 
 /// Entries, groups and media are named by their indexes in the survey.
@@ -210,7 +211,7 @@ impl Ledger<'_> {
             .filter_map(|places| self.media[places[0]].form.as_ref().ok());
         let mut sizes = shown
             .flat_map(Rendition::pictures)
-            .filter_map(|picture| picture.sent.image.dimensions());
+            .map(|picture| picture.sent.size);
         sizes.any(|(width, height)| width.max(height) > side)
     }
 

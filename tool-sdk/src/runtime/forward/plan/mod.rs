@@ -7,70 +7,18 @@
 mod account;
 mod latest;
 mod ledger;
+mod verdict;
 
-use super::Setting;
+pub(super) use verdict::{Plan, Text, Verdict};
+
 use super::prepare::Prepared;
+use super::scene::Scene;
 use super::survey::Survey;
 use crate::transcript::{Load, Message};
 use ledger::Ledger;
 
-pub(super) struct Plan {
-    /// For each piece of media.
-    pub media: Vec<Verdict>,
-    /// For each prompt and result.
-    pub texts: Vec<Text>,
-    /// The entries before `start` that stay: the first prompt and the latest.
-    pub kept: Vec<usize>,
-    /// The entry from which on every one is in view.
-    pub start: usize,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
-    Shown,
-    /// The media with this index is the same, and is shown.
-    RepeatOf(usize),
-    Evicted,
-    /// It was left out before the budget came to it.
-    Absent,
-    /// It left with its whole message.
-    Departed,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Text {
-    Whole,
-    /// Cut to the limit on one result's text, which is this many bytes.
-    Limited(usize),
-    /// Cut to this many bytes to fit the request.
-    Squeezed(usize),
-    Evicted,
-}
-
-impl Plan {
-    /// The index of the message from which on every one is in view.
-    pub(super) fn start_index(&self, survey: &Survey<'_>) -> usize {
-        survey
-            .entries
-            .get(self.start)
-            .map_or(survey.messages.len(), |entry| entry.index)
-    }
-
-    /// How many messages are not in view.
-    pub(super) fn departed_count(&self, survey: &Survey<'_>) -> usize {
-        self.start_index(survey) - self.kept.len()
-    }
-
-    pub(super) fn entries_in_view(&self, survey: &Survey<'_>) -> impl Iterator<Item = usize> {
-        self.kept
-            .iter()
-            .copied()
-            .chain(self.start..survey.entries.len())
-    }
-}
-
-pub(super) fn plan(survey: &Survey<'_>, media: &[Prepared<'_>], setting: Setting<'_>) -> Plan {
-    let mut ledger = Ledger::new(survey, media, setting.budget);
+pub(super) fn plan(survey: &Survey<'_>, media: &[Prepared<'_>], scene: Scene<'_>) -> Plan {
+    let mut ledger = Ledger::new(survey, media, scene.budget);
     for entry in &survey.entries {
         if let Message::Assistant(_) = entry.message {
             fit_request(&mut ledger);

@@ -4,20 +4,21 @@ use std::collections::HashMap;
 
 use futures_util::{StreamExt, stream};
 
-use super::{Form, JOBS_AT_ONCE, Picture, Piece, Rendition, unless_cancelled};
+use super::rendition::{Form, JOBS_AT_ONCE, Picture, Portion, Rendition, unless_cancelled};
 use crate::content::{
-    AssetId, Blob, Document, Kind, Outcome, Page, PageContent, Reading, Region, ShownPages, Target,
-    name_in,
+    AssetId, Blob, Document, Kind, Outcome, Page, PageContent, Reading, Region, SentImage, Target,
 };
 use crate::media::document;
-use crate::media::image::{SentImage, size_within};
+use crate::media::image::size_within;
 use crate::model::{document_load, image_load};
 use crate::runtime::forward::absence::Absence;
-use crate::runtime::forward::survey::{Found, Original};
-use crate::runtime::forward::{Setting, notes, page_notes};
+use crate::runtime::forward::scene::Scene;
+use crate::runtime::forward::screen::Original;
+use crate::runtime::forward::survey::Found;
+use crate::runtime::forward::{notes, page_notes};
 use crate::sync::Grace;
 use crate::text::floor_boundary;
-use crate::transcript::Load;
+use crate::transcript::{Load, Position, ShownPages};
 
 /// A page's picture is not squeezed into less than this.
 const FEWEST_PICTURE_BYTES: usize = 60_000;
@@ -27,18 +28,25 @@ const FRAME: Load = Load::new(200, 700);
 /// The form of each PDF, by its index in `found`.
 pub(super) async fn read_all(
     found: &[Found<'_>],
-    setting: Setting<'_>,
+    scene: Scene<'_>,
     grace: &Grace,
 ) -> HashMap<usize, Form> {
     let mut originals: HashMap<AssetId, &Blob> = HashMap::new();
     let mut jobs = Vec::new();
     let mut index = 0;
-    for siblings in found.chunk_by(|a, b| a.at.position.message == b.at.position.message) {
+    let is_own = |found: &Found<'_>| {
+        let Position { place, part } = found.at.position;
+        let holder = scene.transcript.holders_at(place.message).nth(place.result);
+        holder.is_some_and(|holder| part < holder.own_parts().len())
+    };
+    for siblings in
+        found.chunk_by(|a, b| a.at.position.place.message == b.at.position.place.message)
+    {
         // Those that have left count too, or the others would grow after an eviction.
         let own = || {
             siblings
                 .iter()
-                .filter(|found| !found.at.part.is_derived() || found.kind == Kind::Pdf)
+                .filter(|found| is_own(found) || found.kind == Kind::Pdf)
         };
         let files = own()
             .filter(|found| matches!(found.kind, Kind::Pdf | Kind::Sound))
@@ -47,11 +55,11 @@ pub(super) async fn read_all(
         for found in siblings {
             if let Ok(Original::Pdf(data)) = &found.original {
                 let data = *originals.entry(data.id()).or_insert(data);
-                let job = Job {
+                let job = PdfToRead {
                     found,
                     data,
-                    share: setting.budget.document_share(files, images),
-                    setting,
+                    share: scene.budget.document_share(files, images),
+                    scene,
                 };
                 jobs.push(job.finish(index, grace));
             }
@@ -64,27 +72,27 @@ pub(super) async fn read_all(
         .await
 }
 
-struct Job<'a> {
+struct PdfToRead<'a> {
     found: &'a Found<'a>,
     data: &'a Blob,
     /// The most of the request that this document may take.
     share: Load,
-    setting: Setting<'a>,
+    scene: Scene<'a>,
 }
 
-impl Job<'_> {
+impl PdfToRead<'_> {
     async fn finish(self, index: usize, grace: &Grace) -> (usize, Form) {
-        let outcome = unless_cancelled(self.rendition(), grace, self.setting).await;
+        let outcome = unless_cancelled(self.rendition(), grace, self.scene).await;
         match outcome.map_err(Absence::from).and_then(|outcome| outcome) {
             Ok((rendition, target)) => (index, (Ok(rendition), target)),
-            Err(absence) => (index, (Err(absence), self.setting.budget.target)),
+            Err(absence) => (index, (Err(absence), self.scene.budget.target)),
         }
     }
 
     async fn rendition(&self) -> Result<(Rendition, Target), Absence> {
-        let runtime = self.setting.runtime;
-        let most = runtime.limits.max_document_pages();
-        let reading = document::read_first(self.data, most, runtime.document_bounds()).await?;
+        let settings = self.scene.settings;
+        let most = settings.limits.max_document_pages();
+        let reading = document::read_first(self.data, most, settings.document_bounds()).await?;
         let mut causes = reading.pages.iter().map(|page| match &page.content {
             PageContent::Unreadable(cause) => Some(cause),
             _ => None,
@@ -96,7 +104,7 @@ impl Job<'_> {
             return Err(Absence::Unreadable(first.clone()));
         }
         match self.as_file(&reading) {
-            Ok(file) => Ok((file, self.setting.budget.target)),
+            Ok(file) => Ok((file, self.scene.budget.target)),
             Err(hindrance) => Ok(self.as_pages(&reading, hindrance).await),
         }
     }
@@ -107,21 +115,16 @@ impl Job<'_> {
             self.found.at.part.media_summary(),
             page_notes::count(reading.page_count)
         );
-        notes::file_label(Kind::Pdf, self.setting.shown(self.data.id()), &facts)
+        notes::file_label(Kind::Pdf, self.data.id().short(), &facts)
     }
 
     /// The file itself, or why it cannot go.
     fn as_file(&self, reading: &Reading) -> Result<Rendition, String> {
-        let model = self.setting.model;
+        let model = self.scene.model;
         if !model.documents() || !self.may_have_pictures() {
             return Err("this model is not known to take PDF files".to_owned());
         }
-        if let Some(refusal) = self
-            .setting
-            .cx
-            .brief()
-            .and_then(|brief| brief.learned.refusal_of(self.data.id()))
-        {
+        if let Some(refusal) = self.scene.learned.refusal_of(self.data.id()) {
             return Err(format!("the provider refused the file: {refusal}"));
         }
         if reading.page_count > reading.pages.len() {
@@ -144,13 +147,7 @@ impl Job<'_> {
         if !load.fits(self.share) || load.images > self.share.images {
             return Err("the file does not fit the request".to_owned());
         }
-        let name = self
-            .found
-            .at
-            .part
-            .file_uri()
-            .and_then(name_in)
-            .unwrap_or_default();
+        let name = self.found.at.part.file_name();
         let file = Document::from_bytes(self.data.clone()).map_err(|error| error.to_string())?;
         Ok(Rendition::of_file(
             self.data,
@@ -161,17 +158,20 @@ impl Job<'_> {
     }
 
     fn is_redacted(&self, page: &Page) -> bool {
-        self.setting.redacted(page.text()).is_some()
+        self.scene.redacted(page.text()).is_some()
     }
 
     fn may_have_pictures(&self) -> bool {
-        self.setting.model.vision() && self.found.rejection.is_none()
+        self.scene.model.vision() && self.found.rejection.is_none()
     }
 
     async fn as_pages(&self, reading: &Reading, hindrance: String) -> (Rendition, Target) {
-        let Setting {
-            runtime, model, cx, ..
-        } = self.setting;
+        let Scene {
+            settings,
+            model,
+            run,
+            ..
+        } = self.scene;
         let (texts, text_load) = self.texts(reading);
         let shown = &reading.pages[..texts.len()];
         let (pictured, target) = self.pages_to_draw(shown, self.share - text_load - FRAME);
@@ -179,8 +179,8 @@ impl Job<'_> {
             self.data,
             &pictured,
             target,
-            runtime.document_bounds(),
-            cx.id(),
+            settings.document_bounds(),
+            run,
         )
         .await;
         let drawings: HashMap<usize, _> = pictured
@@ -190,26 +190,27 @@ impl Job<'_> {
             .collect();
 
         let id = self.data.id();
-        let mut pieces = vec![Piece::Text(self.label(reading))];
+        let mut pieces = vec![Portion::Text(self.label(reading))];
         let mut drawn = Vec::new();
         for (page, text) in shown.iter().zip(texts) {
-            pieces.push(Piece::Text(text));
+            pieces.push(Portion::Text(text));
             match drawings.get(&page.number) {
                 Some(Ok(image)) => {
                     let sent = SentImage {
                         original_id: id,
                         tool: self.found.at.result.map(|result| result.name().to_owned()),
-                        image: image.clone(),
+                        size: image.dimensions().unwrap_or_default(),
                         region: Region::whole(page.size),
                         zoom: None,
                     };
-                    pieces.push(Piece::Picture(Picture {
-                        label: Some(page_notes::picture(page, image)),
+                    pieces.push(Portion::Picture(Picture {
+                        label: page_notes::picture(id.short(), page, image),
+                        image: image.clone(),
                         sent,
                     }));
                     drawn.push(page.number);
                 }
-                Some(Err(cause)) => pieces.push(Piece::Text(page_notes::no_picture(page, cause))),
+                Some(Err(cause)) => pieces.push(Portion::Text(page_notes::no_picture(page, cause))),
                 None => {}
             }
         }
@@ -224,19 +225,18 @@ impl Job<'_> {
             None => "there is no room for them".to_owned(),
         });
         let closing = page_notes::closing(
-            self.setting.shown(id),
+            id.short(),
             reading,
             shown.len(),
             why_no_pictures.as_deref(),
-            runtime.has_recall,
+            settings.has_recall,
         );
-        pieces.extend(closing.map(Piece::Text));
+        pieces.extend(closing.map(Portion::Text));
 
-        let load_of = |piece: &Piece| match piece {
-            Piece::Text(text) | Piece::File { label: text, .. } => notes::load(text),
-            Piece::Picture(Picture { label, sent }) => {
-                image_load(&sent.image, model.image_cost())
-                    + label.as_deref().map(notes::load).unwrap_or_default()
+        let load_of = |piece: &Portion| match piece {
+            Portion::Text(text) | Portion::File { label: text, .. } => notes::load(text),
+            Portion::Picture(Picture { label, image, .. }) => {
+                image_load(image, model.image_cost()) + notes::load(label)
             }
         };
         let pictures = match drawn.len() {
@@ -245,7 +245,6 @@ impl Job<'_> {
         };
         let rendition = Rendition {
             id,
-            data: self.data.clone(),
             load: Load {
                 items: 1,
                 ..pieces.iter().map(load_of).sum()
@@ -268,12 +267,12 @@ impl Job<'_> {
     /// The text of as many of the first pages as fit. A first page that is too long by itself is cut.
     fn texts(&self, reading: &Reading) -> (Vec<String>, Load) {
         let mut room = (self.share - FRAME).share(if self.may_have_pictures() { 3 } else { 4 }, 4);
-        room.bytes = room.bytes.min(self.setting.budget.max_text_bytes);
+        room.bytes = room.bytes.min(self.scene.budget.max_text_bytes);
         let mut texts = Vec::new();
         let mut load = Load::default();
         for page in &reading.pages {
             let whole = page_notes::text(page, reading.page_count);
-            let mut text = self.setting.redacted(&whole).unwrap_or(whole);
+            let mut text = self.scene.redacted(&whole).unwrap_or(whole);
             let needed = notes::load(&text);
             if !(load + needed).fits(room) {
                 if !texts.is_empty() {
@@ -284,10 +283,8 @@ impl Job<'_> {
                 let end = floor_boundary(&text, kept.max(FRAME.bytes));
                 if end < text.len() {
                     text.truncate(end);
-                    text += &page_notes::cut(
-                        self.setting.shown(self.data.id()),
-                        self.setting.runtime.has_recall,
-                    );
+                    text +=
+                        &page_notes::cut(self.data.id().short(), self.scene.settings.has_recall);
                 }
             }
             load += notes::load(&text);
@@ -298,7 +295,7 @@ impl Job<'_> {
 
     /// As many pages as there is `room` for, the scans first, since their picture is all that they have.
     fn pages_to_draw<'a>(&self, shown: &'a [Page], room: Load) -> (Vec<&'a Page>, Target) {
-        let mut target = self.setting.budget.target;
+        let mut target = self.scene.budget.target;
         if !self.may_have_pictures() {
             return (Vec::new(), target);
         }
@@ -313,7 +310,7 @@ impl Job<'_> {
         let mut load = Load::default();
         pages.retain(|page| {
             let tokens = self
-                .setting
+                .scene
                 .model
                 .image_cost()
                 .tokens(size_within(page.size, &target));

@@ -4,20 +4,24 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt, stream};
 
-use super::{Form, JOBS_AT_ONCE, Picture, Piece, Rendition, unless_cancelled};
-use crate::content::{AssetId, Fit, Fitted, Image, Kind, Media, Outcome, Pixels, Target};
-use crate::media::image::{self, SentImage};
+use super::rendition::{Form, JOBS_AT_ONCE, Picture, Portion, Rendition, unless_cancelled};
+use crate::content::{
+    AssetId, Fit, Fitted, Image, Kind, Media, Outcome, Pixels, SentImage, Target,
+};
+use crate::media::image;
 use crate::model::image_load;
 use crate::runtime::forward::absence::Absence;
-use crate::runtime::forward::survey::{Found, Original};
-use crate::runtime::forward::{Setting, notes};
+use crate::runtime::forward::notes;
+use crate::runtime::forward::scene::Scene;
+use crate::runtime::forward::screen::Original;
+use crate::runtime::forward::survey::Found;
 use crate::sync::Grace;
 use crate::transcript::Load;
 
 /// The form of each image, by its index in `found`.
 pub(super) async fn fit_all(
     found: &[Found<'_>],
-    setting: Setting<'_>,
+    scene: Scene<'_>,
     grace: &Grace,
 ) -> HashMap<usize, Form> {
     let (indexes, images): (Vec<usize>, Vec<&Found<'_>>) = found
@@ -26,20 +30,24 @@ pub(super) async fn fit_all(
         .filter(|(_, found)| found.kind == Kind::Image)
         .unzip();
     let mut fitter = Fitter {
-        setting,
+        scene,
         grace,
         originals: HashMap::new(),
         fits: HashMap::new(),
     };
-    let mut targets = vec![setting.budget.target; images.len()];
+    let mut targets = vec![scene.budget.target; images.len()];
     fitter.fit(&images, &targets).await;
     let documents = found.iter().filter(|found| found.kind == Kind::Pdf);
-    let with_pages: HashSet<usize> = documents.map(|found| found.at.position.message).collect();
+    let with_pages: HashSet<usize> = documents
+        .map(|found| found.at.position.place.message)
+        .collect();
     let mut next = 0;
-    for siblings in images.chunk_by(|a, b| a.at.position.message == b.at.position.message) {
+    for siblings in
+        images.chunk_by(|a, b| a.at.position.place.message == b.at.position.place.message)
+    {
         let targets = &mut targets[next..next + siblings.len()];
         fitter.share_room(siblings, targets);
-        let has_pages = with_pages.contains(&siblings[0].at.position.message);
+        let has_pages = with_pages.contains(&siblings[0].at.position.place.message);
         fitter.keep_to_many_image_rule(siblings, has_pages, targets);
         next += siblings.len();
     }
@@ -52,7 +60,7 @@ pub(super) async fn fit_all(
 }
 
 struct Fitter<'a> {
-    setting: Setting<'a>,
+    scene: Scene<'a>,
     grace: &'a Grace,
     originals: HashMap<AssetId, Image>,
     fits: HashMap<(AssetId, Target), Fit>,
@@ -71,9 +79,9 @@ impl Fitter<'_> {
                 wanted.insert((id, *target), first.clone());
             }
         }
-        let (grace, setting) = (self.grace, self.setting);
+        let (grace, scene) = (self.grace, self.scene);
         let fitting = stream::iter(wanted).map(|((id, target), image)| async move {
-            let fit = unless_cancelled(image::fit(&image, target), grace, setting).await;
+            let fit = unless_cancelled(image::fit(&image, target), grace, scene).await;
             ((id, target), fit.and_then(|fit| fit))
         });
         let fits: Vec<((AssetId, Target), Fit)> =
@@ -83,24 +91,17 @@ impl Fitter<'_> {
 
     /// Where the images of one message do not fit together, each gets an equal share, as that loses less than leaving some out.
     fn share_room(&self, siblings: &[&Found<'_>], targets: &mut [Target]) {
-        let budget = self.setting.budget;
+        let budget = self.scene.budget;
         if siblings.len() < 2 {
             return;
         }
         // Those that remain keep their size, or the request would change again after an eviction.
         let has_left = |found: &&Found<'_>| {
-            found.at.part.record().has_left_view
-                || matches!(found.at.part.media(), Some(Media::Stored(_)))
+            found.mark.has_left_view || matches!(found.at.part.media(), Some(Media::Stored(_)))
         };
         if siblings.iter().any(has_left) {
             for (found, target) in siblings.iter().zip(targets) {
-                let recorded = found
-                    .at
-                    .part
-                    .record()
-                    .seen
-                    .as_ref()
-                    .and_then(|seen| seen.target);
+                let recorded = found.mark.seen.as_ref().and_then(|seen| seen.target);
                 *target = recorded
                     .filter(|recorded| recorded.is_within(target))
                     .unwrap_or(*target);
@@ -129,7 +130,7 @@ impl Fitter<'_> {
         has_pages: bool,
         targets: &mut [Target],
     ) {
-        let budget = self.setting.budget;
+        let budget = self.scene.budget;
         let Some((count, side)) = budget.many_image_rule else {
             return;
         };
@@ -155,23 +156,31 @@ impl Fitter<'_> {
             let sent = SentImage {
                 original_id: id,
                 tool: found.at.result.map(|result| result.name().to_owned()),
-                image: image.clone(),
+                size: image.dimensions().unwrap_or_default(),
                 region: *region,
                 zoom: found
                     .at
                     .part
-                    .record()
-                    .region_of
+                    .region_of()
                     .map(|source| (source, fitted.original)),
             };
-            let label = notes::label(&fitted, &sent, index, pictures.len(), self.setting);
-            load += image_load(image, self.setting.model.image_cost());
-            load += label.as_deref().map(notes::load).unwrap_or_default();
-            pieces.push(Piece::Picture(Picture { label, sent }));
+            let label = notes::label(
+                &found.at.part.file_name(),
+                &fitted,
+                &sent,
+                index,
+                pictures.len(),
+            );
+            load += image_load(image, self.scene.model.image_cost());
+            load += notes::load(&label);
+            pieces.push(Portion::Picture(Picture {
+                label,
+                image: image.clone(),
+                sent,
+            }));
         }
         Ok(Rendition {
             id,
-            data: original.data().clone(),
             pieces,
             load,
             outcome: outcome(&fitted),

@@ -1,18 +1,19 @@
 //! A sound goes as it is or not at all.
 
-use super::Rendition;
+use super::rendition::Rendition;
 use crate::content::{Blob, Content, Kind, Length, sniff};
 use crate::model::sound_load;
 use crate::runtime::forward::absence::Absence;
-use crate::runtime::forward::screen::{TOO_LARGE, too_long};
+use crate::runtime::forward::notes;
+use crate::runtime::forward::scene::Scene;
 use crate::runtime::forward::survey::Found;
-use crate::runtime::forward::{Setting, notes};
+use crate::transcript::Excess;
 
 /// For a sound of a type that the model hears.
 pub(super) fn rendition(
     found: &Found<'_>,
     data: &Blob,
-    setting: Setting<'_>,
+    scene: Scene<'_>,
 ) -> Result<Rendition, Absence> {
     let damaged = || {
         Absence::Unreadable(
@@ -20,20 +21,20 @@ pub(super) fn rendition(
         )
     };
     let mime_type = sniff::audio(data).ok_or_else(damaged)?;
-    match (data.length(), setting.model.max_audio_seconds()) {
+    match (data.length(), scene.model.max_audio_seconds()) {
         (Length::Damaged, _) => return Err(damaged()),
         (Length::Known(length), Some(most)) if length.as_secs() > most.into() => {
-            return Err(Absence::Unsupported(too_long(most)));
+            return Err(Absence::TooMuch(Excess::Length(most)));
         }
         _ => {}
     }
     let load = sound_load(data);
-    if !load.fits(setting.budget.room_for_images()) {
-        return Err(Absence::Unsupported(TOO_LARGE.to_owned()));
+    if !load.fits(scene.budget.room_for_images()) {
+        return Err(Absence::TooMuch(Excess::Size));
     }
     let label = notes::file_label(
         Kind::Sound,
-        setting.shown(data.id()),
+        data.id().short(),
         &found.at.part.media_summary(),
     );
     Ok(Rendition::of_file(

@@ -1,22 +1,29 @@
 //! An image as a model got it.
 
-use crate::content::{AssetId, Image, Region, RegionOf};
+use super::{AssetId, Region};
+
+/// Where a picture that `recall` cut out has come from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct RegionOf {
+    pub id: AssetId,
+    pub region: Region,
+}
 
 /// An image, or one tile of it, as the model got it, with the way back to the original's coordinates.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SentImage {
     pub(crate) original_id: AssetId,
     pub(crate) tool: Option<String>,
-    pub(crate) image: Image,
+    pub(crate) size: (u32, u32),
     pub(crate) region: Region,
     /// For a region that was recalled: where it came from, and its own size.
     pub(crate) zoom: Option<(RegionOf, (u32, u32))>,
 }
 
 impl SentImage {
-    /// The PNG or JPEG that was sent.
-    pub fn image(&self) -> &Image {
-        &self.image
+    /// The width and height that it was shown at.
+    pub fn dimensions(&self) -> (u32, u32) {
+        self.size
     }
 
     /// The id of the original. The tiles of one image share it, and so does a recalled region.
@@ -34,13 +41,7 @@ impl SentImage {
     /// A model is told that tools take the original's pixels. So use this only in a tool whose
     /// description asks for those of the picture as it was shown.
     pub fn to_original(&self, x: f64, y: f64) -> (f64, f64) {
-        let point = locate(
-            (x, y),
-            self.image
-                .dimensions()
-                .unwrap_or((self.region.width, self.region.height)),
-            self.region,
-        );
+        let point = locate((x, y), self.size, self.region);
         self.zoom
             .map_or(point, |(source, size)| locate(point, size, source.region))
     }

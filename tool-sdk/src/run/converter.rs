@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::RunContext;
 use crate::content::{Blob, MimeType, ToolError, ToolResponse};
-use crate::run::RunContext;
 
 /// Turns a file that the model cannot take into parts that it can: a DOCX into a PDF, a video into
 /// frames, a sound into its transcript.

@@ -1,0 +1,28 @@
+//! What every stage of a model's view may read.
+
+use super::budget::Budget;
+use crate::content::RunId;
+use crate::model::Capabilities;
+use crate::run::{RunContext, Settings, redacted};
+use crate::transcript::{Learned, Transcript};
+
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub transcript: &'a Transcript,
+    pub settings: &'a Settings,
+    /// Held to what has been learned.
+    pub model: &'a Capabilities,
+    pub learned: &'a Learned,
+    pub budget: &'a Budget,
+    pub cx: &'a RunContext,
+    pub run: RunId,
+    /// Whether the view only describes files, and so needs no work on them.
+    pub is_outline: bool,
+}
+
+impl Scene<'_> {
+    /// What the hooks make of a text that was read out of a file; `None` if they leave it as it is.
+    pub(super) fn redacted(self, text: &str) -> Option<String> {
+        redacted(self.settings.hooks_with(self.cx), text)
+    }
+}
