@@ -9,7 +9,9 @@ use std::error::Error;
 
 use async_openai::types::chat::{ChatCompletionMessageToolCalls, CreateChatCompletionRequest};
 use tool_sdk::serde_json::{Value, from_value, json};
-use tool_sdk::{Capabilities, Content, Message, Part, RunContext, Runtime, ToolCall, ToolRuntime, Transcript};
+use tool_sdk::{
+    Capabilities, Content, Message, Part, RunContext, Runtime, ToolCall, ToolRuntime, Transcript,
+};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {

@@ -27,7 +27,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let transcript = Arc::new(Mutex::new(Transcript::default()));
     let mut tools = Vec::new();
     for tool in runtime.definitions(&RunContext::default()).await? {
-        let (runtime, transcript, name) = (runtime.clone(), transcript.clone(), tool.name().to_owned());
+        let (runtime, transcript, name) =
+            (runtime.clone(), transcript.clone(), tool.name().to_owned());
         tools.push(DynamicTool::new(
             tool.name().try_into()?,
             tool.description(),
@@ -68,7 +69,12 @@ async fn answer(
         .with_placement(Placement::InResult)
         .with_max_image_side(256);
     let view = runtime
-        .answer(&[call], &model, &mut *transcript.lock().await, &RunContext::default())
+        .answer(
+            &[call],
+            &model,
+            &mut *transcript.lock().await,
+            &RunContext::default(),
+        )
         .await
         .map_err(|error| ToolExecutionError::other(error.to_string()))?;
     let block = |part: &Part| match part.content() {

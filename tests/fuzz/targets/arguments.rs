@@ -36,9 +36,10 @@ fn repaired(text: &str) -> Option<String> {
         );
         Runtime::builder().tool(echo).build().unwrap()
     });
-    let result = support::block_on(
-        RUNTIME.gather(&Batch::new([ToolCall::new("c", "echo", text)]), &RunContext::default()),
-    )
+    let result = support::block_on(RUNTIME.gather(
+        &Batch::new([ToolCall::new("c", "echo", text)]),
+        &RunContext::default(),
+    ))
     .remove(0);
     (!result.is_error()).then(|| result.response().text())
 }

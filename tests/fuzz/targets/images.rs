@@ -5,7 +5,8 @@ mod support;
 
 use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Capabilities, Content, Destination, Limits, MimeType, Prompt, RunContext, Runtime, ToolRuntime, Transcript,
+    Capabilities, Content, Destination, Limits, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+    Transcript,
 };
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -20,8 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let history = Transcript::from_iter([Prompt::from(Content::Image {
         data: bytes.into(),
         mime_type: MimeType::PNG,
-    })
-]);
+    })]);
     let view = support::block_on(runtime.forward(
         &history,
         Destination::Model(&Recipient::new("model", Capabilities::default())),

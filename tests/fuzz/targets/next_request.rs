@@ -1,6 +1,7 @@
 use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Destination, Limits, ModelRequest, RunContext, Runtime, ToolRuntime, Transcript, Wire, serde_json,
+    Destination, Limits, ModelRequest, RunContext, Runtime, ToolRuntime, Transcript, Wire,
+    serde_json,
 };
 
 pub const MODELS: [&str; 5] = [
@@ -22,7 +23,11 @@ pub async fn assert_continues(history: &Transcript, wire: &Wire) {
         RunContext::default(),
     );
     let view = runtime
-        .forward(history, Destination::Model(&Recipient::new("model", wire.capabilities())), &cx)
+        .forward(
+            history,
+            Destination::Model(&Recipient::new("model", wire.capabilities())),
+            &cx,
+        )
         .await
         .unwrap();
     serde_json::from_slice::<tool_sdk::serde::de::IgnoredAny>(

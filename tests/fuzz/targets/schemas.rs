@@ -91,7 +91,9 @@ fn check(bytes: &mut Unstructured) -> Result<()> {
     let echo = tool_fn(definition, async |arguments, _| arguments.to_string());
     let runtime = Runtime::builder().tool(echo).build().unwrap();
     let calls = [ToolCall::new("c", "echo", arguments.to_string())];
-    let result = support::block_on(runtime.gather(&Batch::new(calls.clone()), &RunContext::default())).remove(0);
+    let result =
+        support::block_on(runtime.gather(&Batch::new(calls.clone()), &RunContext::default()))
+            .remove(0);
     let text = result.response().text();
     let is_valid = |value: &Value| jsonschema::is_valid(&parameters, value);
     if result.status() == CallStatus::Ok {

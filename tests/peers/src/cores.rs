@@ -35,7 +35,11 @@ pub async fn run_alone(path: &str) -> Outcome {
             Instant::now(),
         );
         let view = runtime
-            .forward(&history, Destination::Model(&Recipient::new("model", model.clone())), &cx)
+            .forward(
+                &history,
+                Destination::Model(&Recipient::new("model", model.clone())),
+                &cx,
+            )
             .await?;
         least = least.min(start.elapsed().as_secs_f64() * 1e3);
         pictures = view.deliveries()[0].images().len();

@@ -75,7 +75,10 @@ pub async fn compare(table: &mut Table) -> Outcome {
         let ours = cpu[0]
             .of(repeat(async || {
                 Ok(runtime
-                    .gather(&Batch::new([ToolCall::new("call_1", "add", black_box(ARGUMENTS))]), &cx)
+                    .gather(
+                        &Batch::new([ToolCall::new("call_1", "add", black_box(ARGUMENTS))]),
+                        &cx,
+                    )
                     .await)
             }))
             .await?;

@@ -6,7 +6,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Capabilities, Destination, Document, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime, Transcript,
+    Capabilities, Destination, Document, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+    Transcript,
 };
 
 use crate::measure::{Least, fresh_limits, same_work};
@@ -77,7 +78,11 @@ async fn ours(file: &[u8]) -> Outcome<Vec<Image>> {
     let model = Capabilities::default();
     let runtime = Runtime::builder().limits(fresh_limits()).build()?;
     let view = runtime
-        .forward(&history, Destination::Model(&Recipient::new("model", model)), &RunContext::default())
+        .forward(
+            &history,
+            Destination::Model(&Recipient::new("model", model)),
+            &RunContext::default(),
+        )
         .await?;
     Ok(view.deliveries()[0].images().to_vec())
 }

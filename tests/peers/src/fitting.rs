@@ -10,7 +10,8 @@ use image::imageops::FilterType;
 use image::{DynamicImage, Rgb, RgbImage};
 use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime, Transcript,
+    Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
+    Transcript,
 };
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
@@ -117,7 +118,8 @@ pub fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
 async fn ours(file: &[u8], model: &Capabilities) -> Outcome<Image> {
     let history = Transcript::from_iter([Prompt::from(Image::from_bytes(file)?)]);
     let model = Recipient::new("model", model.clone());
-    let view = Runtime::builder().limits(fresh_limits())
+    let view = Runtime::builder()
+        .limits(fresh_limits())
         .build()?
         .forward(&history, Destination::Model(&model), &RunContext::default())
         .await?;

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 use tool_sdk::{
-    Agent, Capabilities, Error, Image, Model, ModelRequest, Reply, ToolCall,
-    ToolDefinition, ToolError, ToolResponse, Wire, async_trait, tool_fn,
+    Agent, Capabilities, Error, Image, Model, ModelRequest, Reply, ToolCall, ToolDefinition,
+    ToolError, ToolResponse, Wire, async_trait, tool_fn,
 };
 
 use crate::Outcome;

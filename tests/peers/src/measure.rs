@@ -92,6 +92,7 @@ pub fn same_work<T: PartialEq + std::fmt::Debug>(ours: T, theirs: T) -> Outcome 
 pub fn fresh_limits() -> tool_sdk::Limits {
     static RUNS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
     let limits = tool_sdk::Limits::default();
-    let pixels = limits.max_source_pixels() + RUNS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+    let pixels =
+        limits.max_source_pixels() + RUNS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
     limits.with_max_source_pixels(pixels)
 }

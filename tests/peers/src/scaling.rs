@@ -1,11 +1,12 @@
 //! What ten times the work costs, within the default limits. These have no peer.
 
 use serde_json::json;
-use tool_sdk::runtime::Recipient;
 use tool_sdk::runtime::Batch;
+use tool_sdk::runtime::Recipient;
 use tool_sdk::{
-    Agent, CallInfo, Capabilities, Decision, Destination, Hook, Image, Message, ModelRequest, ModelTurn, Prompt, Provider, Reply,
-    RunContext, Runtime, ToolCall, ToolDefinition, ToolRuntime, Transcript, Wire, async_trait, tool_fn,
+    Agent, CallInfo, Capabilities, Decision, Destination, Hook, Image, Message, ModelRequest,
+    ModelTurn, Prompt, Provider, Reply, RunContext, Runtime, ToolCall, ToolDefinition, ToolRuntime,
+    Transcript, Wire, async_trait, tool_fn,
 };
 
 use crate::Outcome;
@@ -52,7 +53,11 @@ async fn turn(runtime: &Runtime, calls: Vec<ToolCall>) -> Outcome {
         results.into(),
     ]);
     let view = runtime
-        .forward(&history, Destination::Model(&Recipient::new("model", Capabilities::default())), &cx)
+        .forward(
+            &history,
+            Destination::Model(&Recipient::new("model", Capabilities::default())),
+            &cx,
+        )
         .await?;
     let request = ModelRequest::new(view.messages()).with_tools(runtime.definitions(&cx).await?);
     std::hint::black_box(Wire::new("anthropic/x")?.encode(&request)?.content_length());
@@ -70,19 +75,37 @@ impl Hook for DeferAll {
 
 /// Pauses on `calls`, and approves them all.
 async fn approve(calls: Vec<ToolCall>) -> Outcome {
-    let (runtime, cx) = (Runtime::builder().tool(OurAdd).hook(DeferAll).build()?, RunContext::default());
+    let (runtime, cx) = (
+        Runtime::builder().tool(OurAdd).hook(DeferAll).build()?,
+        RunContext::default(),
+    );
     let count = calls.len();
-    let mut transcript = Transcript::from_iter([calls.into_iter().fold(Reply::default(), Reply::with_call)]);
-    let view = runtime.forward(&transcript, Destination::Model(&Recipient::new("model", Capabilities::default())), &cx).await?;
+    let mut transcript =
+        Transcript::from_iter([calls.into_iter().fold(Reply::default(), Reply::with_call)]);
+    let view = runtime
+        .forward(
+            &transcript,
+            Destination::Model(&Recipient::new("model", Capabilities::default())),
+            &cx,
+        )
+        .await?;
     view.record_in(&mut transcript)?;
     let pending = runtime.gather(&transcript.batch(), &cx).await;
     transcript.push(pending);
 
-    let decisions = transcript.pending_calls().into_iter().map(|call| (call.id().to_owned(), Decision::Allow));
+    let decisions = transcript
+        .pending_calls()
+        .into_iter()
+        .map(|call| (call.id().to_owned(), Decision::Allow));
     let model = tool_sdk::testing::ScriptedModel::new();
-    let batch = ModelTurn::new(&model, &runtime).resume(&mut transcript, decisions, &cx).await?;
+    let batch = ModelTurn::new(&model, &runtime)
+        .resume(&mut transcript, decisions, &cx)
+        .await?;
     let results = runtime.gather(&batch, &cx).await;
-    same_work(results.iter().filter(|result| !result.is_error()).count(), count)?;
+    same_work(
+        results.iter().filter(|result| !result.is_error()).count(),
+        count,
+    )?;
     transcript.push(results);
     same_work(transcript.pending_calls().len(), 0)
 }
@@ -107,7 +130,10 @@ pub async fn compare(table: &mut Table) -> Outcome {
         turn(&runtime, (0..calls).map(add).collect()).await
     })
     .await?;
-    tenfold(table, "approvals", 1000, async |calls| approve((0..calls).map(add).collect()).await).await?;
+    tenfold(table, "approvals", 1000, async |calls| {
+        approve((0..calls).map(add).collect()).await
+    })
+    .await?;
     let many_tools = async |tools| {
         turn(
             &(0..tools)

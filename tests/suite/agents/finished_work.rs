@@ -269,8 +269,8 @@ async fn only_a_delegates_newest_resources_enter_the_view_above_and_the_caller_g
     let lead = Agent::builder(model.clone()).tool(scout.build().unwrap());
     let run = lead.build().unwrap().run("Go.").await.unwrap();
     let seen = text_in(model.requests()[1].messages());
-    assert_eq!(seen.matches("\nFile ").count(), 8, "{seen}");
+    assert_eq!(seen.matches("\nFile ").count(), 32, "{seen}");
     assert_has(&seen, "File 99.");
-    assert_has(&seen, "92");
+    assert_has(&seen, "68 older");
     assert_eq!(run.response().parts().len(), 101);
 }

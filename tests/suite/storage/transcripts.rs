@@ -136,7 +136,9 @@ fn an_earlier_version_loses_no_text_and_no_file_when_it_is_saved_again() {
         let saved = json!(serde_json::from_value::<Transcript>(stored.clone()).unwrap());
         let kept = strings(&saved);
         let mut lost = strings(&stored);
-        lost.retain(|text| !kept.contains(text));
+        // A file's description is made from its bytes, and a text's mark now implies that it was cut.
+        let is_derived = |text: &str| text.contains("image/png, ") || text == "cut";
+        lost.retain(|text| !kept.contains(text) && !is_derived(text));
         assert_eq!(lost, [""; 0], "{version}");
     }
 }

@@ -23,4 +23,6 @@ pub use tool_runtime::{Destination, ToolRuntime};
 
 #[cfg(feature = "agent")]
 pub(crate) use final_answer::Declined;
+#[cfg(feature = "mcp")]
+pub(crate) use forward::RECALL;
 pub(crate) use forward::{Departure, narrowed};

@@ -21,7 +21,7 @@ use crate::assets::Files;
 use crate::content::{Part, ToolError, ToolResponse};
 use crate::error::Error;
 use crate::run::{Batch, Progress, RunContext};
-use crate::runtime::{Delivery, Destination, Forwarded, ToolRuntime, telemetry};
+use crate::runtime::{Delivery, Destination, Forwarded, RECALL, ToolRuntime, telemetry};
 use crate::transcript::{CallStatus, Message, ToolCall, ToolResult, Transcript};
 
 /// Progress that the client has not yet taken. More is dropped, as a later report replaces it anyway.
@@ -86,6 +86,13 @@ impl ServerHandler for Handler {
         }
         if result.status() == CallStatus::UnknownTool {
             return Err(ErrorData::invalid_params(result.response().text(), None));
+        }
+
+        // Only what the client was given has an id, so it may have whatever comes back.
+        if self.runtime.settings().has_recall && call.name() == RECALL {
+            for part in result.response_mut().parts_mut() {
+                *part = part.content().clone().into();
+            }
         }
 
         let is_error = result.is_error();

@@ -43,5 +43,6 @@ pub(crate) use remember::Departure;
 pub(super) use budget::model_target;
 pub(super) use caller::{of_results, to_caller};
 pub(super) use model::to_model;
-pub(super) use notes::{RECALL, missing};
+pub(crate) use notes::RECALL;
+pub(super) use notes::missing;
 pub(super) use observer::to_observer;

@@ -9,7 +9,7 @@ use crate::text::{Size, excerpt, shortened};
 use crate::transcript::{EarlierMessages, Load, Summary};
 
 /// The name of the tool that notes tell of.
-pub(in crate::runtime) const RECALL: &str = "recall";
+pub(crate) const RECALL: &str = "recall";
 
 pub(super) const PENDING: &str =
     "The call is waiting for the host's approval, and has not run to its end.";

@@ -7,6 +7,8 @@ use crate::transcript::{Learned, Lesson, Load, Measure, Restriction};
 
 /// No guess leaves the conversation less than this, besides the instructions and the tools.
 const FLOOR: Load = Load::new(1_000, 16_000);
+/// Some models charge over 1,000 tokens for any picture, so a guess stops here before it leaves no room for one.
+const TOKENS_WITH_A_PICTURE: usize = 2_500;
 /// An image this small is not refused for being large.
 const SMALLEST_SIDE: usize = 64;
 
@@ -107,7 +109,13 @@ impl<'a> Lowering<'a> {
             &mut self.terms.most_taken.tokens,
             &mut self.terms.steps_down,
         );
-        let most = most.max((self.occasion.preamble + FLOOR).tokens);
+        let with_a_picture = self.occasion.preamble.tokens + TOKENS_WITH_A_PICTURE;
+        let floor = if self.refusal.sent.load.images > 0 && estimated > with_a_picture {
+            with_a_picture
+        } else {
+            (self.occasion.preamble + FLOOR).tokens
+        };
+        let most = most.max(floor);
         self.guess(
             Measure::Tokens,
             most.saturating_mul(self.terms.token_percent) / 100,

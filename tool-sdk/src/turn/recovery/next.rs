@@ -41,6 +41,7 @@ pub(super) fn next(tried: &Tried) -> Step {
         Case::send_fewer_at_once,
         Case::shrink_below_what_was_taken,
         Case::send_as_pages_without_culprits,
+        Case::shrink_at_any_cost,
         Case::leave_out_suspects,
         Case::repeat_once_more,
     ];
@@ -99,10 +100,9 @@ impl<'a> Case<'a> {
             .then(|| self.unchanged())
     }
 
-    /// For a request that nothing could be taken from.
+    /// The last resort, since a fault may outlast all that was tried.
     fn repeat_once_more(&self) -> Option<Step> {
-        (self.base.may_pass() && self.tried.requests < 2 && self.tried.repeats() < 2)
-            .then(|| self.unchanged())
+        (self.base.may_pass() && self.tried.repeats() < 2).then(|| self.unchanged())
     }
 
     fn send_as_pages(&self) -> Option<Step> {
@@ -205,6 +205,13 @@ impl<'a> Case<'a> {
                 Vec::new(),
             )
         })?
+    }
+
+    /// For a new turn whose images cannot all stay in a smaller request.
+    fn shrink_at_any_cost(&self) -> Option<Step> {
+        let latest = self.tried.latest(Remedy::SmallerAtAnyCost)?;
+        let terms = self.smaller(latest, latest.sent.load, latest.terms.most_taken);
+        self.tried.send(Remedy::SmallerAtAnyCost, terms, Vec::new())
     }
 
     fn leave_out_suspects(&self) -> Option<Step> {

@@ -37,6 +37,7 @@ pub(super) enum Remedy {
     SmallerThanTaken,
     /// Two causes may share one wording.
     PagesWithoutCulprits,
+    SmallerAtAnyCost,
     WithoutSuspects,
 }
 
