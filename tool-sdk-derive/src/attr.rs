@@ -2,11 +2,12 @@
 
 use proc_macro2::TokenStream;
 use syn::meta::ParseNestedMeta;
-use syn::parse::{Parse, Parser};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, Expr, Ident, Lit, LitBool, LitStr, Path, Result, Token, parse_quote};
 
 /// Each has a setter `with_FLAG` on the definition.
-const FLAGS: [&str; 5] = [
+const FLAGS: [&str; 6] = [
+    "needs_approval",
     "sequential",
     "read_only",
     "destructive",
@@ -23,6 +24,7 @@ pub struct Options {
     pub krate: Option<Path>,
     pub timeout_millis: Option<u64>,
     pub flags: Vec<(Ident, bool)>,
+    pub meta: Vec<(LitStr, Expr)>,
 }
 
 impl Options {
@@ -42,13 +44,14 @@ impl Options {
                 "type_name" => options.type_name = Some(value(&meta, "type_name = DrawTool")?),
                 "crate" => options.krate = Some(value(&meta, "crate = my_sdk")?),
                 "timeout" => options.timeout_millis = Some(millis(&value(&meta, "timeout = \"30s\"")?)?),
+                "meta" => options.meta = entries(&meta)?,
                 flag if FLAGS.contains(&flag) => {
                     let on = !meta.input.peek(Token![=]) || value::<LitBool>(&meta, &format!("{flag} = false"))?.value;
                     options.flags.push((key, on));
                 }
                 _ => {
                     return Err(meta.error(format!(
-                        "unknown option `{key}`; write one of name, description, title, type_name, crate, timeout, {}",
+                        "unknown option `{key}`; write one of name, description, title, type_name, crate, timeout, meta, {}",
                         FLAGS.join(", ")
                     )));
                 }
@@ -113,6 +116,24 @@ fn text(meta: &ParseNestedMeta<'_>, example: &str) -> Result<Expr> {
         )),
         expression => Ok(expression),
     }
+}
+
+/// The keys and values in `meta("key" = value, ...)`.
+fn entries(meta: &ParseNestedMeta<'_>) -> Result<Vec<(LitStr, Expr)>> {
+    let entry = |input: ParseStream<'_>| {
+        let key: LitStr = input.parse()?;
+        input.parse::<Token![=]>()?;
+        Ok((key, input.parse()?))
+    };
+    let all = || {
+        let inside;
+        syn::parenthesized!(inside in meta.input);
+        inside.parse_terminated(entry, Token![,])
+    };
+    let message = "write this option as `meta(\"example.com/key\" = 1)`";
+    all()
+        .map(Vec::from_iter)
+        .map_err(|error| Error::new(error.span(), message))
 }
 
 fn millis(text: &LitStr) -> Result<u64> {

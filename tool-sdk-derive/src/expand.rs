@@ -154,6 +154,10 @@ impl Emitter<'_> {
             let setter = format_ident!("with_{flag}");
             quote!(.#setter(#on))
         });
+        let meta = options
+            .meta
+            .iter()
+            .map(|(key, value)| quote!(.with_meta(#key, #value)));
         let output = match &tool.signature.output {
             ReturnType::Type(_, ty) if self.is_nameable(ty) => {
                 quote!((&#krate::__private::TraitProbe::<#ty>::new()).output_schema())
@@ -168,6 +172,7 @@ impl Emitter<'_> {
                 #(.with_title(#title))*
                 #(.with_timeout(::std::time::Duration::from_millis(#timeout)))*
                 #(#flags)*
+                #(#meta)*
         }}
     }
 

@@ -7,10 +7,8 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url, redirect};
 
 use crate::error::Error;
-use crate::sync::{Interruption, guarded};
 use crate::text::{excerpt, with_causes};
 
-pub(crate) const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
 /// Shorter values are settings rather than secrets, and scrubbing them would garble messages.
 const SHORTEST_SECRET: usize = 8;
 /// The endings of the names of headers that hold a setting. Any other header may hold a secret.
@@ -87,17 +85,6 @@ pub(crate) fn client(
             with_causes(&error)
         ))
     })
-}
-
-/// Waits for a hook of the host's that gives or checks credentials. It is called here, as the call itself may panic.
-pub(crate) async fn ask_hook<F: Future>(
-    hook: impl FnOnce() -> F,
-) -> Result<F::Output, Interruption> {
-    let overdue = async {
-        tokio::time::sleep(HOOK_TIMEOUT).await;
-        Interruption::TimedOut(HOOK_TIMEOUT)
-    };
-    guarded(async { hook().await }, overdue).await
 }
 
 /// What must be scrubbed from messages, should a server echo these headers.

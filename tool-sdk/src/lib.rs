@@ -24,7 +24,7 @@ mod files;
 #[cfg(any(feature = "providers", feature = "mcp"))]
 mod http;
 mod literals;
-#[cfg(feature = "mcp")]
+#[cfg(feature = "mcp-server")]
 pub mod mcp;
 #[cfg(feature = "runtime")]
 mod media;
@@ -104,7 +104,10 @@ pub use content::{
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "mcp")]
 #[doc(inline)]
-pub use mcp::{McpClient, McpClientBuilder, McpServer, McpUser};
+pub use mcp::{McpClient, McpClientBuilder};
+#[cfg(feature = "mcp-server")]
+#[doc(inline)]
+pub use mcp::{McpServer, McpUser};
 #[cfg(feature = "providers")]
 pub use provider::{OutgoingRequest, Provider, ProviderBuilder};
 #[cfg(feature = "report")]

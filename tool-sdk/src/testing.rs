@@ -24,11 +24,12 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde_json::Value;
 
+use crate::assets::Files;
 use crate::error::{Error, ErrorKind};
 use crate::media;
 use crate::model::{Capabilities, Model, ModelRequest, Placement};
-use crate::run::{Batch, RunContext};
-use crate::runtime::{Runtime, ToolRuntime};
+use crate::run::RunContext;
+use crate::runtime::{Runtime, SingleCall, ToolRuntime};
 use crate::schema::ToolDefinition;
 use crate::sync::lock;
 use crate::tool::Tool;
@@ -147,19 +148,13 @@ fn with_copied_images(request: &ModelRequest) -> ModelRequest {
 
 /// Calls one tool through the real runtime: repair, validation, timeout, panic guard and image checks.
 ///
-/// An image that is cut off or damaged comes back as a note, as nobody would get it.
+/// A call that needs approval has it. An image that is cut off or damaged comes back as a note, as nobody would get it.
 /// Fails only if the tool cannot be registered. For a toolbox, or with a context, build a
 /// [`Runtime`] and use [`gather`](ToolRuntime::gather).
 pub async fn call(tool: impl Tool + 'static, arguments: Value) -> Result<ToolResult, Error> {
     let call = ToolCall::new("call_1", tool.definition().name(), arguments.to_string());
-    let mut results = Runtime::builder()
-        .tool(tool)
-        .build()?
-        .gather(&Batch::new([call.clone()]), &RunContext::default())
-        .await;
-    let mut result = results
-        .pop()
-        .unwrap_or_else(|| ToolResult::interrupted(&call));
+    let runtime = Runtime::builder().tool(tool).build()?;
+    let mut result = run_approved(&runtime, &call, &RunContext::default()).await?;
     // A run would find the damage when it forwards the result, which a test of one tool never does.
     for part in result.parts_in_place() {
         if let Some(image) = part.image()
@@ -173,6 +168,57 @@ pub async fn call(tool: impl Tool + 'static, arguments: Value) -> Result<ToolRes
         }
     }
     Ok(result)
+}
+
+/// Calls one tool as [`call`] does, and gives the result as an [`McpServer`](crate::McpServer) would send it to a chat application.
+///
+/// ```
+/// use tool_sdk::serde_json::json;
+/// use tool_sdk::{Error, Image, testing, tool};
+///
+/// /// Draws a wide banner.
+/// #[tool]
+/// fn banner() -> Result<Image, Error> {
+///     Image::from_rgb(2400, 1200, &[200; 3].repeat(2400 * 1200))
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Error> {
+/// let served = testing::serve(Banner, json!({})).await?;
+/// assert_eq!(served.response().images()[0].dimensions(), Some((2000, 1000)));
+/// # Ok(()) }
+/// ```
+#[cfg(feature = "mcp-server")]
+pub async fn serve(tool: impl Tool + 'static, arguments: Value) -> Result<ToolResult, Error> {
+    use crate::transcript::CallStatus;
+
+    let call = ToolCall::new("call_1", tool.definition().name(), arguments.to_string());
+    let server = crate::McpServer::new(Runtime::builder().tool(tool).build()?);
+    let cx = server.context();
+    let result = run_approved(server.runtime(), &call, &cx).await?;
+    let served = server.preview(&result, &cx).await?;
+    let has_failed_late = served.is_error && !result.is_error();
+    let status = if has_failed_late {
+        CallStatus::Failed
+    } else {
+        result.status()
+    };
+    Ok(ToolResult::from_status(&call, status, served.response))
+}
+
+async fn run_approved(
+    runtime: &dyn ToolRuntime,
+    call: &ToolCall,
+    cx: &RunContext,
+) -> Result<ToolResult, Error> {
+    let files = &Files::None;
+    SingleCall {
+        runtime,
+        call,
+        files,
+        cx,
+    }
+    .run_approved()
+    .await
 }
 
 /// A definition as indented JSON with sorted keys, whichever features serde_json has, for snapshots.

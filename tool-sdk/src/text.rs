@@ -94,7 +94,7 @@ pub(crate) fn floor_boundary(text: &str, index: usize) -> usize {
 }
 
 /// An error with its causes, which is where HTTP clients keep the useful part.
-#[cfg(any(feature = "providers", feature = "mcp"))]
+#[cfg(any(feature = "providers", feature = "mcp-server"))]
 pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();
     for cause in

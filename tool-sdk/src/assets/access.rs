@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use super::{Asset, AssetStore};
+use super::{Asset, AssetStore, record_heading};
 use crate::content::{AssetId, Blob, Media, StoredFile};
 use crate::error::{Error, ErrorKind};
 use crate::sync::{Grace, Interruption, blocking};
@@ -46,6 +47,36 @@ impl<'a> StoreAccess<'a> {
 
     pub(crate) async fn delete(&self, id: AssetId) -> Result<(), Error> {
         self.ask(async { self.store.delete(id).await }).await
+    }
+
+    /// Keeps `value` under a `key` that [`AssetId::of_record`] gave.
+    #[cfg(feature = "mcp-server")]
+    pub(crate) async fn put_record(
+        &self,
+        key: AssetId,
+        value: &(impl serde::Serialize + Sync),
+    ) -> Result<(), Error> {
+        let mut bytes = record_heading(key).into_bytes();
+        serde_json::to_writer(&mut bytes, value).map_err(|error| {
+            Error::new(ErrorKind::Format, format!("cannot write a record: {error}"))
+        })?;
+        self.put(&Asset::under(key, &bytes.into())).await
+    }
+
+    pub(crate) async fn record<T: DeserializeOwned>(
+        &self,
+        key: AssetId,
+    ) -> Result<Option<T>, Error> {
+        let Some(asset) = self.get(key).await? else {
+            return Ok(None);
+        };
+        let json = asset.data().strip_prefix(record_heading(key).as_bytes());
+        serde_json::from_slice(json.unwrap_or_default()).map_err(|error| {
+            Error::new(
+                ErrorKind::Format,
+                format!("the record {key} is damaged: {error}"),
+            )
+        })
     }
 
     /// The bytes of the file with this `id`, which the store has under `key`.

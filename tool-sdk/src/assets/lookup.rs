@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::UserFiles;
 use crate::content::{AssetId, Audience, Blob, Content, IdPrefix, Part};
-use crate::transcript::{EarlierMessages, Message, Transcript};
+use crate::transcript::{EarlierMessages, Keeper, Message, Transcript};
 
 /// Where the files of a batch's calls are looked up.
 #[derive(Clone, Default)]
@@ -12,15 +13,15 @@ pub(crate) enum Files {
     #[default]
     None,
     Conversation(Transcript),
-    /// In the store, among those that were kept for the user with this name.
-    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
-    User(Arc<str>),
+    /// In the store, among those that an MCP server has kept for this user.
+    #[cfg_attr(not(feature = "mcp-server"), expect(dead_code))]
+    User(Arc<UserFiles>),
 }
 
 /// A file or a text that a call may load.
 pub(crate) struct Listed {
     pub id: AssetId,
-    /// `None` for a text, and for a user's file, of which only the id is known.
+    /// `None` for a text.
     pub part: Option<Part>,
     pub whereabouts: Whereabouts,
 }
@@ -112,6 +113,13 @@ impl Files {
         }
     }
 
+    pub(crate) fn keeper(&self) -> Keeper {
+        match self {
+            Self::None | Self::Conversation(_) => Keeper::Host,
+            Self::User(_) => Keeper::Client,
+        }
+    }
+
     /// The files that the model may have, the newest first. `is_allowed` is the host's policy on media.
     pub(crate) fn list(&self, is_allowed: &dyn Fn(&Part) -> bool) -> Vec<Listed> {
         Listed::distinct(self.parts(is_allowed))
@@ -123,14 +131,6 @@ impl Files {
         prefix: IdPrefix,
         is_allowed: &dyn Fn(&Part) -> bool,
     ) -> Result<Listed, String> {
-        if let (Self::User(user), Some(id)) = (self, prefix.as_whole()) {
-            let whereabouts = Whereabouts::Stored(id.key_for(user.as_bytes()));
-            return Ok(Listed {
-                id,
-                part: None,
-                whereabouts,
-            });
-        }
         let is_it = |part: &&Part| part.file_id().is_some_and(|id| prefix.starts(id));
         let mut matches = Listed::distinct(self.parts(is_allowed).into_iter().filter(is_it));
         if matches.is_empty() {

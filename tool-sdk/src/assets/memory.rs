@@ -13,6 +13,8 @@ use crate::sync::lock;
 use crate::text::Size;
 
 pub(super) const DEFAULT_CAPACITY: usize = 256 << 20;
+/// About what keeping an asset takes, however few bytes it has.
+const LEAST_WEIGHT: usize = 1024;
 
 /// Keeps assets in memory, 256 MiB by default. Past that the oldest go.
 pub struct MemoryStore {
@@ -52,7 +54,8 @@ impl AssetStore for MemoryStore {
             );
             return Err(Error::new(ErrorKind::Io, message));
         }
-        lock(&self.shelf).put(asset.id(), asset.clone(), size);
+        let weight = size.max(LEAST_WEIGHT.min(self.capacity / 1000));
+        lock(&self.shelf).put(asset.id(), asset.clone(), weight);
         Ok(())
     }
 

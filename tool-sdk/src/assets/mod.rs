@@ -2,6 +2,7 @@
 
 mod access;
 mod folder;
+mod grants;
 mod inventory;
 mod lookup;
 mod memory;
@@ -16,6 +17,7 @@ use crate::content::{AssetId, Blob};
 use crate::error::{Error, ErrorKind};
 
 pub(crate) use access::{DEFAULT_STORE_TIMEOUT, StoreAccess};
+pub(crate) use grants::{LINK_START, ResultRoom, Use, UserFiles};
 pub(crate) use lookup::{Files, Listed};
 
 pub use folder::FolderStore;
@@ -44,7 +46,7 @@ impl Asset {
         }
     }
 
-    /// The id to keep it under. Each conversation has its own copy of a file, whose id starts with the first half of the file's.
+    /// The id to keep it under, which need not be the hash of the bytes: each conversation has its own copy of a file.
     pub fn id(&self) -> AssetId {
         self.key
     }
@@ -65,10 +67,15 @@ impl Asset {
             )
         };
         let data = Blob::from(bytes);
-        id.is_key_of(data.id())
+        (id.is_key_of(data.id()) || data.starts_with(record_heading(id).as_bytes()))
             .then(|| Self::under(id, &data))
             .ok_or_else(damaged)
     }
+}
+
+/// A record is found by what it is about and not by its content, so its first line is its key.
+fn record_heading(key: AssetId) -> String {
+    format!("tool-sdk record {key}\n")
 }
 
 /// Keeps the files that have left a model's view, so that a transcript need not.

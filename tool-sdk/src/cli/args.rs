@@ -7,6 +7,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::error::{Error, ErrorKind};
 use crate::files::decode_text;
+use crate::mcp::program_name;
 use crate::model::Placement;
 use crate::sync::blocking;
 use crate::wire::Wire;
@@ -20,6 +21,7 @@ Examples:
   PROGRAM call NAME '{\"key\": \"value\"}' --out pictures
   PROGRAM call NAME @arguments.json
   PROGRAM call NAME '{\"image\": \"@photo.jpg\"}'
+  PROGRAM preview NAME '{\"key\": \"value\"}'
   PROGRAM preview NAME '{\"key\": \"value\"}' --model anthropic/claude-sonnet-5-6
   PROGRAM probe --model openai-chat/local --base-url http://127.0.0.1:8080/v1
   PROGRAM serve --http 8000
@@ -43,13 +45,14 @@ pub(super) enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
-    /// Call a tool and show what a model would get; needs no key or network
+    /// Call a tool and show what a chat application's model would get, or with --model an agent's; needs no key or network
+    #[command(mut_arg("model", |model| model.required(false)))]
     Preview {
         #[command(flatten)]
         invocation: Invocation,
         #[command(flatten)]
-        model: ModelChoice,
-        /// Print the request's body itself
+        model: Option<ModelChoice>,
+        /// Print the MCP result or the request's body itself
         #[arg(long)]
         json: bool,
     },
@@ -72,6 +75,9 @@ pub(super) struct Invocation {
     /// The arguments: JSON, @FILE, or - for standard input. In them, "@PATH" passes a file
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
+    /// Approve the call, if it needs approval
+    #[arg(long)]
+    pub yes: bool,
 }
 
 #[derive(Args)]
@@ -80,10 +86,10 @@ pub(super) struct ModelChoice {
     #[arg(long)]
     model: String,
     /// Where images go, if not where this API usually takes them
-    #[arg(long)]
+    #[arg(long, requires = "model")]
     placement: Option<PlacementChoice>,
     /// Treat the model as one that cannot see images
-    #[arg(long)]
+    #[arg(long, requires = "model")]
     no_vision: bool,
 }
 
@@ -103,19 +109,11 @@ pub(super) struct Serve {
     pub allow_host: Vec<String>,
 }
 
-pub(super) fn program() -> String {
-    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    path.file_stem().map_or_else(
-        || "tools".to_owned(),
-        |name| name.to_string_lossy().into_owned(),
-    )
-}
-
 /// Exits with clap's own message on `--help` or a mistake.
 pub(super) fn parse() -> Command {
     let matches = Command::command()
-        .name(program())
-        .after_help(EXAMPLES.replace("PROGRAM", &program()))
+        .name(program_name())
+        .after_help(EXAMPLES.replace("PROGRAM", &program_name()))
         .get_matches();
     Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }

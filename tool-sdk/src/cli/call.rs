@@ -4,15 +4,16 @@ use std::path::Path;
 
 use super::args::Invocation;
 use super::{FAILED, files, terminal};
+use crate::assets::Files;
 use crate::error::Error;
 use crate::run::RunContext;
-use crate::runtime::{Destination, ToolRuntime};
+use crate::runtime::{Destination, SingleCall, ToolRuntime};
 use crate::schema::legal_name;
 use crate::sync::blocking;
 use crate::transcript::{CallStatus, Prompt, ToolCall, ToolResult, Transcript};
 
 pub(super) async fn invoke(
-    runtime: &impl ToolRuntime,
+    runtime: &dyn ToolRuntime,
     invocation: &Invocation,
     cx: &RunContext,
 ) -> Result<(ToolCall, ToolResult), Error> {
@@ -25,11 +26,23 @@ pub(super) async fn invoke(
     let call = ToolCall::new("call_1", &invocation.name, arguments);
     terminal::progress(&format!("calling {call}"));
     let conversation = Transcript::from_iter([Prompt::from_iter(attached)]);
-    let result = runtime
-        .gather(&conversation.batch_of([call.clone()]), cx)
-        .await
-        .pop()
-        .unwrap_or_else(|| ToolResult::interrupted(&call));
+    let single = SingleCall {
+        runtime,
+        call: &call,
+        files: &Files::Conversation(conversation),
+        cx,
+    };
+    let result = if invocation.yes {
+        single.run_approved().await?
+    } else {
+        single.start().await
+    };
+    if let Some(awaited) = result.awaited_calls().first() {
+        return Err(Error::config(format!(
+            "a call of `{}` needs approval, so it was not run; give it with --yes",
+            awaited.name()
+        )));
+    }
     // The author at the keyboard is the host, and wants the causes that a model would not get.
     if let Some(error) = result
         .error()
@@ -46,7 +59,7 @@ pub(super) async fn invoke(
 }
 
 pub(super) async fn call(
-    runtime: &impl ToolRuntime,
+    runtime: &dyn ToolRuntime,
     invocation: &Invocation,
     out: Option<&Path>,
     cx: &RunContext,

@@ -22,7 +22,7 @@ const CONSTRAINTS: [&str; 9] = [
 ];
 
 pub(super) async fn list(
-    runtime: &impl ToolRuntime,
+    runtime: &dyn ToolRuntime,
     as_json: bool,
     cx: &RunContext,
 ) -> Result<u8, Error> {

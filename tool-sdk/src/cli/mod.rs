@@ -25,12 +25,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
-use crate::mcp::{McpServer, termination};
+use crate::mcp::{McpServer, claim_stdio, termination};
 use crate::model::Model;
 use crate::probe::{Sight, probe};
 use crate::provider::Provider;
-use crate::run::RunContext;
-use crate::runtime::ToolRuntime;
 use args::{Command, Serve};
 
 const FAILED: u8 = 1;
@@ -42,16 +40,33 @@ const TOKEN_VARIABLE: &str = "MCP_BEARER_TOKEN";
 
 /// Runs the command that the process was started with, on the runtime that `setup` makes.
 ///
+/// To set the server's version, instructions or anything else, have `setup` make an [`McpServer`] instead:
+///
+/// ```no_run
+/// use tool_sdk::{McpServer, Runtime};
+///
+/// fn main() -> std::process::ExitCode {
+///     tool_sdk::cli::main(async {
+///         let server = McpServer::new(Runtime::builder().build()?);
+///         Ok(server.with_version(env!("CARGO_PKG_VERSION")).with_instructions("Sizes are in pixels."))
+///     })
+/// }
+/// ```
+///
 /// Call it from a plain `main`: it starts tokio itself. The exit code is 0 for success, 1 for a
 /// tool's error or a failed probe, 2 for anything else that went wrong, and 130 after Ctrl-C.
-pub fn main<R: ToolRuntime + 'static>(setup: impl Future<Output = Result<R, Error>>) -> ExitCode {
+pub fn main<S: Into<McpServer>>(setup: impl Future<Output = Result<S, Error>>) -> ExitCode {
     let command = args::parse();
     let outcome = start_tokio().and_then(|tokio| {
+        // `setup` may print too, or start a process.
+        if let Command::Serve(Serve { http: None, .. }) = command {
+            claim_stdio()?;
+        }
         let outcome = tokio.block_on(async {
             tokio::select! {
                 biased;
                 () = termination() => return Ok(INTERRUPTED),
-                runtime = setup => run(command, runtime?),
+                server = setup => run(command, server?.into()),
             }
             .await
         });
@@ -78,22 +93,29 @@ fn start_tokio() -> Result<tokio::runtime::Runtime, Error> {
         .map_err(|error| Error::new(ErrorKind::Io, format!("cannot start tokio: {error}")))
 }
 
-async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8, Error> {
-    let cx =
-        RunContext::default().with_progress(|progress| terminal::progress(&progress.to_string()));
+async fn run(command: Command, server: McpServer) -> Result<u8, Error> {
+    let cx = server
+        .context()
+        .with_progress(|progress| terminal::progress(&progress.to_string()));
     // The HTTP server watches for signals itself, to let its calls finish.
     let watches_signals = matches!(command, Command::Serve(Serve { http: Some(_), .. }));
     let work = async {
         match command {
-            Command::List { json } => list::list(&runtime, json, &cx).await,
+            Command::List { json } => list::list(server.runtime(), json, &cx).await,
             Command::Call { invocation, out } => {
-                call::call(&runtime, &invocation, out.as_deref(), &cx).await
+                call::call(server.runtime(), &invocation, out.as_deref(), &cx).await
             }
             Command::Preview {
                 invocation,
                 model,
                 json,
-            } => preview::preview(&runtime, &invocation, model.wire()?, json, &cx).await,
+            } => match model {
+                Some(model) => {
+                    preview::in_request(server.runtime(), &invocation, model.wire()?, json, &cx)
+                        .await
+                }
+                None => preview::served(&server, &invocation, json, &cx).await,
+            },
             Command::Probe { model, base_url } => {
                 let mut builder = Provider::builder(model.wire()?);
                 if let Some(url) = base_url {
@@ -109,7 +131,7 @@ async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8
                     FAILED
                 })
             }
-            Command::Serve(options) => serve(runtime, options).await,
+            Command::Serve(options) => serve(server, options).await,
         }
     };
     tokio::select! {
@@ -124,8 +146,7 @@ async fn run(command: Command, runtime: impl ToolRuntime + 'static) -> Result<u8
     }
 }
 
-async fn serve(runtime: impl ToolRuntime + 'static, options: Serve) -> Result<u8, Error> {
-    let mut server = McpServer::new(runtime).with_name(args::program());
+async fn serve(mut server: McpServer, options: Serve) -> Result<u8, Error> {
     let Some(address) = options.http else {
         return server.serve_stdio().await.map(|()| 0);
     };

@@ -5,6 +5,7 @@ use super::terminal::{self, indented};
 use super::{FAILED, call};
 use crate::content::{Kind, Part};
 use crate::error::Error;
+use crate::mcp::McpServer;
 use crate::model::ModelRequest;
 use crate::run::RunContext;
 use crate::runtime::{Delivery, Destination, Recipient, ToolRuntime};
@@ -14,8 +15,39 @@ use crate::wire::Wire;
 
 const SHOWN_CHARACTERS: usize = 2000;
 
-pub(super) async fn preview(
-    runtime: &impl ToolRuntime,
+/// What a chat application would be sent.
+pub(super) async fn served(
+    server: &McpServer,
+    invocation: &Invocation,
+    as_json: bool,
+    cx: &RunContext,
+) -> Result<u8, Error> {
+    let (_, result) = call::invoke(server.runtime(), invocation, cx).await?;
+    let served = server.preview(&result, cx).await?;
+    let code = if served.is_error { FAILED } else { 0 };
+    let json = served.to_json().to_string();
+    if as_json {
+        return terminal::print(&json).map(|()| code);
+    }
+    let place = if served.is_error {
+        "In the MCP result, as an error"
+    } else {
+        "In the MCP result"
+    };
+    print_parts(place, served.response.parts())?;
+    print_deliveries(&served.deliveries)?;
+    terminal::heading("The message")?;
+    let value = served
+        .response
+        .structured()
+        .map_or("", |_| ", with a structured value");
+    terminal::print(&format!("  {}{value}", Size(json.len())))?;
+    Ok(code)
+}
+
+/// What an agent would send the model of `wire`.
+pub(super) async fn in_request(
+    runtime: &dyn ToolRuntime,
     invocation: &Invocation,
     wire: Wire,
     as_json: bool,
@@ -66,20 +98,9 @@ pub(super) async fn preview(
                 prompt.parts().to_vec(),
             ),
         };
-        terminal::heading(place)?;
-        parts.iter().try_for_each(|part| {
-            terminal::print(&indented(
-                &excerpt(&part.content().to_string(), SHOWN_CHARACTERS),
-                2,
-            ))
-        })?;
+        print_parts(place, &parts)?;
     }
-    if !view.deliveries().is_empty() {
-        terminal::heading("What was done")?;
-        view.deliveries()
-            .iter()
-            .try_for_each(|delivery| terminal::print(&format!("  {delivery}")))?;
-    }
+    print_deliveries(view.deliveries())?;
     let tokens: u32 = view.deliveries().iter().map(Delivery::tokens).sum();
     let has_files = view
         .deliveries()
@@ -94,4 +115,24 @@ pub(super) async fn preview(
         Size(request.content_length())
     ))?;
     Ok(code)
+}
+
+fn print_parts(place: &str, parts: &[Part]) -> Result<(), Error> {
+    terminal::heading(place)?;
+    for part in parts {
+        terminal::print(&indented(
+            &excerpt(&part.content().to_string(), SHOWN_CHARACTERS),
+            2,
+        ))?;
+    }
+    Ok(())
+}
+
+fn print_deliveries(deliveries: &[Delivery]) -> Result<(), Error> {
+    if !deliveries.is_empty() {
+        terminal::heading("What was done")?;
+    }
+    deliveries
+        .iter()
+        .try_for_each(|delivery| terminal::print(&format!("  {delivery}")))
 }

@@ -30,7 +30,7 @@ impl Target {
     pub(crate) const DEFAULT_SVG_TIMEOUT: Duration = Duration::from_secs(30);
 
     /// One picture of at most `bytes`, for a reader that is not a model and so sets no other limit.
-    #[cfg(feature = "mcp")]
+    #[cfg(feature = "mcp-server")]
     pub(crate) fn of_file_size(bytes: usize) -> Self {
         Self {
             side: 8000,

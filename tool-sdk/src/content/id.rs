@@ -29,6 +29,11 @@ impl AssetId {
         IdPrefix::of(self, IdPrefix::SHORTEST)
     }
 
+    /// A key for a record about these `subjects`. No file has it, so nobody can plant a record by having a file stored.
+    pub(crate) fn of_record(subjects: &[&str]) -> Self {
+        Self::of(format!("tool-sdk record {}", serde_json::json!(subjects)).as_bytes())
+    }
+
     /// The key for a copy of this file that no other conversation has, so that it can be deleted alone.
     pub(crate) fn new_key(self) -> Self {
         self.key_for(uuid::Uuid::new_v4().as_bytes())

@@ -61,11 +61,22 @@ impl LineWriter {
         Self(Arc::new(Mutex::new(output)))
     }
 
-    pub(super) async fn write(self, mut message: Vec<u8>) -> Result<(), Error> {
-        message.push(b'\n');
+    pub(super) async fn write(self, message: Vec<u8>) -> Result<(), Error> {
+        self.write_pieces(std::iter::once(message)).await
+    }
+
+    /// Writes one message, of which only a piece need be in memory at a time.
+    pub(super) async fn write_pieces(
+        self,
+        pieces: impl Iterator<Item = Vec<u8>>,
+    ) -> Result<(), Error> {
+        let mut pieces = pieces.peekable();
         let mut output = self.0.lock().await;
         let written = async {
-            output.write_all(&message).await?;
+            while let Some(mut piece) = pieces.next() {
+                piece.extend(pieces.peek().is_none().then_some(b'\n'));
+                output.write_all(&piece).await?;
+            }
             output.flush().await
         };
         let failed = |error| {

@@ -8,8 +8,8 @@ use reqwest::Url;
 
 use super::host::{BEARER, Location, variable};
 use crate::error::{Error, ErrorKind};
-use crate::http::{HOOK_TIMEOUT, ask_hook};
 use crate::sync::Interruption;
+use crate::sync::credentials::{HOOK_TIMEOUT, ask_hook};
 use crate::wire::WireRequest;
 
 /// With one of these from the host, no key is taken from the environment: that one is for another server.

@@ -44,6 +44,16 @@ impl Batch {
         calls.into_iter().map(in_batch).collect()
     }
 
+    pub(crate) fn resumed(calls: Vec<(ToolCall, Resumption)>, files: &Files) -> Self {
+        let resumed = |(call, resumption)| BatchCall {
+            call,
+            resumption: Some(Arc::new(resumption)),
+            files: files.clone(),
+            slots: None,
+        };
+        calls.into_iter().map(resumed).collect()
+    }
+
     /// The calls, in order.
     pub fn calls(&self) -> &[BatchCall] {
         &self.0
@@ -85,13 +95,7 @@ impl Transcript {
     }
 
     pub(crate) fn resumed_batch(&self, calls: Vec<(ToolCall, Resumption)>) -> Batch {
-        let resumed = |(call, resumption)| BatchCall {
-            call,
-            resumption: Some(Arc::new(resumption)),
-            files: Files::Conversation(self.clone()),
-            slots: None,
-        };
-        calls.into_iter().map(resumed).collect()
+        Batch::resumed(calls, &Files::Conversation(self.clone()))
     }
 }
 
@@ -131,7 +135,12 @@ impl BatchCall {
     }
 
     pub(crate) fn images_in_view(&self) -> &[SentImage] {
-        self.last_view().map_or(&[], |view| &view.images)
+        match &self.files {
+            Files::User(user) => &user.images,
+            Files::None | Files::Conversation(_) => {
+                self.last_view().map_or(&[], |view| &view.images)
+            }
+        }
     }
 
     /// Its answer if its tool is known not to have run. A call that was pending stays so.

@@ -6,6 +6,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::spending::Spending;
@@ -60,6 +61,8 @@ struct Inherited {
     progress_listeners: Vec<ProgressListener>,
     /// For each delegation above, the settings that it runs under and its call.
     delegations: Vec<(Arc<Settings>, ToolCall)>,
+    /// The runtime whose pool runs plain functions, if not the host's.
+    plain_threads: Option<Handle>,
     #[cfg(feature = "agent")]
     watcher: Option<Watcher>,
     #[cfg(feature = "agent")]
@@ -221,6 +224,16 @@ impl RunContext {
 
     pub(crate) fn policies(&self) -> &Policies {
         &self.inherited.policies
+    }
+
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn with_plain_threads(mut self, pool: Handle) -> Self {
+        self.inherited_mut().plain_threads = Some(pool);
+        self
+    }
+
+    pub(crate) fn plain_threads(&self) -> Option<&Handle> {
+        self.inherited.plain_threads.as_ref()
     }
 
     pub(crate) fn durable_store(&self) -> Option<&dyn AssetStore> {

@@ -21,7 +21,8 @@ pub struct Settings {
     pub(crate) hooks: Vec<Arc<dyn Hook>>,
     pub(crate) store: Arc<dyn AssetStore>,
     pub(crate) converters: Vec<Arc<dyn Converter>>,
-    pub(crate) has_recall: bool,
+    /// `None` if the host has not said. A runtime then has no `recall`, and an MCP server adds its own.
+    pub(crate) recall: Option<bool>,
 }
 
 impl Default for Settings {
@@ -33,7 +34,7 @@ impl Default for Settings {
             hooks: Vec::new(),
             store: Arc::new(MemoryStore::default()),
             converters: Vec::new(),
-            has_recall: false,
+            recall: None,
         }
     }
 }
@@ -69,6 +70,10 @@ impl Settings {
     ) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Clone + Send {
         let own: &[Arc<dyn Hook>] = if cx.is_under(self) { &[] } else { &self.hooks };
         own.iter().chain(cx.hooks())
+    }
+
+    pub(crate) fn has_recall(&self) -> bool {
+        self.recall == Some(true)
     }
 
     pub(crate) fn is_durable(&self) -> bool {

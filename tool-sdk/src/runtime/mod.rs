@@ -9,6 +9,8 @@ mod forward;
 mod gather;
 mod offload;
 mod registry;
+#[cfg(any(feature = "mcp-server", feature = "testing"))]
+mod single;
 mod stock;
 pub(crate) mod telemetry;
 mod tool_runtime;
@@ -23,6 +25,8 @@ pub use tool_runtime::{Destination, ToolRuntime};
 
 #[cfg(feature = "agent")]
 pub(crate) use final_answer::Declined;
-#[cfg(feature = "mcp")]
-pub(crate) use forward::RECALL;
 pub(crate) use forward::{Departure, narrowed};
+#[cfg(feature = "mcp-server")]
+pub(crate) use forward::{RECALL, ServedRoom, to_model};
+#[cfg(any(feature = "mcp-server", feature = "testing"))]
+pub(crate) use single::SingleCall;

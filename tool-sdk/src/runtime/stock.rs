@@ -187,9 +187,10 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Whether to offer the `recall` tool, which brings back whatever has left the model's view. It is off here, and on in an agent.
+    /// Whether to offer the `recall` tool, which brings back whatever has left the model's view. An agent and an MCP server
+    /// offer it unless you turn it off, and a loop of your own only if you turn it on.
     pub fn recall(mut self, is_on: bool) -> Self {
-        self.settings.has_recall = is_on;
+        self.settings.recall = Some(is_on);
         self
     }
 
@@ -197,7 +198,7 @@ impl RuntimeBuilder {
     pub fn build(mut self) -> Result<Runtime, Error> {
         self.settings.limits.check()?;
         let current: Arc<Current> = Arc::default();
-        if self.settings.has_recall {
+        if self.settings.has_recall() {
             let tools = Arc::downgrade(&current);
             self = self.built_in(Recall::new(move |name, cx| {
                 let tools = lock(&*tools.upgrade()?).clone();

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::files::{self, FileForm, SchemaReader};
 use super::normalize::normalize;
@@ -17,7 +17,7 @@ use crate::error::{Error, ErrorKind};
 
 /// A tool's name, description, parameters and hints. Cloning is cheap.
 ///
-/// With serde it is written as an entry of MCP's `tools/list`, which asks for a file as base64.
+/// With serde it is written as an entry of MCP's `tools/list`, which asks for a file by its id or as base64.
 #[derive(Clone, PartialEq)]
 pub struct ToolDefinition(Arc<DefinitionFields>);
 
@@ -34,6 +34,8 @@ struct DefinitionFields {
     is_sequential: Option<bool>,
     /// Whether it is taken to change things unless its hints say that it only reads.
     is_presumed_to_write: bool,
+    needs_approval: bool,
+    meta: Map<String, Value>,
 }
 
 #[derive(Default)]
@@ -198,6 +200,23 @@ impl ToolDefinition {
         self.change(|fields| fields.is_sequential = Some(is_sequential))
     }
 
+    /// Whether a person has to approve each call.
+    pub fn needs_approval(&self) -> bool {
+        self.0.needs_approval
+    }
+
+    /// With `true`, each call waits for a person. An agent pauses, and an MCP server asks its client's user.
+    #[must_use]
+    pub fn with_needs_approval(self, needs_approval: bool) -> Self {
+        self.change(|fields| fields.needs_approval = needs_approval)
+    }
+
+    /// Sets one key of the `_meta` that MCP clients get with the tool, such as `anthropic/maxResultSizeChars`.
+    #[must_use]
+    pub fn with_meta(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.change(|fields| _ = fields.meta.insert(key.into(), value.into()))
+    }
+
     /// Whether it may change things, so that no other call of its batch may overlap its own.
     pub(crate) fn runs_alone(&self) -> bool {
         let presumed = self.0.is_presumed_to_write || self.destructive() == Some(true);
@@ -333,6 +352,10 @@ impl ToolDefinition {
                 "annotations",
                 (!fields.annotations.is_empty()).then(|| serde_json::json!(fields.annotations)),
             ),
+            (
+                "_meta",
+                (!fields.meta.is_empty()).then(|| fields.meta.clone().into()),
+            ),
         ];
         entries
             .into_iter()
@@ -365,6 +388,8 @@ impl<'de> Deserialize<'de> for ToolDefinition {
             input_schema: Value,
             output_schema: Option<Value>,
             annotations: Option<Hints>,
+            #[serde(rename = "_meta")]
+            meta: Option<Map<String, Value>>,
         }
 
         let listing = ListedTool::deserialize(deserializer)?;
@@ -377,6 +402,7 @@ impl<'de> Deserialize<'de> for ToolDefinition {
             fields.title = listing.title;
             fields.output_schema = listing.output_schema.as_ref().map(output_form);
             fields.annotations = listing.annotations.unwrap_or_default();
+            fields.meta = listing.meta.unwrap_or_default();
         }))
     }
 }

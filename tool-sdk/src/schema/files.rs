@@ -1,4 +1,4 @@
-//! Parameters that take a file. A model passes an id for one, and an MCP client the content.
+//! Parameters that take a file. A model passes an id for one, and an MCP client an id or the content.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -108,14 +108,20 @@ impl FileSlot {
                 "Pass the id of {kind} in this conversation, and its content is sent for you."
             ),
             (SchemaReader::McpClient, FileForm::Checked | FileForm::CheckedOrText) => {
-                format!("The content of {kind}, as base64 or a `data:` URL.")
+                format!(
+                    "The id of {kind} from a result of this server, or else its content as base64 or a `data:` URL."
+                )
             }
             (SchemaReader::McpClient, FileForm::Id) => format!("The id of {kind}."),
             (SchemaReader::McpClient, FileForm::Base64) => {
-                format!("The content of {kind}, as base64.")
+                format!(
+                    "The id of {kind} from a result of this server, or else its content as base64."
+                )
             }
             (SchemaReader::McpClient, FileForm::DataUrl) => {
-                format!("The content of {kind}, as a `data:` URL.")
+                format!(
+                    "The id of {kind} from a result of this server, or else its content as a `data:` URL."
+                )
             }
         }
     }

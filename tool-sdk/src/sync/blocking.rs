@@ -10,9 +10,17 @@ use super::lock;
 
 /// Runs `work` in tokio's blocking pool. If this is dropped before `work` has a thread, it never starts.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let Ok(runtime) = Handle::try_current() else {
-        return work();
-    };
+    match Handle::try_current() {
+        Ok(runtime) => blocking_in(&runtime, work).await,
+        Err(_) => work(),
+    }
+}
+
+/// The same in the blocking pool of `runtime`.
+pub(crate) async fn blocking_in<T: Send + 'static>(
+    runtime: &Handle,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
     // The pool's queue does not own the work, so what abandoned work holds is freed at once.
     let waiting = Arc::new(Mutex::new(Some(work)));
     let (queued, span) = (Arc::downgrade(&waiting), tracing::Span::current());

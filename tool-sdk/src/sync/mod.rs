@@ -1,9 +1,11 @@
 //! Locks, work that would block an async thread, and waits that always end.
 
 mod blocking;
+#[cfg(any(feature = "providers", feature = "mcp-server"))]
+pub(crate) mod credentials;
 mod guard;
 
-pub(crate) use blocking::blocking;
+pub(crate) use blocking::{blocking, blocking_in};
 pub(crate) use guard::{Grace, Interruption, guarded};
 
 /// Locks `mutex` even after a panic elsewhere: what we guard is valid between any two statements.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ToolContext;
-use crate::assets::{Asset, Files, Listed, StoreAccess};
+use crate::assets::{Asset, Files, Listed, StoreAccess, Use};
 use crate::content::{AssetId, Blob, File, IdPrefix, Image, Part};
 use crate::error::{Error, ErrorKind};
 use crate::run::{Settings, redacted};
@@ -27,6 +27,12 @@ impl From<Unavailable> for Error {
             Unavailable::Failed(error) => error,
         }
     }
+}
+
+/// The store's own words may name the host's buckets and folders.
+fn unreadable(id: IdPrefix, error: Error) -> Unavailable {
+    let message = format!("Asset {id} cannot be read from the store.");
+    Unavailable::Failed(Error::new(error.kind(), message).with_source(error))
 }
 
 impl ToolContext {
@@ -82,46 +88,50 @@ impl ToolContext {
     /// The file or the text whose id starts with `prefix`, with that id. All that the call returns is then held to what the conversation says of it.
     pub(crate) async fn open(&self, prefix: IdPrefix) -> Result<(AssetId, File), Unavailable> {
         let settings = self.settings().map_err(Unavailable::Failed)?;
-        let listed = self.find(prefix).await.map_err(Unavailable::Unknown)?;
+        let listed = self.find(prefix).await?;
         let id = listed.id;
-        let loaded = listed
-            .load(&self.store_access(settings))
-            .await
-            .map_err(|error| {
-                // The store's own words may name the host's buckets and folders.
-                let message = format!("Asset {prefix} cannot be read from the store.");
-                Unavailable::Failed(Error::new(error.kind(), message).with_source(error))
-            })?;
-        let file = loaded.ok_or_else(|| match self.files() {
-            // Another user's id must be like one that never existed.
-            Files::User(_) => Unavailable::Unknown(format!(
-                "none of your files has the id {prefix}, or it is no longer kept"
-            )),
-            Files::None | Files::Conversation(_) => {
+        let loaded = listed.load(&self.store_access(settings)).await;
+        let file = loaded
+            .map_err(|error| unreadable(prefix, error))?
+            .ok_or_else(|| {
                 let message =
                     format!("Asset {prefix} is no longer kept. Call the tool that made it again.");
                 Unavailable::Failed(Error::new(ErrorKind::InvalidContent, message))
-            }
-        })?;
+            })?;
         self.note_source(id, file.data().clone()).await;
         Ok((id, file))
     }
 
-    /// The error is a clause that says that nothing, or more than one file, has the id.
-    pub(crate) async fn find(&self, prefix: IdPrefix) -> Result<Listed, String> {
+    pub(crate) async fn find(&self, prefix: IdPrefix) -> Result<Listed, Unavailable> {
         let own = self
             .record()
             .stored
             .iter()
             .filter_map(Listed::of)
             .find(|file| prefix.starts(file.id));
-        match own {
-            Some(file) => Ok(file),
-            None => {
-                self.look_up(move |files, is_allowed| files.find(prefix, is_allowed))
-                    .await
+        match (own, self.files()) {
+            (Some(file), _) => Ok(file),
+            (None, Files::User(user)) => self.find_granted(&user.name, prefix).await,
+            (None, Files::None | Files::Conversation(_)) => {
+                let found = self.look_up(move |files, is_allowed| files.find(prefix, is_allowed));
+                found.await.map_err(Unavailable::Unknown)
             }
         }
+    }
+
+    async fn find_granted(&self, user: &str, prefix: IdPrefix) -> Result<Listed, Unavailable> {
+        let id = prefix.as_whole().ok_or_else(|| {
+            Unavailable::Unknown(format!("{prefix} is not a whole id, which has 32 digits"))
+        })?;
+        let store = self.store_access(self.settings().map_err(Unavailable::Failed)?);
+        let granted = store.granted(user, id, Use::ById).await;
+        granted
+            .map_err(|error| unreadable(prefix, error))?
+            .ok_or_else(|| {
+                Unavailable::Unknown(format!(
+                    "none of your files has the id {prefix}, or it is no longer kept"
+                ))
+            })
     }
 
     /// The files that this call may name, the newest first.

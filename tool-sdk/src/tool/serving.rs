@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::ToolContext;
 use crate::content::{Image, Part, SentImage, ToolError};
 use crate::run::{BatchCall, Progress, RunContext, Settings, Sources, redacted};
-use crate::sync::{blocking, lock};
+use crate::sync::{blocking, blocking_in, lock};
 use crate::transcript::{Reach, ToolCall, ToolResult, Transcript, Withheld};
 
 #[derive(Default)]
@@ -199,7 +200,7 @@ impl ToolContext {
             self.record().advance(Phase::Called, Phase::Queued);
         }
         let cx = self.clone();
-        blocking(move || {
+        let work = move || {
             let mut record = cx.record();
             if record.phase == Phase::Withdrawn {
                 return Err("The call was withdrawn.".into());
@@ -207,8 +208,16 @@ impl ToolContext {
             record.advance(Phase::Queued, Phase::Running);
             drop(record);
             function(&cx)
-        })
-        .await
+        };
+        let (Some(pool), Ok(host)) = (self.0.run.plain_threads(), Handle::try_current()) else {
+            return blocking(work).await;
+        };
+        // Whatever the function spawns belongs on the host's runtime.
+        let in_host = move || {
+            let _entered = host.enter();
+            work()
+        };
+        blocking_in(pool, in_host).await
     }
 
     pub(super) fn marks(&self) -> Arc<Mutex<Withheld>> {

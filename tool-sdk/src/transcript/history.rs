@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Custody, Holder, LastView, Learned, Marks, Message, Summary, ToolResult};
+use super::{Custody, Holder, Keeper, LastView, Learned, Marks, Message, Summary, ToolResult};
 use crate::content::Serial;
 use crate::error::{Error, ErrorKind};
 use crate::files::{self, decode_text};
@@ -42,6 +42,7 @@ pub(super) struct History {
     pub learned: BTreeMap<String, Learned>,
     pub last_view: Option<LastView>,
     pub custody: Custody,
+    pub keeper: Keeper,
 }
 
 impl Transcript {
@@ -137,6 +138,25 @@ impl Transcript {
         }
     }
 
+    /// One call of a conversation that an MCP client keeps, with its result.
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn of_served(result: ToolResult) -> Self {
+        // The client has the arguments, so they take none of the result's room.
+        let call = super::ToolCall::new(result.call_id(), result.name(), "{}");
+        Self(Arc::new(History {
+            messages: vec![
+                super::Reply::default().with_call(call).into(),
+                vec![result].into(),
+            ],
+            keeper: Keeper::Client,
+            ..History::default()
+        }))
+    }
+
+    pub(crate) fn keeper(&self) -> Keeper {
+        self.0.keeper
+    }
+
     pub(crate) fn edition(&self) -> Serial {
         self.0.edition
     }
@@ -149,7 +169,7 @@ impl Transcript {
     pub(crate) fn holders_at(&self, index: usize) -> impl DoubleEndedIterator<Item = Holder<'_>> {
         self[index].holders(index).map(|holder| {
             let derived = self.marks().derived.get(&holder.place);
-            holder.with_derived(derived.map(Arc::as_ref))
+            holder.within(self.keeper(), derived.map(Arc::as_ref))
         })
     }
 

@@ -1,6 +1,6 @@
 //! The prompts and results of a conversation, and the places of their parts.
 
-use super::{Load, Measurement, Message, Prompt, ToolResult};
+use super::{Keeper, Load, Measurement, Message, Prompt, ToolResult};
 use crate::content::Part;
 
 /// Where a prompt, a reply or one result is. `result` is 0 for the first two.
@@ -55,6 +55,7 @@ pub(crate) struct Derived {
 #[derive(Clone, Copy)]
 pub(crate) struct Holder<'a> {
     pub place: Place,
+    pub(super) keeper: Keeper,
     owner: Owner<'a>,
     derived: Option<&'a Derived>,
 }
@@ -91,6 +92,7 @@ impl Message {
                     message: index,
                     result,
                 },
+                keeper: Keeper::Host,
                 owner,
                 derived: None,
             })
@@ -109,8 +111,12 @@ pub(crate) fn parts(messages: &[Message]) -> impl Iterator<Item = Located<'_>> {
 }
 
 impl<'a> Holder<'a> {
-    pub(super) fn with_derived(self, derived: Option<&'a Derived>) -> Self {
-        Self { derived, ..self }
+    pub(super) fn within(self, keeper: Keeper, derived: Option<&'a Derived>) -> Self {
+        Self {
+            keeper,
+            derived,
+            ..self
+        }
     }
 
     pub(crate) fn own_parts(self) -> &'a [Part] {

@@ -5,6 +5,7 @@ mod custody;
 mod history;
 mod holder;
 mod json_check;
+mod keeper;
 mod last_view;
 mod learned;
 mod load;
@@ -34,6 +35,7 @@ pub use usage::Usage;
 
 pub(crate) use custody::{Custody, Role};
 pub(crate) use holder::{Derived, Holder, Located, Place, Position, holders, parts};
+pub(crate) use keeper::Keeper;
 pub(crate) use last_view::{EarlierMessages, LastView};
 pub(crate) use learned::{
     Blame, FIRST_WAIT, Guess, Kinds, Learned, Lesson, Measure, Restriction, Standing,

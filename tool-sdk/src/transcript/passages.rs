@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{Holder, Load};
+use super::{Holder, Keeper, Load};
 use crate::content::{AssetId, Audience, Content, Part};
 use crate::files::decode_text;
 use crate::sync::lock;
@@ -56,7 +56,7 @@ impl<'a> Holder<'a> {
         for (part, content) in self.parts().enumerate() {
             // A text that held files is replaced by its copy without them.
             let is_replaced = has_derived && self.derived_from(part).next().is_some();
-            if let Some(text) = text_of(content).filter(|_| !is_replaced) {
+            if let Some(text) = text_of(content, self.keeper).filter(|_| !is_replaced) {
                 passages.push(Passage { part, text });
             }
         }
@@ -157,7 +157,7 @@ impl<'a> Holder<'a> {
 }
 
 /// The text that stands for `part`; `None` if it is blank, media, or not for the model.
-fn text_of(part: &Part) -> Option<Cow<'_, str>> {
+fn text_of(part: &Part, keeper: Keeper) -> Option<Cow<'_, str>> {
     if part.audience() == Audience::Caller || part.is_media() {
         return None;
     }
@@ -168,7 +168,10 @@ fn text_of(part: &Part) -> Option<Cow<'_, str>> {
                 resource.heading(|field, max_chars| shortened(&without_files(field), max_chars));
             let embedded = || decode_text(resource.data()?).ok();
             match resource.text().map(Cow::from).or_else(embedded) {
-                Some(text) => format!("{heading}\n{text}").into(),
+                Some(text) => {
+                    let id = keeper.shown_id(part.file_id()?);
+                    format!("{heading} [Its id is {id}.]\n{text}").into()
+                }
                 None => heading.into(),
             }
         }
@@ -176,7 +179,7 @@ fn text_of(part: &Part) -> Option<Cow<'_, str>> {
             let text = decode_text(file.data()).ok()?;
             format!(
                 "[File {} ({}):]\n{text}",
-                file.data().id().short(),
+                keeper.shown_id(file.data().id()),
                 file.summary()
             )
             .into()

@@ -75,7 +75,7 @@ pub(crate) enum Resume {
 }
 
 impl Transcript {
-    /// The calls that hooks have [deferred](Decision::Defer), those inside delegates too.
+    /// The calls that [need approval](crate::ToolDefinition::needs_approval) or that hooks have [deferred](Decision::Defer), those inside delegates too.
     ///
     /// Each has the name of its tool, the arguments that it would run with, and an id that is
     /// unique among them. The id stays the same until the call is decided.

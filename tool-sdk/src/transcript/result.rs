@@ -270,6 +270,12 @@ impl ToolResult {
         self.fields().response.parts_in_place()
     }
 
+    /// The same outcome with other content, and with nothing that the call has stored or delegated.
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn bare_with(&self, response: ToolResponse) -> Self {
+        Self::from_status(&self.0.call, self.status(), response)
+    }
+
     /// The same answer with other content. Unlike changing a clone, it does not copy the old content first.
     pub(crate) fn with_response(&self, response: ToolResponse) -> Self {
         Self(Arc::new(ResultFields {

@@ -30,7 +30,7 @@ impl Withheld {
     }
 
     /// Whether some caller may not have `part`.
-    #[cfg(any(feature = "agent", feature = "mcp"))]
+    #[cfg(any(feature = "agent", feature = "mcp-server"))]
     pub(crate) fn has(&self, part: &Part) -> bool {
         !self.is_empty() && part.file_id().is_some_and(|id| self.0.contains_key(&id))
     }

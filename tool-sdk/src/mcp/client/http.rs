@@ -14,8 +14,9 @@ use tokio::sync::Mutex;
 
 use super::incoming::{MAX_RESULT_BYTES, quoted};
 use crate::error::{Error, ErrorKind};
-use crate::http::{self, HOOK_TIMEOUT};
+use crate::http;
 use crate::sync::Interruption;
+use crate::sync::credentials::{HOOK_TIMEOUT, ask_hook};
 use crate::text::with_causes;
 
 const MOST_REDIRECTS: usize = 3;
@@ -103,7 +104,7 @@ impl Http {
             let failed = |cause: &str| {
                 Error::new(ErrorKind::Auth, format!("the `fresh_token` hook {cause}"))
             };
-            *token = Some(match http::ask_hook(&**source).await {
+            *token = Some(match ask_hook(&**source).await {
                 Ok(outcome) => outcome.map_err(|error| failed(&format!("failed: {error}")))?,
                 Err(Interruption::Panicked(text)) => {
                     return Err(failed("panicked").with_source(text));

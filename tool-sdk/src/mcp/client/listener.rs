@@ -10,7 +10,10 @@ use rmcp::model::{
 };
 use rmcp::service::NotificationContext;
 use rmcp::{ClientHandler, Peer, RoleClient};
+use serde_json::Map;
 
+use super::incoming::MAX_RESULT_BYTES;
+use crate::mcp::ORIGINALS;
 use crate::run::Progress;
 use crate::sync::lock;
 use crate::tool::ToolContext;
@@ -51,6 +54,9 @@ impl ClientHandler for NotificationListener {
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
         info.client_info = Implementation::new("tool-sdk", env!("CARGO_PKG_VERSION"));
+        // We fit files to our own models, and whoever is above us is owed them unchanged.
+        let settings = Map::from_iter([("maxBytes".to_owned(), MAX_RESULT_BYTES.into())]);
+        info.capabilities.extensions = Some([(ORIGINALS.to_owned(), settings)].into());
         info
     }
 

@@ -10,8 +10,8 @@ use http::{Extensions, HeaderMap, StatusCode};
 use subtle::ConstantTimeEq;
 
 use crate::error::{Error, ErrorKind};
-use crate::http::ask_hook;
 use crate::run::RunContext;
+use crate::sync::credentials::ask_hook;
 
 pub(super) type Authenticator =
     Arc<dyn Fn(McpRequest, RunContext) -> BoxFuture<'static, Result<McpUser, Error>> + Send + Sync>;

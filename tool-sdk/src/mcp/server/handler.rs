@@ -1,38 +1,61 @@
 //! Answers MCP's requests from a runtime.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListPromptsResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use serde_json::Value;
 
 use super::admission::McpUser;
-use super::links::Links;
-use super::outgoing;
-use crate::assets::Files;
-use crate::content::{Part, ToolError, ToolResponse};
+use super::approval::{Approvals, Course};
+use super::client::Client;
+use super::connection::Connection;
+use super::links::OpenLinks;
+use super::outgoing::{self, convert};
+use super::progress::Relay;
+use super::recall::{self, RecallRuntime, ServedRecall};
+use super::result::{Outlet, ResultLimits};
+use super::tickets::Tickets;
+use crate::assets::{Files, LINK_START, UserFiles};
+use crate::content::AssetId;
 use crate::error::Error;
-use crate::run::{Batch, Progress, RunContext};
-use crate::runtime::{Delivery, Destination, Forwarded, RECALL, ToolRuntime, telemetry};
-use crate::transcript::{CallStatus, Message, ToolCall, ToolResult, Transcript};
+use crate::run::RunContext;
+use crate::runtime::{Delivery, RECALL, SingleCall, ToolRuntime};
+use crate::schema::ToolDefinition;
+use crate::transcript::{CallStatus, ToolCall};
 
-/// Progress that the client has not yet taken. More is dropped, as a later report replaces it anyway.
-const PROGRESS_BACKLOG: usize = 256;
+/// What the author has set, and what all requests share.
+pub(super) struct Setup {
+    pub runtime: Arc<dyn ToolRuntime>,
+    pub name: String,
+    pub version: String,
+    pub instructions: Option<String>,
+    pub context: RunContext,
+    pub limits: ResultLimits,
+    pub sends_originals: bool,
+    pub approval_timeout: Duration,
+    pub links: OpenLinks,
+    pub spending_ticket: tokio::sync::Mutex<()>,
+}
 
 #[derive(Clone)]
 pub(super) struct Handler {
-    pub runtime: Arc<dyn ToolRuntime>,
-    pub name: String,
-    pub instructions: Option<String>,
-    pub context: RunContext,
+    pub setup: Arc<Setup>,
+    /// Over HTTP, each request brings its own.
+    pub connection: Arc<Connection>,
+}
+
+/// Who a request is from.
+struct Caller {
+    user: String,
+    connection: Arc<Connection>,
+    client: Client,
 }
 
 impl ServerHandler for Handler {
@@ -43,21 +66,26 @@ impl ServerHandler for Handler {
                 .enable_tools()
                 .build(),
         );
-        info.server_info = Implementation::new(&self.name, env!("CARGO_PKG_VERSION"));
-        info.instructions.clone_from(&self.instructions);
+        info.server_info = Implementation::new(&self.setup.name, &self.setup.version);
+        info.instructions.clone_from(&self.setup.instructions);
         info
     }
 
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        peer: RequestContext<RoleServer>,
+        request: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let definitions = self
-            .runtime
-            .definitions(&self.caller(&peer).context)
-            .await
-            .map_err(failed)?;
+        let (caller, cx) = self.caller(&request);
+        let mut definitions = self.setup.runtime.definitions(&cx).await.map_err(failed)?;
+        match self.setup.recall_for(caller.client, &definitions) {
+            ServedRecall::Added(name) => definitions.push(recall::tool(name).definition()),
+            // Our own client's agent has one of that name, which follows our links.
+            ServedRecall::OfRuntime if caller.client.originals_up_to.is_some() => {
+                definitions.retain(|tool| tool.name() != RECALL);
+            }
+            ServedRecall::OfRuntime | ServedRecall::None => {}
+        }
         let tools = definitions
             .iter()
             .map(|definition| convert(outgoing::declaration(definition)));
@@ -66,66 +94,55 @@ impl ServerHandler for Handler {
         ))
     }
 
+    /// Some applications ask without looking at our capabilities, and take an error for a failed start.
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::default())
+    }
+
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
-        peer: RequestContext<RoleServer>,
+        params: CallToolRequestParams,
+        request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (sender, reports) = mpsc::channel(PROGRESS_BACKLOG);
-        let McpUser { id: user, context } = self.caller(&peer);
-        let cx = context.with_progress(move |progress| drop(sender.try_send(progress.clone())));
-        let definitions = self.runtime.definitions(&cx).await.map_err(failed)?;
-        let call = ToolCall::new(
-            peer.id.to_string(),
-            request.name,
-            Value::from(request.arguments.unwrap_or_default()).to_string(),
-        );
-        let mut result = self.gather(&call, &user, &cx, &peer, reports).await;
-        if result.status() == CallStatus::Pending {
-            result = unapproved(&call, result);
-        }
-        if result.status() == CallStatus::UnknownTool {
-            return Err(ErrorData::invalid_params(result.response().text(), None));
-        }
-
-        // Only what the client was given has an id, so it may have whatever comes back.
-        if self.runtime.settings().has_recall && call.name() == RECALL {
-            for part in result.response_mut().parts_mut() {
-                *part = part.content().clone().into();
-            }
-        }
-
-        let is_error = result.is_error();
-        let mut forwarded = self.to_caller(result.clone(), &cx).await?;
-        telemetry::count_drops(&self.name, "mcp", &forwarded);
-        let definition = definitions
-            .iter()
-            .find(|definition| definition.name() == call.name());
-        let links = Links::new(&user, self.runtime.settings(), &cx);
-        let offers = self
-            .offer_stored(&result, forwarded.response(), &links, &cx)
-            .await?;
-        if self.runtime.settings().has_recall {
-            label_files(forwarded.response_mut(), &links).await;
-        }
-        let mut result: CallToolResult = convert(
-            outgoing::result(forwarded.response(), offers, is_error, definition, &links).await,
-        )?;
-        result.result_type = CallToolResult::success(Vec::new()).result_type;
-        Ok(result.into())
+        let (caller, cx) = self.caller(&request);
+        let relay = Relay {
+            request: &request,
+            server: &self.setup.context,
+            takes_notifications: caller.connection.takes_notifications,
+        };
+        relay
+            .around(cx, |cx| {
+                Box::pin(self.answer(params, &request, &caller, cx))
+            })
+            .await
     }
 
     async fn read_resource(
         &self,
-        request: ReadResourceRequestParams,
-        peer: RequestContext<RoleServer>,
+        params: ReadResourceRequestParams,
+        request: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let McpUser { id: user, context } = self.caller(&peer);
-        match Links::new(&user, self.runtime.settings(), &context)
-            .read(&request.uri)
+        let (caller, cx) = self.caller(&request);
+        let store = self.setup.runtime.settings().store_for(&cx);
+        match self
+            .setup
+            .links
+            .open(&params.uri, &caller.user, &store)
             .await
         {
-            Ok(Some(contents)) => Ok(ReadResourceResult::new(vec![convert(contents)?]).into()),
+            Ok(Some(download)) => {
+                let contents = convert(download.empty_contents(&params.uri))?;
+                // The answer to a cancelled request is never written.
+                if !request.ct.is_cancelled() {
+                    caller.connection.attach(request.id.clone(), download);
+                    return Ok(ReadResourceResult::new(vec![contents]).into());
+                }
+                Err(failed(Error::cancelled()))
+            }
             Ok(None) => Err(ErrorData::resource_not_found(
                 "There is no such file of yours, or it is no longer kept. Call the tool that made it again.",
                 None,
@@ -133,186 +150,170 @@ impl ServerHandler for Handler {
             // The store's own words may name the host's buckets and folders.
             Err(error) => {
                 tracing::warn!(%error, "a linked file could not be read");
-                Err(internal("The file cannot be read from the store."))
+                Err(ErrorData::internal_error(
+                    "The file cannot be read from the store.",
+                    None,
+                ))
             }
+        }
+    }
+}
+
+impl Setup {
+    fn wants_originals(&self, client: Client) -> bool {
+        self.sends_originals || client.originals_up_to.is_some()
+    }
+
+    pub(super) fn recall_for(&self, client: Client, tools: &[ToolDefinition]) -> ServedRecall {
+        ServedRecall::choose(
+            self.runtime.settings(),
+            tools,
+            !self.wants_originals(client),
+        )
+    }
+
+    pub(super) fn outlet<'a>(
+        &'a self,
+        user: &'a str,
+        client: Client,
+        recall: ServedRecall,
+        cx: &'a RunContext,
+    ) -> Outlet<'a> {
+        Outlet {
+            runtime: &*self.runtime,
+            cx,
+            server_name: &self.name,
+            user,
+            client,
+            wants_originals: self.wants_originals(client),
+            limits: &self.limits,
+            recall: recall.name(),
         }
     }
 }
 
 impl Handler {
     /// With a context for this request alone.
-    fn caller(&self, peer: &RequestContext<RoleServer>) -> McpUser {
-        let head = peer.extensions.get::<http::request::Parts>();
-        match head.and_then(|head| head.extensions.get::<McpUser>()) {
-            Some(known) => McpUser::new(&known.id, known.context.fork()),
-            None => McpUser::new("", self.context.fork()),
-        }
+    fn caller(&self, request: &RequestContext<RoleServer>) -> (Caller, RunContext) {
+        let over_http = request
+            .extensions
+            .get::<http::request::Parts>()
+            .map(|head| &head.extensions);
+        let known = over_http.and_then(|extensions| extensions.get::<McpUser>());
+        let connection = over_http.and_then(|extensions| extensions.get::<Arc<Connection>>());
+        let connection = connection.unwrap_or(&self.connection).clone();
+        let caller = Caller {
+            user: known.map(|user| user.id.clone()).unwrap_or_default(),
+            client: Client::of(request, &connection),
+            connection,
+        };
+        (
+            caller,
+            known
+                .map_or(&self.setup.context, |user| &user.context)
+                .fork(),
+        )
     }
 
-    async fn to_caller(&self, result: ToolResult, cx: &RunContext) -> Result<Forwarded, ErrorData> {
-        self.runtime
-            .forward(
-                &Transcript::from_iter([vec![result]]),
-                Destination::Results,
+    async fn answer(
+        &self,
+        params: CallToolRequestParams,
+        request: &RequestContext<RoleServer>,
+        caller: &Caller,
+        cx: RunContext,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (setup, cx) = (&*self.setup, &cx);
+        let settings = setup.runtime.settings();
+        let definitions = setup.runtime.definitions(cx).await.map_err(failed)?;
+        let arguments = Value::from(params.arguments.unwrap_or_default());
+        let call = &ToolCall::new(request.id.to_string(), params.name, arguments.to_string());
+        let recall = setup.recall_for(caller.client, &definitions);
+        let added = match recall {
+            ServedRecall::Added(name) if name == call.name() => Some(RecallRuntime {
+                tool: recall::tool(name),
+                host: &*setup.runtime,
+            }),
+            _ => None,
+        };
+        let files = &Files::User(Arc::new(UserFiles {
+            name: caller.user.clone(),
+            images: caller.connection.images(),
+            room: setup.limits.room(settings.limits()),
+        }));
+        let runtime: &dyn ToolRuntime = match &added {
+            Some(added) => added,
+            None => &*setup.runtime,
+        };
+        let approvals = Approvals {
+            call: SingleCall {
+                runtime,
+                call,
+                files,
                 cx,
-            )
-            .await
-            .map_err(failed)
-    }
-
-    /// Links to what the call has stored. An id that the client is not told, as after a hook's redaction, stays private.
-    async fn offer_stored(
-        &self,
-        result: &ToolResult,
-        response: &ToolResponse,
-        links: &Links<'_>,
-        cx: &RunContext,
-    ) -> Result<Vec<Part>, ErrorData> {
-        let stored = stored_in(result);
-        if stored.is_empty() {
-            return Ok(Vec::new());
-        }
-        let told = format!("{} {}", response.text(), json!(response.structured()));
-        let mut offers = Vec::new();
-        let mut seen = HashSet::new();
-        for (id, file) in stored
-            .into_iter()
-            .filter_map(|file| Some((file.file_id()?, file)))
-        {
-            let name = id.to_string();
-            if !seen.insert(id) || !told.contains(&name) {
-                continue;
+            },
+            asking: caller.client.asking,
+            peer: &request.peer,
+            tickets: Tickets {
+                store: settings.store_for(cx),
+                user: &caller.user,
+                call,
+                spending: &setup.spending_ticket,
+            },
+            timeout: setup.approval_timeout,
+        };
+        let course = match &params.request_state {
+            Some(ticket) => {
+                Box::pin(approvals.resume(ticket, &params.input_responses.unwrap_or_default()))
+                    .await
             }
-            // It has not met the host's policy yet.
-            let checked = self
-                .to_caller(result.with_response(file.clone().into()), cx)
-                .await?;
-            match checked.response().parts() {
-                [file] if !checked.deliveries().iter().any(Delivery::is_dropped) => {
-                    links.keep(file).await;
-                    offers.push(links.offer(&name, file).await.into());
-                }
-                notes => offers.extend_from_slice(notes),
-            }
+            None => approvals.start().await,
+        };
+        let result = match course.map_err(failed)? {
+            Course::Ended(result) => result,
+            Course::Asks(questions) => return Ok(questions.into()),
+        };
+        if result.status() == CallStatus::UnknownTool {
+            return Err(ErrorData::invalid_params(result.response().text(), None));
         }
-        Ok(offers)
-    }
 
-    /// Runs the call, passing its progress to the client and the client's cancellation to it.
-    async fn gather(
-        &self,
-        call: &ToolCall,
-        user: &str,
-        cx: &RunContext,
-        peer: &RequestContext<RoleServer>,
-        mut reports: mpsc::Receiver<Progress>,
-    ) -> ToolResult {
-        let finished = tokio_util::sync::CancellationToken::new();
-        let work = async {
-            let _finished = finished.clone().drop_guard();
-            self.runtime
-                .gather(
-                    &Batch::with_files([call.clone()], &Files::User(user.into())),
-                    cx,
-                )
+        let outlet = setup.outlet(&caller.user, caller.client, recall, cx);
+        let served = if recall.name() == Some(call.name()) {
+            Box::pin(outlet.serve_recalled(&result, recalled_id(&arguments))).await
+        } else {
+            let definition = definitions.iter().find(|tool| tool.name() == call.name());
+            outlet
+                .serve(&result, definition.and_then(ToolDefinition::output_schema))
                 .await
-                .pop()
         };
-        let relay = async {
-            let mut last = f64::NEG_INFINITY;
-            loop {
-                let progress = tokio::select! {
-                    biased;
-                    () = peer.ct.cancelled() => return cx.cancel(),
-                    // An authenticator may have made a context of its own.
-                    () = self.context.cancelled() => return cx.cancel(),
-                    Some(progress) = reports.recv() => progress,
-                    () = finished.cancelled() => return,
-                };
-                let Some(token) = peer.meta.get_progress_token() else {
-                    continue;
-                };
-                // MCP wants the number to grow, which it need not do across an agent's several tools.
-                let has_grown = progress.done() > last;
-                if !has_grown {
-                    continue;
-                }
-                last = progress.done();
-                let report = json!({"progressToken": token, "progress": last, "total": progress.total(), "message": progress.message()});
-                if let Ok(report) = convert::<ProgressNotificationParam>(report) {
-                    let _ = peer
-                        .ct
-                        .run_until_cancelled(peer.peer.notify_progress(report))
-                        .await;
-                }
-            }
-        };
-        tokio::join!(work, relay)
-            .0
-            .unwrap_or_else(|| ToolResult::interrupted(call))
-    }
-}
-
-/// What the tool has put in the store, or the tools of the agent that it is, without what an agent withholds.
-fn stored_in(result: &ToolResult) -> Vec<&Part> {
-    let mut stored: Vec<&Part> = result.stored().iter().collect();
-    let messages = result
-        .delegated()
-        .into_iter()
-        .flat_map(|transcript| transcript.iter());
-    for inner in messages.flat_map(Message::results) {
-        stored.extend(
-            stored_in(inner)
-                .into_iter()
-                .filter(|file| !inner.withheld().has(file)),
+        let served = served.map_err(failed)?;
+        caller.connection.note_images(
+            served
+                .deliveries
+                .iter()
+                .flat_map(Delivery::sent)
+                .cloned()
+                .collect(),
         );
-    }
-    stored
-}
-
-/// Keeps each file that the client gets for its user, and puts its id before it, for `recall` and for tools' parameters.
-async fn label_files(response: &mut ToolResponse, links: &Links<'_>) {
-    for part in std::mem::take(response.parts_in_place()) {
-        let label = links
-            .keep(&part)
-            .await
-            .map(|label| Part::new(label, part.audience()));
-        response
-            .parts_in_place()
-            .extend(label.into_iter().chain([part]));
+        let mut result: CallToolResult = convert(served.to_json())?;
+        result.result_type = CallToolResult::success(Vec::new()).result_type;
+        Ok(result.into())
     }
 }
 
-/// No conversation is kept between calls, so a deferred one could never be resumed.
-fn unapproved(call: &ToolCall, pending: ToolResult) -> ToolResult {
-    let so_far = pending.response().clone();
-    let withheld = pending.withheld().clone();
-    let waiting = Transcript::from_iter([vec![pending]]).pending_calls();
-    let names: Vec<&str> = waiting.iter().map(ToolCall::name).collect();
-    let message = format!(
-        "A call of `{}` needs the host's approval, which cannot be given through this server. It was not run.",
-        names.join("`, `")
-    );
-    let error = ToolError::from(message).with_response(so_far);
-    let mut result = ToolResult::failure(call, CallStatus::Denied, error);
-    result.withhold(withheld);
-    result
-}
-
-/// Our types already have MCP's shape in JSON, which changes less often than rmcp's types do.
-fn convert<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value).map_err(internal)
+fn recalled_id(arguments: &Value) -> Option<AssetId> {
+    arguments["id"]
+        .as_str()?
+        .trim()
+        .trim_start_matches(LINK_START)
+        .parse()
+        .ok()
 }
 
 /// A client is told only the kind of the runtime's error.
 fn failed(error: Error) -> ErrorData {
     tracing::warn!(%error, "the runtime has failed");
-    internal(format!(
-        "The server failed, as {}.",
-        error.kind().in_words()
-    ))
-}
-
-fn internal(error: impl std::fmt::Display) -> ErrorData {
-    ErrorData::internal_error(crate::text::excerpt(&error.to_string(), 500), None)
+    ErrorData::internal_error(
+        format!("The server failed, as {}.", error.kind().in_words()),
+        None,
+    )
 }

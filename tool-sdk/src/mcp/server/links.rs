@@ -1,123 +1,90 @@
-//! Files that a client fetches apart from a result, which only the user who made the call can read.
-//!
-//! A link names an asset that holds a line about its owner, and then the file. Replicas thus need no
-//! secret in common. It holds a copy and no reference, so one that a user forges leads only to what they wrote.
+//! Opens the files that results link to, for the user who made the call.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
 
-use crate::assets::{Asset, StoreAccess};
-use crate::content::{Blob, Content, Part, Resource};
+use serde::Deserialize;
+
+use super::download::{Download, LinkedFile, Loaded};
+use crate::assets::{LINK_START, StoreAccess, Use};
+use crate::content::{AssetId, MimeType};
 use crate::error::Error;
-use crate::run::{RunContext, Settings};
-use crate::sync::blocking;
+use crate::sync::{blocking, lock};
 
-const SCHEME: &str = "tool-sdk://file/";
-const FORMAT: &str = "tool-sdk link 1";
+/// The files that are being read, by their user and their id.
+#[derive(Default)]
+pub(super) struct OpenLinks(Mutex<HashMap<(String, AssetId), Weak<Loaded>>>);
 
-#[derive(Serialize, Deserialize)]
+impl OpenLinks {
+    /// Another user's link is like one that does not exist.
+    pub(super) async fn open(
+        &self,
+        uri: &str,
+        user: &str,
+        store: &StoreAccess<'_>,
+    ) -> Result<Option<Download>, Error> {
+        let Some(id) = uri.strip_prefix(LINK_START).and_then(|id| id.parse().ok()) else {
+            return Ok(None);
+        };
+        let loaded = self.share(user, id);
+        let file = loaded
+            .get_or_try_init(|| load(id, user, store))
+            .await?
+            .clone();
+        Ok(file.map(|file| Download {
+            file,
+            _loaded: loaded,
+        }))
+    }
+
+    fn share(&self, user: &str, id: AssetId) -> Arc<Loaded> {
+        let mut open = lock(&self.0);
+        open.retain(|_, loaded| loaded.strong_count() > 0);
+        let entry = open.entry((user.to_owned(), id)).or_default();
+        let loaded = entry.upgrade().unwrap_or_default();
+        *entry = Arc::downgrade(&loaded);
+        loaded
+    }
+}
+
+async fn load(
+    id: AssetId,
+    user: &str,
+    store: &StoreAccess<'_>,
+) -> Result<Option<Arc<LinkedFile>>, Error> {
+    let Some(granted) = store.granted(user, id, Use::ByLink).await? else {
+        return Ok(load_format_1(id, user, store).await?.map(Arc::new));
+    };
+    let Some(file) = granted.load(store).await? else {
+        return Ok(None);
+    };
+    let open = move || LinkedFile::new(file.data().clone(), 0, file.mime_type().clone());
+    Ok(Some(Arc::new(blocking(open).await)))
+}
+
+/// A link of format 1 names an asset that holds this as a line, and then the file.
+#[derive(Deserialize)]
 struct LinkHeading {
     format: String,
     /// A hash of the user's name.
     owner: String,
-    mime_type: String,
+    mime_type: MimeType,
 }
 
-/// The links of one user.
-pub(super) struct Links<'a> {
-    store: StoreAccess<'a>,
-    user: &'a str,
-}
-
-impl<'a> Links<'a> {
-    pub(super) fn new(user: &'a str, settings: &'a Settings, cx: &'a RunContext) -> Self {
-        Self {
-            store: settings.store_for(cx),
-            user,
-        }
-    }
-
-    fn owner(&self) -> String {
-        blake3::hash(self.user.as_bytes()).to_hex().to_string()
-    }
-
-    /// Keeps the file of `part` where this user's later calls find it by its id, and gives the label that says so.
-    pub(super) async fn keep(&self, part: &Part) -> Option<String> {
-        let (file, info) = part.file().zip(part.file_info())?;
-        let key = info.id().key_for(self.user.as_bytes());
-        if let Err(error) = self.store.put(&Asset::under(key, file.data())).await {
-            tracing::warn!(%error, "a file for an MCP client could not be stored, so it has no id");
-            return None;
-        }
-        Some(format!("[{} {} ({info}):]", part.kind().title(), info.id()))
-    }
-
-    /// A link to the file or the text of `part`, or a note if there can be none.
-    pub(super) async fn offer(&self, name: &str, part: &Part) -> Content {
-        let missing = || {
-            Content::from(format!(
-                "[There is no link to {name}: it could not be stored.]"
-            ))
-        };
-        let Some(data) = part.bytes() else {
-            return missing();
-        };
-        let declared = match part.content() {
-            Content::Resource(file) => file.mime_type().cloned(),
-            Content::File(file) => Some(file.mime_type().clone()),
-            _ => None,
-        };
-        let owner = self.owner();
-        let seal = move || {
-            let mime_type = declared.unwrap_or_else(|| data.nature().mime_type(None));
-            let heading = LinkHeading {
-                format: FORMAT.to_owned(),
-                owner,
-                mime_type: mime_type.as_str().to_owned(),
-            };
-            (
-                Asset::new([json!(heading).to_string().as_bytes(), b"\n", &data].concat()),
-                mime_type,
-            )
-        };
-        let (asset, mime_type) = blocking(seal).await;
-        if let Err(error) = self.store.put(&asset).await {
-            tracing::warn!(%error, "a file for an MCP client could not be stored");
-            return missing();
-        }
-        Resource::link(format!("{SCHEME}{}", asset.id()), name)
-            .with_mime_type(mime_type)
-            .into()
-    }
-
-    /// The contents for `resources/read`. Another user's link is like one that does not exist.
-    pub(super) async fn read(&self, uri: &str) -> Result<Option<Value>, Error> {
-        let Some(id) = uri.strip_prefix(SCHEME).and_then(|id| id.parse().ok()) else {
-            return Ok(None);
-        };
-        let Some(sealed) = self.store.get(id).await? else {
-            return Ok(None);
-        };
-        let (uri, owner) = (uri.to_owned(), self.owner());
-        let open = move || {
-            let sealed = sealed.data();
-            let end = memchr::memchr(b'\n', sealed)?;
-            let heading: LinkHeading = serde_json::from_slice(&sealed[..end]).ok()?;
-            if heading.format != FORMAT || heading.owner != owner {
-                return None;
-            }
-            let mut contents = json!({"uri": uri, "mimeType": heading.mime_type});
-            let data = &sealed[end + 1..];
-            match std::str::from_utf8(data) {
-                Ok(text) if is_text(&heading.mime_type) => contents["text"] = text.into(),
-                _ => contents["blob"] = Blob::from(data.to_vec()).encode_base64().into(),
-            }
-            Some(contents)
-        };
-        Ok(blocking(open).await)
-    }
-}
-
-fn is_text(mime_type: &str) -> bool {
-    mime_type.starts_with("text/") || mime_type.ends_with("json")
+async fn load_format_1(
+    id: AssetId,
+    user: &str,
+    store: &StoreAccess<'_>,
+) -> Result<Option<LinkedFile>, Error> {
+    let Some(asset) = store.get(id).await? else {
+        return Ok(None);
+    };
+    let owner = blake3::hash(user.as_bytes()).to_hex();
+    let open = move || {
+        let end = memchr::memchr(b'\n', asset.data())?;
+        let heading: LinkHeading = serde_json::from_slice(&asset.data()[..end]).ok()?;
+        let is_theirs = heading.format == "tool-sdk link 1" && heading.owner == *owner;
+        is_theirs.then(|| LinkedFile::new(asset.data().clone(), end + 1, heading.mime_type))
+    };
+    Ok(blocking(open).await)
 }

@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
-use super::handler::Handler;
+use super::handler::Setup;
 use super::service::{HttpSettings, McpService, STALL};
 use crate::error::{Error, ErrorKind};
 use crate::run::RunContext;
@@ -37,7 +37,7 @@ pub struct McpListener {
 
 impl McpListener {
     pub(super) async fn bind(
-        mut handler: Handler,
+        mut setup: Setup,
         mut settings: HttpSettings,
         address: &str,
     ) -> Result<Self, Error> {
@@ -61,14 +61,14 @@ impl McpListener {
             settings.hosts.push(address.to_string());
         }
 
-        let context = handler.context.fork();
-        handler.context = context.clone();
+        let context = setup.context.fork();
+        setup.context = context.clone();
         settings.path = Some(PATH);
         Ok(Self {
             listener,
             address,
             max_connections: settings.max_connections,
-            service: McpService::new(handler, settings)?,
+            service: McpService::new(setup, settings)?,
             context,
         })
     }

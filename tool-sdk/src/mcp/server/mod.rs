@@ -1,44 +1,56 @@
 //! Serves a runtime's tools.
 
 mod admission;
+mod approval;
+mod body;
+mod client;
+mod connection;
+mod download;
 mod handler;
 mod incoming;
 mod links;
 mod listener;
+mod oauth;
 mod outgoing;
+#[cfg(any(feature = "cli", feature = "testing"))]
+mod preview;
+mod progress;
+mod recall;
+mod result;
 mod service;
+mod session;
 mod stdio;
+mod tickets;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
-use rmcp::service::ServerInitializeError;
-use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use handler::Handler;
+use handler::Setup;
 use service::HttpSettings;
 
 pub use admission::{McpRequest, McpUser};
+pub use body::McpBody;
 pub use listener::McpListener;
-pub use service::{McpBody, McpService};
+pub use oauth::OAuthResource;
+pub use result::ResultLimits;
+pub use service::McpService;
 
-use crate::error::{Error, ErrorKind};
-use crate::mcp::channel::{Channel, to_bytes};
-use crate::mcp::lines::{self, LineWriter};
+use crate::error::Error;
 use crate::run::RunContext;
 use crate::runtime::ToolRuntime;
-use crate::text::with_causes;
-pub(crate) use listener::termination;
+#[cfg(feature = "cli")]
+pub(crate) use {listener::termination, stdio::claim as claim_stdio};
 
-/// How long a client that has closed its end has for reading the last answers.
-const LAST_ANSWERS: Duration = Duration::from_secs(5);
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Serves a runtime's tools over MCP, on stdio or streamable HTTP.
 ///
-/// The client is the caller: it gets each result's parts in order, less those for the model only.
+/// Each result is made for the model of a chat application: pictures are fitted, documents become their pages, and long
+/// text is cut, all within the [`ResultLimits`]. The model gets the rest with the tool `recall`, and a program by a link.
 /// To serve an agent, pass `agent.to_runtime()?`.
 ///
 /// ```
@@ -58,40 +70,86 @@ const LAST_ANSWERS: Duration = Duration::from_secs(5);
 /// ```
 #[must_use]
 pub struct McpServer {
-    handler: Handler,
+    setup: Setup,
     http: HttpSettings,
+}
+
+impl<R: ToolRuntime + 'static> From<R> for McpServer {
+    fn from(runtime: R) -> Self {
+        Self::new(runtime)
+    }
+}
+
+/// The name of the running program.
+pub(crate) fn program_name() -> String {
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    path.file_stem().map_or_else(
+        || "tools".to_owned(),
+        |name| name.to_string_lossy().into_owned(),
+    )
 }
 
 impl McpServer {
     /// A server for the tools of `runtime`.
     pub fn new(runtime: impl ToolRuntime + 'static) -> Self {
-        let handler = Handler {
+        let setup = Setup {
             runtime: Arc::new(runtime),
-            name: "tool-sdk".into(),
+            name: program_name(),
+            version: "unknown".into(),
             instructions: None,
             context: RunContext::default(),
+            limits: ResultLimits::default(),
+            sends_originals: false,
+            approval_timeout: APPROVAL_TIMEOUT,
+            links: links::OpenLinks::default(),
+            spending_ticket: tokio::sync::Mutex::default(),
         };
         Self {
-            handler,
+            setup,
             http: HttpSettings::default(),
         }
     }
 
-    /// Sets the name that clients show.
+    /// Sets the name that clients show. By default it is that of your program.
     pub fn with_name(mut self, name: impl Into<String>) -> Self {
-        self.handler.name = name.into();
+        self.setup.name = name.into();
+        self
+    }
+
+    /// Sets the version that clients show, such as `env!("CARGO_PKG_VERSION")`. By default it is `unknown`.
+    pub fn with_version(mut self, version: impl Into<String>) -> Self {
+        self.setup.version = version.into();
+        self
+    }
+
+    /// Sends every client files and text as the tool returned them, up to the [hard cap](ResultLimits::hard_cap_bytes).
+    /// It is for clients that are programs. Our own `McpClient` gets originals anyway.
+    pub fn with_originals(mut self) -> Self {
+        self.setup.sends_originals = true;
+        self
+    }
+
+    /// Replaces the default limits on a result.
+    pub fn with_result_limits(mut self, limits: ResultLimits) -> Self {
+        self.setup.limits = limits;
+        self
+    }
+
+    /// Sets how long a person has to approve a call: 10 minutes by default.
+    pub fn with_approval_timeout(mut self, timeout: Duration) -> Self {
+        self.setup.approval_timeout = timeout;
         self
     }
 
     /// Tells the client's model how to use the tools.
     pub fn with_instructions(mut self, instructions: impl Into<String>) -> Self {
-        self.handler.instructions = Some(instructions.into());
+        self.setup.instructions = Some(instructions.into());
         self
     }
 
     /// Gives every call this context's values and hooks.
     pub fn with_context(mut self, context: &RunContext) -> Self {
-        self.handler.context = context.clone();
+        self.setup.context = context.clone();
         self
     }
 
@@ -132,6 +190,23 @@ impl McpServer {
         self
     }
 
+    /// Over HTTP, tells clients where to sign in. The server gives the resource's metadata at
+    /// `/.well-known/oauth-protected-resource`, names that in each refusal, and answers to the resource's host.
+    /// Your [authenticator](Self::with_authenticator) checks the tokens.
+    ///
+    /// ```
+    /// use tool_sdk::mcp::OAuthResource;
+    /// use tool_sdk::{McpServer, Runtime};
+    ///
+    /// let resource = OAuthResource::new("https://tools.example.com/mcp", "https://login.example.com");
+    /// let server = McpServer::new(Runtime::builder().build()?).with_oauth(resource.with_scopes(["tools"]));
+    /// # Ok::<(), tool_sdk::Error>(())
+    /// ```
+    pub fn with_oauth(mut self, resource: OAuthResource) -> Self {
+        self.http.oauth = Some(resource);
+        self
+    }
+
     /// Over HTTP, also answers to this `Host`, such as `tools.example.com`. By default it answers
     /// only to loopback and the address that it is bound to, which stops DNS rebinding.
     pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {
@@ -169,107 +244,41 @@ impl McpServer {
         self
     }
 
-    /// Serves on standard input and output until the client closes them, or until Ctrl-C or
-    /// `SIGTERM`. Tools must not print to standard output.
+    /// Serves on standard input and output until the client closes them, or until Ctrl-C or `SIGTERM`.
+    ///
+    /// It takes both from the rest of the process, for good: what a tool or a child process prints
+    /// goes to standard error, and what it reads is empty.
     pub async fn serve_stdio(self) -> Result<(), Error> {
-        let stdio = stdio::open().map_err(|error| {
-            Error::new(
-                ErrorKind::Io,
-                format!("cannot start the threads for standard input and output: {error}"),
-            )
-        })?;
-        let serving = async {
-            let served = self.serve_io(stdio.input, stdio.output).await;
-            let _ = tokio::time::timeout(LAST_ANSWERS, stdio.written).await;
-            served
-        };
-        // Ending by the signal itself would run no destructor, and so leave the processes of MCP clients behind.
-        tokio::select! {
-            // First, so that the signal is watched before any request is answered.
-            biased;
-            () = termination() => Ok(()),
-            served = serving => served,
-        }
+        session::serve_stdio(self.setup, self.http.max_request_bytes).await
     }
 
     /// Serves one client on any pair of streams, until it closes `input`.
     pub async fn serve_io(
-        mut self,
+        self,
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), Error> {
-        let context = self.handler.context.fork();
-        self.handler.context = context.clone();
-        let _stop_calls = context.cancellation().clone().drop_guard();
-        let writer = LineWriter::new(output);
-        let channel = channel(input, writer.clone(), self.http.max_request_bytes);
-        let failed = |error: &(dyn std::error::Error + 'static)| {
-            Error::new(
-                ErrorKind::Connection,
-                format!("the MCP session failed: {}", with_causes(error)),
-            )
-        };
-        let served = match self.handler.serve(channel).await {
-            Ok(session) => session
-                .waiting()
-                .await
-                .map(drop)
-                .map_err(|error| failed(&error)),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(failed(&error)),
-        };
-        let _ = tokio::time::timeout(LAST_ANSWERS, writer.shut_down()).await;
-        served
+        session::serve(self.setup, input, output, self.http.max_request_bytes).await
     }
 
     /// The server as a tower service, which answers at whatever path your application gives it.
     ///
     /// It checks the token, the host and the origin as [`bind`](Self::bind) does. Connections are your server's to bound.
     pub fn into_service(self) -> Result<McpService, Error> {
-        McpService::new(self.handler, self.http)
+        McpService::new(self.setup, self.http)
     }
 
     /// Listens for streamable HTTP at `/mcp`. `address` is `HOST:PORT`, or only a port, which
     /// means loopback; port 0 picks a free one.
     pub async fn bind(self, address: &str) -> Result<McpListener, Error> {
-        McpListener::bind(self.handler, self.http, address).await
+        McpListener::bind(self.setup, self.http, address).await
     }
-}
-
-fn channel(
-    input: impl AsyncRead + Send + Unpin + 'static,
-    writer: LineWriter,
-    longest: usize,
-) -> Channel<RoleServer> {
-    let for_refusals = writer.clone();
-    let messages = lines::read(input, longest)
-        .flat_map(move |line| stream::iter(incoming::read(line, longest)));
-    let readable = messages.filter_map(move |message| {
-        let writer = for_refusals.clone();
-        async move {
-            match message {
-                Ok(message) => Some(message),
-                Err(refusal) => {
-                    let _ = writer.write(refusal).await;
-                    None
-                }
-            }
-        }
-    });
-    Channel::new(readable, move |message| {
-        let bytes = to_bytes(&message);
-        Box::pin(
-            writer
-                .clone()
-                .write(outgoing::in_order(&bytes).unwrap_or(bytes)),
-        )
-    })
 }
 
 impl fmt::Debug for McpServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("McpServer")
-            .field("name", &self.handler.name)
+            .field("name", &self.setup.name)
             .finish_non_exhaustive()
     }
 }

@@ -8,17 +8,23 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
+use futures_util::{FutureExt, StreamExt, stream};
+use http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_LENGTH, WWW_AUTHENTICATE};
 use http::{HeaderValue, Method, Request, Response, StatusCode};
-use http_body::{Body, Frame, SizeHint};
+use http_body::Body;
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
+use rmcp::model::RequestId;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::time::{Instant, timeout_at};
 
 use super::admission::{self, Authenticator, HttpRefusal};
-use super::handler::Handler;
+use super::body::{Accepted, JSON, McpBody, is_json, kept_alive, whole};
+use super::connection::Connection;
+use super::handler::{Handler, Setup};
+use super::oauth::{Metadata, OAuthResource};
+use super::progress::LONGEST_SILENCE;
 use super::{incoming, outgoing};
 use crate::error::Error;
 use crate::mcp::channel::to_bytes;
@@ -33,7 +39,6 @@ pub(super) const STALL: Duration = Duration::from_secs(30);
 /// Otherwise a byte now and then would hold a connection for ever.
 const SLOWEST_BYTES_PER_SECOND: usize = 16 << 10;
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
-const JSON: &str = "application/json";
 const TEXT: &str = "text/plain; charset=utf-8";
 
 type Render = Arc<dyn Fn() -> String + Send + Sync>;
@@ -41,6 +46,7 @@ type Render = Arc<dyn Fn() -> String + Send + Sync>;
 pub(super) struct HttpSettings {
     pub token: Option<String>,
     pub authenticator: Option<Authenticator>,
+    pub oauth: Option<OAuthResource>,
     pub hosts: Vec<String>,
     pub origins: Vec<String>,
     pub max_request_bytes: usize,
@@ -59,6 +65,7 @@ impl Default for HttpSettings {
         Self {
             token: None,
             authenticator: None,
+            oauth: None,
             hosts: LOOPBACK.map(str::to_owned).into(),
             origins,
             max_request_bytes: MAX_REQUEST_BYTES,
@@ -76,14 +83,13 @@ pub struct McpService(Arc<ServiceState>);
 struct ServiceState {
     protocol: StreamableHttpService<Handler, NeverSessionManager>,
     settings: HttpSettings,
+    oauth: Option<Metadata>,
     context: RunContext,
 }
 
-/// The body of an [`McpService`]'s response.
-pub struct McpBody(BoxBody<Bytes, Infallible>);
-
 impl McpService {
-    pub(super) fn new(handler: Handler, settings: HttpSettings) -> Result<Self, Error> {
+    pub(super) fn new(setup: Setup, mut settings: HttpSettings) -> Result<Self, Error> {
+        setup.limits.check()?;
         if settings
             .token
             .as_ref()
@@ -93,19 +99,34 @@ impl McpService {
                 "the bearer token is empty; give a long random one",
             ));
         }
+        let oauth = settings.oauth.as_ref().map(Metadata::new).transpose()?;
+        if oauth.is_some() && settings.authenticator.is_none() {
+            return Err(Error::config(
+                "`with_oauth` only tells clients where to sign in; check their tokens with `with_authenticator`",
+            ));
+        }
+        settings
+            .hosts
+            .extend(oauth.iter().map(|metadata| metadata.host.to_string()));
         // The body has passed our own limit by the time that rmcp reads it, and mending may have lengthened it.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
+            .with_sse_keep_alive(Some(LONGEST_SILENCE))
             .with_allowed_hosts(settings.hosts.clone())
             .with_allowed_origins(settings.origins.clone())
             .with_max_request_body_bytes(usize::MAX);
-        let context = handler.context.clone();
+        let context = setup.context.clone();
+        let handler = Handler {
+            setup: Arc::new(setup),
+            connection: Arc::default(),
+        };
         let protocol =
             StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
         Ok(Self(Arc::new(ServiceState {
             protocol,
             settings,
+            oauth,
             context,
         })))
     }
@@ -118,22 +139,48 @@ impl McpService {
             .0
             .serve(request)
             .await
-            .unwrap_or_else(|(status, words)| {
-                let mut response = whole(status, TEXT, words + "\n");
-                if status == StatusCode::UNAUTHORIZED {
-                    response
-                        .headers_mut()
-                        .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-                }
-                response
-            }))
+            .unwrap_or_else(|refusal| self.0.refuse(refusal)))
     }
 }
 
 impl ServiceState {
-    async fn serve<B: Body>(&self, request: Request<B>) -> Result<Response<McpBody>, HttpRefusal> {
+    fn refuse(&self, (status, words): HttpRefusal) -> Response<McpBody> {
+        let challenge = match (status, &self.oauth) {
+            (StatusCode::UNAUTHORIZED, None) => Some("Bearer".to_owned()),
+            (StatusCode::UNAUTHORIZED, Some(oauth)) => Some(format!("Bearer {}", oauth.parameters)),
+            (StatusCode::FORBIDDEN, Some(oauth)) => Some(format!(
+                "Bearer error=\"insufficient_scope\", {}",
+                oauth.parameters
+            )),
+            _ => None,
+        };
+        let mut response = whole(status, TEXT, words + "\n");
+        if let Some(challenge) =
+            challenge.and_then(|challenge| HeaderValue::try_from(challenge).ok())
+        {
+            response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
+        }
+        response
+    }
+
+    async fn serve<B: Body>(
+        self: &Arc<Self>,
+        request: Request<B>,
+    ) -> Result<Response<McpBody>, HttpRefusal> {
         let settings = &self.settings;
         let (mut head, body) = request.into_parts();
+        if let Some(oauth) = self
+            .oauth
+            .as_ref()
+            .filter(|oauth| head.method == Method::GET && oauth.is_at(head.uri.path()))
+        {
+            let mut response = whole(StatusCode::OK, JSON, oauth.document.clone());
+            // It is public, and a client in a browser has to read it.
+            response
+                .headers_mut()
+                .insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+            return Ok(response);
+        }
         if let Some(token) = &settings.token {
             admission::check_token(token, &head)?;
         }
@@ -144,7 +191,10 @@ impl ServiceState {
         if let Some((_, render)) = route.filter(|_| head.method == Method::GET) {
             return Ok(whole(StatusCode::OK, TEXT, render()));
         }
-        if let Some(path) = settings.path.filter(|path| *path != head.uri.path()) {
+        if let Some(path) = settings
+            .path
+            .filter(|path| *path != head.uri.path().trim_end_matches('/'))
+        {
             return Err((StatusCode::NOT_FOUND, format!("MCP is served at {path}")));
         }
         if let Some(hook) = &settings.authenticator {
@@ -153,6 +203,7 @@ impl ServiceState {
         }
 
         let mut message = read(body, settings.max_request_bytes).await?;
+        let mut id = None;
         if head.method == Method::POST {
             let readable = match incoming::parse(&message) {
                 Ok(readable) => readable,
@@ -162,15 +213,17 @@ impl ServiceState {
             if let Err(answer) = incoming::check_numbers(&readable, &message) {
                 return Ok(whole(StatusCode::OK, JSON, answer));
             }
+            id = serde_json::from_value(readable["id"].clone()).ok();
             message = to_bytes(&readable);
         }
+        let accepted = Accepted::take_from(&mut head.headers);
+        let connection = Arc::new(Connection::single_request(accepted.events));
+        head.extensions.insert(connection.clone());
         let request = Request::from_parts(head, Full::new(Bytes::from(message)));
-        let response = self.protocol.handle(request).await;
-        if response.status() == StatusCode::FORBIDDEN {
-            let words = "this Host or Origin is not allowed; the server can allow it with `with_allowed_host` or `with_allowed_origin`";
-            return Err((StatusCode::FORBIDDEN, words.to_owned()));
-        }
-        Ok(in_order(response).await)
+        let state = self.clone();
+        let answer =
+            async move { completed(state.protocol.handle(request).await, id, &connection).await };
+        Ok(kept_alive(answer.boxed(), accepted).await)
     }
 }
 
@@ -205,33 +258,34 @@ async fn read<B: Body>(body: B, most: usize) -> Result<Vec<u8>, HttpRefusal> {
     }
 }
 
-fn whole(
-    status: StatusCode,
-    content_type: &'static str,
-    body: impl Into<Bytes>,
+/// rmcp's `response` to the request `id`, with its schemas in order or with the file that it is to hold.
+async fn completed(
+    response: Response<BoxBody<Bytes, Infallible>>,
+    id: Option<RequestId>,
+    connection: &Connection,
 ) -> Response<McpBody> {
-    let mut response = Response::new(McpBody(Full::new(body.into()).boxed()));
-    *response.status_mut() = status;
-    response
-        .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
-}
-
-async fn in_order(response: Response<BoxBody<Bytes, Infallible>>) -> Response<McpBody> {
-    if response
-        .headers()
-        .get(CONTENT_TYPE)
-        .is_none_or(|kind| kind != JSON)
-    {
-        return response.map(McpBody);
+    if response.status() == StatusCode::FORBIDDEN {
+        let words = "this Host or Origin is not allowed; the server can allow it with `with_allowed_host` or `with_allowed_origin`\n";
+        return whole(StatusCode::FORBIDDEN, TEXT, words);
+    }
+    if !is_json(&response) {
+        return response.map(McpBody::new);
     }
     let (mut head, body) = response.into_parts();
     let Ok(collected) = body.collect().await;
     let bytes = collected.to_bytes();
     head.headers.remove(CONTENT_LENGTH);
-    let ordered = outgoing::in_order(&bytes).map_or(bytes, Bytes::from);
-    Response::from_parts(head, McpBody(Full::new(ordered).boxed()))
+    let body = match id.and_then(|id| connection.take_download(&id)) {
+        Some(download) => McpBody::of_pieces(
+            stream::iter(download.fill(bytes.into()))
+                .map(Bytes::from)
+                .boxed(),
+        ),
+        None => McpBody::new(Full::new(
+            outgoing::in_order(&bytes).map_or(bytes, Bytes::from),
+        )),
+    };
+    Response::from_parts(head, body)
 }
 
 impl<B: Body + Send + 'static> tower_service::Service<Request<B>> for McpService {
@@ -248,34 +302,8 @@ impl<B: Body + Send + 'static> tower_service::Service<Request<B>> for McpService
     }
 }
 
-impl Body for McpBody {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        Pin::new(&mut self.0).poll_frame(cx)
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.0.is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.0.size_hint()
-    }
-}
-
 impl fmt::Debug for McpService {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("McpService").finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for McpBody {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpBody").finish_non_exhaustive()
     }
 }

@@ -4,6 +4,7 @@ pub(super) mod finder;
 mod pages;
 mod ranking;
 mod recall;
+mod room;
 mod search;
 
 pub use recall::Recall;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::room::RecallRoom;
 use crate::content::{
-    AssetId, Audience, Blob, Content, Image, Origin, Page, Part, Reading, Region, RegionOf, Target,
-    ToolError, ToolResponse, Unusable,
+    AssetId, Audience, Blob, Content, IdPrefix, Image, Origin, Page, Part, Reading, Region,
+    RegionOf, ToolError, ToolResponse, Unusable,
 };
 use crate::media::document::{self, Wanted};
 use crate::media::image;
@@ -51,10 +52,7 @@ pub(super) struct Pages<'a> {
     pub id: AssetId,
     pub data: &'a Blob,
     pub settings: &'a Settings,
-    pub target: Target,
-    pub has_vision: bool,
-    /// For all the text together.
-    pub max_bytes: usize,
+    pub room: RecallRoom,
     pub cx: &'a ToolContext,
 }
 
@@ -64,15 +62,17 @@ impl Pages<'_> {
         picture: &Image,
         list: &str,
     ) -> Result<ToolResponse, ToolError> {
-        let (numbers, has_more) = parse(list, self.settings.limits.max_images_in_view().max(1))?;
-        let frames = image::single_frames(picture, numbers.clone(), self.target)
-            .await
-            .map_err(|cause| self.failed(&cause))?;
+        let most = self.settings.limits.max_images_in_view();
+        let (numbers, has_more) = parse(list, most.clamp(1, self.room.most_pictures()))?;
+        let frames =
+            image::single_frames(picture, numbers.clone(), self.room.target(numbers.len()))
+                .await
+                .map_err(|cause| self.failed(&cause))?;
         let mut parts = Vec::new();
         for (number, frame) in numbers.iter().zip(frames) {
             parts.push(for_model(format!(
                 "[Frame or page {number} of {}:]",
-                self.id.short()
+                self.shown_id()
             )));
             let size = frame.dimensions().unwrap_or_default();
             parts.push(self.picture(frame, Region::whole(size)));
@@ -110,7 +110,7 @@ impl Pages<'_> {
         if has_more || (list.is_none() && reading.page_count > 1) {
             return Err("A region is of one page. Give its number in `pages`.".into());
         }
-        if !self.has_vision {
+        if !self.room.has_vision {
             return Err(
                 "A region is a picture, which this model cannot see. Recall the page's text."
                     .into(),
@@ -128,7 +128,7 @@ impl Pages<'_> {
             self.data,
             page,
             region,
-            self.target,
+            self.room.target(1),
             self.settings.document_bounds(),
         );
         let picture = drawing.await.map_err(|cause| self.failed(&cause))?;
@@ -202,14 +202,18 @@ impl Pages<'_> {
 
     /// The text and the picture of as many of `pages` as fit.
     async fn show(&self, pages: &[&Page], page_count: usize, has_more: bool) -> Vec<Part> {
-        let mut bytes = 0;
-        let fitting = pages.iter().take_while(|page| {
-            bytes += page.text().len() + 200;
-            bytes <= self.max_bytes
-        });
+        let (mut bytes, mut lines) = (0, 0);
+        let fitting = pages
+            .iter()
+            .take(self.room.most_pictures())
+            .take_while(|page| {
+                bytes += page.text().len() + 200;
+                lines += page.text().lines().count() + 3;
+                bytes <= self.room.text_bytes && lines <= self.room.text_lines
+            });
         let shown = &pages[..fitting.count().max(1).min(pages.len())];
         let run = self.cx.run();
-        let has_vision = self.has_vision;
+        let has_vision = self.room.has_vision;
         let pictured: Vec<&Page> = shown
             .iter()
             .copied()
@@ -219,7 +223,7 @@ impl Pages<'_> {
         let drawings = document::draw(
             &self.data.bare(),
             &pictured,
-            self.target,
+            self.room.target(pictured.len()),
             self.settings.document_bounds(),
             run.id(),
         )
@@ -235,7 +239,7 @@ impl Pages<'_> {
             {
                 Some(Ok(picture)) => {
                     parts.push(for_model(page_notes::picture(
-                        self.id.short(),
+                        self.shown_id(),
                         page,
                         picture,
                     )));
@@ -257,6 +261,10 @@ impl Pages<'_> {
         parts
     }
 
+    fn shown_id(&self) -> IdPrefix {
+        self.cx.files().keeper().shown_id(self.id)
+    }
+
     /// A picture would show what the hooks take out of the text.
     fn may_draw(&self, page: &Page) -> bool {
         page.can_be_drawn() && redacted(self.cx.run().hooks(), page.text()).is_none()
@@ -272,7 +280,7 @@ impl Pages<'_> {
     fn failed(&self, cause: &Unusable) -> ToolError {
         format!(
             "Those pages of {} cannot be shown: {cause}.",
-            self.id.short()
+            self.shown_id()
         )
         .into()
     }

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::pages::{Pages, for_model};
+use super::room::RecallRoom;
 use super::search;
+use crate::assets::LINK_START;
 use crate::content::{
     AssetId, Audience, Blob, File, IdPrefix, Image, MimeType, Nature, Origin, Part, Region,
     RegionOf, ToolError, ToolResponse,
@@ -22,6 +24,7 @@ use crate::schema::ToolDefinition;
 use crate::sync::blocking;
 use crate::text::{Size, excerpt, floor_boundary};
 use crate::tool::{Tool, ToolContext};
+use crate::transcript::Keeper;
 
 /// Room for the line that says which bytes follow, so that a recalled range is never cut again.
 const HEADING_BYTES: usize = 200;
@@ -81,6 +84,9 @@ impl Recall {
 
     /// Only the tool that gave the link is asked for it, so that the model cannot send a URI anywhere.
     async fn follow(&self, uri: &str, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
+        if cx.files().keeper() == Keeper::Client {
+            return Err("That is not an id or a link that this server gave, and it opens no other. Copy the id exactly.".into());
+        }
         let source = cx.files().source_of_link(uri).ok_or(
             "That is not an asset id, nor a link that a result in this conversation gave. \
              Copy the id or the link exactly.",
@@ -104,11 +110,12 @@ fn check(data: &Blob, mime_type: &MimeType, settings: &Settings) -> Result<(), S
 
 async fn enlarge(
     id: AssetId,
+    shown_id: IdPrefix,
     data: &Blob,
     wanted: Rectangle,
     settings: &Settings,
 ) -> Result<ToolResponse, ToolError> {
-    let failed = |cause: String| format!("That region of {} cannot be shown: {cause}.", id.short());
+    let failed = |cause: String| format!("That region of {shown_id} cannot be shown: {cause}.");
     let image = settings.admit(data).map_err(failed)?;
     settings
         .policy
@@ -119,20 +126,18 @@ async fn enlarge(
     let (cropped, region) = cropping.await.map_err(|cause| failed(cause.to_string()))?;
     let picture = for_model(cropped).with_origin(Origin::Region(RegionOf { id, region }));
     let heading = format!(
-        "The region of {} whose top left corner is at x={}, y={}:",
-        id.short(),
-        region.x,
-        region.y
+        "The region of {shown_id} whose top left corner is at x={}, y={}:",
+        region.x, region.y
     );
     Ok([for_model(heading), picture].into_iter().collect())
 }
 
-/// A range of the text in `data`, or the places where it has some words, in at most `max_bytes`.
+/// A range of the text in `data`, or the places where it has some words, as much as there is `room` for.
 fn read_text(
     id: IdPrefix,
     data: &Blob,
     arguments: &Arguments,
-    max_bytes: usize,
+    room: RecallRoom,
 ) -> Result<String, String> {
     let Ok(text) = std::str::from_utf8(data) else {
         return Err(format!(
@@ -147,7 +152,7 @@ fn read_text(
             "Asset {id} has {total} bytes. Give an offset below that."
         ));
     }
-    let most = max_bytes.saturating_sub(HEADING_BYTES);
+    let most = room.text_bytes.saturating_sub(HEADING_BYTES);
     let start = floor_boundary(text, offset);
     if let Some(words) = arguments
         .search
@@ -159,6 +164,8 @@ fn read_text(
     // Four bytes hold any one character, so a range is never empty.
     let length = arguments.length.unwrap_or(most).min(most).max(4);
     let end = floor_boundary(text, start.saturating_add(length));
+    let last_break = text[start..end].match_indices('\n').nth(room.text_lines);
+    let end = last_break.map_or(end, |(at, _)| start + at + 1);
     Ok(format!(
         "Bytes {start} to {end} of {total}:\n{}",
         &text[start..end]
@@ -198,7 +205,10 @@ impl Tool for Recall {
 
     async fn call(&self, arguments: Value, cx: &ToolContext) -> Result<ToolResponse, ToolError> {
         let arguments: Arguments = serde_json::from_value(arguments)?;
-        let (wanted, settings) = (arguments.id.trim(), cx.settings()?);
+        let (mut wanted, settings) = (arguments.id.trim(), cx.settings()?);
+        if cx.files().keeper() == Keeper::Client {
+            wanted = wanted.strip_prefix(LINK_START).unwrap_or(wanted);
+        }
         if let Some(prefix) = IdPrefix::parse(wanted) {
             let (id, file) = cx.open(prefix).await.map_err(Error::from)?;
             return show(id, file, arguments, cx).await;
@@ -254,20 +264,15 @@ async fn show(
     cx: &ToolContext,
 ) -> Result<ToolResponse, ToolError> {
     let (settings, data) = (cx.settings()?, file.data().clone());
-    let view = cx.in_batch().and_then(|call| call.last_view());
-    let max_bytes = view
-        .and_then(|view| view.text_bytes)
-        .unwrap_or(settings.limits.max_text_bytes());
-    let usual_target = || model_target(&settings.limits, &Capabilities::default());
+    let (room, shown_id) = (
+        RecallRoom::of(cx, settings),
+        cx.files().keeper().shown_id(id),
+    );
     let pages = Pages {
         id,
         data: &data,
         settings,
-        target: view
-            .and_then(|view| view.target)
-            .unwrap_or_else(usual_target),
-        has_vision: view.is_none_or(|view| !view.lacks_vision),
-        max_bytes,
+        room,
         cx,
     };
     let list = arguments
@@ -280,7 +285,7 @@ async fn show(
         .filter(|words| !words.trim().is_empty());
     if let Ok(image) = Image::from_bytes(data.clone()) {
         if let Some(region) = arguments.region {
-            return enlarge(id, &data, region, settings).await;
+            return enlarge(id, shown_id, &data, region, settings).await;
         }
         if let Some(list) = list {
             check(&data, image.mime_type(), settings)?;
@@ -303,6 +308,6 @@ async fn show(
         }
         return Ok(for_model(file).into());
     }
-    let text = blocking(move || read_text(id.short(), &data, &arguments, max_bytes)).await?;
+    let text = blocking(move || read_text(shown_id, &data, &arguments, room)).await?;
     Ok(for_model(text).into())
 }

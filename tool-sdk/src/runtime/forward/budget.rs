@@ -1,5 +1,6 @@
 //! The limits of one request, from the host's and the model's.
 
+use super::recipient::ServedRoom;
 use crate::content::Target;
 use crate::error::{Error, ErrorKind};
 use crate::model::{Capabilities, ImageCost};
@@ -11,6 +12,10 @@ const MOST_TOKENS_FOR_A_REPLY: usize = 32_000;
 const LEAST_ROOM: Load = Load::new(400, 2_000);
 /// Images that share a turn are not made smaller than this, as nobody could read them.
 const SMALLEST_SHARE: Load = Load::new(256, 16_000);
+/// What the labels and the JSON around the tiles of one served image may take.
+const AROUND_TILES: usize = 8_000;
+/// A served image's room is rounded down to this, so that a little more text does not have it fitted anew.
+const SERVED_STEP: usize = 10_000;
 const LONGEST_SUMMARY: usize = 8_000;
 /// For turning a room in tokens into a length of text that is likely to fit it.
 const BYTES_PER_TOKEN: usize = 3;
@@ -23,6 +28,11 @@ pub(super) struct Budget {
     pub images_in_view: usize,
     pub images_after_eviction: usize,
     pub max_text_bytes: usize,
+    /// What the images of one message may take before they have to share.
+    pub room_for_images: Load,
+    /// What they share then.
+    room_to_share: Load,
+    pub room_for_sound: Load,
     /// What an image is fitted to, unless it has to share its turn with too many others.
     pub target: Target,
     /// With more images than this number in a request, none may have a longer side. `None` if none can have one anyway.
@@ -81,6 +91,9 @@ impl Budget {
                 .min(images_in_view)
                 .min(room.images.div_ceil(2)),
             max_text_bytes: limits.max_text_bytes(),
+            room_for_images: room.share(7, 8),
+            room_to_share: room.share(3, 4),
+            room_for_sound: room.share(7, 8),
             many_image_rule: model
                 .many_image_rule()
                 .filter(|(_, side)| target.side > *side),
@@ -89,9 +102,32 @@ impl Budget {
         })
     }
 
-    /// What the images of one message may take before they have to share.
-    pub(super) fn room_for_images(&self) -> Load {
-        self.room.share(7, 8)
+    /// For one result that is a message by itself, and so leaves no room for a past or a reply.
+    pub(super) fn of_served(limits: &Limits, model: &Capabilities, served: &ServedRoom) -> Self {
+        let bytes = |bytes: usize| Load::new(usize::MAX, bytes);
+        let mut target = model_target(limits, model);
+        let file_bytes = served.picture_bytes.saturating_sub(AROUND_TILES) / 4 * 3;
+        let share = bytes(file_bytes / SERVED_STEP * SERVED_STEP).max(SMALLEST_SHARE);
+        narrow(&mut target, share, model.image_cost());
+        Self {
+            window: Window {
+                tokens: usize::MAX,
+                bytes: model.max_request_bytes(),
+            },
+            room: Load {
+                images: model.max_images(),
+                ..bytes(model.max_request_bytes())
+            },
+            images_in_view: model.max_images(),
+            images_after_eviction: model.max_images(),
+            max_text_bytes: served.text_bytes,
+            room_for_images: bytes(served.picture_bytes),
+            room_to_share: bytes(served.picture_bytes).share(15, 16),
+            room_for_sound: bytes(served.sound_bytes),
+            many_image_rule: None,
+            target,
+            image_cost: model.image_cost(),
+        }
     }
 
     /// What a document may take of a message with that many `files`, itself included, and `images`.
@@ -108,9 +144,13 @@ impl Budget {
         }
     }
 
-    /// The target for each of `count` images that do not fit together otherwise.
-    pub(super) fn shared_target(&self, count: usize) -> Target {
-        let each = self.room.share(3, 4).share(1, count.max(1)) - Load::IMAGE - Load::LABEL;
+    /// The target for images with these `loads`, which do not fit together. Those within an equal share leave the rest to the others.
+    pub(super) fn shared_target(&self, loads: &[Load]) -> Target {
+        let equal = self.room_to_share.share(1, loads.len().max(1));
+        let (small, large): (Vec<Load>, Vec<Load>) =
+            loads.iter().partition(|load| load.fits(equal));
+        let left = self.room_to_share - small.into_iter().sum();
+        let each = left.share(1, large.len().max(1)) - Load::IMAGE - Load::LABEL;
         let mut target = self.target;
         narrow(
             &mut target,

@@ -10,22 +10,22 @@ use crate::content::{AssetId, Audience, Content, Kind, Media, Outcome, Part, Too
 use crate::media::image;
 use crate::run::{RunContext, Settings};
 use crate::sync::blocking;
-use crate::transcript::{self, Located, Message, Place};
+use crate::transcript::{self, Keeper, Located, Message, Place, Transcript};
 
 const NOT_FOR_CALLER: &str = "the host does not let the caller see it";
 
 /// The parts in their order, as an MCP client or a display wants them.
 pub(in crate::runtime) async fn of_results(
     settings: &Settings,
-    messages: &[Message],
+    messages: &Transcript,
     cx: &RunContext,
 ) -> Forwarded {
-    let gate = Gate::new(settings, cx);
+    let gate = Gate::new(settings, messages.keeper(), cx);
     let all = produced(messages);
     let mut parts = Vec::new();
     let mut deliveries = Vec::new();
     for at in &all {
-        let is_for_caller = at.part.audience() != Audience::Model;
+        let is_for_caller = gate.is_addressed(at.part);
         let Some(media) = at.part.media() else {
             if is_for_caller && gate.withholds(*at) {
                 parts.push(notes::missing(Kind::Other, NOT_FOR_CALLER).into());
@@ -50,7 +50,7 @@ pub(in crate::runtime) async fn of_results(
     }
     // The structured value may hold anything that the parts do, so it goes only where they all go.
     let is_whole = !deliveries.iter().any(Delivery::is_dropped)
-        && all.iter().all(|at| at.part.audience() != Audience::Model);
+        && all.iter().all(|at| gate.is_addressed(at.part));
     let mut results = messages.iter().flat_map(Message::results);
     let structured = match (results.next(), results.next()) {
         (Some(only), None) if is_whole => only.response().structured().cloned(),
@@ -66,7 +66,7 @@ pub(in crate::runtime) async fn to_caller(
     messages: &[Message],
     cx: &RunContext,
 ) -> Forwarded {
-    let (gate, limits) = (Gate::new(settings, cx), &settings.limits);
+    let (gate, limits) = (Gate::new(settings, Keeper::Host, cx), &settings.limits);
     let most_files = limits.max_result_files();
     let (mut images, mut attachments, mut deliveries) = (Vec::new(), Vec::new(), Vec::new());
     let mut file_count = 0;
@@ -209,15 +209,22 @@ enum Hindrance {
 
 struct Gate<'a> {
     settings: &'a Settings,
+    keeper: Keeper,
     store: StoreAccess<'a>,
 }
 
 impl<'a> Gate<'a> {
-    fn new(settings: &'a Settings, cx: &'a RunContext) -> Self {
+    fn new(settings: &'a Settings, keeper: Keeper, cx: &'a RunContext) -> Self {
         Self {
             settings,
+            keeper,
             store: settings.store_for(cx),
         }
+    }
+
+    /// Whether the part's audience has the caller in it. An MCP client holds the model too.
+    fn is_addressed(&self, part: &Part) -> bool {
+        part.audience() != Audience::Model || self.keeper == Keeper::Client
     }
 
     /// Whether a filter keeps the part from the caller. Plain text always passes.
@@ -256,7 +263,7 @@ impl<'a> Gate<'a> {
         at: Located<'_>,
         media: Media<'_>,
     ) -> Result<(AssetId, Content), Hindrance> {
-        if at.part.audience() == Audience::Model {
+        if !self.is_addressed(at.part) {
             return Err(Hindrance::Withheld("it is for the model only".to_owned()));
         }
         let data = self

@@ -137,6 +137,12 @@ impl Delivery {
         }
     }
 
+    /// Its name, type and size in a few words; empty if it was never taken in.
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn summary(&self) -> &str {
+        &self.summary
+    }
+
     /// Whether the model got the PDF or the sound itself.
     pub(crate) fn is_sent_file(&self) -> bool {
         self.is_sent_file

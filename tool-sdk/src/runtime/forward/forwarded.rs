@@ -141,6 +141,12 @@ impl Forwarded {
         Ok(())
     }
 
+    /// Whether it is a model's view that the stock runtime has fitted.
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn is_fitted(&self) -> bool {
+        self.record.is_some()
+    }
+
     pub(crate) fn departure(&self) -> Departure {
         self.record
             .as_ref()

@@ -37,12 +37,14 @@ pub use delivery::Delivery;
 pub use forwarded::Forwarded;
 pub use recipient::Recipient;
 
+#[cfg(feature = "mcp-server")]
+pub(crate) use recipient::ServedRoom;
 pub(crate) use recipient::narrowed;
 pub(crate) use remember::Departure;
 
 pub(super) use budget::model_target;
 pub(super) use caller::{of_results, to_caller};
-pub(super) use model::to_model;
+pub(crate) use model::to_model;
 pub(crate) use notes::RECALL;
 pub(super) use notes::missing;
 pub(super) use observer::to_observer;

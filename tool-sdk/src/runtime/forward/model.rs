@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::budget::Budget;
 use super::forwarded::Forwarded;
+use super::notes::RECALL;
 use super::recipient::{Recipient, narrowed};
 use super::scene::Scene;
 use super::{derive, plan, prepare, remember, render, report, survey};
@@ -14,7 +15,7 @@ use crate::run::{RunContext, Settings};
 use crate::transcript::{Load, Transcript};
 
 /// `preamble` is what the instructions and the tools take of the request.
-pub(in crate::runtime) async fn to_model(
+pub(crate) async fn to_model(
     settings: &Settings,
     transcript: &Transcript,
     recipient: &Recipient,
@@ -30,7 +31,13 @@ pub(in crate::runtime) async fn to_model(
     if recipient.is_outline {
         limits = Cow::Owned(settings.limits.clone().with_max_context_tokens(usize::MAX));
     }
-    let budget = Budget::new(&limits, &model, preamble, learned.token_percent)?;
+    let (budget, recall) = match &recipient.served {
+        Some(room) => (Budget::of_served(&limits, &model, room), room.recall),
+        None => (
+            Budget::new(&limits, &model, preamble, learned.token_percent)?,
+            settings.has_recall().then_some(RECALL),
+        ),
+    };
 
     let mut amended = Cow::Borrowed(transcript);
     let mut derived = BTreeMap::new();
@@ -43,6 +50,7 @@ pub(in crate::runtime) async fn to_model(
             budget: &budget,
             cx,
             run: recipient.run.unwrap_or(cx.id()),
+            recall,
             is_outline: recipient.is_outline,
         };
         let (survey, found) = survey::survey(scene);

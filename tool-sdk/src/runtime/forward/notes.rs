@@ -59,7 +59,7 @@ pub(super) fn absent(
     scene: Scene<'_>,
 ) -> String {
     let reason = absence.reason();
-    match (absence, id.map(AssetId::short)) {
+    match (absence, id.map(|id| scene.shown_id(id))) {
         (Absence::Missing(_), _) => missing(kind, &reason),
         (Absence::ForCaller, _) => format!(
             "[{} here is for the user only, and is not shown to you.]",
@@ -70,10 +70,12 @@ pub(super) fn absent(
             kind.title()
         ),
         (Absence::Rejected(_) | Absence::Evicted | Absence::Postponed(_), Some(id)) => {
-            let way_back = match absence {
-                _ if !scene.settings.has_recall => "",
-                Absence::Postponed(_) => " To try again, call `recall` with its id.",
-                _ => " To see it, call `recall` with its id.",
+            let way_back = match (scene.recall, absence) {
+                (None, _) => String::new(),
+                (Some(recall), Absence::Postponed(_)) => {
+                    format!(" To try again, call `{recall}` with its id.")
+                }
+                (Some(recall), _) => format!(" To see it, call `{recall}` with its id."),
             };
             format!(
                 "[{} {id} ({summary}) is not shown: {reason}.{way_back}]",
@@ -122,10 +124,10 @@ pub(super) fn summed_up(
     noun: &str,
     first_reason: &str,
     listing: IdPrefix,
-    has_recall: bool,
+    recall: Option<&str>,
 ) -> String {
-    let way_back = if has_recall {
-        format!(" To list them with their ids, call `recall` with id {listing}.")
+    let way_back = if let Some(recall) = recall {
+        format!(" To list them with their ids, call `{recall}` with id {listing}.")
     } else {
         String::new()
     };
@@ -141,6 +143,7 @@ pub(super) fn origin(tool: &str, call_id: &str) -> String {
 
 /// What goes before picture `index` of `count`. The file's `name` may be empty.
 pub(super) fn label(
+    id: IdPrefix,
     name: &str,
     fitted: &Fitted,
     sent: &SentImage,
@@ -173,7 +176,6 @@ pub(super) fn label(
     if index == 0 {
         facts.extend(fitted.remarks.iter().cloned());
     }
-    let id = sent.original_id.short();
     let rule = way_to_original(sent).map(|way| {
         format!(" Tools take the original's pixels unless they say otherwise, so {way}.")
     });
@@ -200,9 +202,9 @@ fn way_to_original(sent: &SentImage) -> Option<String> {
     (!steps.is_empty()).then(|| steps.join(", then "))
 }
 
-pub(super) fn cut(id: IdPrefix, gap: &Range<usize>, total: usize, has_recall: bool) -> String {
-    let way_back = if has_recall {
-        format!(" To read them, call `recall` with id {id} and an offset or a search.")
+pub(super) fn cut(id: IdPrefix, gap: &Range<usize>, total: usize, recall: Option<&str>) -> String {
+    let way_back = if let Some(recall) = recall {
+        format!(" To read them, call `{recall}` with id {id} and an offset or a search.")
     } else {
         String::new()
     };
@@ -212,9 +214,9 @@ pub(super) fn cut(id: IdPrefix, gap: &Range<usize>, total: usize, has_recall: bo
     )
 }
 
-pub(super) fn evicted_text(id: IdPrefix, total: usize, has_recall: bool) -> String {
-    let way_back = if has_recall {
-        format!(" To read or search it, call `recall` with id {id}.")
+pub(super) fn evicted_text(id: IdPrefix, total: usize, recall: Option<&str>) -> String {
+    let way_back = if let Some(recall) = recall {
+        format!(" To read or search it, call `{recall}` with id {id}.")
     } else {
         String::new()
     };
@@ -229,14 +231,14 @@ pub(super) fn earlier_messages(
     count: usize,
     start: usize,
     summary: Option<&Summary>,
-    has_recall: bool,
+    recall: Option<&str>,
 ) -> String {
     let mut note = format!(
         "[{count} earlier messages of this conversation, with their tool calls and results, were removed to save room."
     );
-    if has_recall {
+    if let Some(recall) = recall {
         note += &format!(
-            " To read or search them, call `recall` with id {}.",
+            " To read or search them, call `{recall}` with id {}.",
             EarlierMessages::id().short()
         );
     }

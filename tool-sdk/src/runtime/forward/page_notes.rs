@@ -3,9 +3,9 @@
 use crate::content::{IdPrefix, Image, Page, PageContent, Reading, Unusable};
 
 /// What follows a page that is too long by itself.
-pub(super) fn cut(id: IdPrefix, has_recall: bool) -> String {
-    let way_back = if has_recall {
-        format!(" For all of it, call `recall` with id {id} and its number in `pages`.")
+pub(super) fn cut(id: IdPrefix, recall: Option<&str>) -> String {
+    let way_back = if let Some(recall) = recall {
+        format!(" For all of it, call `{recall}` with id {id} and its number in `pages`.")
     } else {
         String::new()
     };
@@ -50,7 +50,7 @@ pub(super) fn closing(
     reading: &Reading,
     shown: usize,
     why_no_pictures: Option<&str>,
-    has_recall: bool,
+    recall: Option<&str>,
 ) -> Option<String> {
     let mut facts = Vec::new();
     if reading.is_cut_off {
@@ -65,9 +65,11 @@ pub(super) fn closing(
             reading.page_count
         ));
     }
-    if has_recall && !facts.is_empty() {
+    if let Some(recall) = recall
+        && !facts.is_empty()
+    {
         facts.push(format!(
-            "For any `pages`, or to `search` them all, call `recall` with id {id}."
+            "For any `pages`, or to `search` them all, call `{recall}` with id {id}."
         ));
     }
     (!facts.is_empty()).then(|| format!("[{}]", facts.join(" ")))

@@ -25,6 +25,20 @@ pub struct Recipient {
     pub(crate) run: Option<RunId>,
     /// Whether the view is for no request, and is to have every message and no file.
     pub(crate) is_outline: bool,
+    /// Set if the view is one result for the model of an MCP client.
+    pub(crate) served: Option<ServedRoom>,
+}
+
+/// How the message with a served result is divided. Its whole size is the model's `max_request_bytes`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ServedRoom {
+    pub text_bytes: usize,
+    /// For all of the result's images, as base64.
+    pub picture_bytes: usize,
+    /// For each sound, as base64.
+    pub sound_bytes: usize,
+    /// The name that the client knows `recall` by, if it is served.
+    pub recall: Option<&'static str>,
 }
 
 impl Recipient {
@@ -38,6 +52,7 @@ impl Recipient {
             trial: None,
             run: None,
             is_outline: false,
+            served: None,
         }
     }
 

@@ -48,7 +48,7 @@ pub(super) fn render(
             departed,
             plan.start_index(survey),
             survey.summary.as_ref(),
-            scene.settings.has_recall,
+            scene.recall,
         );
         merge_opening(&mut steps, plan.kept.len(), note);
     }
@@ -246,7 +246,11 @@ impl<'a> Renderer<'a> {
                     let first_call = self.media[first].at.result.map(ToolResult::call_id);
                     notes.push((
                         index,
-                        notes::repeated(prepared.kind, rendition.id.short(), first_call),
+                        notes::repeated(
+                            prepared.kind,
+                            self.scene.shown_id(rendition.id),
+                            first_call,
+                        ),
                     ));
                 }
                 _ => notes.push((index, prepared.note.clone())),
@@ -275,20 +279,17 @@ impl<'a> Renderer<'a> {
 
     /// What is shown of each passage, by the index of its part.
     fn texts(&self, holder: Holder<'_>, text: Text) -> Vec<(usize, String)> {
-        let has_recall = self.scene.settings.has_recall;
+        let (recall, id) = (self.scene.recall, || self.scene.shown_id(holder.text_id()));
         let total = holder.measured().length;
         match text {
             Text::Whole => holder
                 .passages()
                 .map(|passage| (passage.part, passage.text.into_owned()))
                 .collect(),
-            Text::Evicted => vec![(
-                0,
-                notes::evicted_text(holder.text_id().short(), total, has_recall),
-            )],
+            Text::Evicted => vec![(0, notes::evicted_text(id(), total, recall))],
             Text::Limited(bytes) | Text::Squeezed(bytes) => {
                 let excerpt = holder.excerpt(bytes);
-                let note = notes::cut(holder.text_id().short(), &excerpt.gap, total, has_recall);
+                let note = notes::cut(id(), &excerpt.gap, total, recall);
                 let pieces = excerpt.pieces.iter().map(|piece| {
                     let note = if piece.has_gap_start {
                         note.as_str()
@@ -322,8 +323,8 @@ impl<'a> Renderer<'a> {
             notes.len(),
             if are_images { "images" } else { "files" },
             &reason,
-            listing.id().short(),
-            self.scene.settings.has_recall,
+            self.scene.shown_id(listing.id()),
+            self.scene.recall,
         );
         self.listings.push(listing);
         (first, note)

@@ -1,7 +1,7 @@
 //! What every stage of a model's view may read.
 
 use super::budget::Budget;
-use crate::content::RunId;
+use crate::content::{AssetId, IdPrefix, RunId};
 use crate::model::Capabilities;
 use crate::run::{RunContext, Settings, redacted};
 use crate::transcript::{Learned, Transcript};
@@ -16,11 +16,17 @@ pub(super) struct Scene<'a> {
     pub budget: &'a Budget,
     pub cx: &'a RunContext,
     pub run: RunId,
+    /// The name of the tool that brings things back, if the model has one.
+    pub recall: Option<&'static str>,
     /// Whether the view only describes files, and so needs no work on them.
     pub is_outline: bool,
 }
 
 impl Scene<'_> {
+    pub(super) fn shown_id(self, id: AssetId) -> IdPrefix {
+        self.transcript.keeper().shown_id(id)
+    }
+
     /// What the hooks make of a text that was read out of a file; `None` if they leave it as it is.
     pub(super) fn redacted(self, text: &str) -> Option<String> {
         redacted(self.settings.hooks_with(self.cx), text)

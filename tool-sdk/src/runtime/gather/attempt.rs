@@ -155,7 +155,7 @@ impl Call<'_> {
                 self.show_as(&arguments);
             }
         }
-        if self.has_hooks() {
+        if self.has_hooks() || entry.definition.needs_approval() {
             *kept = arguments;
             Box::pin(self.ask_hooks(entry, kept)).await?;
             // An approval may arrive together with the cancellation.
@@ -199,7 +199,7 @@ impl Call<'_> {
         if matches!(how, Some(Resume::PassDown(_))) {
             return Ok(());
         }
-        let mut is_deferred = false;
+        let mut is_deferred = entry.definition.needs_approval() && !is_approved;
         for hook in self.hooks() {
             let info = CallInfo::new(
                 self.shown(),

@@ -16,6 +16,7 @@ use crate::schema::{Checker, FileForm, FileKind, FileSlot};
 use crate::sync::blocking;
 use crate::text::{Size, excerpt};
 use crate::tool::{ToolContext, Unavailable};
+use crate::transcript::Keeper;
 
 /// An id is a few bytes, and stands for megabytes.
 pub(in crate::runtime) const MOST_FILES: usize = 256;
@@ -97,7 +98,7 @@ impl<'a> NamedFiles<'a> {
                 Err(cause) => problems.push(format!(
                     "- {path}: expected the id of {}, but {cause}. {}",
                     slot.kind.indefinite(),
-                    offer(&self.cx.list().await, slot.kind)
+                    self.advice(slot.kind).await
                 )),
             }
             let most = self.settings.limits.max_source_bytes();
@@ -120,6 +121,14 @@ impl<'a> NamedFiles<'a> {
         ))
     }
 
+    /// A sentence about what a parameter of this `kind` can be given.
+    async fn advice(&self, kind: FileKind) -> String {
+        match self.cx.files().keeper() {
+            Keeper::Host => offer(&self.cx.list().await, kind),
+            Keeper::Client => "Copy an id from a result of this server, or pass the file as base64 or a `data:` URL.".to_owned(),
+        }
+    }
+
     /// Gives the file's length.
     async fn load(
         &mut self,
@@ -127,15 +136,17 @@ impl<'a> NamedFiles<'a> {
         FileSlot { kind, form }: FileSlot,
     ) -> Result<usize, String> {
         let id = id?;
+        let clause = |cause: Unavailable| match cause {
+            Unavailable::Unknown(clause) => clause,
+            Unavailable::Failed(error) => format!("{id} cannot be loaded ({error})"),
+        };
         if form == FileForm::Id {
-            self.whole_ids.insert(id, self.cx.find(id).await?.id);
+            self.whole_ids
+                .insert(id, self.cx.find(id).await.map_err(clause)?.id);
             return Ok(0);
         }
         if !self.by_id.contains_key(&id) {
-            let (_, file) = self.cx.open(id).await.map_err(|cause| match cause {
-                Unavailable::Unknown(clause) => clause,
-                Unavailable::Failed(error) => format!("{id} cannot be loaded ({error})"),
-            })?;
+            let (_, file) = self.cx.open(id).await.map_err(clause)?;
             self.by_id.insert(id, file);
         }
         let file = &self.by_id[&id];

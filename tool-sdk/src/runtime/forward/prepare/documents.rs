@@ -115,7 +115,7 @@ impl PdfToRead<'_> {
             self.found.at.part.media_summary(),
             page_notes::count(reading.page_count)
         );
-        notes::file_label(Kind::Pdf, self.data.id().short(), &facts)
+        notes::file_label(Kind::Pdf, self.scene.shown_id(self.data.id()), &facts)
     }
 
     /// The file itself, or why it cannot go.
@@ -204,7 +204,7 @@ impl PdfToRead<'_> {
                         zoom: None,
                     };
                     pieces.push(Portion::Picture(Picture {
-                        label: page_notes::picture(id.short(), page, image),
+                        label: page_notes::picture(self.scene.shown_id(id), page, image),
                         image: image.clone(),
                         sent,
                     }));
@@ -225,11 +225,11 @@ impl PdfToRead<'_> {
             None => "there is no room for them".to_owned(),
         });
         let closing = page_notes::closing(
-            id.short(),
+            self.scene.shown_id(id),
             reading,
             shown.len(),
             why_no_pictures.as_deref(),
-            settings.has_recall,
+            self.scene.recall,
         );
         pieces.extend(closing.map(Portion::Text));
 
@@ -284,7 +284,7 @@ impl PdfToRead<'_> {
                 if end < text.len() {
                     text.truncate(end);
                     text +=
-                        &page_notes::cut(self.data.id().short(), self.scene.settings.has_recall);
+                        &page_notes::cut(self.scene.shown_id(self.data.id()), self.scene.recall);
                 }
             }
             load += notes::load(&text);

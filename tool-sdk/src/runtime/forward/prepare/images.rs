@@ -89,7 +89,7 @@ impl Fitter<'_> {
         self.fits.extend(fits);
     }
 
-    /// Where the images of one message do not fit together, each gets an equal share, as that loses less than leaving some out.
+    /// Where the images of one message do not fit together, the large ones share the room, as that loses less than leaving some out.
     fn share_room(&self, siblings: &[&Found<'_>], targets: &mut [Target]) {
         let budget = self.scene.budget;
         if siblings.len() < 2 {
@@ -109,17 +109,19 @@ impl Fitter<'_> {
             return;
         }
         let mut counted = HashSet::new();
-        let mut load = Load::default();
+        let mut loads: Vec<Load> = Vec::new();
+        let mut total = Load::default();
         for found in siblings.iter().rev() {
-            if load.images < budget.room.images
+            if total.images < budget.room.images
                 && let Ok(rendition) = self.rendition(found, budget.target)
                 && counted.insert(rendition.id)
             {
-                load += rendition.load;
+                total += rendition.load;
+                loads.push(rendition.load);
             }
         }
-        if counted.len() > 1 && !load.fits(budget.room_for_images()) {
-            targets.fill(budget.shared_target(counted.len()));
+        if loads.len() > 1 && !total.fits(budget.room_for_images) {
+            targets.fill(budget.shared_target(&loads));
         }
     }
 
@@ -165,6 +167,7 @@ impl Fitter<'_> {
                     .map(|source| (source, fitted.original)),
             };
             let label = notes::label(
+                self.scene.shown_id(id),
                 &found.at.part.file_name(),
                 &fitted,
                 &sent,

@@ -29,12 +29,12 @@ pub(super) fn rendition(
         _ => {}
     }
     let load = sound_load(data);
-    if !load.fits(scene.budget.room_for_images()) {
+    if !load.fits(scene.budget.room_for_sound) {
         return Err(Absence::TooMuch(Excess::Size));
     }
     let label = notes::file_label(
         Kind::Sound,
-        data.id().short(),
+        scene.shown_id(data.id()),
         &found.at.part.media_summary(),
     );
     Ok(Rendition::of_file(
