@@ -200,6 +200,27 @@ async fn a_stray_413_is_sent_again_unchanged_and_one_that_repeats_holds_for_four
 }
 
 #[tokio::test]
+async fn a_passing_fault_that_hits_the_only_remedy_ends_no_run() {
+    for words in ["Provider returned error", "the upstream returned an error"] {
+        let rules = [
+            rule(Limit::Passing(vec![5, 6]), 400, words),
+            rule(Limit::NoVision, 400, "Provider returned error"),
+        ];
+        let endpoint = Endpoint::new(LOCAL, rules, each("shot", 1..=1));
+        let shot = making("shot", |_| {
+            ToolResponse::from_iter([numbered(1), numbered(2)])
+        });
+        let run = tireless(endpoint)
+            .tool(shot)
+            .build()
+            .unwrap()
+            .run("Go.")
+            .await;
+        assert_eq!(run.unwrap().text(), "Done.");
+    }
+}
+
+#[tokio::test]
 async fn a_vague_400_costs_no_file_and_one_that_repeats_costs_none_for_good() {
     let files: [fn(u32) -> ToolResponse; 3] = [
         |n| numbered(n).into(),

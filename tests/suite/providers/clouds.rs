@@ -148,6 +148,12 @@ fn comparable(value: &Value) -> Value {
         Value::Array(items) => items
             .iter()
             .filter(|item| item["name"] != "recall" && item["function"]["name"] != "recall")
+            // The label before each picture.
+            .filter(|item| {
+                !item["text"]
+                    .as_str()
+                    .is_some_and(|text| text.starts_with("[Image "))
+            })
             .map(comparable)
             .collect(),
         Value::Object(fields) => fields

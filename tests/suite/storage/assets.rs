@@ -315,7 +315,7 @@ async fn a_transcript_from_another_process_continues_with_its_images() {
 
 #[tokio::test]
 #[ignore = "writes 400 MB, and reads its peak memory from Linux's /proc"]
-async fn memory_stays_flat_over_two_thousand_screenshots() {
+async fn screenshots_do_not_stay_in_memory_over_two_thousand_turns() {
     let peak = async |turns: &str| -> f64 {
         let folder = tempfile::tempdir().unwrap();
         succeed(example("long_run").arg(turns).arg(folder.path()))
@@ -327,7 +327,8 @@ async fn memory_stays_flat_over_two_thousand_screenshots() {
     };
     let (short, long) = (peak("200").await, peak("2000").await);
     println!("peak memory: {short} KiB over 200 turns, {long} KiB over 2,000");
-    assert!(long <= short * 1.5);
+    // A turn keeps its notes, and the allocator the holes around them, but not its 170 KB.
+    assert!((long - short) / 1800.0 < 170.0 / 8.0);
 }
 
 #[tokio::test]

@@ -33,17 +33,20 @@ impl<'a> Lowering<'a> {
         let load = self.refusal.sent.load;
         match self.refusal.complaint {
             Complaint::TooManyTokens { limit, used } => {
-                if !limit.is_some_and(|limit| self.state_tokens(limit, used)) {
+                let is_stated = limit.is_some_and(|limit| self.state_tokens(limit, used));
+                if !is_stated {
                     self.guess_tokens(load.tokens);
                 }
             }
             Complaint::TooManyBytes { limit } => {
-                if !self.state(Measure::RequestBytes, limit) {
+                let is_stated = self.state(Measure::RequestBytes, limit);
+                if !is_stated {
                     self.guess_bytes(load.bytes);
                 }
             }
             Complaint::TooManyImages { limit } if load.images > 1 => {
-                if !self.state(Measure::Images, limit) {
+                let is_stated = self.state(Measure::Images, limit);
+                if !is_stated {
                     let most = step_down(
                         load.images,
                         &mut self.terms.most_taken.images,

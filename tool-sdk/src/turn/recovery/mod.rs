@@ -44,7 +44,7 @@ pub(super) async fn recover(
                 let known = requests
                     .iter()
                     .rposition(is_same)
-                    .filter(|_| remedy != Remedy::Repeat);
+                    .filter(|_| !matches!(remedy, Remedy::Repeat | Remedy::SecondTry));
                 if !attempt.sent.shows(&keeping) {
                     tried.note(remedy, terms, None);
                 } else if let Some(number) = known {

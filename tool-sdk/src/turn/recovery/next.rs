@@ -44,6 +44,7 @@ pub(super) fn next(tried: &Tried) -> Step {
         Case::shrink_at_any_cost,
         Case::leave_out_suspects,
         Case::repeat_once_more,
+        Case::repeat_a_remedy,
     ];
     remedies
         .iter()
@@ -100,9 +101,18 @@ impl<'a> Case<'a> {
             .then(|| self.unchanged())
     }
 
-    /// The last resort, since a fault may outlast all that was tried.
+    /// A fault may outlast all that was tried.
     fn repeat_once_more(&self) -> Option<Step> {
         (self.base.may_pass() && self.tried.repeats() < 2).then(|| self.unchanged())
+    }
+
+    /// The last resort, since a passing fault may have hit the one remedy that works.
+    fn repeat_a_remedy(&self) -> Option<Step> {
+        Some(Step::Send {
+            remedy: Remedy::SecondTry,
+            terms: self.tried.doubtfully_refused()?.clone(),
+            keeping: Vec::new(),
+        })
     }
 
     fn send_as_pages(&self) -> Option<Step> {

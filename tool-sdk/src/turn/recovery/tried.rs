@@ -27,6 +27,8 @@ pub(super) enum Remedy {
     Restore,
     /// Nothing is changed, as the fault may have passed.
     Repeat,
+    /// An earlier remedy again, as its refusal may have been such a fault.
+    SecondTry,
     /// It keeps to the limit that the refusal is about.
     Heed,
     Pages,
@@ -124,6 +126,26 @@ impl Tried {
             .iter()
             .filter(|repeated| **repeated == kind)
             .count()
+    }
+
+    /// The terms of a remedy that has been refused once, and perhaps in passing. One in other words than the first is the likeliest, and then the latest.
+    pub(super) fn doubtfully_refused(&self) -> Option<&Learned> {
+        let refused = || {
+            self.trials
+                .iter()
+                .filter_map(|(remedy, _, refusal)| Some((*remedy, refusal.as_ref()?)))
+        };
+        let was_repeated = |terms: &Learned| {
+            let is_repeat = |(remedy, known, _): &(Remedy, Learned, _)| {
+                *remedy == Remedy::SecondTry && known == terms
+            };
+            self.trials.iter().any(is_repeat)
+        };
+        let doubtful = refused().filter(|(remedy, refusal)| {
+            *remedy != Remedy::Repeat && refusal.may_pass() && !was_repeated(&refusal.terms)
+        });
+        let (_, refusal) = doubtful.max_by_key(|(_, refusal)| refusal.words != self.base.words)?;
+        Some(&refusal.terms)
     }
 
     /// The refusal that the next step of `remedy` starts from; `None` if its last step was not worth sending.
