@@ -1,6 +1,7 @@
 """Usage: two_users.py URL
 
-Two official MCP clients with different tokens each export a report, and try to read both. Prints what each could do.
+Two official MCP clients with different tokens each export a report, and try to reach both.
+Prints what each could do.
 """
 
 import asyncio
@@ -20,7 +21,9 @@ def connect(url: str, name: str, mode: str) -> Client:
     return Client(streamable_http_client(url, http_client=http), mode=mode)
 
 
-async def read(url: str, name: str, mode: str, uri: str) -> str:
+async def reach(url: str, name: str, mode: str, uri: str) -> list[str]:
+    """What comes of the link, of `recall` and of a parameter."""
+    file = uri.rsplit("/", 1)[1]
     async with connect(url, name, mode) as client:
         seen = set()
         for _ in range(READS):
@@ -29,7 +32,9 @@ async def read(url: str, name: str, mode: str, uri: str) -> str:
                 seen.add(f"{len(text)} of {text[:14]}")
             except MCPError as error:
                 seen.add(error.message[:30])
-    return " or ".join(seen)
+            for tool, arguments in ("recall", {"id": file, "length": 14}), ("length", {"file": file}):
+                seen.add((await client.call_tool(tool, arguments)).content[0].text[:45])
+    return sorted(seen)
 
 
 async def main(url: str) -> None:
@@ -41,7 +46,7 @@ async def main(url: str) -> None:
             links[name] = str((await client.call_tool("export", {})).content[1].uri)
     for name, mode in users.items():
         for owner, uri in links.items():
-            seen[name][owner] = await read(url, name, mode, uri)
+            seen[name][owner] = await reach(url, name, mode, uri)
     print(json.dumps(seen))
 
 

@@ -192,7 +192,7 @@ pub async fn serve(tool: impl Tool + 'static, arguments: Value) -> Result<ToolRe
     use crate::transcript::CallStatus;
 
     let call = ToolCall::new("call_1", tool.definition().name(), arguments.to_string());
-    let server = crate::McpServer::new(Runtime::builder().tool(tool).build()?);
+    let server = crate::mcp::McpServer::new(Runtime::builder().tool(tool).build()?);
     let cx = server.context();
     let result = run_approved(server.runtime(), &call, &cx).await?;
     let served = server.preview(&result, &cx).await?;

@@ -363,6 +363,6 @@ async fn a_served_agent_reports_a_deferred_call_as_an_error() {
     assert!(result.is_error() && log.take().is_empty());
     assert_has(
         result.response(),
-        "`pay` needs the host's approval, which cannot be given through this server",
+        "`pay` needs the user's approval, but this client cannot ask its user",
     );
 }

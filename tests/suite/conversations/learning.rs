@@ -391,7 +391,7 @@ async fn when_nothing_helps_the_error_says_what_was_tried_and_nothing_is_blamed(
     );
     assert_has(&failed, "without 1 image");
     assert_lacks(json!(failed.run().transcript()), "rejected");
-    assert_eq!(server.requests().len(), 6);
+    assert_eq!(server.requests().len(), 7);
 }
 
 #[tokio::test]

@@ -92,24 +92,27 @@ async fn a_request_past_the_limit_is_refused_on_stdio_too_and_the_session_goes_o
 }
 
 #[tokio::test]
-async fn a_result_of_our_mcp_server_is_trimmed_past_15_mebibytes() {
-    const ENVELOPE: usize = 100;
+async fn an_original_is_trimmed_past_8_megabytes_except_for_our_own_client() {
+    let serving =
+        |bytes: usize| server(Runtime::builder().tool(returning("long", "a".repeat(bytes))));
     let received = async |bytes: usize| {
-        let tools = Runtime::builder().tool(returning("long", "a".repeat(bytes)));
-        call_text(
-            &through(McpClient::url(listen(server(tools)).await)).await,
-            "long",
-            "{}",
-        )
-        .await
-        .response()
-        .text()
+        let mut client =
+            crate::support::mcp::Raw::open(serving(bytes).with_originals(), "2025-11-25").await;
+        client
+            .ask("tools/call", serde_json::json!({"name": "long"}))
+            .await
+            .to_string()
     };
+    assert_has(received(7_990_000).await, &"a".repeat(7_990_000));
+    let trimmed = received(8_000_000).await;
+    assert!(trimmed.len() <= 8_000_000);
+    assert_has(trimmed, "left out, to fit an MCP message");
+
+    let ours = through(McpClient::url(listen(serving(9_000_000)).await)).await;
     assert_eq!(
-        received((15 << 20) - ENVELOPE).await.len(),
-        (15 << 20) - ENVELOPE
+        call_text(&ours, "long", "{}").await.response().text().len(),
+        9_000_000
     );
-    assert_has(received(15 << 20).await, "left out, to fit an MCP message");
 }
 
 #[tokio::test]

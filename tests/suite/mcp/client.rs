@@ -129,7 +129,7 @@ async fn every_kind_of_content_reaches_the_model_as_it_can_and_an_mcp_caller_who
     .for_each(|words| assert_has(&text, words));
     assert_lacks(text, "For you.");
 
-    let onward = Raw::open(McpServer::new(runtime), "2026-07-28")
+    let onward = Raw::open(McpServer::new(runtime).with_originals(), "2026-07-28")
         .await
         .call("odd")
         .await;

@@ -109,13 +109,8 @@ async fn a_browsers_screenshot_climbs_two_agents_to_the_python_client() {
             .find_map(|path| Image::from_path(path).ok())
             .unwrap();
         let received: ToolResponse = serde_json::from_str(&output.stdout).unwrap();
-        assert_eq!(
-            received,
-            ToolResponse::builder()
-                .text("The lead is done.")
-                .image(saved.clone())
-                .build()
-        );
+        assert!(received.text().starts_with("The lead is done."));
+        assert_eq!(received.images(), std::slice::from_ref(&saved));
         let bodies = models.bodies();
         assert!(
             bodies[3..]

@@ -1,8 +1,14 @@
 mod access;
+mod approval;
 mod client;
+mod hosts;
+mod ids;
 mod interop;
 mod links;
+mod manners;
 mod real;
+mod result_properties;
+mod results;
 mod serving;
 mod sloppy_clients;
 mod sloppy_servers;

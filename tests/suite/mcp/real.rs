@@ -94,7 +94,7 @@ async fn the_model_recalls_a_link_of_the_reference_server() {
 
 #[tokio::test]
 #[ignore = "needs nginx, SeaweedFS and the Python MCP client"]
-async fn two_users_behind_nginx_see_their_own_tools_and_read_only_their_own_links() {
+async fn two_users_behind_nginx_see_their_own_tools_and_reach_only_their_own_files() {
     let s3 = seaweed().await;
     let endpoint = format!("http://127.0.0.1:{}", s3.port);
     let replica = async || serve(example("shared_server").env("S3_ENDPOINT", &endpoint)).await;
@@ -111,12 +111,22 @@ async fn two_users_behind_nginx_see_their_own_tools_and_read_only_their_own_link
 
     let output =
         succeed(python("judges/two_users.py").arg(format!("http://127.0.0.1:{port}/mcp"))).await;
-    let refused = "There is no such file of yours";
+    let refused = [
+        "It cannot be loaded: none of your files has t",
+        "There is no such file of yours",
+    ];
+    let own = |name: &str| {
+        json!([
+            "1500000",
+            format!("1500000 of All about {name}."),
+            format!("Bytes 0 to 14 of 1500000:\nAll about {name}.")
+        ])
+    };
     assert_eq!(
         serde_json::from_str::<Value>(&output.stdout).unwrap(),
         json!({
-            "ada": {"tools": ["export", "refund"], "ada": "1500000 of All about ada.", "bob": refused},
-            "bob": {"tools": ["export"], "ada": refused, "bob": "1500000 of All about bob."},
+            "ada": {"tools": ["export", "length", "refund", "recall"], "ada": own("ada"), "bob": refused},
+            "bob": {"tools": ["export", "length", "recall"], "ada": refused, "bob": own("bob")},
         })
     );
 }

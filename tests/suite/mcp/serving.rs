@@ -49,8 +49,10 @@ async fn every_revision_gets_images_without_structured_content_and_json_with_it(
     ] {
         let [list, image, structured, panic] = exchange(revision).await.try_into().unwrap();
         assert_eq!(
-            image["content"],
-            json!([Content::from("Here."), Content::from(numbered(1))])
+            serde_json::from_value::<ToolResponse>(image.clone())
+                .unwrap()
+                .images(),
+            [1, 2].map(numbered)
         );
         assert!(
             image.get("structuredContent").is_none()
@@ -90,7 +92,7 @@ async fn progress_comes_before_the_result_and_an_unknown_tool_is_a_protocol_erro
         progress["params"],
         json!({"progressToken": "t", "progress": 1.0, "total": 2.0, "message": "outline"})
     );
-    assert_eq!(raw.next().await["result"]["content"][0]["type"], "image");
+    assert_eq!(raw.next().await["result"]["content"][1]["type"], "image");
     assert_has(
         &raw.ask("tools/call", json!({"name": "skech"})).await["error"],
         "Did you mean `sketch`?",
@@ -127,7 +129,7 @@ async fn a_clients_cancellation_reaches_the_tool_over_both_transports() {
 }
 
 #[tokio::test]
-async fn a_result_past_sixteen_mebibytes_is_shrunk_with_notes() {
+async fn originals_past_the_hard_cap_are_shrunk_with_notes() {
     let audio = Content::Audio {
         data: vec![0; 9 << 20].into(),
         mime_type: "audio/wav".into(),
@@ -142,13 +144,13 @@ async fn a_result_past_sixteen_mebibytes_is_shrunk_with_notes() {
         .text("\"".repeat(3 << 20))
         .build();
     let result = Raw::open(
-        server(Runtime::builder().tool(returning("big", response))),
+        server(Runtime::builder().tool(returning("big", response))).with_originals(),
         "2025-11-25",
     )
     .await
     .call("big")
     .await;
-    assert!(result.to_string().len() < 16 << 20);
+    assert!(result.to_string().len() < 8_000_000);
     let received: ToolResponse = serde_json::from_value(result).unwrap();
     assert_eq!(
         (received.images().len(), &received.images()[0]),

@@ -56,6 +56,7 @@ pub async fn post(
     let request = reqwest::Client::new().post(url).bearer_auth(user);
     let request = request
         .header("content-type", "application/json")
+        .header("mcp-protocol-version", "2025-11-25")
         .header("accept", "application/json, text/event-stream");
     let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
     serde_json::from_slice(

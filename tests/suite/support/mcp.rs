@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
 use tool_sdk::runtime::RuntimeBuilder;
-use tool_sdk::{McpClientBuilder, McpServer, Runtime};
+use tool_sdk::{Blob, Content, Image, McpClientBuilder, McpServer, Part, Runtime, ToolResponse};
 
 use super::server::{Answer, Server};
 
@@ -30,10 +30,15 @@ pub struct Raw {
     pub input: DuplexStream,
     output: Lines<BufReader<DuplexStream>>,
     revision: &'static str,
+    capabilities: Value,
 }
 
 impl Raw {
     pub async fn open(server: McpServer, revision: &'static str) -> Self {
+        Self::declaring(server, revision, json!({})).await
+    }
+
+    pub async fn declaring(server: McpServer, revision: &'static str, capabilities: Value) -> Self {
         let ((input, their_input), (output, their_output)) =
             (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
         tokio::spawn(server.serve_io(their_input, their_output));
@@ -41,9 +46,10 @@ impl Raw {
             input,
             output: BufReader::new(output).lines(),
             revision,
+            capabilities: capabilities.clone(),
         };
         if revision < "2026" {
-            let hello = raw.ask("initialize", json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "t", "version": "0"}})).await;
+            let hello = raw.ask("initialize", json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": {"name": "t", "version": "0"}})).await;
             assert_eq!(hello["result"]["protocolVersion"], revision);
             raw.send(json!({"method": "notifications/initialized"}))
                 .await;
@@ -56,7 +62,8 @@ impl Raw {
         if self.revision > "2026" && message.get("id").is_some() {
             message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] =
                 self.revision.into();
-            message["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+            message["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
+                self.capabilities.clone();
         }
         self.input
             .write_all(format!("{message}\n").as_bytes())
@@ -76,6 +83,95 @@ impl Raw {
 
     pub async fn call(&mut self, name: &str) -> Value {
         self.ask("tools/call", json!({"name": name})).await["result"].take()
+    }
+
+    /// Calls a tool, and holds the answer to the default figures.
+    pub async fn use_tool(&mut self, name: &str, arguments: Value) -> ToolResponse {
+        let mut answer = self
+            .ask("tools/call", json!({"name": name, "arguments": arguments}))
+            .await;
+        assert_within_figures(&answer);
+        serde_json::from_value(answer["result"].take()).unwrap()
+    }
+
+    /// The bytes behind each link of `response`.
+    pub async fn originals(&mut self, response: &ToolResponse) -> Vec<Vec<u8>> {
+        let mut files = Vec::new();
+        for uri in links_in(response) {
+            let contents =
+                self.ask("resources/read", json!({"uri": uri})).await["result"]["contents"][0]
+                    .take();
+            files.push(match contents["text"].as_str() {
+                Some(text) => text.into(),
+                None => Blob::from_base64(contents["blob"].as_str().unwrap())
+                    .unwrap()
+                    .to_vec(),
+            });
+        }
+        files
+    }
+}
+
+pub fn links_in(response: &ToolResponse) -> Vec<String> {
+    let uri = |part: &Part| match part.content() {
+        Content::Resource(link) if link.uri().starts_with("tool-sdk://") => {
+            Some(link.uri().to_owned())
+        }
+        _ => None,
+    };
+    response.parts().iter().filter_map(uri).collect()
+}
+
+/// The first whole id in `text`.
+pub fn id_in(text: &str) -> String {
+    let mut words = text.split(|c: char| !c.is_ascii_hexdigit());
+    words
+        .find(|word| word.len() == 32)
+        .unwrap_or_else(|| panic!("no id in {text}"))
+        .to_owned()
+}
+
+/// Holds a whole JSON-RPC `answer` to what every chat application takes.
+pub fn assert_within_figures(answer: &Value) {
+    let blocks = answer["result"]["content"]
+        .as_array()
+        .unwrap_or_else(|| panic!("{answer}"));
+    let value_bytes = answer["result"]
+        .get("structuredContent")
+        .map_or(0, |value| value.to_string().len());
+    let bytes = answer.to_string().len();
+    assert!(
+        bytes <= 1_000_000.max(value_bytes + 200_000),
+        "{bytes} bytes"
+    );
+    assert!(bytes < 8 << 20);
+    let texts: Vec<&str> = blocks
+        .iter()
+        .filter_map(|block| {
+            block["text"]
+                .as_str()
+                .or(block["resource"]["text"].as_str())
+        })
+        .collect();
+    let text = texts.join("\n");
+    assert!(text.len() <= 40_000, "{} bytes of text", text.len());
+    assert!(
+        text.split('\n').count() <= 2_000,
+        "{} lines",
+        text.lines().count()
+    );
+    for block in blocks {
+        assert!(block["resource"].get("blob").is_none());
+        if block["type"] == "image" {
+            let image = Image::from_base64(block["data"].as_str().unwrap()).unwrap();
+            let (width, height) = image.dimensions().unwrap();
+            assert_eq!(block["mimeType"], image.mime_type().as_str());
+            assert!(
+                matches!(image.mime_type().as_str(), "image/png" | "image/jpeg")
+                    && width.max(height) <= 2_000,
+                "{image}"
+            );
+        }
     }
 }
 

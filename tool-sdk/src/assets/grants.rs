@@ -41,7 +41,7 @@ pub(crate) enum Use {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Grant {
+struct GrantedFile {
     name: String,
     mime_type: MimeType,
 }
@@ -70,7 +70,7 @@ impl StoreAccess<'_> {
             file.data(),
         ))
         .await?;
-        let grant = Grant {
+        let grant = GrantedFile {
             name: file.name().to_owned(),
             mime_type: file.mime_type().clone(),
         };
@@ -87,7 +87,8 @@ impl StoreAccess<'_> {
         id: AssetId,
         how: Use,
     ) -> Result<Option<Listed>, Error> {
-        let Some(Grant { name, mime_type }) = self.record(grant_key(user, id, how)).await? else {
+        let Some(GrantedFile { name, mime_type }) = self.record(grant_key(user, id, how)).await?
+        else {
             return Ok(None);
         };
         let key = id.key_for(user.as_bytes());

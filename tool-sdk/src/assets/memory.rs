@@ -13,8 +13,8 @@ use crate::sync::lock;
 use crate::text::Size;
 
 pub(super) const DEFAULT_CAPACITY: usize = 256 << 20;
-/// About what keeping an asset takes, however few bytes it has.
-const LEAST_WEIGHT: usize = 1024;
+/// About what keeping a record and the file that it is about takes, besides their bytes. A server may keep millions.
+const AROUND_RECORD: usize = 1024;
 
 /// Keeps assets in memory, 256 MiB by default. Past that the oldest go.
 pub struct MemoryStore {
@@ -54,7 +54,11 @@ impl AssetStore for MemoryStore {
             );
             return Err(Error::new(ErrorKind::Io, message));
         }
-        let weight = size.max(LEAST_WEIGHT.min(self.capacity / 1000));
+        let weight = if asset.is_record() {
+            (size + AROUND_RECORD).min(self.capacity)
+        } else {
+            size
+        };
         lock(&self.shelf).put(asset.id(), asset.clone(), weight);
         Ok(())
     }

@@ -66,10 +66,14 @@ impl Asset {
                 ),
             )
         };
-        let data = Blob::from(bytes);
-        (id.is_key_of(data.id()) || data.starts_with(record_heading(id).as_bytes()))
-            .then(|| Self::under(id, &data))
+        let asset = Self::under(id, &bytes.into());
+        (asset.is_record() || id.is_key_of(asset.data.id()))
+            .then_some(asset)
             .ok_or_else(damaged)
+    }
+
+    fn is_record(&self) -> bool {
+        self.data.starts_with(record_heading(self.key).as_bytes())
     }
 }
 

@@ -168,10 +168,11 @@ fn text_of(part: &Part, keeper: Keeper) -> Option<Cow<'_, str>> {
                 resource.heading(|field, max_chars| shortened(&without_files(field), max_chars));
             let embedded = || decode_text(resource.data()?).ok();
             match resource.text().map(Cow::from).or_else(embedded) {
-                Some(text) => {
-                    let id = keeper.shown_id(part.file_id()?);
-                    format!("{heading} [Its id is {id}.]\n{text}").into()
+                // A client's model has no other way to learn of a file that it can pass to a tool.
+                Some(text) if keeper == Keeper::Client => {
+                    format!("{heading} [Its id is {}.]\n{text}", part.file_id()?).into()
                 }
+                Some(text) => format!("{heading}\n{text}").into(),
                 None => heading.into(),
             }
         }

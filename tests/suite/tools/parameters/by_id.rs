@@ -97,7 +97,7 @@ async fn a_file_is_a_parameter_in_any_shape_of_type() {
 }
 
 #[test]
-fn the_schema_asks_a_model_for_an_id_and_an_mcp_client_for_base64() {
+fn the_schema_asks_a_model_for_an_id_and_an_mcp_client_for_an_id_or_base64() {
     let definition = Inspect.definition();
     assert_eq!(
         definition.parameters()["properties"]["image"],
@@ -107,7 +107,7 @@ fn the_schema_asks_a_model_for_an_id_and_an_mcp_client_for_base64() {
         json!(definition)["inputSchema"]["properties"]["image"],
         json!({
             "type": "string", "contentEncoding": "base64", "contentMediaType": "image/*",
-            "description": "What to look at.\nThe content of an image, as base64 or a `data:` URL.",
+            "description": "What to look at.\nThe id of an image from a result of this server, or else its content as base64 or a `data:` URL.",
         })
     );
 }

@@ -24,7 +24,7 @@ const LONGEST_VALUE: usize = 4_000;
 const CANNOT_ASK: &str = "this client cannot ask its user";
 const NO_TICKET: &str = "The call was not run, as its approval has expired, was used before, or is for another call. Call the tool again to ask anew.";
 
-pub(super) enum Course {
+pub(super) enum Round {
     Ended(ToolResult),
     /// The client is to ask its user, and call again.
     Asks(InputRequiredResult),
@@ -39,10 +39,10 @@ pub(super) struct Approvals<'a> {
 }
 
 impl Approvals<'_> {
-    pub(super) async fn start(&self) -> Result<Course, Error> {
+    pub(super) async fn start(&self) -> Result<Round, Error> {
         let result = self.call.start().await;
         if result.status() != CallStatus::Pending {
-            return Ok(Course::Ended(result));
+            return Ok(Round::Ended(result));
         }
         Box::pin(self.go_on(result)).await
     }
@@ -52,9 +52,9 @@ impl Approvals<'_> {
         &self,
         ticket: &str,
         answers: &InputResponses,
-    ) -> Result<Course, Error> {
+    ) -> Result<Round, Error> {
         let refusal = || {
-            Course::Ended(ToolResult::failure(
+            Round::Ended(ToolResult::failure(
                 self.call.call,
                 CallStatus::Denied,
                 NO_TICKET.into(),
@@ -76,10 +76,10 @@ impl Approvals<'_> {
         self.go_on(self.call.resume(paused, decisions).await?).await
     }
 
-    async fn go_on(&self, mut result: ToolResult) -> Result<Course, Error> {
+    async fn go_on(&self, mut result: ToolResult) -> Result<Round, Error> {
         for _ in 0..MOST_ROUNDS {
             if result.status() != CallStatus::Pending {
-                return Ok(Course::Ended(result));
+                return Ok(Round::Ended(result));
             }
             let awaited = result.awaited_calls();
             let answers = match self.asking {
@@ -134,7 +134,7 @@ impl Approvals<'_> {
         Ok(decisions)
     }
 
-    fn unapproved(&self, pending: ToolResult, hindrance: &str) -> Course {
+    fn unapproved(&self, pending: ToolResult, hindrance: &str) -> Round {
         let awaited = pending.awaited_calls();
         let names: Vec<&str> = awaited.iter().map(ToolCall::name).collect();
         let message = format!(
@@ -144,7 +144,7 @@ impl Approvals<'_> {
         let error = ToolError::from(message).with_response(pending.response().clone());
         let mut result = ToolResult::failure(self.call.call, CallStatus::Denied, error);
         result.withhold(pending.withheld().clone());
-        Course::Ended(result)
+        Round::Ended(result)
     }
 }
 
@@ -152,7 +152,7 @@ fn key(index: usize) -> String {
     format!("approval_{index}")
 }
 
-fn questions(calls: &[ToolCall], ticket: String) -> Result<Course, Error> {
+fn questions(calls: &[ToolCall], ticket: String) -> Result<Round, Error> {
     let request = |(index, call): (usize, &ToolCall)| {
         (
             key(index),
@@ -162,7 +162,7 @@ fn questions(calls: &[ToolCall], ticket: String) -> Result<Course, Error> {
     let requests = serde_json::from_value(calls.iter().enumerate().map(request).collect());
     let requests =
         requests.map_err(|error| Error::config(format!("cannot word the question: {error}")))?;
-    Ok(Course::Asks(InputRequiredResult::new(
+    Ok(Round::Asks(InputRequiredResult::new(
         Some(requests),
         Some(ticket),
     )))

@@ -4,7 +4,7 @@ use rmcp::RoleServer;
 use rmcp::model::ClientCapabilities;
 use rmcp::service::RequestContext;
 
-use super::connection::Connection;
+use super::conduit::Conduit;
 use crate::mcp::ORIGINALS;
 
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ impl Client {
         asking: Asking::Impossible,
     };
 
-    pub(super) fn of(request: &RequestContext<RoleServer>, connection: &Connection) -> Self {
+    pub(super) fn of(request: &RequestContext<RoleServer>, conduit: &Conduit) -> Self {
         let revision = request.protocol_version();
         // Revisions are dates, so they sort as text.
         let is_at_least = |date: &str| {
@@ -51,7 +51,7 @@ impl Client {
             Asking::Impossible
         } else if is_at_least("2026-07-28") {
             Asking::ByResult
-        } else if connection.hears_answers {
+        } else if conduit.hears_answers {
             Asking::ByRequest
         } else {
             Asking::Impossible

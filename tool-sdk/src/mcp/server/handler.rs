@@ -13,9 +13,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 
 use super::admission::McpUser;
-use super::approval::{Approvals, Course};
+use super::approval::{Approvals, Round};
 use super::client::Client;
-use super::connection::Connection;
+use super::conduit::Conduit;
 use super::links::OpenLinks;
 use super::outgoing::{self, convert};
 use super::progress::Relay;
@@ -48,13 +48,13 @@ pub(super) struct Setup {
 pub(super) struct Handler {
     pub setup: Arc<Setup>,
     /// Over HTTP, each request brings its own.
-    pub connection: Arc<Connection>,
+    pub conduit: Arc<Conduit>,
 }
 
 /// Who a request is from.
 struct Caller {
     user: String,
-    connection: Arc<Connection>,
+    conduit: Arc<Conduit>,
     client: Client,
 }
 
@@ -112,7 +112,7 @@ impl ServerHandler for Handler {
         let relay = Relay {
             request: &request,
             server: &self.setup.context,
-            takes_notifications: caller.connection.takes_notifications,
+            takes_notifications: caller.conduit.takes_notifications,
         };
         relay
             .around(cx, |cx| {
@@ -138,7 +138,7 @@ impl ServerHandler for Handler {
                 let contents = convert(download.empty_contents(&params.uri))?;
                 // The answer to a cancelled request is never written.
                 if !request.ct.is_cancelled() {
-                    caller.connection.attach(request.id.clone(), download);
+                    caller.conduit.attach(request.id.clone(), download);
                     return Ok(ReadResourceResult::new(vec![contents]).into());
                 }
                 Err(failed(Error::cancelled()))
@@ -200,12 +200,12 @@ impl Handler {
             .get::<http::request::Parts>()
             .map(|head| &head.extensions);
         let known = over_http.and_then(|extensions| extensions.get::<McpUser>());
-        let connection = over_http.and_then(|extensions| extensions.get::<Arc<Connection>>());
-        let connection = connection.unwrap_or(&self.connection).clone();
+        let conduit = over_http.and_then(|extensions| extensions.get::<Arc<Conduit>>());
+        let conduit = conduit.unwrap_or(&self.conduit).clone();
         let caller = Caller {
             user: known.map(|user| user.id.clone()).unwrap_or_default(),
-            client: Client::of(request, &connection),
-            connection,
+            client: Client::of(request, &conduit),
+            conduit,
         };
         (
             caller,
@@ -237,7 +237,7 @@ impl Handler {
         };
         let files = &Files::User(Arc::new(UserFiles {
             name: caller.user.clone(),
-            images: caller.connection.images(),
+            images: caller.conduit.images(),
             room: setup.limits.room(settings.limits()),
         }));
         let runtime: &dyn ToolRuntime = match &added {
@@ -269,8 +269,8 @@ impl Handler {
             None => approvals.start().await,
         };
         let result = match course.map_err(failed)? {
-            Course::Ended(result) => result,
-            Course::Asks(questions) => return Ok(questions.into()),
+            Round::Ended(result) => result,
+            Round::Asks(questions) => return Ok(questions.into()),
         };
         if result.status() == CallStatus::UnknownTool {
             return Err(ErrorData::invalid_params(result.response().text(), None));
@@ -286,7 +286,7 @@ impl Handler {
                 .await
         };
         let served = served.map_err(failed)?;
-        caller.connection.note_images(
+        caller.conduit.note_images(
             served
                 .deliveries
                 .iter()

@@ -4,7 +4,7 @@ mod admission;
 mod approval;
 mod body;
 mod client;
-mod connection;
+mod conduit;
 mod download;
 mod handler;
 mod incoming;

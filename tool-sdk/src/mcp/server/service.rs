@@ -21,7 +21,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::admission::{self, Authenticator, HttpRefusal};
 use super::body::{Accepted, JSON, McpBody, is_json, kept_alive, whole};
-use super::connection::Connection;
+use super::conduit::Conduit;
 use super::handler::{Handler, Setup};
 use super::oauth::{Metadata, OAuthResource};
 use super::progress::LONGEST_SILENCE;
@@ -119,7 +119,7 @@ impl McpService {
         let context = setup.context.clone();
         let handler = Handler {
             setup: Arc::new(setup),
-            connection: Arc::default(),
+            conduit: Arc::default(),
         };
         let protocol =
             StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
@@ -217,12 +217,12 @@ impl ServiceState {
             message = to_bytes(&readable);
         }
         let accepted = Accepted::take_from(&mut head.headers);
-        let connection = Arc::new(Connection::single_request(accepted.events));
-        head.extensions.insert(connection.clone());
+        let conduit = Arc::new(Conduit::single_request(accepted.events));
+        head.extensions.insert(conduit.clone());
         let request = Request::from_parts(head, Full::new(Bytes::from(message)));
         let state = self.clone();
         let answer =
-            async move { completed(state.protocol.handle(request).await, id, &connection).await };
+            async move { completed(state.protocol.handle(request).await, id, &conduit).await };
         Ok(kept_alive(answer.boxed(), accepted).await)
     }
 }
@@ -262,7 +262,7 @@ async fn read<B: Body>(body: B, most: usize) -> Result<Vec<u8>, HttpRefusal> {
 async fn completed(
     response: Response<BoxBody<Bytes, Infallible>>,
     id: Option<RequestId>,
-    connection: &Connection,
+    conduit: &Conduit,
 ) -> Response<McpBody> {
     if response.status() == StatusCode::FORBIDDEN {
         let words = "this Host or Origin is not allowed; the server can allow it with `with_allowed_host` or `with_allowed_origin`\n";
@@ -275,7 +275,7 @@ async fn completed(
     let Ok(collected) = body.collect().await;
     let bytes = collected.to_bytes();
     head.headers.remove(CONTENT_LENGTH);
-    let body = match id.and_then(|id| connection.take_download(&id)) {
+    let body = match id.and_then(|id| conduit.take_download(&id)) {
         Some(download) => McpBody::of_pieces(
             stream::iter(download.fill(bytes.into()))
                 .map(Bytes::from)

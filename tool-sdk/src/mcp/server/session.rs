@@ -10,7 +10,7 @@ use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::{Builder, Runtime};
 
-use super::connection::Connection;
+use super::conduit::Conduit;
 use super::handler::{Handler, Setup};
 use super::listener::termination;
 use super::{incoming, outgoing, stdio};
@@ -79,13 +79,13 @@ pub(super) async fn serve(
     let _stop_calls = setup.context.cancellation().clone().drop_guard();
     let handler = Handler {
         setup: Arc::new(setup),
-        connection: Arc::new(Connection::session()),
+        conduit: Arc::new(Conduit::session()),
     };
     let writer = LineWriter::new(output);
     let channel = channel(
         input,
         writer.clone(),
-        handler.connection.clone(),
+        handler.conduit.clone(),
         longest_request,
     );
     let failed = |error: &(dyn std::error::Error + 'static)| {
@@ -110,7 +110,7 @@ pub(super) async fn serve(
 fn channel(
     input: impl AsyncRead + Send + Unpin + 'static,
     writer: LineWriter,
-    connection: Arc<Connection>,
+    conduit: Arc<Conduit>,
     longest: usize,
 ) -> Channel<RoleServer> {
     let for_refusals = writer.clone();
@@ -131,7 +131,7 @@ fn channel(
     Channel::new(readable, move |message| {
         let (bytes, writer) = (to_bytes(&message), writer.clone());
         if let JsonRpcMessage::Response(answer) = &message
-            && let Some(download) = connection.take_download(&answer.id)
+            && let Some(download) = conduit.take_download(&answer.id)
         {
             return Box::pin(writer.write_pieces(download.fill(bytes)));
         }

@@ -3,6 +3,7 @@
 use image::RgbImage;
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
+use super::palette;
 use super::resize::resize;
 use crate::content::Image;
 use crate::text::Size;
@@ -105,6 +106,15 @@ fn encode(pixels: &RgbImage, style: Style, max_bytes: usize) -> Result<Option<Im
                 .map(Some)
                 .map_err(|error| failed(&error));
         }
+    }
+    // Text loses less with fewer colours than with fewer pixels.
+    if style == Style::Artwork
+        && let Some(png) = palette::encode(pixels).map_err(|error| failed(&error))?
+        && png.len() <= max_bytes
+    {
+        return Image::from_bytes(png)
+            .map(Some)
+            .map_err(|error| failed(&error));
     }
     Ok(None)
 }

@@ -10,6 +10,7 @@ mod frames;
 #[cfg(feature = "heic")]
 mod heic;
 mod layout;
+mod palette;
 mod redraw;
 mod reduced;
 mod resize;

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::deposits::{FAILURE_NOTE_BYTES, bundle, file_of, text_file};
 use super::extent::{ENVELOPE, Extent};
-use super::offers::{FAILURE_NOTE_BYTES, bundle, file_of, text_file};
 use super::room::Room;
 use super::structured::LEAST_FOR_BLOCKS;
-use super::{Draft, Outlet, is_link};
+use super::{Blocks, Outlet, is_link};
 use crate::assets::{Files, Listed, Use};
 use crate::content::{AssetId, Audience, Content, File, IdPrefix, Outcome, Part, ToolResponse};
 use crate::error::Error;
@@ -25,10 +25,10 @@ const SHARE_FOR_RESOURCES: usize = 20;
 /// `start` has the links to what the call has stored, and the account of what the policy has kept back.
 pub(super) async fn fit(
     result: &ToolResult,
-    mut start: Draft,
+    mut start: Blocks,
     structured_bytes: usize,
     outlet: &Outlet<'_>,
-) -> Result<Draft, Error> {
+) -> Result<Blocks, Error> {
     let limits = outlet.limits;
     let beside_value = limits.max_message_bytes().saturating_sub(structured_bytes);
     let limit = Extent {
@@ -46,21 +46,21 @@ pub(super) async fn fit(
         limit.message_bytes,
         outlet,
     );
-    let mut fitter = Fitter::Runtime;
-    let mut draft = Draft::default();
+    let mut viewer = Viewer::Runtime;
+    let mut draft = Blocks::default();
     for _ in 0..MOST_TRIES {
         let mut call = Transcript::of_served(result.clone());
-        let view = fitter.view(&call, &room, outlet).await?;
+        let view = viewer.view(&call, &room, outlet).await?;
         if !view.is_fitted() {
             // A runtime of the host's own has said what the model may have, but knows none of the client's limits.
             result = result.bare_with(parts_of(&view).collect());
-            fitter = Fitter::Stock;
+            viewer = Viewer::Stock;
             continue;
         }
         view.record_in(&mut call)?;
         draft = assemble(&view, call, start.clone(), limit, outlet).await?;
         let mut size = Extent::of_all(&draft.parts);
-        if !draft.offers.is_empty() {
+        if !draft.deposits.is_empty() {
             size = [size, Extent::of(&" ".repeat(FAILURE_NOTE_BYTES).into())]
                 .into_iter()
                 .sum();
@@ -75,12 +75,12 @@ pub(super) async fn fit(
 }
 
 #[derive(Clone, Copy)]
-enum Fitter {
+enum Viewer {
     Runtime,
     Stock,
 }
 
-impl Fitter {
+impl Viewer {
     async fn view(
         self,
         call: &Transcript,
@@ -109,19 +109,25 @@ impl Fitter {
 }
 
 fn parts_of(view: &Forwarded) -> impl Iterator<Item = Part> {
-    let parts = view.messages().iter().flat_map(|message| match message {
-        Message::Results(results) => results
-            .iter()
-            .flat_map(|result| result.response().parts())
-            .collect(),
-        Message::User(prompt) => prompt.parts().iter().collect(),
-        Message::Assistant(_) => Vec::new(),
-    });
+    // A view starts with a prompt, as providers want one.
+    let is_before_result = |message: &&Message| !matches!(message, Message::Results(_));
+    let parts = view
+        .messages()
+        .iter()
+        .skip_while(is_before_result)
+        .flat_map(|message| match message {
+            Message::Results(results) => results
+                .iter()
+                .flat_map(|result| result.response().parts())
+                .collect(),
+            Message::User(prompt) => prompt.parts().iter().collect(),
+            Message::Assistant(_) => Vec::new(),
+        });
     parts.map(|part| part.content().clone().into())
 }
 
 /// Applications show their model a part whatever its audience, so one for the caller goes only as a link.
-async fn link_for_caller(response: &ToolResponse, most: usize, draft: &mut Draft) {
+async fn link_for_caller(response: &ToolResponse, most: usize, draft: &mut Blocks) {
     let mut links = Vec::new();
     let mut others = Vec::new();
     for part in response
@@ -132,7 +138,7 @@ async fn link_for_caller(response: &ToolResponse, most: usize, draft: &mut Draft
         match file_of(part).filter(|_| links.len() + 1 < most) {
             Some(file) => links.push(
                 draft
-                    .offers
+                    .deposits
                     .link(&file, "for the user", Audience::Caller)
                     .await,
             ),
@@ -142,7 +148,7 @@ async fn link_for_caller(response: &ToolResponse, most: usize, draft: &mut Draft
     if !others.is_empty() {
         links.push(
             draft
-                .offers
+                .deposits
                 .link(&bundle(&others), "more for the user", Audience::Caller)
                 .await,
         );
@@ -154,13 +160,13 @@ async fn link_for_caller(response: &ToolResponse, most: usize, draft: &mut Draft
 async fn assemble(
     view: &Forwarded,
     call: Transcript,
-    start: Draft,
+    start: Blocks,
     limit: Extent,
     outlet: &Outlet<'_>,
-) -> Result<Draft, Error> {
-    let Draft {
+) -> Result<Blocks, Error> {
+    let Blocks {
         parts: after,
-        mut offers,
+        mut deposits,
         mut deliveries,
     } = start;
     let (mut links, notes): (Vec<Part>, Vec<Part>) =
@@ -181,10 +187,10 @@ async fn assemble(
     let resources = repeated_resources(&call, limit.text_bytes / SHARE_FOR_RESOURCES, outlet);
 
     let mut kept = HashSet::new();
-    for Named { file, is_text } in named_files(call, cut_text, outlet).await? {
-        let id = offers.add(&file, Use::ById).await;
+    for NamedFile { file, is_text } in named_files(call, cut_text, outlet).await? {
+        let id = deposits.add(&file, Use::ById).await;
         if kept.insert(id) && (reduced_ids.contains(&id) || (is_text && cut_text.is_some())) {
-            links.push(offers.link(&file, "the original", Audience::Both).await);
+            links.push(deposits.link(&file, "the original", Audience::Both).await);
         }
     }
     links.truncate(limit.text_bytes / TEXT_BYTES_PER_LINK);
@@ -194,20 +200,22 @@ async fn assemble(
         limit.text_bytes / TEXT_BYTES_PER_REMARK,
         outlet,
     );
-    let parts = opening
-        .map(Part::from)
-        .into_iter()
-        .chain(notes)
-        .chain(parts_of(view));
-    Ok(Draft {
-        parts: parts.chain(resources).chain(links).collect(),
-        offers,
+    let parts: Vec<Part> = match opening {
+        Some(opening) => std::iter::once(opening.into())
+            .chain(notes)
+            .chain(parts_of(view))
+            .collect(),
+        None => parts_of(view).chain(notes).collect(),
+    };
+    Ok(Blocks {
+        parts: [parts, resources, links].concat(),
+        deposits,
         deliveries,
     })
 }
 
 /// A file that the model has been given an id for.
-struct Named {
+struct NamedFile {
     file: File,
     /// Whether it is shown as a part of the result's text.
     is_text: bool,
@@ -218,7 +226,7 @@ async fn named_files(
     call: Transcript,
     cut_text: Option<AssetId>,
     outlet: &Outlet<'_>,
-) -> Result<Vec<Named>, Error> {
+) -> Result<Vec<NamedFile>, Error> {
     if cut_text.is_none()
         && call
             .holders()
@@ -254,7 +262,7 @@ async fn named_files(
             entry
                 .load(&store)
                 .await?
-                .map(|file| Named { file, is_text }),
+                .map(|file| NamedFile { file, is_text }),
         );
     }
     Ok(named)
@@ -327,7 +335,7 @@ fn opening_note(
 }
 
 /// For a result that no view makes small enough, as when a wrapping runtime adds much to each.
-async fn by_id_alone(mut draft: Draft, outlet: &Outlet<'_>) -> Draft {
+async fn by_id_alone(mut draft: Blocks, outlet: &Outlet<'_>) -> Blocks {
     let lines: Vec<String> = draft
         .parts
         .iter()
@@ -337,7 +345,7 @@ async fn by_id_alone(mut draft: Draft, outlet: &Outlet<'_>) -> Draft {
         })
         .collect();
     let text = text_file(&lines.join("\n"));
-    let id = draft.offers.add(&text, Use::ById).await;
+    let id = draft.deposits.add(&text, Use::ById).await;
     let way_back = outlet
         .recall
         .map(|recall| format!(" To read it, call `{recall}` with that id."));
@@ -346,7 +354,7 @@ async fn by_id_alone(mut draft: Draft, outlet: &Outlet<'_>) -> Draft {
         way_back.unwrap_or_default()
     );
     let link = draft
-        .offers
+        .deposits
         .link(&text, "the result's text", Audience::Both)
         .await;
     draft.parts = vec![note.into(), link];

@@ -5,12 +5,12 @@
 //! | `for_model` | The result as a chat application's model can use it, through the runtime's `forward` |
 //! | `originals` | The result as it is, for a program |
 //! | `structured` | Whether the structured value goes too |
-//! | `stored`, `offers` | The files behind its ids and links |
+//! | `stored`, `deposits` | The files behind its ids and links |
 
+mod deposits;
 mod extent;
 mod for_model;
 mod limits;
-mod offers;
 mod originals;
 mod room;
 mod stored;
@@ -27,7 +27,7 @@ use crate::error::Error;
 use crate::run::RunContext;
 use crate::runtime::{Delivery, Destination, Forwarded, ToolRuntime, telemetry};
 use crate::transcript::{ToolResult, Transcript};
-use offers::Offers;
+use deposits::Deposits;
 use structured::Structured;
 
 /// The way to one client, for one call.
@@ -52,9 +52,9 @@ pub(crate) struct Served {
 
 /// The blocks of a result, and the files that they name.
 #[derive(Clone, Default)]
-struct Draft {
+struct Blocks {
     parts: Vec<Part>,
-    offers: Offers,
+    deposits: Deposits,
     deliveries: Vec<Delivery>,
 }
 
@@ -99,10 +99,10 @@ impl Outlet<'_> {
         result: &ToolResult,
         id: Option<AssetId>,
     ) -> Result<Served, Error> {
-        let mut draft = for_model::fit(result, Draft::default(), 0, self).await?;
+        let mut draft = for_model::fit(result, Blocks::default(), 0, self).await?;
         // The file is in the store, with the name that it does not have here.
         if let Some(id) = id {
-            draft.offers.remove(id, Use::ById);
+            draft.deposits.remove(id, Use::ById);
         }
         Ok(self.finish(draft, None, result.is_error()).await)
     }
@@ -110,7 +110,7 @@ impl Outlet<'_> {
     async fn send(
         &self,
         result: &ToolResult,
-        start: Draft,
+        start: Blocks,
         structured: Structured,
     ) -> Result<Served, Error> {
         let draft = if self.wants_originals {
@@ -125,14 +125,14 @@ impl Outlet<'_> {
             .await)
     }
 
-    async fn finish(&self, draft: Draft, structured: Option<Value>, is_error: bool) -> Served {
-        let Draft {
+    async fn finish(&self, draft: Blocks, structured: Option<Value>, is_error: bool) -> Served {
+        let Blocks {
             mut parts,
-            offers,
+            deposits,
             deliveries,
         } = draft;
         let store = self.runtime.settings().store_for(self.cx);
-        offers.keep(self.user, &store, &mut parts).await;
+        deposits.keep(self.user, &store, &mut parts).await;
         let response: ToolResponse = parts
             .into_iter()
             .map(|part| self.in_known_block(part))

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
+use super::deposits::{FAILURE_NOTE_BYTES, bundle, file_of};
 use super::extent::{AROUND_PART, ENVELOPE, Extent};
-use super::offers::{FAILURE_NOTE_BYTES, bundle, file_of};
-use super::{Draft, Outlet};
+use super::{Blocks, Outlet};
 use crate::content::{Audience, Content, Part, Target, ToolResponse};
 use crate::media;
 use crate::text::{Size, floor_boundary, without_files};
@@ -15,10 +15,10 @@ const AROUND_REDUCED: usize = 2_000;
 /// `draft` has what follows the result's own parts.
 pub(super) async fn within_cap(
     response: &ToolResponse,
-    mut draft: Draft,
+    mut draft: Blocks,
     structured_bytes: usize,
     outlet: &Outlet<'_>,
-) -> Draft {
+) -> Blocks {
     let mut parts = response.parts().to_vec();
     let has_only_files = !parts.is_empty() && parts.iter().all(|part| part.text().is_none());
     // The value may be left out, for the sake of the images.
@@ -34,7 +34,7 @@ pub(super) async fn within_cap(
     let weigh = |part: &Part| Extent::of(part).message_bytes + AROUND_PART;
     let mut weights: Vec<usize> = parts.iter().map(weigh).collect();
     if weights.iter().sum::<usize>() <= room {
-        return Draft { parts, ..draft };
+        return Blocks { parts, ..draft };
     }
 
     let surplus = parts.split_off(parts.len().min(room / (2 * AROUND_REDUCED) - 1));
@@ -53,9 +53,12 @@ pub(super) async fn within_cap(
                 .map(|content| Part::new(content, audience)),
         );
         let original = file_of(&part).unwrap_or_else(|| bundle(&[part]));
-        draft
-            .parts
-            .push(draft.offers.link(&original, "the original", audience).await);
+        draft.parts.push(
+            draft
+                .deposits
+                .link(&original, "the original", audience)
+                .await,
+        );
     }
     if !surplus.is_empty() {
         let note = format!(
@@ -72,7 +75,7 @@ pub(super) async fn within_cap(
             Audience::Both
         };
         let link = draft
-            .offers
+            .deposits
             .link(&bundle(&surplus), "the other parts", audience)
             .await;
         draft.parts.extend([note.into(), link]);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::{Draft, Outlet};
+use super::{Blocks, Outlet};
 use crate::assets::Use;
 use crate::content::{Audience, Part, ToolResponse};
 use crate::error::Error;
@@ -16,8 +16,8 @@ pub(super) async fn named_in(
     response: &ToolResponse,
     result: &ToolResult,
     outlet: &Outlet<'_>,
-) -> Result<Draft, Error> {
-    let mut draft = Draft::default();
+) -> Result<Blocks, Error> {
+    let mut draft = Blocks::default();
     let stored = stored_in(result);
     if stored.is_empty() {
         return Ok(draft);
@@ -50,7 +50,7 @@ pub(super) async fn named_in(
             continue;
         };
         if is_for_model {
-            draft.offers.add(&file, Use::ById).await;
+            draft.deposits.add(&file, Use::ById).await;
         }
         let audience = if is_for_model {
             Audience::Both
@@ -59,7 +59,7 @@ pub(super) async fn named_in(
         };
         draft
             .parts
-            .push(draft.offers.link(&file, &name, audience).await);
+            .push(draft.deposits.link(&file, &name, audience).await);
     }
     Ok(draft)
 }

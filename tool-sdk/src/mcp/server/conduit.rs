@@ -13,7 +13,7 @@ use crate::sync::lock;
 const MOST_IMAGES_REMEMBERED: usize = 100;
 
 #[derive(Default)]
-pub(super) struct Connection {
+pub(super) struct Conduit {
     /// Whether the client takes messages before the answer.
     pub takes_notifications: bool,
     /// Whether the client's answer to a request of ours would come back to the call that made it.
@@ -24,7 +24,7 @@ pub(super) struct Connection {
     images: Mutex<Vec<SentImage>>,
 }
 
-impl Connection {
+impl Conduit {
     pub(super) fn session() -> Self {
         Self {
             takes_notifications: true,

@@ -15,9 +15,9 @@ const WRITES_AT_ONCE: usize = 8;
 pub(super) const FAILURE_NOTE_BYTES: usize = 300;
 
 #[derive(Clone, Default)]
-pub(super) struct Offers(BTreeMap<AssetId, (File, HashSet<Use>)>);
+pub(super) struct Deposits(BTreeMap<AssetId, (File, HashSet<Use>)>);
 
-impl Offers {
+impl Deposits {
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
