@@ -23,7 +23,7 @@ async def visit(url: str, n: int) -> list[int]:
     replicas = []
     async with Client(url, mode="legacy" if n % 2 else "auto") as client:
         for number in range(ROUNDS):
-            text, picture = (await client.call_tool("stamp", {"n": n, "round": number})).content
+            text, _label, picture = (await client.call_tool("stamp", {"n": n, "round": number})).content
             assert isinstance(text, TextContent) and isinstance(picture, ImageContent)
             if Image.open(io.BytesIO(base64.b64decode(picture.data))).getpixel((0, 0)) == (n, number, 0):
                 replicas.append(int(text.text))

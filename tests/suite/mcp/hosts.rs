@@ -98,7 +98,7 @@ async fn assert_usable_in(host: &str) {
         ("photo.jpg", "JPEG 2000x1500", 1),
         ("small.bmp", "JPEG 640x480", 1),
         ("page.png", "PNG 1280x1928", 7),
-        ("report.pdf", "x1500, orientation None", 3),
+        ("report.pdf", "PNG 1552x2000", 3),
         ("turned.jpg", "JPEG 1000x2000, orientation None", 1),
         ("scan.tiff", "JPEG 640x480", 1),
         ("drawing.svg", "PNG 512x512", 1),

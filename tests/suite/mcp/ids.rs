@@ -241,7 +241,7 @@ async fn what_a_server_stored_in_format_1_of_its_records_still_opens() {
         Runtime::builder().tool(NameOf).assets(store),
     )))
     .await;
-    let id = "GOLDEN_ID";
+    let id = "85812114d23079cd71310827ecc7950e";
     let named = post(
         &url,
         "ada",
@@ -258,25 +258,4 @@ async fn what_a_server_stored_in_format_1_of_its_records_still_opens() {
     )
     .await;
     assert_eq!(read["result"]["contents"][0]["mimeType"], "application/pdf");
-}
-
-#[tokio::test]
-async fn tmp_write_golden() {
-    let store = FolderStore::open(crate::support::root().join("tests/golden/served")).unwrap();
-    let paper = crate::support::files::book(1, 1).with_name("lease.pdf");
-    let url = listen(by_token(server(
-        Runtime::builder()
-            .tool(returning("get", paper))
-            .assets(store),
-    )))
-    .await;
-    std::fs::write(
-        "/tmp/w/golden_id",
-        id_in(
-            &post(&url, "ada", "tools/call", json!({"name": "get"}))
-                .await
-                .to_string(),
-        ),
-    )
-    .unwrap();
 }

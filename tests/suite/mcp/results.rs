@@ -57,7 +57,7 @@ async fn a_picture_that_is_reduced_says_so_first_and_links_to_its_original() {
     let bmp = encoded(halves(64, 48), ImageFormat::Bmp);
     for bytes in [
         noise(700, 700, 1).data().to_vec(),
-        solid(2400, 1200, RED).data().to_vec(),
+        solid(2400, 1000, RED).data().to_vec(),
         bmp,
         svg.into(),
     ] {
@@ -91,6 +91,8 @@ async fn a_tall_page_of_text_is_tiled_at_its_own_width() {
         .map(|tile| tile.dimensions().unwrap().0)
         .collect();
     assert_eq!(widths, [640; 5]);
+    let has_palette = |tile: &Image| tile.data().windows(4).any(|chunk| chunk == b"PLTE");
+    assert!(served.images().iter().all(has_palette));
 }
 
 #[tokio::test]
@@ -390,7 +392,7 @@ async fn originals_go_to_our_client_and_on_request_but_not_to_a_client_of_our_na
 async fn the_figures_can_be_raised_and_lower_limits_of_the_runtime_apply() {
     let response = ToolResponse::builder()
         .text(log(3_000))
-        .image(solid(2400, 1200, RED))
+        .image(solid(2400, 1000, RED))
         .build();
     let tools = || Runtime::builder().tool(returning("get", response.clone()));
     let roomy = ResultLimits::default()
@@ -411,7 +413,7 @@ async fn the_figures_can_be_raised_and_lower_limits_of_the_runtime_apply() {
         .await
         .use_tool("get", json!({}))
         .await;
-    assert!(served.text().len() < 2_000 && served.images()[0].dimensions() == Some((100, 50)));
+    assert!(served.text().len() < 2_000 && served.images()[0].dimensions() == Some((100, 42)));
 
     let cramped =
         server(tools()).with_result_limits(ResultLimits::default().with_max_text_bytes(10));
@@ -498,7 +500,7 @@ impl ToolRuntime for Editing {
 async fn edited(edit: fn(Forwarded, &Transcript) -> Forwarded) -> (Raw, ToolResponse) {
     let response = ToolResponse::builder()
         .text(log(3_000))
-        .image(solid(2400, 1200, RED))
+        .image(solid(2400, 1000, RED))
         .build();
     let runtime = Runtime::builder()
         .tool(returning("get", response))
@@ -525,7 +527,7 @@ async fn what_a_wrapper_takes_out_of_the_view_has_no_id_and_no_link() {
     .await;
     assert!(served.text().ends_with("Redacted.") && links_in(&served).is_empty());
     for id in [
-        solid(2400, 1200, RED).data().id(),
+        solid(2400, 1000, RED).data().id(),
         Blob::from(log(3_000)).id(),
     ] {
         assert_has(
@@ -565,7 +567,7 @@ async fn a_runtime_that_fits_nothing_or_adds_too_much_is_still_held_to_the_figur
 async fn the_test_kit_shows_what_the_server_sends() {
     let response = ToolResponse::builder()
         .text(log(3_000))
-        .image(solid(2400, 1200, RED))
+        .image(solid(2400, 1000, RED))
         .build();
     let previewed = testing::serve(returning("get", response.clone()), json!({}))
         .await

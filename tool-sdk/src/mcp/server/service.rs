@@ -24,7 +24,6 @@ use super::body::{Accepted, JSON, McpBody, is_json, kept_alive, whole};
 use super::conduit::Conduit;
 use super::handler::{Handler, Setup};
 use super::oauth::{Metadata, OAuthResource};
-use super::progress::LONGEST_SILENCE;
 use super::{incoming, outgoing};
 use crate::error::Error;
 use crate::mcp::channel::to_bytes;
@@ -112,7 +111,8 @@ impl McpService {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
-            .with_sse_keep_alive(Some(LONGEST_SILENCE))
+            // rmcp opens a stream only for progress, and that has its own signs of life.
+            .with_sse_keep_alive(None)
             .with_allowed_hosts(settings.hosts.clone())
             .with_allowed_origins(settings.origins.clone())
             .with_max_request_body_bytes(usize::MAX);
