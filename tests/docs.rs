@@ -24,6 +24,7 @@ pages! {
     providers: "../docs/providers.md",
     results: "../docs/results.md",
     runtime: "../docs/runtime.md",
+    serving: "../docs/serving.md",
     terms: "../docs/terms.md",
     testing: "../docs/testing.md",
     tools: "../docs/tools.md",

@@ -5,6 +5,8 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{Encoding, UTF_8};
+
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
@@ -71,9 +73,8 @@ pub(crate) fn replace(
 
 /// Reads a text file as editors save it: UTF-8 or, with a byte-order mark, UTF-16.
 pub(crate) fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, &'static str> {
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
-    if is_damaged {
-        return Err("it is not UTF-8 or UTF-16 text; save it as UTF-8");
-    }
-    Ok(text)
+    let (encoding, mark_bytes) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    // Decoding with replacement would take three times the size of a file that is no text.
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark_bytes..]);
+    text.ok_or("it is not UTF-8 or UTF-16 text; save it as UTF-8")
 }

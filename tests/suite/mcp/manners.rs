@@ -346,7 +346,7 @@ async fn eight_reads_of_one_40_megabyte_link_take_a_small_multiple_of_it() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let file = File::from_bytes("data.bin", vec![0; 40_000_000]);
+    let file = File::from_bytes("data.bin", [0, 0xFF, 0xFE, 1].repeat(10_000_000));
     let tools = Runtime::builder()
         .tool(returning("get", file))
         .assets(FolderStore::open(folder.path()).unwrap());

@@ -389,6 +389,26 @@ async fn originals_go_to_our_client_and_on_request_but_not_to_a_client_of_our_na
 }
 
 #[tokio::test]
+async fn the_figures_can_be_lifted_altogether() {
+    let response = ToolResponse::builder()
+        .text(log(3_000))
+        .document(book(1, 1))
+        .audio(hum(1, 10))
+        .image(numbered(1))
+        .build();
+    let boundless = ResultLimits::default()
+        .with_max_message_bytes(usize::MAX)
+        .with_max_text_bytes(usize::MAX)
+        .with_max_text_lines(usize::MAX)
+        .with_max_image_side(u32::MAX);
+    let server =
+        server(Runtime::builder().tool(returning("get", response))).with_result_limits(boundless);
+    let served: ToolResponse =
+        serde_json::from_value(Raw::open(server, REVISION).await.call("get").await).unwrap();
+    assert!(served.text().contains(&log(3_000)) && served.images().len() == 2);
+}
+
+#[tokio::test]
 async fn the_figures_can_be_raised_and_lower_limits_of_the_runtime_apply() {
     let response = ToolResponse::builder()
         .text(log(3_000))

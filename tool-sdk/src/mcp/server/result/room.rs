@@ -53,10 +53,10 @@ impl Room {
             taken = taken.max(text_bytes);
         }
         if of_kind(Kind::Pdf).next().is_some() {
-            taken += request_bytes / 16 * 9;
+            taken = taken.saturating_add(request_bytes / 16 * 9);
         }
         let sounds = of_kind(Kind::Sound).map(|sound| Extent::of(sound).message_bytes);
-        taken += sounds.filter(|bytes| *bytes <= sound_bytes).sum::<usize>();
+        taken = taken.saturating_add(sounds.filter(|bytes| *bytes <= sound_bytes).sum());
 
         let mut sound_types: Vec<MimeType> = of_kind(Kind::Sound)
             .filter_map(|sound| sound.media_type())
