@@ -354,3 +354,43 @@ async fn an_answer_that_comes_too_late_runs_nothing() {
     assert_has(call_at(&url, "", answered).await, "has expired");
     assert_eq!(runs.count(), 0);
 }
+
+#[tokio::test]
+async fn a_question_shows_both_ends_of_an_argument_and_nothing_that_could_disguise_it() {
+    let like_a_file = format!("/9j/{}important", "Ab/".repeat(70));
+    let long = format!("first{}last", "x".repeat(9_000));
+    for (folder, shown) in [
+        (&*like_a_file, &*like_a_file),
+        (&long, "xxlast\""),
+        ("a\u{202e}b\u{2028}c", r"a\u{202e}b\u{2028}c"),
+    ] {
+        let mut client = with_forms(server(Runtime::builder().tool(Delete)), "2026-07-28").await;
+        let (questions, _) = converse(
+            &mut client,
+            json!({"name": "delete", "arguments": {"folder": folder}}),
+            &["decline"],
+        )
+        .await;
+        assert_has(&questions[0], shown);
+        assert!(questions[0].len() < 4_200);
+    }
+}
+
+#[tokio::test]
+async fn cancelling_a_call_withdraws_its_question() {
+    let mut client = with_forms(server(Runtime::builder().tool(Delete)), "2025-11-25").await;
+    let question = client
+        .ask(
+            "tools/call",
+            json!({"name": "delete", "arguments": {"folder": "old"}}),
+        )
+        .await;
+    client
+        .send(json!({"method": "notifications/cancelled", "params": {"requestId": 1}}))
+        .await;
+    let withdrawal = crate::support::finishes(client.next()).await;
+    assert_eq!(
+        (&withdrawal["method"], &withdrawal["params"]["requestId"]),
+        (&json!("notifications/cancelled"), &question["id"])
+    );
+}

@@ -38,6 +38,10 @@ async fn a_tool_takes_a_served_id_and_a_click_lands_in_the_original() {
         .use_tool("recall", json!({"id": id, "region": region}))
         .await;
     assert_eq!(zoomed.images()[0].dimensions(), Some((300, 200)));
+    assert_has(
+        zoomed.text(),
+        &format!("add x=3000, y=1000. That is for the id {id}"),
+    );
     assert_eq!(
         client.use_tool("click", json!({})).await.text(),
         "3100,1100"
@@ -258,4 +262,40 @@ async fn what_a_server_stored_in_format_1_of_its_records_still_opens() {
     )
     .await;
     assert_eq!(read["result"]["contents"][0]["mimeType"], "application/pdf");
+}
+
+#[tokio::test]
+async fn a_region_is_cut_from_the_frame_that_is_named() {
+    use crate::support::pictures::{BLUE, pixels};
+    let mut gif = Vec::new();
+    let frame = |[r, g, b]: [u8; 3]| {
+        image::Frame::new(image::RgbaImage::from_pixel(
+            40,
+            40,
+            image::Rgba([r, g, b, 255]),
+        ))
+    };
+    image::codecs::gif::GifEncoder::new(&mut gif)
+        .encode_frames([RED, BLUE].map(frame))
+        .unwrap();
+    for (picture, page) in [
+        (Image::from_bytes(gif).unwrap(), "2"),
+        (solid(40, 40, BLUE), "1"),
+    ] {
+        let mut client = Raw::open(
+            server(Runtime::builder().tool(returning("get", picture))),
+            "2025-11-25",
+        )
+        .await;
+        let id = id_in(&client.use_tool("get", json!({})).await.text());
+        let region = json!({"x": 0, "y": 0, "width": 30, "height": 30});
+        let cut = client
+            .use_tool("recall", json!({"id": id, "pages": page, "region": region}))
+            .await;
+        assert!(
+            pixels(&cut.images()[0])
+                .pixels()
+                .all(|pixel| pixel.0 == BLUE)
+        );
+    }
 }

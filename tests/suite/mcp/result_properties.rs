@@ -170,10 +170,6 @@ async fn check(drawn: &Drawn, revision: &'static str) {
         }
         for part in contents(piece, serial).into_iter().map(Part::from) {
             match (piece, part.file_info()) {
-                (Piece::CutOff, _) => {
-                    assert_has(&reach, "missing here");
-                    is_reduced = true;
-                }
                 (Piece::Text(..) | Piece::TextFile(_) | Piece::ManyTexts(_) | Piece::Link, _)
                 | (_, None) => {
                     let own = part.text().unwrap_or(&mark);

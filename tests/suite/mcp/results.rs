@@ -15,7 +15,7 @@ use tool_sdk::{
 use super::{Raw, listen, names, server, through};
 use crate::support::files::{book, hum};
 use crate::support::mcp::{assert_within_figures, id_in, links_in};
-use crate::support::pictures::{RED, encoded, halves, noise, numbered, solid};
+use crate::support::pictures::{RED, encoded, halves, noise, numbered, pixels, solid};
 use crate::support::{assert_has, assert_lacks, call_text, returning};
 
 const REVISION: &str = "2025-11-25";
@@ -93,6 +93,27 @@ async fn a_tall_page_of_text_is_tiled_at_its_own_width() {
     assert_eq!(widths, [640; 5]);
     let has_palette = |tile: &Image| tile.data().windows(4).any(|chunk| chunk == b"PLTE");
     assert!(served.images().iter().all(has_palette));
+}
+
+#[tokio::test]
+async fn a_busy_tile_gets_the_bytes_that_plain_ones_leave() {
+    let busy = pixels(&noise(300, 1500, 1));
+    let page = [busy.to_vec(), vec![255; 300 * 11_500 * 3]].concat();
+    let (_, served) = serving(Image::from_rgb(300, 13_000, &page).unwrap()).await;
+    assert!(
+        served
+            .images()
+            .iter()
+            .all(|tile| tile.dimensions().unwrap().0 == 300)
+    );
+}
+
+#[tokio::test]
+async fn a_damaged_picture_is_explained_and_still_has_its_link() {
+    let cut_off = noise(60, 60, 1).data()[..900].to_vec();
+    let (mut client, served) = serving(File::from_bytes("scan.png", cut_off.clone())).await;
+    assert_has(first_text(&served), "is not shown");
+    assert!(served.images().is_empty() && client.originals(&served).await == [cut_off]);
 }
 
 #[tokio::test]

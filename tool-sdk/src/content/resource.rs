@@ -88,6 +88,12 @@ impl Resource {
 }
 
 impl Resource {
+    #[cfg(feature = "mcp-server")]
+    pub(crate) fn with_description(mut self, description: &str) -> Self {
+        self.0.description = Some(description.to_owned());
+        self
+    }
+
     /// The resource in a line, without its content. `quote` shortens a field to a number of characters.
     pub(crate) fn heading(&self, quote: impl Fn(&str, usize) -> String) -> String {
         let size = self

@@ -8,11 +8,12 @@ use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 
 use super::client::Asking;
+use super::outgoing::convert;
 use super::tickets::Tickets;
 use crate::content::ToolError;
 use crate::error::Error;
 use crate::runtime::SingleCall;
-use crate::text::{Size, floor_boundary, without_files};
+use crate::text::{Size, floor_boundary};
 use crate::transcript::{CallStatus, Decision, ToolCall, ToolResult};
 
 const METHOD: &str = "elicitation/create";
@@ -105,33 +106,40 @@ impl Approvals<'_> {
     async fn ask(&self, calls: &[ToolCall]) -> Result<Vec<Decision>, &'static str> {
         let mut decisions = Vec::new();
         for call in calls {
-            let request = CustomRequest::new(METHOD, Some(question(call)));
-            let mut options = PeerRequestOptions::no_options();
-            options.timeout = Some(self.timeout);
-            let asking = async {
-                let sent = self
-                    .peer
-                    .send_request_with_option(request.into(), options)
-                    .await?;
-                sent.await_response().await
-            };
-            let answer = match self
-                .call
-                .cx
-                .cancellation()
-                .run_until_cancelled(asking)
-                .await
-            {
-                Some(Ok(answer)) => decision(&json!(answer)),
-                Some(Err(ServiceError::Timeout { .. })) => {
-                    return Err("the user did not answer in time");
-                }
-                Some(Err(_)) => None,
-                None => return Err("it was cancelled first"),
-            };
-            decisions.push(answer.ok_or("the client failed to ask its user")?);
+            decisions.push(self.ask_about(call).await?);
         }
         Ok(decisions)
+    }
+
+    async fn ask_about(&self, call: &ToolCall) -> Result<Decision, &'static str> {
+        const FAILED: &str = "the client failed to ask its user";
+        let request = CustomRequest::new(METHOD, Some(question(call)));
+        let mut options = PeerRequestOptions::no_options();
+        options.timeout = Some(self.timeout);
+        let sent = self
+            .peer
+            .send_request_with_option(request.into(), options)
+            .await
+            .map_err(|_| FAILED)?;
+        let id = sent.id.clone();
+        match self
+            .call
+            .cx
+            .cancellation()
+            .run_until_cancelled(sent.await_response())
+            .await
+        {
+            Some(Ok(answer)) => decision(&json!(answer)).ok_or(FAILED),
+            Some(Err(ServiceError::Timeout { .. })) => Err("the user did not answer in time"),
+            Some(Err(_)) => Err(FAILED),
+            None => {
+                // The question would otherwise stay on the screen, with a button that does nothing.
+                if let Ok(withdrawal) = convert(json!({"requestId": id})) {
+                    let _ = self.peer.notify_cancelled(withdrawal).await;
+                }
+                Err("it was cancelled first")
+            }
+        }
     }
 
     fn unapproved(&self, pending: ToolResult, hindrance: &str) -> Round {
@@ -174,15 +182,37 @@ fn question(call: &ToolCall) -> Value {
     let arguments: Value = serde_json::from_str(call.arguments()).unwrap_or_default();
     // Each is cut by itself, so that a long one cannot hide another. As JSON, none can pass for a line of ours.
     for (name, value) in arguments.as_object().into_iter().flatten() {
-        let value = value.to_string();
-        let value = without_files(&value);
-        let end = floor_boundary(&value, LONGEST_VALUE);
-        message += &format!("\n{}: {}", name.escape_debug(), &value[..end]);
-        if end < value.len() {
-            message += &format!("… and {} more", Size(value.len() - end));
-        }
+        message += &format!(
+            "\n{}: {}",
+            name.escape_debug(),
+            readable(&value.to_string())
+        );
     }
     json!({"message": message, "requestedSchema": {"type": "object", "properties": {}}})
+}
+
+/// The start and the end of `json`, with nothing that is invisible or that moves other text.
+fn readable(json: &str) -> String {
+    let mut shown = json.to_owned();
+    if json.len() > LONGEST_VALUE {
+        let gap = floor_boundary(json, LONGEST_VALUE / 4 * 3)
+            ..floor_boundary(json, json.len() - LONGEST_VALUE / 4);
+        shown.replace_range(gap.clone(), &format!("[… {} more …]", Size(gap.len())));
+    }
+    let is_hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    };
+    shown
+        .chars()
+        .map(|c| {
+            if is_hidden(c) {
+                c.escape_unicode().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// `None` for what is no answer to a form.

@@ -13,7 +13,7 @@ pub(super) struct Client {
     pub knows_sound: bool,
     /// The same for `resource_link`.
     pub knows_links: bool,
-    /// Set if it has declared that it wants originals, to the largest message that it reads.
+    /// Set if it has declared that it wants originals, to the size that it raises the hard cap to.
     pub originals_up_to: Option<usize>,
     pub asking: Asking,
 }

@@ -10,6 +10,7 @@ mod frames;
 #[cfg(feature = "heic")]
 mod heic;
 mod layout;
+mod leftover;
 mod palette;
 mod redraw;
 mod reduced;
@@ -40,7 +41,20 @@ pub(crate) async fn fit(image: &Image, target: Target) -> Fit {
     if let Some(known) = forms.get(target) {
         return known;
     }
-    let fit = with_pixels(image, &target, move |image, memory| {
+    let mut fit = fit_evenly(image, target).await;
+    if let Ok(even) = &fit
+        && let Some(roomier) = leftover::target_for_shrunk(even, &target)
+        && let Ok(larger) = fit_evenly(image, roomier).await
+    {
+        fit = Ok(Arc::new(leftover::with_shrunk_replaced(even, &larger)));
+    }
+    forms.keep(target, &fit);
+    fit
+}
+
+/// Each tile gets an equal share of the bytes.
+async fn fit_evenly(image: &Image, target: Target) -> Fit {
+    with_pixels(image, &target, move |image, memory| {
         let (id, recipe) = (image.data().id(), Recipe::Fit(target));
         if let Some(Made::Fitted(known)) = cache::find(id, &recipe) {
             return Ok(known);
@@ -49,13 +63,16 @@ pub(crate) async fn fit(image: &Image, target: Target) -> Fit {
         cache::keep(id, recipe, Made::Fitted(fitted.clone()));
         Ok(fitted)
     })
-    .await;
-    forms.keep(target, &fit);
-    fit
+    .await
 }
 
 pub(crate) fn is_whole(image: &Image) -> bool {
     structure::inspect(image).is_ok()
+}
+
+pub(crate) async fn has_frames(image: &Image) -> bool {
+    let image = image.clone();
+    blocking(move || structure::inspect(&image).is_ok_and(|structure| structure.frames > 1)).await
 }
 
 /// Checks, without decoding, that the file is whole.

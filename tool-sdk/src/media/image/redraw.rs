@@ -146,11 +146,15 @@ fn changes(
     if orientation != Orientation::NoTransforms {
         changes.push("turned upright".to_owned());
     }
-    if let Some((first, _)) = pieces.first() {
-        let (width, height) = first.dimensions().unwrap_or_default();
+    if let Some((largest, _)) = pieces.iter().max_by_key(|(piece, _)| piece.dimensions()) {
+        let (width, height) = largest.dimensions().unwrap_or_default();
         if pieces.len() > 1 {
+            let are_alike = pieces
+                .iter()
+                .all(|(piece, _)| piece.dimensions() == largest.dimensions());
+            let bound = if are_alike { "" } else { "up to " };
             changes.push(format!(
-                "cut into {} tiles of {width}x{height}",
+                "cut into {} tiles of {bound}{width}x{height}",
                 pieces.len()
             ));
         } else if (width, height) != original {
@@ -159,7 +163,7 @@ fn changes(
                 original.0, original.1
             ));
         }
-        changes.push(format!("encoded as {}", first.mime_type()));
+        changes.push(format!("encoded as {}", largest.mime_type()));
     }
     changes
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::room::RecallRoom;
 use crate::content::{
     AssetId, Audience, Blob, Content, IdPrefix, Image, Origin, Page, Part, Reading, Region,
-    RegionOf, ToolError, ToolResponse, Unusable,
+    RegionOf, Target, ToolError, ToolResponse, Unusable,
 };
 use crate::media::document::{self, Wanted};
 use crate::media::image;
@@ -83,6 +83,31 @@ impl Pages<'_> {
             }),
         );
         Ok(parts.into_iter().collect())
+    }
+
+    /// The one frame that `list` names, at its full size.
+    pub(super) async fn whole_frame(
+        &self,
+        picture: &Image,
+        list: &str,
+    ) -> Result<Image, ToolError> {
+        let (numbers, has_more) = parse(list, 1)?;
+        if has_more {
+            return Err("A region is of one page. Give its number in `pages`.".into());
+        }
+        if numbers == [1] && !image::has_frames(picture).await {
+            return Ok(picture.clone());
+        }
+        let boundless = Target {
+            side: u32::MAX,
+            short_side: u32::MAX,
+            patches: u32::MAX,
+            bytes: usize::MAX,
+            ..self.room.target(1)
+        };
+        let frames = image::single_frames(picture, numbers, boundless).await;
+        let frame = frames.map_err(|cause| self.failed(&cause))?.pop();
+        frame.ok_or_else(|| "It has no such frame.".into())
     }
 
     pub(super) async fn listed(&self, list: &str) -> Result<ToolResponse, ToolError> {

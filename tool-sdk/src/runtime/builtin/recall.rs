@@ -108,21 +108,17 @@ fn check(data: &Blob, mime_type: &MimeType, settings: &Settings) -> Result<(), S
     checked.map_err(|cause| format!("It cannot be shown: {cause}."))
 }
 
+/// `image` is the file `id`, or one frame of it.
 async fn enlarge(
     id: AssetId,
     shown_id: IdPrefix,
-    data: &Blob,
+    image: &Image,
     wanted: Rectangle,
     settings: &Settings,
 ) -> Result<ToolResponse, ToolError> {
     let failed = |cause: String| format!("That region of {shown_id} cannot be shown: {cause}.");
-    let image = settings.admit(data).map_err(failed)?;
-    settings
-        .policy
-        .check_type(image.mime_type())
-        .map_err(failed)?;
     let target = model_target(&settings.limits, &Capabilities::default());
-    let cropping = image::crop(&image, wanted.into(), target);
+    let cropping = image::crop(image, wanted.into(), target);
     let (cropped, region) = cropping.await.map_err(|cause| failed(cause.to_string()))?;
     let picture = for_model(cropped).with_origin(Origin::Region(RegionOf { id, region }));
     let heading = format!(
@@ -285,7 +281,12 @@ async fn show(
         .filter(|words| !words.trim().is_empty());
     if let Ok(image) = Image::from_bytes(data.clone()) {
         if let Some(region) = arguments.region {
-            return enlarge(id, shown_id, &data, region, settings).await;
+            check(&data, image.mime_type(), settings)?;
+            let source = match list {
+                Some(list) => pages.whole_frame(&image, list).await?,
+                None => image,
+            };
+            return enlarge(id, shown_id, &source, region, settings).await;
         }
         if let Some(list) = list {
             check(&data, image.mime_type(), settings)?;

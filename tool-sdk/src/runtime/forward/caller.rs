@@ -286,6 +286,14 @@ impl<'a> Gate<'a> {
             return Ok((id, content));
         }
         let policy = &self.settings.policy;
+        // An MCP server explains a picture that cannot be shown, and still links to it.
+        if self.keeper == Keeper::Client {
+            policy
+                .check_part(&content.clone().into())
+                .map_err(Hindrance::Withheld)?;
+            self.check_filter(at, &content)?;
+            return Ok((blocking(move || data.id()).await, content));
+        }
         let image = self.settings.admit(&data).map_err(Hindrance::Unreadable)?;
         policy
             .check_type(image.mime_type())

@@ -143,12 +143,12 @@ pub(super) fn origin(tool: &str, call_id: &str) -> String {
 
 /// What goes before picture `index` of `count`. The file's `name` may be empty.
 pub(super) fn label(
-    id: IdPrefix,
     name: &str,
     fitted: &Fitted,
     sent: &SentImage,
     index: usize,
     count: usize,
+    scene: Scene<'_>,
 ) -> String {
     let (width, height) = fitted.original;
     let (shown_width, shown_height) = sent.size;
@@ -176,8 +176,19 @@ pub(super) fn label(
     if index == 0 {
         facts.extend(fitted.remarks.iter().cloned());
     }
+    let id = scene.shown_id(sent.original_id);
+    // What `recall` has cut out has an id of its own, in which those pixels would be the wrong ones.
+    let source = sent.zoom.map(|(source, _)| {
+        format!(
+            " That is for the id {}, which this picture is from.",
+            scene.shown_id(source.id)
+        )
+    });
     let rule = way_to_original(sent).map(|way| {
-        format!(" Tools take the original's pixels unless they say otherwise, so {way}.")
+        format!(
+            " Tools take the original's pixels unless they say otherwise, so {way}.{}",
+            source.unwrap_or_default()
+        )
     });
     format!(
         "[Image {id}: {}.{}]",

@@ -11,6 +11,8 @@ use crate::sync::blocking;
 use crate::text::excerpt;
 
 const WRITES_AT_ONCE: usize = 8;
+/// Some applications let their model read a link, and then pass on all of it or close the connection.
+const LARGEST_TO_READ: usize = 750_000;
 /// The most that the note for a failed store takes.
 pub(super) const FAILURE_NOTE_BYTES: usize = 300;
 
@@ -45,7 +47,10 @@ impl Deposits {
         } else {
             file.name()
         };
-        let link = Resource::link(format!("{LINK_START}{id}"), excerpt(name, 100));
+        let mut link = Resource::link(format!("{LINK_START}{id}"), excerpt(name, 100));
+        if file.data().len() > LARGEST_TO_READ {
+            link = link.with_description("for programs only: too large to read in a conversation");
+        }
         Part::new(link.with_mime_type(file.mime_type().clone()), audience)
     }
 

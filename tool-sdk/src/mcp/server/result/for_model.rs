@@ -190,7 +190,12 @@ async fn assemble(
     for NamedFile { file, is_text } in named_files(call, cut_text, outlet).await? {
         let id = deposits.add(&file, Use::ById).await;
         if kept.insert(id) && (reduced_ids.contains(&id) || (is_text && cut_text.is_some())) {
-            links.push(deposits.link(&file, "the original", Audience::Both).await);
+            let role = if cut_text == Some(id) {
+                "the whole text"
+            } else {
+                "the original"
+            };
+            links.push(deposits.link(&file, role, Audience::Both).await);
         }
     }
     links.truncate(limit.text_bytes / TEXT_BYTES_PER_LINK);

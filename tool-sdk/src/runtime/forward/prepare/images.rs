@@ -167,12 +167,12 @@ impl Fitter<'_> {
                     .map(|source| (source, fitted.original)),
             };
             let label = notes::label(
-                self.scene.shown_id(id),
                 &found.at.part.file_name(),
                 &fitted,
                 &sent,
                 index,
                 pictures.len(),
+                self.scene,
             );
             load += image_load(image, self.scene.model.image_cost());
             load += notes::load(&label);
