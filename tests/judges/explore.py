@@ -13,7 +13,9 @@ from mcp_types import ElicitResult
 
 
 async def answer(_context, question) -> ElicitResult:
-    return ElicitResult(action="accept", content={}) if "granted" in question.message else ElicitResult(action="decline")
+    return (
+        ElicitResult(action="accept", content={}) if "granted" in question.message else ElicitResult(action="decline")
+    )
 
 
 def blocks(result, kind: str) -> list:

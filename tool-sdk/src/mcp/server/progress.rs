@@ -40,7 +40,7 @@ impl Relay<'_> {
             let _finished = finished.clone().drop_guard();
             work(cx.clone()).await
         };
-        tokio::join!(biased; working, self.relay(reports, &cx, &finished)).0
+        tokio::join!(working, self.relay(reports, &cx, &finished)).0
     }
 
     async fn relay(
