@@ -1,6 +1,6 @@
 //! For a loop or a runtime of your own: the calls that go in, the settings, and the views that come out.
 //!
-//! Start at [`ToolRuntime`](crate::ToolRuntime).
+//! Start at [`ToolRuntime`].
 
 mod answer_files;
 mod builtin;

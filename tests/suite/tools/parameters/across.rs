@@ -200,7 +200,7 @@ async fn the_python_client_sends_a_picture_to_a_served_tool() {
         )
         .await;
         let result: Value = serde_json::from_str(&output.stdout).unwrap();
-        let cut = Image::from_base64(result["content"][0]["data"].as_str().unwrap()).unwrap();
+        let cut = Image::from_base64(result["content"][1]["data"].as_str().unwrap()).unwrap();
         assert_eq!(cut.dimensions(), Some((20, 10)));
     }
 }
