@@ -1,6 +1,7 @@
 //! A real S3 server on loopback.
 
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -14,7 +15,17 @@ pub struct Seaweed {
     _folder: tempfile::TempDir,
 }
 
+/// Another test may take one of its eight ports before it has bound them, so it gets a few tries.
 pub async fn seaweed() -> Seaweed {
+    for _ in 0..3 {
+        if let Some(running) = start().await {
+            return running;
+        }
+    }
+    panic!("SeaweedFS does not start");
+}
+
+async fn start() -> Option<Seaweed> {
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
     let identity = json!({"identities": [{"name": "test", "credentials": [{"accessKey": "key", "secretKey": "secret"}], "actions": ["Admin", "Read", "Write"]}]});
     std::fs::write(folder.path().join("s3.json"), identity.to_string()).unwrap();
@@ -47,17 +58,20 @@ pub async fn seaweed() -> Seaweed {
         ]
         .map(|flag| format!("-{flag}={}", free_port())),
     );
-    let _server = weed
+    let mut server = weed
         .current_dir(&folder)
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .kill_on_drop(true)
         .spawn()
         .unwrap();
-    crate::support::eventually("SeaweedFS", || {
-        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
-    })
-    .await;
+    let deadline = Instant::now() + Duration::from_secs(90);
+    while std::net::TcpStream::connect(("127.0.0.1", port)).is_err() {
+        if server.try_wait().unwrap().is_some() || Instant::now() > deadline {
+            return None;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
     // A bucket is a folder of the filer's.
     reqwest::Client::new()
         .post(format!("http://127.0.0.1:{filer}/buckets/assets/"))
@@ -67,10 +81,10 @@ pub async fn seaweed() -> Seaweed {
         .error_for_status()
         .unwrap();
 
-    Seaweed {
+    Some(Seaweed {
         port,
         filer,
-        _server,
+        _server: server,
         _folder: folder,
-    }
+    })
 }
