@@ -7,7 +7,7 @@ use std::process::{ExitCode, Stdio};
 use clap::Parser;
 use tokio::process::Command;
 use tool_sdk::{
-    Agent, Blob, Converter, Image, MimeType, Prompt, Provider, Resource, RunContext, ToolError,
+    Agent, Converter, File, Image, MimeType, Prompt, Provider, Resource, RunContext, ToolError,
     ToolResponse, async_trait,
 };
 
@@ -31,15 +31,10 @@ impl Converter for VideoFrames {
         mime_type.as_str().starts_with("video/")
     }
 
-    async fn convert(
-        &self,
-        data: &Blob,
-        _: &MimeType,
-        _: &RunContext,
-    ) -> Result<ToolResponse, ToolError> {
+    async fn convert(&self, video: &File, _: &RunContext) -> Result<ToolResponse, ToolError> {
         // Many videos have their index at the end, so they cannot be read from a pipe.
         let file = tempfile::NamedTempFile::new()?;
-        tokio::fs::write(&file, data).await?;
+        tokio::fs::write(&file, video.data()).await?;
         let length = run(
             "ffprobe",
             &[],

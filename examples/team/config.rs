@@ -60,8 +60,11 @@ pub fn place<T>(value: &Spanned<T>) -> String {
 
 impl Team {
     pub fn load(path: &Path) -> Result<Self, String> {
-        let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
-        serde_saphyr::from_reader(file).map_err(|error| error.to_string())
+        let file = tool_sdk::File::from_path(path).map_err(|error| error.to_string())?;
+        let text = file
+            .text()
+            .ok_or("it is not a text file; save it as UTF-8")?;
+        serde_saphyr::from_str(&text).map_err(|error| error.to_string())
     }
 
     /// The agents that `serve` needs, each after those that it delegates to. The others are checked too.

@@ -29,7 +29,7 @@ impl Files {
         Ok(Image::from_path(self.resolve(path)?)?)
     }
 
-    /// Reads you any file: a PDF, a sound, an image or a text.
+    /// Reads you any file: a PDF, an office file, an e-mail, a sound, an image or a text.
     #[tool(read_only, open_world = false)]
     fn read_file(
         &self,

@@ -2,6 +2,7 @@
 
 mod agents;
 mod conversations;
+mod files;
 mod limits;
 mod mcp;
 mod media;

@@ -78,7 +78,7 @@ pub use tool_sdk_derive::tool;
 /// attributes work. Put it above any `#[derive]`. If you renamed the dependency, write
 /// `#[tool_type(crate = new_name)]`.
 ///
-/// `#[tool_type(input)]` leaves out `Serialize`, for a parameter that holds an [`Image`], a
+/// `#[tool_type(input)]` leaves out `Serialize`, for a parameter that holds a [`File`], an [`Image`], a
 /// [`Document`] or an [`Audio`].
 ///
 /// ```

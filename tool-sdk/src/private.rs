@@ -29,7 +29,7 @@ pub type CallFuture<'a> = Pin<Box<dyn Future<Output = Called> + Send + 'a>>;
     label = "this type has no JSON schema, or cannot be read from JSON",
     note = "put `#[tool_type]` on your struct or enum, or derive `Deserialize` and schemars 1's `JsonSchema`",
     note = "for another crate's type, turn on that crate's `serde` feature and its feature of schemars: `uuid1` for `Uuid`, `url2` for `Url`, `chrono04` for `DateTime`, `jiff02`, `rust_decimal1` or `semver1`",
-    note = "for a file, take an `Image`, a `Document` or an `Audio`",
+    note = "for a file, take a `File`, an `Image`, a `Document` or an `Audio`",
     note = "for state that the model should not supply, take `&self` or `&ToolContext`"
 )]
 pub trait Parameter: DeserializeOwned + JsonSchema {}

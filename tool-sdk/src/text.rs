@@ -84,6 +84,29 @@ pub(crate) fn shortened(text: &str, max_chars: usize) -> String {
     }
 }
 
+/// Somebody's words for a place inside a label, which they must not be able to end or to reorder.
+pub(crate) fn for_label(text: &str) -> String {
+    let harmless = |letter: char| match letter {
+        '[' => '(',
+        ']' => ')',
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => ' ',
+        _ if letter.is_control() => ' ',
+        _ => letter,
+    };
+    text.chars().map(harmless).collect()
+}
+
+/// A file's name, or the like, as a label shows it.
+pub(crate) fn shown_name(name: &str) -> String {
+    for_label(&excerpt(name, 100))
+}
+
+/// A number with its noun, as in "1 page" or "12 pages".
+#[cfg(feature = "runtime")]
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The last character boundary at or before `index`.
 #[cfg(feature = "runtime")]
 pub(crate) fn floor_boundary(text: &str, index: usize) -> usize {

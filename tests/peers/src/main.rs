@@ -1,7 +1,7 @@
 //! Measures tool-sdk beside its peers, both sides in turn in one run, and prints the ratios.
 //!
 //! Options: `--check` exits non-zero on a miss, `--chart FILE` draws the ratios, and any of
-//! `agents`, `dispatch`, `fitting`, `documents`, `cores`, `build`, `scaling` and `long` runs only those parts.
+//! `agents`, `dispatch`, `fitting`, `documents`, `office`, `cores`, `build`, `scaling` and `long` runs only those parts.
 
 mod agents;
 mod build;
@@ -12,6 +12,7 @@ mod fitting;
 mod long_runs;
 mod measure;
 mod mock;
+mod office;
 mod scaling;
 mod table;
 
@@ -57,7 +58,7 @@ async fn main() -> Outcome<ExitCode> {
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
             "agents" | "dispatch" | "fitting" | "documents" | "cores" | "build" | "scaling"
-            | "long" => parts.push(argument),
+            | "long" | "office" => parts.push(argument),
             other => {
                 return Err(
                     format!("unknown argument `{other}`; see the top of src/main.rs").into(),
@@ -79,6 +80,9 @@ async fn main() -> Outcome<ExitCode> {
     }
     if wants("documents") {
         documents::compare(&mut table).await?;
+    }
+    if wants("office") {
+        office::compare(&mut table).await?;
     }
     if wants("cores") {
         cores::compare(&mut table)?;

@@ -249,7 +249,7 @@ async fn what_a_wrapper_takes_out_of_every_view_reaches_neither_the_summariser_n
 
     let last = first.turns().pop().unwrap().body.to_string();
     let earlier = &last
-        .split_once("search them, call `recall` with id ")
+        .split_once("removed text, call `recall` with id ")
         .unwrap()
         .1[..8];
     let attempts = fake::calls([

@@ -186,7 +186,7 @@ async fn old_media_leaves_first_then_old_text_then_whole_turns_and_the_transcrip
         .collect();
     let first_with = |note| bodies.iter().position(|body| body.contains(note)).unwrap();
     assert!(
-        first_with("is not shown") < first_with("result's text (")
+        first_with("is out of view") < first_with("result's text (")
             && first_with("result's text (") < first_with("earlier messages")
     );
     assert_eq!(endpoint.refusals(), 0);
@@ -233,10 +233,7 @@ async fn all_that_left_can_be_recalled_and_searched_by_another_process() {
         .unwrap();
     let [found, text, image] = results_in(&transcript).split_off(60).try_into().unwrap();
     assert_has(found.response(), "1 match in bytes 0 to");
-    assert_eq!(
-        ids_in(&found.response().text()),
-        [short(mixed(4).images()[0].data())]
-    );
+    assert_has(found.response(), "Page 3 ends");
     assert!(text.response().text().ends_with(&page(3, 1200)));
     assert_eq!(image.response().images(), mixed(4).images());
 }
@@ -268,12 +265,13 @@ async fn a_search_gives_offsets_and_says_where_to_go_on() {
     );
     assert_has(
         results[1].response(),
-        "200 matches in bytes 0 to 142200. For more, search again with offset 14920.\n\nAt byte 700:",
+        "200 matches in bytes 0 to 142200. For more, search again with offset 36250.",
     );
     assert_has(
         results[2].response(),
-        "2 matches in bytes 141000 to 142200.\n\nAt byte 141478:",
+        "2 matches in bytes 141000 to 142200.",
     );
+    assert_has(results[2].response(), "At byte 141358, line 1: …");
     assert_has(results[3].response(), "No match");
 }
 

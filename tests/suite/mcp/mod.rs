@@ -13,6 +13,7 @@ mod serving;
 mod sloppy_clients;
 mod sloppy_servers;
 mod users;
+mod wrapped;
 
 use std::sync::{Arc, Mutex};
 

@@ -3,13 +3,11 @@
 use image::ImageFormat;
 use serde_json::{Value, json};
 use tool_sdk::mcp::ResultLimits;
-use tool_sdk::runtime::{Batch, Settings};
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Audience, Blob, Converter, Destination, Error, File, ForwardPolicy, Forwarded, Image,
-    Json, Limits, McpClient, McpServer, Message, MimeType, Part, Resource, RunContext, Runtime,
-    ToolDefinition, ToolError, ToolResponse, ToolResult, ToolRuntime, Transcript, async_trait,
-    testing, tool,
+    Agent, Audience, Converter, File, ForwardPolicy, Image, Json, Limits, McpClient, McpServer,
+    MimeType, Part, Resource, RunContext, Runtime, ToolError, ToolResponse, async_trait, testing,
+    tool,
 };
 
 use super::{Raw, listen, names, server, through};
@@ -18,7 +16,7 @@ use crate::support::mcp::{assert_within_figures, id_in, links_in};
 use crate::support::pictures::{RED, encoded, halves, noise, numbered, pixels, solid};
 use crate::support::{assert_has, assert_lacks, call_text, returning};
 
-const REVISION: &str = "2025-11-25";
+pub(super) const REVISION: &str = "2025-11-25";
 
 async fn serving(response: impl Into<ToolResponse>) -> (Raw, ToolResponse) {
     let mut client = Raw::open(
@@ -30,11 +28,11 @@ async fn serving(response: impl Into<ToolResponse>) -> (Raw, ToolResponse) {
     (client, response)
 }
 
-fn first_text(response: &ToolResponse) -> &str {
+pub(super) fn first_text(response: &ToolResponse) -> &str {
     response.parts()[0].text().unwrap()
 }
 
-fn log(lines: usize) -> String {
+pub(super) fn log(lines: usize) -> String {
     (0..lines)
         .map(|n| format!("{n:06} INFO a request was served from the cache\n"))
         .collect()
@@ -156,7 +154,7 @@ async fn a_pdf_goes_as_pages_and_recall_brings_any_other() {
 async fn a_long_text_file_is_cut_and_can_be_searched_read_on_and_fetched() {
     let text = log(60_000);
     let (mut client, served) = serving(Resource::from_bytes("file:///big.log", text.clone())).await;
-    assert_has(first_text(&served), "are left out");
+    assert_has(first_text(&served), "only some of its text is shown");
     assert_has(served.text(), "059999 INFO");
     assert!(client.originals(&served).await[0] == text.as_bytes());
     let id = id_in(first_text(&served));
@@ -217,12 +215,7 @@ impl Converter for Transcriber {
         *mime_type == MimeType::WAV
     }
 
-    async fn convert(
-        &self,
-        _: &Blob,
-        _: &MimeType,
-        _: &RunContext,
-    ) -> Result<ToolResponse, ToolError> {
+    async fn convert(&self, _: &tool_sdk::File, _: &RunContext) -> Result<ToolResponse, ToolError> {
         Ok("Good morning.".into())
     }
 }
@@ -504,104 +497,6 @@ async fn recall_is_served_once_under_a_free_name_unless_it_is_turned_off() {
     let mut client = Raw::open(server(tools().recall(false)), REVISION).await;
     assert_eq!(listed(&mut client).await, ["get"]);
     assert_lacks(client.use_tool("get", json!({})).await.text(), "recall");
-}
-
-/// Makes each model's view by `edit`, from the inner runtime's view and the transcript.
-struct Editing(Runtime, fn(Forwarded, &Transcript) -> Forwarded);
-
-#[async_trait]
-impl ToolRuntime for Editing {
-    fn settings(&self) -> &Settings {
-        self.0.settings()
-    }
-
-    async fn definitions(&self, cx: &RunContext) -> Result<Vec<ToolDefinition>, Error> {
-        self.0.definitions(cx).await
-    }
-
-    async fn gather(&self, batch: &Batch, cx: &RunContext) -> Vec<ToolResult> {
-        self.0.gather(batch, cx).await
-    }
-
-    async fn forward(
-        &self,
-        transcript: &Transcript,
-        to: Destination<'_>,
-        cx: &RunContext,
-    ) -> Result<Forwarded, Error> {
-        let view = self.0.forward(transcript, to, cx).await?;
-        Ok(if let Destination::Model(_) = to {
-            self.1(view, transcript)
-        } else {
-            view
-        })
-    }
-}
-
-async fn edited(edit: fn(Forwarded, &Transcript) -> Forwarded) -> (Raw, ToolResponse) {
-    let response = ToolResponse::builder()
-        .text(log(3_000))
-        .image(solid(2400, 1000, RED))
-        .build();
-    let runtime = Runtime::builder()
-        .tool(returning("get", response))
-        .build()
-        .unwrap();
-    let mut client = Raw::open(McpServer::new(Editing(runtime, edit)), REVISION).await;
-    let served = client.use_tool("get", json!({})).await;
-    (client, served)
-}
-
-fn result_in(view: &mut Forwarded) -> &mut ToolResponse {
-    let Some(Message::Results(results)) = view.messages_mut().last_mut() else {
-        panic!("no result")
-    };
-    results[0].response_mut()
-}
-
-#[tokio::test]
-async fn what_a_wrapper_takes_out_of_the_view_has_no_id_and_no_link() {
-    let (mut client, served) = edited(|mut view, _| {
-        *result_in(&mut view) = "Redacted.".into();
-        view
-    })
-    .await;
-    assert!(served.text().ends_with("Redacted.") && links_in(&served).is_empty());
-    for id in [
-        solid(2400, 1000, RED).data().id(),
-        Blob::from(log(3_000)).id(),
-    ] {
-        assert_has(
-            client.use_tool("recall", json!({"id": id})).await.text(),
-            "Redacted.",
-        );
-        let answer = client
-            .ask(
-                "resources/read",
-                json!({"uri": format!("tool-sdk://file/{id}")}),
-            )
-            .await;
-        assert_has(&answer["error"], "no such file");
-    }
-}
-
-#[tokio::test]
-async fn a_runtime_that_fits_nothing_or_adds_too_much_is_still_held_to_the_figures() {
-    let (_, served) = edited(|_, transcript| Forwarded::from_messages(transcript.to_vec())).await;
-    assert!(served.images().len() == 1 && links_in(&served).len() == 2);
-
-    let (mut client, served) = edited(|mut view, _| {
-        result_in(&mut view)
-            .parts_mut()
-            .push("more ".repeat(10_000).into());
-        view
-    })
-    .await;
-    assert_has(first_text(&served), "too large for one message");
-    assert_has(
-        String::from_utf8_lossy(&client.originals(&served).await[0]),
-        "more more",
-    );
 }
 
 #[tokio::test]

@@ -7,8 +7,8 @@ use tokio::process::Command;
 use tool_sdk::runtime::Outcome;
 use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{
-    Agent, Audience, Blob, Converter, Describer, Limits, MimeType, Part, Reply, Resource,
-    RunContext, Task, ToolError, ToolResponse, Transcript, Usage, async_trait,
+    Agent, Audience, Converter, Describer, Limits, MimeType, Part, Reply, Resource, RunContext,
+    Task, ToolError, ToolResponse, Transcript, Usage, async_trait,
 };
 
 use super::{fetching, takes_all};
@@ -26,12 +26,7 @@ impl Converter for Any {
         true
     }
 
-    async fn convert(
-        &self,
-        _: &Blob,
-        _: &MimeType,
-        _: &RunContext,
-    ) -> Result<ToolResponse, ToolError> {
+    async fn convert(&self, _: &tool_sdk::File, _: &RunContext) -> Result<ToolResponse, ToolError> {
         self.0.fetch_add(1, Ordering::SeqCst);
         match self.1() {
             Some(outcome) => outcome,
@@ -102,11 +97,11 @@ async fn a_converters_parts_take_the_files_place_once_and_are_saved() {
 }
 
 #[tokio::test]
-async fn a_converter_never_gets_what_the_model_takes_or_may_not_have() {
+async fn a_converter_never_gets_a_picture_or_a_sound_that_the_model_takes_or_a_file_that_it_may_not_have()
+ {
     let any = converter(|| Some(Ok("Converted.".into())));
     let parts = [
         numbered(1).into(),
-        book(1, 1).into(),
         hum(1, 10).into(),
         Part::new(odd_file(), Audience::Caller),
     ];

@@ -396,7 +396,10 @@ async fn recall_finds_the_pages_that_have_some_words() {
     );
     assert_eq!(phrase.response().images().len(), 1);
     assert_has(search("book 288").await.response().text(), ": 288.");
-    assert_has(search("zebra").await.response().text(), "No page");
+    assert_has(
+        search("zebra").await.response().text(),
+        "does not have those words",
+    );
 }
 
 #[tokio::test]

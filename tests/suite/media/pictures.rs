@@ -102,7 +102,7 @@ async fn an_animation_is_a_numbered_sheet_from_its_first_frame_to_its_last_and_a
         let run = agent.build().unwrap().run("Go.").await.unwrap();
         assert_has(
             text_in(model.requests()[1].messages()),
-            "it has 40 frames, and this sheet shows frames 1, 4, 8, 11, 15, 18, 22, 25, 29, 32, 36, 40",
+            "it has 40 frames of 100x60 each, and this picture is a sheet of frames 1, 4, 8, 11, 15, 18, 22, 25, 29, 32, 36, 40",
         );
         let sheet = pixels(&model.requests()[1].images()[0]);
         assert_eq!(

@@ -309,7 +309,7 @@ async fn any_other_file_is_its_text_or_a_note_with_a_delivery() {
             .iter()
             .map(|delivery| delivery.outcome())
             .collect::<Vec<_>>(),
-        [Outcome::Withheld]
+        [Outcome::Unreadable]
     );
 }
 

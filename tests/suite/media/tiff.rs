@@ -96,7 +96,10 @@ async fn a_tiff_keeps_its_palette_and_its_premultiplied_colours_and_shows_all_it
             [RED, BLUE].concat()
         );
         let (_, sheet, text) = fit(paletted(3)).await;
-        assert_has(text, "it has 3 pages, and this sheet shows pages 1, 2, 3");
+        assert_has(
+            text,
+            "it has 3 pages of 2x1 each, and this picture is a sheet of pages 1, 2, 3",
+        );
         assert!(is_near(&pixels(&sheet[0])[(12, 40)], RED));
 
         let tags: [(u16, &[u16]); 4] = [(258, &[8; 4]), (262, &[2]), (277, &[4]), (338, &[1])];

@@ -303,7 +303,7 @@ proptest! {
         let as_files = for_model.iter().filter(|delivery| delivery.outcome() == Outcome::Unchanged && delivery.sent().is_empty());
         prop_assert_eq!(last.documents().len() + last.audio().len(), as_files.count());
         let notes = text_in(last.messages());
-        let noted = ["is not shown", "is missing here", "is identical to"].iter().map(|note| notes.matches(note).count()).sum::<usize>();
+        let noted = ["is not shown", "is out of view", "is missing here", "is identical to"].iter().map(|note| notes.matches(note).count()).sum::<usize>();
         prop_assert_eq!(noted, for_model.iter().filter(|delivery| !is_delivered(delivery)).count());
         prop_assert_eq!(run.response().parts().iter().filter(|part| is_media(part)).count(), run.caller_deliveries().iter().filter(|delivery| delivery.outcome() == Outcome::Unchanged).count());
     }

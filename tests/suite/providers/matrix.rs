@@ -80,7 +80,7 @@ async fn cases(model: &str) -> Vec<Value> {
             "eviction",
             vec![shots(&[1]), shots(&[2]), shots(&[3])],
             &[3],
-            "it was removed to keep the request",
+            "is out of view",
         ),
         (
             "invented tool",

@@ -272,7 +272,7 @@ async fn cut_text_and_a_tools_own_asset_are_read_by_range() {
     ] {
         assert_eq!(
             recalled.response().text(),
-            "Bytes 150000 to 150006 of 300006:\nneedle"
+            "Bytes 150000 to 150006 of 300006 (to read on, give offset 150006):\nneedle"
         );
     }
 }

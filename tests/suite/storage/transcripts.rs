@@ -89,9 +89,22 @@ fn apart_from_labels(messages: Vec<Vec<String>>) -> Vec<Vec<String>> {
             word.to_owned()
         }
     };
-    let part = |part: String| match part.split_once("(audio/wav, 4 B)") {
-        Some(_) => "a note for the sound".to_owned(),
-        None => part.split(' ').map(word).collect::<Vec<_>>().join(" "),
+    let part = |part: String| {
+        if part.contains("(audio/wav, 4 B)") {
+            return "a note for the sound".to_owned();
+        }
+        let wordings = [
+            " is not shown: it was removed",
+            " is out of view",
+            "was removed to save room",
+            "were removed to save room",
+        ];
+        let end = wordings.iter().find_map(|words| part.find(words));
+        let start = &part[..end.unwrap_or(part.len())];
+        let summary = part
+            .split_once("follows.]")
+            .map_or("", |(_, summary)| summary);
+        start.split(' ').map(word).collect::<Vec<_>>().join(" ") + summary
     };
     let is_label = |part: &String| !part.is_empty() && unlabelled(part).is_empty();
     messages

@@ -69,9 +69,12 @@ pub fn drawn(contents: impl IntoIterator<Item = String>) -> Document {
     Document::from_bytes(pdf_of(&streams, "", "", &[])).unwrap()
 }
 
-/// Page N says `Leaf N of book B.`.
+/// Page N says `Leaf N of book B.`, and has a small figure.
 pub fn book(name: u32, pages: u32) -> Document {
-    drawn((1..=pages).map(|n| text_at(20, 150, &format!("Leaf {n} of book {name}."))))
+    drawn(
+        (1..=pages)
+            .map(|n| text_at(20, 150, &format!("Leaf {n} of book {name}.")) + "250 40 4 4 re f\n"),
+    )
 }
 
 pub fn deflated(bytes: &[u8]) -> Vec<u8> {

@@ -4,6 +4,7 @@ pub mod fake;
 pub mod files;
 pub mod hooks;
 pub mod mcp;
+pub mod office;
 pub mod pictures;
 pub mod process;
 pub mod seaweed;

@@ -7,10 +7,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{Agent, Run, Task};
-use crate::content::{
-    Audience, Audio, Blob, File, Image, Kind, MimeType, Outcome, Part, ToolError, ToolResponse,
-    labels_in,
-};
+use crate::content::{Audience, File, Image, Kind, Outcome, Part, ToolError, ToolResponse};
 use crate::error::{Error, ErrorKind};
 use crate::run::{BatchCall, Limits};
 use crate::runtime::{Delivery, Runtime};
@@ -139,25 +136,10 @@ fn prompt_of(arguments: &Value) -> Result<Prompt, ToolError> {
             image["data"].as_str().unwrap_or_default(),
         )?);
     }
-    Ok(listed("attachments")
-        .filter_map(Value::as_str)
-        .try_fold(prompt, attach)?)
-}
-
-fn attach(prompt: Prompt, url: &str) -> Result<Prompt, Error> {
-    let data = Blob::from_base64(url)?;
-    let (label, name) = labels_in(url);
-    if let Ok(image) = Image::from_bytes(data.clone()) {
-        return Ok(prompt.with(image));
+    for url in listed("attachments").filter_map(Value::as_str) {
+        prompt = prompt.with(File::from_base64(url)?);
     }
-    if let Ok(sound) = Audio::from_bytes(data.clone()) {
-        return Ok(prompt.with(sound));
-    }
-    Ok(prompt.with(File::labelled(
-        name.unwrap_or_default(),
-        data,
-        label.map(MimeType::from).as_ref(),
-    )))
+    Ok(prompt)
 }
 
 /// Gives the delegate's conversation to the call's result, also if the call is dropped.

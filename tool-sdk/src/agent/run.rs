@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::content::{Audience, Audio, Document, Image, Part, ToolResponse};
+use crate::content::{Audience, Audio, Document, File, Image, Part, ToolResponse};
 use crate::error::{Error, ErrorKind};
 use crate::runtime::{Delivery, Forwarded};
 use crate::transcript::{StopReason, Transcript, Usage};
@@ -44,6 +44,11 @@ impl Run {
     /// The newest sounds that the run's tools returned, byte for byte and oldest first.
     pub fn audio(&self) -> Vec<Audio> {
         self.response().audio()
+    }
+
+    /// The newest files of every kind that the run's tools returned, byte for byte: the images, and then the others.
+    pub fn files(&self) -> Vec<File> {
+        self.response().files()
     }
 
     /// All that the caller gets: the final text, the images, then any documents, sounds, resources and text for the caller only.

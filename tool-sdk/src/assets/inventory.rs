@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::AssetStore;
 use super::access::{DEFAULT_STORE_TIMEOUT, StoreAccess};
 use super::lookup::{Listed, Whereabouts};
-use crate::content::{AssetId, File, FileInfo, IdPrefix, Part};
+use crate::content::{AssetId, File, FileInfo, IdPrefix, MimeType, Part};
 use crate::error::{Error, ErrorKind};
 use crate::media::cache;
 use crate::text::excerpt;
@@ -126,10 +126,9 @@ impl Listed {
             Whereabouts::Stored(key) => store.load(self.id, key).await?,
         };
         let Some(data) = data else { return Ok(None) };
-        let typed = move || {
-            let info = self.part.as_ref().and_then(Part::file_info);
-            let name = info.as_ref().map_or("", FileInfo::name);
-            File::labelled(name, data, info.as_ref().map(FileInfo::mime_type))
+        let typed = move || match self.part.as_ref().and_then(Part::file_info) {
+            Some(info) => File::labelled(info.name(), data, Some(info.mime_type())),
+            None => File::of_type("", data, MimeType::known("text/plain; charset=utf-8")),
         };
         Ok(Some(crate::sync::blocking(typed).await))
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::UserFiles;
-use crate::content::{AssetId, Audience, Blob, Content, IdPrefix, Part};
+use crate::content::{AssetId, Audience, Blob, Content, IdPrefix, Kind, Part};
 use crate::transcript::{EarlierMessages, Keeper, Message, Transcript};
 
 /// Where the files of a batch's calls are looked up.
@@ -184,7 +184,12 @@ impl Files {
                         .flat_map(|result| result.stored()),
                 );
                 let shown = holder.located().filter(|at| {
-                    if at.part.is_media() {
+                    // What was read out of a file stands in the text.
+                    let is_read = at.part.kind() == Kind::Other
+                        && holder.derived_from(at.position.part).next().is_some();
+                    if is_read && !is_text_shown {
+                        false
+                    } else if at.part.is_media() {
                         !marks.hidden_files.contains(&at.position)
                     } else {
                         is_text_shown
@@ -202,8 +207,15 @@ impl Files {
 /// A text that a note has given an id for.
 fn text_in(transcript: &Transcript, prefix: IdPrefix) -> Option<Listed> {
     if let Some(view) = transcript.last_view() {
-        if view.earlier > 0 && prefix.starts(EarlierMessages::id()) {
-            let text: String = (0..view.earlier)
+        let texts = &transcript.marks().texts;
+        let last_removed = texts
+            .iter()
+            .rfind(|(_, mark)| mark.cap.is_some_and(|cap| cap.bytes == 0));
+        let count = view
+            .earlier
+            .max(last_removed.map_or(0, |(place, _)| place.message + 1));
+        if count > 0 && prefix.starts(EarlierMessages::id()) {
+            let text: String = (0..count)
                 .map(|index| transcript.read_out(index, usize::MAX))
                 .collect();
             return Some(Listed::of_text(EarlierMessages::id(), text));

@@ -87,20 +87,8 @@ pub(super) async fn call(
     let Some(folder) = out else { return Ok(code) };
     let for_caller = runtime.forward(&results, Destination::Results, cx).await?;
     let (response, stem) = (for_caller.response(), legal_name(call.name()));
-    let images = response
-        .images()
-        .into_iter()
-        .map(|image| image.save_in(folder, &stem));
-    let documents = response
-        .documents()
-        .into_iter()
-        .map(|document| document.save_in(folder, &stem));
-    let sounds = response
-        .audio()
-        .into_iter()
-        .map(|sound| sound.save_in(folder, &stem));
-    for path in images.chain(documents).chain(sounds) {
-        terminal::report(&format!("saved {}", path?.display()));
+    for file in response.files() {
+        terminal::report(&format!("saved {}", file.save_in(folder, &stem)?.display()));
     }
     for dropped in for_caller
         .deliveries()

@@ -17,7 +17,7 @@ use crate::literals::parse_exactly;
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "neither a response nor serialisable",
-    note = "return text, an `Image`, a `Document`, an `Audio`, a `ToolResponse`, or a type marked `#[tool_type]`, alone or in a `Result`",
+    note = "return text, an `Image`, a `Document`, an `Audio`, a `File`, a `ToolResponse`, or a type marked `#[tool_type]`, alone or in a `Result`",
     note = "for data with a picture, return `(Json<T>, Image)`; a `#[tool_type(input)]` cannot be returned"
 )]
 pub trait IntoToolResponse {
@@ -71,7 +71,7 @@ responses! {
     ToolResponse => |response| response;
     super::ToolResponseBuilder => |builder| builder.build();
     () => |()| ToolResponse::default();
-    String, &str, &String, Resource, File, Content, Part => |part| part.into();
+    String, &str, &String, Content, Part => |part| part.into();
     Cow<'_, str>, Box<str>, std::sync::Arc<str> => |text| (&*text).into();
     Vec<Content>, Vec<Part> => |parts| parts.into_iter().collect();
     Vec<u8>, &[u8] => |bytes| file_or_numbers(bytes.into())?;
@@ -116,7 +116,22 @@ macro_rules! media_responses {
     )*};
 }
 
-media_responses!(Image, Document, Audio);
+media_responses!(Image, Document, Audio, File, Resource);
+
+const WITH_LONG_SIGNATURES: [&str; 12] = [
+    "application/gzip",
+    "application/vnd.rar",
+    "application/vnd.sqlite3",
+    "application/x-7z-compressed",
+    "application/x-bzip2",
+    "application/x-tar",
+    "application/x-xz",
+    "application/zip",
+    "application/zstd",
+    "video/mp4",
+    "video/quicktime",
+    "video/webm",
+];
 
 /// As JSON, a file would be thousands of numbers. Some signatures are too like a real list, such as ICO's 0, 0, 1, 0.
 fn file_or_numbers(bytes: Blob) -> Result<ToolResponse, ToolError> {
@@ -133,6 +148,10 @@ fn file_or_numbers(bytes: Blob) -> Result<ToolResponse, ToolError> {
     }
     if let Ok(document) = Document::from_bytes(bytes.clone()) {
         return Ok(document.into());
+    }
+    let file = File::from_bytes("", bytes.clone());
+    if WITH_LONG_SIGNATURES.contains(&file.mime_type().as_str()) {
+        return Ok(file.into());
     }
     match Audio::of(&bytes) {
         Some(audio) if bytes[0] != 0xFF || bytes.len() >= SHORTEST_BARE_STREAM => Ok(audio.into()),

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use super::MimeType;
 use crate::error::{Error, ErrorKind};
 use crate::text::excerpt;
 
@@ -32,7 +31,7 @@ pub(crate) fn read<T>(
 pub(super) fn save_in(
     folder: &Path,
     stem: &str,
-    mime_type: &MimeType,
+    extension: &str,
     data: &[u8],
 ) -> Result<PathBuf, Error> {
     let failed = |error: io::Error| {
@@ -45,7 +44,7 @@ pub(super) fn save_in(
     let stem = stem.replace(['/', '\\', ':'], "_");
     let mut number: u64 = 1;
     loop {
-        let path = folder.join(format!("{stem}-{number}.{}", mime_type.extension()));
+        let path = folder.join(format!("{stem}-{number}.{extension}"));
         match fs::File::create_new(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
             file => {

@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind};
 /// A PDF, or a file of an office program such as DOCX, XLSX or ODT.
 ///
 /// Its type comes from its bytes. A model gets a PDF as the file or as its pages (feature `pdf`), and
-/// the other formats through a converter. Two documents are equal if their bytes are, and cloning is cheap.
+/// Word, Excel and PowerPoint as text and pictures (feature `office`). Two documents are equal if their bytes are, and cloning is cheap.
 ///
 /// ```
 /// use tool_sdk::Document;

@@ -3,19 +3,27 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{Blob, MimeType, disk};
+use super::{Blob, MimeType, disk, labels_in};
 use crate::error::Error;
-use crate::text::{Size, excerpt};
+use crate::text::{Size, shown_name};
 
 /// Any bytes, with a name and a type. It is treated as the image, document, sound or text that it is.
 ///
-/// Cloning is cheap.
+/// A prompt may hold one, and a tool may take one by its id or return one. Tools and the caller get the exact
+/// bytes, while the model gets what can be read out of them, or the start and the end of that. Cloning is cheap.
 ///
 /// ```
-/// use tool_sdk::File;
+/// use tool_sdk::{File, tool};
+///
+/// /// Counts the lines of a table.
+/// #[tool]
+/// fn count_lines(table: &File) -> usize {
+///     table.data().split_inclusive(|byte| *byte == b'\n').count()
+/// }
 ///
 /// let table = File::from_bytes("sales.csv", "month,total\nMay,12\n");
-/// assert_eq!(table.to_string(), "[file: sales.csv, text/plain, 19 B]");
+/// assert_eq!(table.to_string(), "[file: sales.csv, text/csv, 19 B]");
+/// assert_eq!(count_lines(&table), 2);
 /// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct File {
@@ -25,7 +33,7 @@ pub struct File {
 }
 
 impl File {
-    /// Takes any bytes. Their type is read from them, and not from the name.
+    /// Takes any bytes. Their type is read from them. The name only tells one kind of text from another, such as CSV.
     pub fn from_bytes(name: impl Into<String>, bytes: impl Into<Blob>) -> Self {
         Self::labelled(name, bytes.into(), None)
     }
@@ -37,9 +45,20 @@ impl File {
         disk::read(path, |bytes| Ok(Self::from_bytes(name, bytes)))
     }
 
+    /// Takes base64, or a `data:` URL with the type and the name that it states.
+    pub(crate) fn from_base64(text: &str) -> Result<Self, Error> {
+        let (label, name) = labels_in(text);
+        Ok(Self::labelled(
+            name.unwrap_or_default(),
+            Blob::from_base64(text)?,
+            label.as_ref(),
+        ))
+    }
+
     /// `label` is the type that somebody gave the bytes. It counts where they have no telling signature.
     pub(crate) fn labelled(name: impl Into<String>, data: Blob, label: Option<&MimeType>) -> Self {
-        let mime_type = data.nature().mime_type(label);
+        let name: String = name.into();
+        let mime_type = data.nature().mime_type(label, extension_in(&name));
         Self::of_type(name, data, mime_type)
     }
 
@@ -52,8 +71,13 @@ impl File {
     }
 
     /// Writes the bytes to a new file `STEM-N.EXT` in `folder`, as [`Image::save_in`](crate::Image::save_in) does.
+    /// The extension is that of its type or, where the type says little, the letters and digits that end its name.
     pub fn save_in(&self, folder: impl AsRef<Path>, stem: &str) -> Result<PathBuf, Error> {
-        disk::save_in(folder.as_ref(), stem, &self.mime_type, &self.data)
+        let extension = match self.mime_type.extension() {
+            vague @ ("bin" | "txt" | "zip") => extension_in(&self.name).unwrap_or(vague),
+            usual => usual,
+        };
+        disk::save_in(folder.as_ref(), stem, extension, &self.data)
     }
 
     /// The name, which may be empty. A tool or a server chose it, so do not use it as a path.
@@ -83,7 +107,13 @@ pub(super) fn with_name(name: &str, facts: String) -> String {
     if name.is_empty() {
         return facts;
     }
-    format!("{}, {facts}", excerpt(name, 100))
+    format!("{}, {facts}", shown_name(name))
+}
+
+fn extension_in(name: &str) -> Option<&str> {
+    let (_, extension) = name.rsplit_once('.')?;
+    let is_plain = extension.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    (is_plain && (1..=8).contains(&extension.len())).then_some(extension)
 }
 
 impl fmt::Display for File {

@@ -165,6 +165,8 @@ pub(crate) struct Forms {
     fits: Mutex<VecDeque<(Target, Fit)>>,
     pub length: OnceLock<Length>,
     pub pages: PageForms,
+    /// Why its reader has given up on it.
+    pub read_failure: OnceLock<String>,
     /// For the requests of this run that are made before the transcript has it.
     pub conversion: Mutex<Option<(RunId, Conversion)>>,
 }

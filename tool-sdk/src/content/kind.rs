@@ -23,7 +23,8 @@ impl Kind {
     pub(crate) fn of(mime_type: &MimeType) -> Self {
         match mime_type.as_str() {
             "application/pdf" => Self::Pdf,
-            name if name.starts_with("image/") => Self::Image,
+            // Drawings and layered files, such as DWG and PSD, are called images too.
+            name if name.starts_with("image/") && mime_type.extension() != "bin" => Self::Image,
             name if name.starts_with("audio/") => Self::Sound,
             _ => Self::Other,
         }

@@ -2,10 +2,13 @@
 
 use super::file::with_name;
 use super::{
-    AssetId, Audience, Blob, Content, FileInfo, Kind, Length, MimeType, Nature, Part, RegionOf,
-    StoredFile, spoken,
+    AssetId, Audience, Blob, Content, FileInfo, Kind, Length, MimeType, Part, RegionOf, StoredFile,
+    spoken,
 };
 use crate::text::Size;
+
+/// How much a model gets of a text that does not fit. A text file of this size or less is always shown whole.
+pub(crate) const GLIMPSE_BYTES: usize = 10_000;
 
 /// How the library came to make a part.
 #[derive(Clone, Debug)]
@@ -65,18 +68,27 @@ impl Part {
         }
     }
 
-    /// The bytes of an image, a sound, or an embedded file that is not text.
+    /// The bytes of an image, a sound, or an embedded file. A short text file is left out, as it counts as text.
     pub(crate) fn media_data(&self) -> Option<&Blob> {
         let (data, _) = self.labelled_data()?;
-        let is_text = match &self.content {
-            Content::Image { .. } | Content::Audio { .. } => false,
-            Content::Resource(resource) if resource.text().is_some() => true,
-            _ => matches!(data.nature(), Nature::Text),
-        };
-        if is_text {
-            self.image_data()
-        } else {
-            Some(data)
+        let has_own_text =
+            matches!(&self.content, Content::Resource(resource) if resource.text().is_some());
+        if has_own_text || (data.len() <= GLIMPSE_BYTES && self.holds_text_file()) {
+            return self.image_data();
+        }
+        Some(data)
+    }
+
+    /// Whether its file is text, of whatever length, here or in the store.
+    pub(crate) fn holds_text_file(&self) -> bool {
+        match &self.content {
+            Content::File(file) => file.data().nature().is_text() && self.image_data().is_none(),
+            Content::Resource(resource) => match resource.data() {
+                Some(data) => data.nature().is_text() && self.image_data().is_none(),
+                None => resource.text().is_some(),
+            },
+            Content::Stored(file) => file.mime_type.is_text(),
+            Content::Text(_) | Content::Image { .. } | Content::Audio { .. } => false,
         }
     }
 
@@ -98,13 +110,11 @@ impl Part {
 
     /// The type of the media. Bytes with no signature that we know go by their label.
     pub(crate) fn media_type(&self) -> Option<MimeType> {
-        let data = match self.media()? {
-            Media::Live(data) => data,
+        let found = match self.media()? {
+            Media::Live(_) => self.file()?.mime_type,
             Media::Stored(stored) => return Some(stored.mime_type.clone()),
             Media::Refused(_) => return None,
         };
-        let (_, label) = self.labelled_data()?;
-        let found = data.nature().mime_type(label);
         match &self.content {
             Content::Image { mime_type, .. } if self.image().is_none() => Some(mime_type.clone()),
             Content::Audio { mime_type, .. } if Kind::of(&found) != Kind::Sound => {

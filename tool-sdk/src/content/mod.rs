@@ -3,6 +3,8 @@
 mod audio;
 mod blob;
 mod convert;
+#[cfg(feature = "runtime")]
+mod decoding;
 mod disk;
 mod document;
 mod file;
@@ -16,7 +18,7 @@ mod json;
 mod kind;
 #[cfg(feature = "runtime")]
 mod media_part;
-mod mime;
+pub(crate) mod mime;
 mod names;
 mod nature;
 mod non_finite;
@@ -38,6 +40,8 @@ mod sent;
 #[cfg(feature = "runtime")]
 mod serial;
 pub(crate) mod sniff;
+mod sniff_office;
+mod sniff_text;
 #[cfg(feature = "runtime")]
 mod stored;
 #[cfg(feature = "runtime")]
@@ -74,9 +78,9 @@ pub(crate) use {
     forms::{Conversion, Fit, Fitted, Forms, Pixels, Region, Target, Unusable},
     id::IdPrefix,
     kind::{Kind, Length, spoken},
-    media_part::{Media, Origin},
+    media_part::{GLIMPSE_BYTES, Media, Origin},
     names::{data_url, is_mere_name},
-    pages::{Drawings, Page, PageContent, PageForms, Reading},
+    pages::{Drawings, Page, PageContent, PageForms, PagePicture, Reading},
     sent::RegionOf,
     serial::{RunId, Serial},
 };

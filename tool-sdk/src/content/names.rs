@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::File;
+use super::{File, MimeType};
 
 /// An MCP resource needs a URI, and a path would tell its reader of the host's folders.
 const SCHEME: &str = "attachment:";
@@ -25,11 +25,20 @@ pub(crate) fn data_url(file: &File, name: &str) -> String {
         "" => String::new(),
         name => format!(";name={}", utf8_percent_encode(name, ESCAPED)),
     };
-    format!("data:{}{name};base64,", file.mime_type().as_str()) + &file.data().encode_base64()
+    // Somebody else chose the type, and a comma in it would end the URL's header.
+    let essence = file.mime_type().essence().replace(',', "");
+    let charset = file
+        .mime_type()
+        .charset()
+        .map(|charset| format!(";charset={charset}"));
+    format!(
+        "data:{essence}{}{name};base64,",
+        charset.unwrap_or_default()
+    ) + &file.data().encode_base64()
 }
 
 /// The type and the file's name that a `data:` URL states.
-pub(crate) fn labels_in(url: &str) -> (Option<&str>, Option<String>) {
+pub(crate) fn labels_in(url: &str) -> (Option<MimeType>, Option<String>) {
     let Some((header, _)) = url
         .trim_start()
         .strip_prefix("data:")
@@ -37,10 +46,14 @@ pub(crate) fn labels_in(url: &str) -> (Option<&str>, Option<String>) {
     else {
         return (None, None);
     };
+    let stated = MimeType::from(header);
+    let mime_type = match stated.charset() {
+        Some(charset) => format!("{}; charset={charset}", stated.essence()),
+        None => stated.essence().to_owned(),
+    };
     let mut fields = header.split(';');
-    let mime_type = fields.next().filter(|name| name.contains('/'));
     (
-        mime_type,
+        stated.essence().contains('/').then(|| mime_type.into()),
         fields.find_map(|field| name_in(field.strip_prefix("name=")?)),
     )
 }

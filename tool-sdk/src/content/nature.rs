@@ -1,10 +1,11 @@
 //! What some bytes are, by their own signature.
 
-use super::{Blob, Image, MimeType, sniff};
+use super::{Blob, Image, MimeType, mime, sniff, sniff_text};
 
 #[derive(Clone)]
 pub(crate) enum Nature {
-    Text,
+    /// With the kind of text that it looks like.
+    Text(MimeType),
     Typed(MimeType),
     Unknown,
 }
@@ -14,26 +15,35 @@ impl Nature {
         if let Ok(image) = Image::from_bytes(data.clone()) {
             return Self::Typed(image.mime_type().clone());
         }
-        #[cfg(feature = "runtime")]
-        let text = crate::files::decode_text(data);
-        #[cfg(not(feature = "runtime"))]
-        let text = std::str::from_utf8(data);
+        let text = || Self::Text(sniff_text::kind(data));
         // Text may start with what is another format's signature. A PDF may be all ASCII.
-        if !sniff::is_pdf(data) && text.is_ok_and(|text| !text.contains('\0')) {
-            return Self::Text;
+        if !sniff::is_pdf(data) && sniff_text::is_clean(data) {
+            return text();
         }
-        sniff::file(data).map_or(Self::Unknown, Self::Typed)
+        match sniff::file(data) {
+            Some(found) => Self::Typed(found),
+            None if sniff_text::is_nearly_clean(data) => text(),
+            None => Self::Unknown,
+        }
     }
 
-    /// The type of such bytes, given the `label` that came with them.
-    pub(crate) fn mime_type(&self, label: Option<&MimeType>) -> MimeType {
-        let label_or = |name| label.cloned().unwrap_or(MimeType::known(name));
+    /// The type of such bytes, given the `label` that came with them and the `extension` of their name.
+    pub(super) fn mime_type(&self, label: Option<&MimeType>, extension: Option<&str>) -> MimeType {
+        let label = label.filter(|label| **label != mime::UNKNOWN).cloned();
+        let named = || MimeType::of_text_named(extension?);
         match self {
-            // Many formats are ZIP files inside, so a label says more than that signature.
-            Self::Typed(found) if *found == "application/zip" => label_or("application/zip"),
+            // Many formats share these containers, so a label says more than their signature.
+            Self::Typed(found) if *found == mime::ZIP || *found == mime::OLE => {
+                label.unwrap_or(found.clone())
+            }
             Self::Typed(found) => found.clone(),
-            Self::Text => label_or("text/plain"),
-            Self::Unknown => label_or("application/octet-stream"),
+            Self::Text(found) => label.or_else(named).unwrap_or(found.clone()),
+            Self::Unknown => label.unwrap_or(MimeType::known(mime::UNKNOWN)),
         }
+    }
+
+    #[cfg(feature = "runtime")]
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self, Self::Text(_))
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub enum Outcome {
     /// Delivered byte for byte.
     Unchanged,
-    /// Delivered after being re-encoded, turned, flattened or shrunk; or a PDF, as its pages.
+    /// Delivered after being re-encoded, turned, flattened or shrunk; a PDF, as its pages; or another file, as what was read out of it.
     Fitted,
     /// Delivered as several overlapping tiles.
     Tiled,
@@ -25,7 +25,7 @@ pub enum Outcome {
     Unreadable,
     /// Left out because the provider refused it.
     Rejected,
-    /// Text that was delivered without its middle.
+    /// A text, or the text of a file, of which only some was delivered.
     Cut,
     /// What a [`Converter`](crate::Converter) made of it is delivered in its place.
     Converted,

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use super::{Image, RunId, Target, Unusable};
+use super::{Image, Region, RunId, Target, Unusable};
 use crate::sync::lock;
 
 /// Enough for a few models at once.
@@ -17,12 +17,24 @@ pub(crate) struct Reading {
     pub pages: Vec<Page>,
 }
 
+impl Reading {
+    /// Whether the pages that were read show something, and have no text.
+    pub(crate) fn is_scan(&self) -> bool {
+        self.pages.iter().all(|page| page.text().is_empty())
+            && self.pages.iter().any(Page::can_be_drawn)
+    }
+}
+
 pub(crate) struct Page {
     /// Counted from 1.
     pub number: usize,
     /// Its size in pixels, which is the space that regions of it are in.
     pub size: (u32, u32),
     pub content: PageContent,
+    /// Whether it shows nothing but ordinary letters, so that its picture would only repeat its text.
+    pub is_plain: bool,
+    /// Whether it names a font that neither the file nor the renderer has.
+    pub lacks_font: bool,
     /// What drawing it takes besides the canvas.
     pub drawing_bytes: u64,
 }
@@ -53,8 +65,16 @@ impl Page {
     }
 }
 
+/// The picture of a page.
+pub(crate) struct PagePicture {
+    /// One, or several for a very long page, each with the region that it shows.
+    pub tiles: Vec<(Image, Region)>,
+    /// Whether an image in it could not be decoded.
+    pub lacks_image: bool,
+}
+
 /// One outcome for each page that was asked for.
-pub(crate) type Drawings = Arc<Vec<Result<Image, Unusable>>>;
+pub(crate) type Drawings = Arc<Vec<Result<PagePicture, Unusable>>>;
 
 type ReadingOutcome = Result<Arc<Reading>, Unusable>;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Audio, Blob, Document, File, Image, MimeType, Resource, name_in, sniff};
+use super::{Audio, Blob, Document, File, Image, MimeType, Nature, Resource, name_in};
 #[cfg(feature = "runtime")]
 use super::{Origin, StoredFile};
 use crate::text::{Size, without_payloads};
@@ -131,11 +131,7 @@ impl Part {
             Content::Audio { .. } => false,
             _ => {
                 let is_labelled = label.is_some_and(|label| label.as_str().starts_with("image/"));
-                let is_other = || {
-                    sniff::document(data)
-                        .or_else(|| sniff::audio(data))
-                        .is_some()
-                };
+                let is_other = || matches!(data.nature(), Nature::Typed(_));
                 Image::from_bytes(data.clone()).is_ok() || (is_labelled && !is_other())
             }
         };

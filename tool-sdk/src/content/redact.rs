@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::structured::is_held_by;
-use super::{Blob, Content, Part, Resource, ToolResponse};
-use crate::files::decode_text;
+use super::{Blob, Content, File, Part, Resource, ToolResponse};
 use crate::literals::rewritten;
 
 /// Gives the new text, or `None` if it stays as it is.
@@ -41,13 +40,17 @@ impl ToolResponse {
     }
 }
 
-impl Blob {
+impl File {
     /// `None` if it is not a text, or stays as it is.
-    pub(crate) fn redacted(&self, redact: Redact<'_>) -> Option<Self> {
-        if Part::from(Resource::from_bytes("", self.clone())).is_media() {
-            return None;
-        }
-        redacted_text(&decode_text(self).ok()?, redact).map(Self::from)
+    pub(crate) fn redacted(&self, redact: Redact<'_>) -> Option<Blob> {
+        let text = redacted_text(&self.text()?, redact)?;
+        // The new text is UTF-8, and the mark overrules any other encoding that its type declares.
+        let declares_another = self
+            .mime_type
+            .charset()
+            .is_some_and(|name| !name.eq_ignore_ascii_case("utf-8"));
+        let mark = if declares_another { "\u{feff}" } else { "" };
+        Some(format!("{mark}{text}").into())
     }
 }
 
@@ -71,7 +74,6 @@ fn redact_text(text: &mut String, redact: Redact<'_>) {
 }
 
 fn redact_resource(part: &mut Part, redact: Redact<'_>) {
-    let is_media = part.is_media();
     match &mut part.content {
         Content::File(file) => redact_text(&mut file.name, redact),
         Content::Resource(Resource(fields)) => {
@@ -82,9 +84,9 @@ fn redact_resource(part: &mut Part, redact: Redact<'_>) {
         }
         _ => return,
     }
-    if !is_media
+    let file = part.labelled_data().and_then(|_| part.file());
+    if let Some(new) = file.and_then(|file| file.redacted(redact))
         && let Some(data) = part.data_mut()
-        && let Some(new) = data.redacted(redact)
     {
         *data = new;
     }

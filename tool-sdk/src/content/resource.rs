@@ -109,7 +109,9 @@ impl Resource {
         ];
         facts.extend(labels.into_iter().flatten().map(|label| quote(label, 500)));
         facts.extend(size.map(|size| Size(size).to_string()));
-        format!("[{kind}: {}]", facts.join(", "))
+        // Brackets stay, as a link has to be copied exactly.
+        let facts = facts.join(", ").replace(char::is_control, " ");
+        format!("[{kind}: {facts}]")
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Audience, Audio, Content, Document, Image, Part};
+use super::{Audience, Audio, Content, Document, File, Image, Part};
 use crate::text::without_files;
 
 /// What a tool returns: text, images and other parts, in order.
@@ -83,6 +83,11 @@ impl ToolResponse {
     /// The parts that are sounds.
     pub fn audio(&self) -> Vec<Audio> {
         self.parts().iter().filter_map(Part::audio).collect()
+    }
+
+    /// The parts that hold a file of any kind, the images, documents and sounds too.
+    pub fn files(&self) -> Vec<File> {
+        self.parts().iter().filter_map(Part::file).collect()
     }
 
     /// The value of a [`Json`](crate::Json) return, or an MCP result's `structuredContent`.

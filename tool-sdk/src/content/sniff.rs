@@ -1,6 +1,6 @@
 //! The type of a document, a sound or another file, from its bytes.
 
-use super::MimeType;
+use super::{MimeType, mime, sniff_office};
 use crate::text::without_bom;
 
 /// Readers look this far for a PDF's first and last line.
@@ -24,6 +24,9 @@ pub(crate) fn has_pdf_ending(bytes: &[u8]) -> bool {
 pub(crate) fn document(bytes: &[u8]) -> Option<MimeType> {
     if is_pdf(bytes) {
         return Some(MimeType::PDF);
+    }
+    if let Some(format) = sniff_office::format(bytes) {
+        return (format != mime::ZIP).then_some(MimeType::known(format));
     }
     let found = infer::get(bytes)?;
     let is_document = matches!(
@@ -82,6 +85,9 @@ pub(crate) fn audio(bytes: &[u8]) -> Option<MimeType> {
 /// Anything but an image. `None` if the bytes have no signature that we know.
 pub(crate) fn file(bytes: &[u8]) -> Option<MimeType> {
     let other = || {
+        if let Some(format) = sniff_office::format(bytes) {
+            return Some(MimeType::known(format));
+        }
         let found =
             infer::get(bytes).filter(|found| found.matcher_type() != infer::MatcherType::Text)?;
         Some(MimeType::known(found.mime_type()))
@@ -105,14 +111,14 @@ pub(super) fn impression(bytes: &[u8]) -> String {
     }
 }
 
-fn has(bytes: &[u8], mark: &[u8]) -> bool {
+pub(super) fn has(bytes: &[u8], mark: &[u8]) -> bool {
     bytes.windows(mark.len()).any(|window| window == mark)
 }
 
-fn head(bytes: &[u8], length: usize) -> &[u8] {
+pub(super) fn head(bytes: &[u8], length: usize) -> &[u8] {
     &bytes[..bytes.len().min(length)]
 }
 
-fn tail(bytes: &[u8], length: usize) -> &[u8] {
+pub(super) fn tail(bytes: &[u8], length: usize) -> &[u8] {
     &bytes[bytes.len().saturating_sub(length)..]
 }

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock, Mutex};
 
+use super::reader::{Extract, Format};
 use crate::content::{AssetId, Drawings, Fitted, Image, Pixels, Reading, Target};
 use crate::shelf::Shelf;
 use crate::sync::lock;
@@ -23,6 +24,7 @@ pub(super) enum Recipe {
     Read(usize, u64),
     /// The pages with these numbers.
     Draw(Target, Vec<usize>),
+    Extract(Format),
 }
 
 #[derive(Clone)]
@@ -30,6 +32,7 @@ pub(super) enum Made {
     Fitted(Arc<Fitted>),
     Reading(Arc<Reading>),
     Drawings(Drawings),
+    Extract(Arc<Extract>),
 }
 
 impl Made {
@@ -42,7 +45,13 @@ impl Made {
                 Pixels::Redrawn(pieces) => pieces.iter().map(|(image, _)| picture(image)).sum(),
             },
             Self::Reading(reading) => reading.pages.iter().map(|page| page.text().len()).sum(),
-            Self::Drawings(drawings) => drawings.iter().flatten().map(picture).sum(),
+            Self::Drawings(drawings) => drawings
+                .iter()
+                .flatten()
+                .flat_map(|page| &page.tiles)
+                .map(|(tile, _)| picture(tile))
+                .sum(),
+            Self::Extract(extract) => extract.bytes(),
         };
         ENTRY_BYTES + content
     }

@@ -6,7 +6,8 @@ mod debug_hint;
 pub(crate) mod document;
 pub(crate) mod image;
 mod memory;
-#[cfg(any(feature = "svg", feature = "pdf"))]
+pub(crate) mod reader;
+#[cfg(any(feature = "office", feature = "pdf", feature = "svg"))]
 mod worker;
 
 use crate::text::Size;

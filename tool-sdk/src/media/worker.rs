@@ -1,4 +1,4 @@
-//! A thread for a drawing library, which cannot be interrupted and may recurse deeply.
+//! A thread for a library that draws or parses, which cannot be interrupted and may recurse deeply.
 //!
 //! Running out of stack cannot be caught, so the thread gets a large one. If it takes too long, it is left to finish.
 

@@ -46,10 +46,16 @@ settings! {
         audio_follows_placement, with_audio_follows_placement: bool = false;
         /// The longest sound, in seconds, if there is a limit.
         max_audio_seconds, with_max_audio_seconds: Option<u32> = None;
+        /// The other types that its API takes as they are, such as Gemini's videos: none by default. They go after the results.
+        file_types, with_file_types: Vec<MimeType> = Vec::new();
     }
 }
 
 impl Capabilities {
+    pub(crate) fn takes(&self, mime_type: &MimeType) -> bool {
+        self.file_types.contains(mime_type)
+    }
+
     pub(crate) fn hears(&self, mime_type: &MimeType) -> bool {
         self.audio && self.audio_types.contains(mime_type)
     }

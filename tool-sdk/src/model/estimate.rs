@@ -16,6 +16,8 @@ const PAGE_PICTURE: (u32, u32) = (950, 1250);
 const TOKENS_PER_SECOND: u64 = 32;
 /// Of compressed speech, for a sound that does not state its length.
 const FEWEST_BYTES_PER_SECOND: u64 = 4_000;
+/// Gemini counts about 300 tokens for a second of video, which takes 120 KB or more.
+const VIDEO_BYTES_PER_TOKEN: usize = 400;
 
 /// All that comes before the conversation.
 pub(crate) fn preamble_load(instructions: &str, tools: &[ToolDefinition]) -> Load {
@@ -65,13 +67,22 @@ pub(crate) fn sound_load(data: &Blob) -> Load {
     }
 }
 
+/// For a video, or whatever else a model takes as it is.
+pub(crate) fn other_load(data: &Blob) -> Load {
+    let tokens = u32::try_from(data.len() / VIDEO_BYTES_PER_TOKEN + 1).unwrap_or(u32::MAX);
+    Load {
+        images: 0,
+        ..Load::of_image(data, tokens)
+    }
+}
+
 fn media_load(part: &Part, cost: ImageCost) -> Option<Load> {
     let data = part.media_data()?;
     match part.kind() {
         Kind::Image => Some(image_load(&part.image()?, cost)),
         Kind::Pdf => Some(document_load(data, cost)),
         Kind::Sound => Some(sound_load(data)),
-        Kind::Other => None,
+        Kind::Other => Some(other_load(data)),
     }
 }
 

@@ -17,7 +17,9 @@ use crate::transcript::Reply;
 pub use capabilities::{Capabilities, ImageCost, Placement};
 pub use request::{Delta, ModelRequest};
 
-pub(crate) use estimate::{document_load, image_load, preamble_load, sound_load, view_load};
+pub(crate) use estimate::{
+    document_load, image_load, other_load, preamble_load, sound_load, view_load,
+};
 
 /// A language model. `Provider` is one over HTTP, and `testing::ScriptedModel` one for tests.
 ///

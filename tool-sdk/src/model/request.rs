@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::content::{Audio, Document, Image};
+use crate::content::{Audio, Document, Image, Kind, Part};
 use crate::schema::ToolDefinition;
 use crate::transcript::{self, Message, without_slips};
 
@@ -117,6 +117,12 @@ impl ModelRequest {
         transcript::parts(&self.messages)
             .filter_map(|at| at.part.audio())
             .collect()
+    }
+
+    /// The files that go as they are, and are not pictures.
+    pub(crate) fn whole_files(&self) -> impl Iterator<Item = &Part> {
+        let parts = transcript::parts(&self.messages).map(|at| at.part);
+        parts.filter(|part| part.is_media() && part.kind() != Kind::Image)
     }
 
     /// The tokens that [`max_total_tokens`](crate::Limits::max_total_tokens) leaves for the reply, if it is set.

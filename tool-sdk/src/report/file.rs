@@ -3,7 +3,7 @@
 use super::html::Html;
 use super::picture::write_id;
 use crate::assets::StoreAccess;
-use crate::content::{Audio, Blob, Media, Outcome, Page, Part, RunId, Target};
+use crate::content::{Audio, Blob, Kind, Media, Outcome, Page, Part, RunId, Target};
 use crate::media::document::{self, Bounds};
 use crate::run::Limits;
 use crate::transcript::{FileMark, ShownPages};
@@ -36,6 +36,9 @@ pub(super) async fn write(
     page.markup("</figure><figure><figcaption><b>The model got</b> ");
     match &mark.seen {
         None => _ = page.markup("</figcaption><p class=\"absent\">Nothing on record: no request followed this file.</p>"),
+        Some(seen) if part.kind() == Kind::Other && seen.is_of_reading() => {
+            page.badge(seen.outcome.as_str(), false).markup(" what follows below</figcaption>");
+        }
         Some(seen) if matches!(seen.outcome, Outcome::Unchanged | Outcome::Fitted) => {
             page.badge(seen.outcome.as_str(), false);
             if mark.has_left_view {
@@ -86,9 +89,11 @@ async fn write_pages(data: &Blob, shown: &ShownPages, target: Target, html: &mut
         if is_drawn(&page)
             && let Some(Ok(picture)) = drawings.next()
         {
-            html.markup("<div class=\"frame\">")
-                .image(picture)
-                .markup("</div>");
+            for (tile, _) in &picture.tiles {
+                html.markup("<div class=\"frame\">")
+                    .image(tile)
+                    .markup("</div>");
+            }
         }
     }
 }

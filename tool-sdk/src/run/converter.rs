@@ -5,18 +5,19 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::RunContext;
-use crate::content::{Blob, MimeType, ToolError, ToolResponse};
+use crate::content::{File, MimeType, ToolError, ToolResponse};
 
-/// Turns a file that the model cannot take into parts that it can: a DOCX into a PDF, a video into
-/// frames, a sound into its transcript.
+/// Turns a file into parts that the model can take: a scan into its text, a video into frames, a sound into its transcript.
 ///
-/// It is asked only when the model would otherwise get a note. What it returns is saved with the
+/// It is asked first for the types that it accepts, before the library reads the file itself. Only a picture or
+/// a sound that the model takes goes without asking it. What it returns is saved with the
 /// transcript and goes to the model alone, so it runs once and the caller still gets the original.
 /// If it fails, panics or passes [`converter_timeout`](crate::Limits::converter_timeout), the
-/// model gets a note with the error's message. [`Describer`](crate::Describer) is a ready-made one.
+/// model gets what the library can read, or else a note, with the error's message.
+/// [`Describer`](crate::Describer) is a ready-made one.
 ///
 /// ```
-/// use tool_sdk::{Blob, Converter, MimeType, RunContext, Runtime, ToolError, ToolResponse, async_trait};
+/// use tool_sdk::{Converter, File, MimeType, RunContext, Runtime, ToolError, ToolResponse, async_trait};
 ///
 /// struct HexDump;
 ///
@@ -26,8 +27,9 @@ use crate::content::{Blob, MimeType, ToolError, ToolResponse};
 ///         mime_type == "application/octet-stream"
 ///     }
 ///
-///     async fn convert(&self, data: &Blob, _: &MimeType, _: &RunContext) -> Result<ToolResponse, ToolError> {
-///         Ok(format!("It starts with {:02x?}.", &data[..data.len().min(16)]).into())
+///     async fn convert(&self, file: &File, _: &RunContext) -> Result<ToolResponse, ToolError> {
+///         let start = &file.data()[..file.data().len().min(16)];
+///         Ok(format!("{} starts with {start:02x?}.", file.name()).into())
 ///     }
 /// }
 ///
@@ -37,16 +39,11 @@ use crate::content::{Blob, MimeType, ToolError, ToolResponse};
 #[async_trait]
 pub trait Converter: Send + Sync {
     /// Whether it converts files of this type. The type is read from the bytes where they have a
-    /// signature that we know, and is otherwise the one that the tool gave.
+    /// signature that we know, and is otherwise the one that the tool gave. It has no parameters, such as a charset.
     fn accepts(&self, mime_type: &MimeType) -> bool;
 
     /// Converts one file. The parts are treated like any tool's, so they may be text, images, documents or sound.
-    async fn convert(
-        &self,
-        data: &Blob,
-        mime_type: &MimeType,
-        cx: &RunContext,
-    ) -> Result<ToolResponse, ToolError>;
+    async fn convert(&self, file: &File, cx: &RunContext) -> Result<ToolResponse, ToolError>;
 }
 
 macro_rules! forward_converter {
@@ -57,8 +54,8 @@ macro_rules! forward_converter {
                 (**self).accepts(mime_type)
             }
 
-            async fn convert(&self, data: &Blob, mime_type: &MimeType, cx: &RunContext) -> Result<ToolResponse, ToolError> {
-                (**self).convert(data, mime_type, cx).await
+            async fn convert(&self, file: &File, cx: &RunContext) -> Result<ToolResponse, ToolError> {
+                (**self).convert(file, cx).await
             }
         }
     )*};

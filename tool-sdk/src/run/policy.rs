@@ -99,7 +99,7 @@ impl ForwardPolicy {
     /// Whether the model may have the media of `part`.
     pub(crate) fn check_part(&self, part: &Part) -> Result<(), String> {
         // A region is our own PNG, of an image whose type was checked.
-        if self.media_types.is_none() || part.region_of().is_some() {
+        if self.media_types.is_none() || part.region_of().is_some() || part.holds_text_file() {
             return Ok(());
         }
         part.media_type()

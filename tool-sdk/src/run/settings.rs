@@ -1,11 +1,12 @@
 //! What the host has set on a runtime, which holds for all work below it.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::{Converter, ForwardPolicy, Hook, Limits, RunContext};
 use crate::assets::{AssetStore, MemoryStore, Retention, StoreAccess};
-use crate::content::{Blob, Image, Serial};
+use crate::content::{Blob, Image, MimeType, Serial};
 use crate::media::{document, image};
 use crate::transcript::{ToolCall, ToolResult};
 
@@ -70,6 +71,15 @@ impl Settings {
     ) -> impl Iterator<Item = &'a Arc<dyn Hook>> + Clone + Send {
         let own: &[Arc<dyn Hook>] = if cx.is_under(self) { &[] } else { &self.hooks };
         own.iter().chain(cx.hooks())
+    }
+
+    /// The first converter that accepts this type.
+    pub(crate) fn converter_for(&self, mime_type: &MimeType) -> Option<&Arc<dyn Converter>> {
+        let bare = MimeType::from(mime_type.essence());
+        let accepts = |converter: &&Arc<dyn Converter>| {
+            catch_unwind(AssertUnwindSafe(|| converter.accepts(&bare))).unwrap_or(false)
+        };
+        self.converters.iter().find(accepts)
     }
 
     pub(crate) fn has_recall(&self) -> bool {

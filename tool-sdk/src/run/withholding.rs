@@ -89,7 +89,9 @@ impl Policies {
                 reaches.push(result.withheld().reach_of(id));
             }
             for at in holder.located().filter(|at| at.part.file_id() == Some(id)) {
-                audiences.insert(at.part.audience());
+                // What was made of a file or found in it, such as an attachment, is for whoever that file is for.
+                let original = holder.parts().nth(holder.lineage(at.position.part)[0]);
+                audiences.insert(original.unwrap_or(at.part).audience());
                 reaches.push(self.reach_in(holder, at.position.part, data));
             }
         }

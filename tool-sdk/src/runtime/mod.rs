@@ -8,6 +8,7 @@ mod final_answer;
 mod forward;
 mod gather;
 mod offload;
+mod reading;
 mod registry;
 #[cfg(any(feature = "mcp-server", feature = "testing"))]
 mod single;

@@ -49,7 +49,7 @@ impl FileKind {
             Self::Image => "an image",
             Self::Document => "a document",
             Self::Audio => "a sound",
-            Self::Any => "an image or other file",
+            Self::Any => "a file",
         }
     }
 

@@ -44,10 +44,13 @@ impl ToolContext {
         let hooks = self.0.run.hooks().to_vec();
         // Whoever reads it later may get it in pieces, in which no hook would know a secret.
         let (file, id) = blocking(move || {
-            let clean = (!hooks.is_empty()).then(|| data.redacted(&|text| redacted(&hooks, text)));
-            let data = clean.flatten().unwrap_or(data);
-            let id = data.id();
-            (File::from_bytes("", data), id)
+            let file = File::from_bytes("", data);
+            let clean = (!hooks.is_empty()).then(|| file.redacted(&|text| redacted(&hooks, text)));
+            let file = clean
+                .flatten()
+                .map_or(file, |data| File::from_bytes("", data));
+            let id = file.data().id();
+            (file, id)
         })
         .await;
         let mut part = Part::from(file.clone());

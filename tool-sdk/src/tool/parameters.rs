@@ -6,20 +6,20 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use crate::content::{Audio, Document, Image};
+use crate::content::{Audio, Document, File, Image};
 use crate::schema::FileKind;
 
 /// Nothing implements it. It is there to word the compiler's error.
 #[diagnostic::on_unimplemented(
-    message = "`{File}` cannot be written as JSON",
+    message = "`{Bytes}` cannot be written as JSON",
     label = "it would reach the model as base64",
     note = "for a type that is only a parameter, write `#[tool_type(input)]`",
-    note = "to return data with it, return `(Json<T>, {File})`"
+    note = "to return data with it, return `(Json<T>, {Bytes})`"
 )]
-pub trait WritesAsJson<File> {}
+pub trait WritesAsJson<Bytes> {}
 
 macro_rules! files {
-    ($($file:ident),*) => {$(
+    ($($file:ident: $kind:ident),*) => {$(
         /// Reads base64 or a `data:` URL.
         impl<'de> Deserialize<'de> for $file {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -38,7 +38,7 @@ macro_rules! files {
             }
 
             fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                FileKind::$file.schema().try_into().unwrap_or_default()
+                FileKind::$kind.schema().try_into().unwrap_or_default()
             }
         }
 
@@ -55,7 +55,7 @@ macro_rules! files {
     )*};
 }
 
-files!(Image, Document, Audio);
+files!(Image: Image, Document: Document, Audio: Audio, File: Any);
 
 #[cfg(feature = "runtime")]
 impl JsonSchema for crate::content::AssetId {

@@ -42,7 +42,7 @@ impl Position {
 }
 
 /// The parts that were made for the model from those of one prompt or result: files that a text
-/// held as base64, and what converters gave.
+/// held as base64, what converters gave, and what was read out of files.
 #[derive(Clone, Default)]
 pub(crate) struct Derived {
     /// Each with the index of the part that it was made from.

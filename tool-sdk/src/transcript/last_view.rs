@@ -19,7 +19,7 @@ pub(crate) struct LastView {
     pub listings: Vec<Blob>,
 }
 
-/// All the messages that have left the view, as one text that only grows.
+/// All the messages up to the last one that has left the view or lost its text, as one text that only grows.
 pub(crate) struct EarlierMessages;
 
 impl EarlierMessages {

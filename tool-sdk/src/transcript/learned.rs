@@ -63,7 +63,8 @@ pub(crate) enum Measure {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Blame {
     pub id: AssetId,
-    pub is_sound: bool,
+    /// Whether it is a sound or a video.
+    pub is_recording: bool,
     /// What the endpoint said.
     pub words: String,
     /// How many messages the conversation had. A later `recall` of the file gives it another try.

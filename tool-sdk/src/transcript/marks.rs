@@ -132,6 +132,27 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
+    /// For a file whose text was read out for the model. It has no target, as that text stays whatever the model.
+    pub(crate) fn of_reading(outcome: Outcome, reason: &str) -> Self {
+        Self {
+            outcome,
+            reason: reason.to_owned(),
+            tokens: 0,
+            target: None,
+            failed_in: None,
+            pages: None,
+            excess: None,
+        }
+    }
+
+    pub(crate) fn is_of_reading(&self) -> bool {
+        self.target.is_none()
+            && matches!(
+                self.outcome,
+                Outcome::Unchanged | Outcome::Fitted | Outcome::Cut
+            )
+    }
+
     /// Whether the file itself was at fault.
     pub(crate) fn is_unreadable_for_good(&self) -> bool {
         self.outcome == Outcome::Unreadable && self.failed_in.is_none()

@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{Holder, Keeper, Load};
 use crate::content::{AssetId, Audience, Content, Part};
-use crate::files::decode_text;
 use crate::sync::lock;
 use crate::text::{floor_boundary, shortened, without_files};
 
@@ -54,7 +53,7 @@ impl<'a> Holder<'a> {
         let mut passages = Vec::new();
         let has_derived = !self.derived_parts().is_empty();
         for (part, content) in self.parts().enumerate() {
-            // A text that held files is replaced by its copy without them.
+            // A text that held files, or had to be read, is replaced by what was made of it.
             let is_replaced = has_derived && self.derived_from(part).next().is_some();
             if let Some(text) = text_of(content, self.keeper).filter(|_| !is_replaced) {
                 passages.push(Passage { part, text });
@@ -166,24 +165,16 @@ fn text_of(part: &Part, keeper: Keeper) -> Option<Cow<'_, str>> {
         Content::Resource(resource) => {
             let heading =
                 resource.heading(|field, max_chars| shortened(&without_files(field), max_chars));
-            let embedded = || decode_text(resource.data()?).ok();
-            match resource.text().map(Cow::from).or_else(embedded) {
-                // A client's model has no other way to learn of a file that it can pass to a tool.
-                Some(text) if keeper == Keeper::Client => {
-                    format!("{heading} [Its id is {}.]\n{text}", part.file_id()?).into()
-                }
-                Some(text) => format!("{heading}\n{text}").into(),
-                None => heading.into(),
-            }
+            let Some(file) = part.file() else {
+                return Some(heading.into());
+            };
+            let text = resource.text().map(Cow::from).or_else(|| file.text())?;
+            let id = keeper.shown_id(file.data().id());
+            format!("{heading} [Its id is {id}.]\n{text}").into()
         }
         Content::File(file) => {
-            let text = decode_text(file.data()).ok()?;
-            format!(
-                "[File {} ({}):]\n{text}",
-                keeper.shown_id(file.data().id()),
-                file.summary()
-            )
-            .into()
+            let id = keeper.shown_id(file.data().id());
+            format!("[File {id} ({}):]\n{}", file.summary(), file.text()?).into()
         }
         Content::Image { .. } | Content::Audio { .. } | Content::Stored(_) => return None,
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Derived, LastView, Marks, Measurement, Place, Position, Transcript};
+use super::{Derived, FileMark, LastView, Marks, Measurement, Place, Position, Transcript};
 use crate::content::{Blob, Part};
 
 /// More than any model has in view.
@@ -70,6 +70,10 @@ impl Transcript {
             .extend(parts.into_iter().map(|part| (source.part, part)));
         derived.measurement = Measurement::default();
         all.clone()
+    }
+
+    pub(crate) fn mark_file(&mut self, position: Position, mark: FileMark) {
+        self.edit().marks.files.insert(position, mark);
     }
 
     /// Appends a `turn` that had a view to itself. The model still has what it was shown before.

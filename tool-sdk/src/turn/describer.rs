@@ -5,7 +5,7 @@ use std::fmt;
 use async_trait::async_trait;
 
 use super::ModelTurn;
-use crate::content::{Blob, File, Kind, MimeType, Outcome, ToolError, ToolResponse};
+use crate::content::{File, Kind, MimeType, Outcome, ToolError, ToolResponse};
 use crate::model::Model;
 use crate::run::{Converter, RunContext};
 use crate::runtime::{Delivery, Destination, Recipient, Runtime, ToolRuntime};
@@ -56,19 +56,13 @@ impl Converter for Describer {
             || (Kind::of(mime_type) == Kind::Image && capabilities.vision())
     }
 
-    async fn convert(
-        &self,
-        data: &Blob,
-        mime_type: &MimeType,
-        cx: &RunContext,
-    ) -> Result<ToolResponse, ToolError> {
-        let usual = if Kind::of(mime_type) == Kind::Image {
+    async fn convert(&self, file: &File, cx: &RunContext) -> Result<ToolResponse, ToolError> {
+        let usual = if Kind::of(file.mime_type()) == Kind::Image {
             DESCRIBE
         } else {
             TRANSCRIBE
         };
-        let file = File::of_type("", data.clone(), mime_type.clone());
-        let prompt = Prompt::from(file).with(self.prompt.as_deref().unwrap_or(usual));
+        let prompt = Prompt::from(file.clone()).with(self.prompt.as_deref().unwrap_or(usual));
         let mut transcript = Transcript::from_iter([prompt]);
         let limits = cx.limits_above().cloned().unwrap_or_default();
         let (runtime, cx) = (Runtime::builder().limits(limits).build()?, cx.fork());

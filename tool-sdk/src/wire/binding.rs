@@ -97,7 +97,7 @@ impl<'a> Fingerprint<'a> {
             match block {
                 Block::Text(text) => self.write(&["text", &text]),
                 Block::Image(_, data) => self.write(&["image", &data.id().to_string()]),
-                Block::Pdf(_, data) | Block::Audio(_, data) => {
+                Block::File(_, _, data) | Block::Audio(_, data) => {
                     self.write(&["file", &data.id().to_string()])
                 }
             }

@@ -79,8 +79,8 @@ impl fmt::Debug for WireRequest {
 pub(super) enum Block<'a> {
     Text(Cow<'a, str>),
     Image(&'a MimeType, &'a Blob),
-    /// With a file name.
-    Pdf(String, &'a Blob),
+    /// A PDF, or one of the model's `file_types`, with a name for it.
+    File(String, MimeType, &'a Blob),
     Audio(&'a MimeType, &'a Blob),
 }
 
@@ -98,18 +98,24 @@ pub(super) fn blocks<'a>(
                 Block::Audio(mime_type, data)
             }
             (_, Some(data)) if model.documents() && part.kind() == Kind::Pdf => {
-                Block::Pdf(file_name(part), data)
+                Block::File(file_name(part, &MimeType::PDF), MimeType::PDF, data)
             }
+            (Content::File(file), Some(data)) if model.takes(file.mime_type()) => Block::File(
+                file_name(part, file.mime_type()),
+                file.mime_type().clone(),
+                data,
+            ),
             (other, _) => Block::Text(other.to_string().into()),
         })
 }
 
 /// OpenAI reads a file's type from its name.
-fn file_name(part: &Part) -> String {
-    let is_usable = |name: &String| name.len() <= 200 && name.to_lowercase().ends_with(".pdf");
+fn file_name(part: &Part, mime_type: &MimeType) -> String {
+    let ending = format!(".{}", mime_type.extension());
+    let is_usable = |name: &String| name.len() <= 200 && name.to_lowercase().ends_with(&ending);
     Some(part.file_name())
         .filter(is_usable)
-        .unwrap_or_else(|| "document.pdf".to_owned())
+        .unwrap_or_else(|| format!("document{ending}"))
 }
 
 /// What a model reads in place of a picture or a sound that it generated, where its API does not take that back.

@@ -122,7 +122,7 @@ impl Refuser<'_> {
         let codes = account.codes.join(", ");
         let message = excerpt(account.message.trim(), 1000);
         let mut complaint = Complaint::read(status, &codes, &message);
-        if !self.request.documents().is_empty() || !self.request.audio().is_empty() {
+        if self.request.whole_files().next().is_some() {
             complaint = complaint.with_files(&message);
         }
         let kind = self.classify(

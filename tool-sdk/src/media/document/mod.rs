@@ -7,9 +7,11 @@ mod pdf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::content::{Blob, Drawings, Image, Page, Reading, Region, RunId, Target, Unusable};
+use crate::content::{
+    Blob, Drawings, Image, Page, PagePicture, Reading, Region, RunId, Target, Unusable,
+};
 use crate::media::cache::{self, Made, Recipe};
-use crate::media::image::size_within;
+use crate::media::image::{size_within, tiles_within};
 
 /// A region is enlarged to this, which every model reads well, but to no more than `MOST_ZOOM` times its size.
 const REGION_SIDE: f64 = 1500.0;
@@ -65,6 +67,13 @@ impl Order {
     }
 }
 
+/// What an order has given.
+#[derive(Clone)]
+struct Delivered {
+    image: Image,
+    lacks_image: bool,
+}
+
 pub(crate) async fn read(data: &Blob, wanted: Wanted, bounds: Bounds) -> Result<Reading, Unusable> {
     pdf::read(data.bare(), wanted, bounds).await
 }
@@ -107,17 +116,48 @@ pub(crate) async fn draw(
     if let Some(known) = forms.drawings(target, &numbers, run) {
         return known;
     }
-    let whole = |page: &&Page| Order::new(page, Region::whole(page.size), page.size, &target);
     let recipe = Recipe::Draw(target, numbers.clone());
     let drawings = match cache::find(data.id(), &recipe) {
         Some(Made::Drawings(known)) => known,
-        _ => Arc::new(pdf::draw(data.bare(), pages.iter().map(whole).collect(), bounds).await),
+        _ => Arc::new(draw_anew(data, pages, target, bounds).await),
     };
     if drawings.iter().all(Result::is_ok) {
         cache::keep(data.id(), recipe, Made::Drawings(drawings.clone()));
     }
     forms.keep_drawings(target, &numbers, run, &drawings);
     drawings
+}
+
+async fn draw_anew(
+    data: &Blob,
+    pages: &[&Page],
+    target: Target,
+    bounds: Bounds,
+) -> Vec<Result<PagePicture, Unusable>> {
+    let orders_for = |page: &&Page| -> Vec<Order> {
+        let tiles = tiles_within(page.size, &target).into_iter();
+        tiles
+            .map(|(region, size)| Order::new(page, region, size, &target))
+            .collect()
+    };
+    let orders: Vec<Vec<Order>> = pages.iter().map(orders_for).collect();
+    let mut outcomes = pdf::draw(data.bare(), orders.concat(), bounds)
+        .await
+        .into_iter();
+    let assemble = |orders: &Vec<Order>| {
+        let outcomes: Vec<Result<Delivered, Unusable>> =
+            outcomes.by_ref().take(orders.len()).collect();
+        let tiles: Vec<Delivered> = outcomes.into_iter().collect::<Result<_, _>>()?;
+        Ok(PagePicture {
+            lacks_image: tiles.iter().any(|tile| tile.lacks_image),
+            tiles: tiles
+                .into_iter()
+                .zip(orders)
+                .map(|(tile, order)| (tile.image, order.region))
+                .collect(),
+        })
+    };
+    orders.iter().map(assemble).collect()
 }
 
 /// An enlarged picture of `region`, which lies within the page.
@@ -136,5 +176,8 @@ pub(crate) async fn draw_region(
         (enlarged(region.width), enlarged(region.height)),
         &target,
     );
-    pdf::draw(data.bare(), vec![order], bounds).await.remove(0)
+    Ok(pdf::draw(data.bare(), vec![order], bounds)
+        .await
+        .remove(0)?
+        .image)
 }

@@ -1,7 +1,7 @@
 //! Without the feature `pdf`, a PDF cannot even be checked, so no model gets it.
 
-use super::{Bounds, Order, Wanted};
-use crate::content::{Blob, Image, Reading, Unusable};
+use super::{Bounds, Delivered, Order, Wanted};
+use crate::content::{Blob, Reading, Unusable};
 
 fn missing_feature() -> Unusable {
     Unusable::Lasting("a PDF is read only with tool-sdk's `pdf` feature; turn it on".to_owned())
@@ -11,6 +11,10 @@ pub(super) async fn read(_: Blob, _: Wanted, _: Bounds) -> Result<Reading, Unusa
     Err(missing_feature())
 }
 
-pub(super) async fn draw(_: Blob, orders: Vec<Order>, _: Bounds) -> Vec<Result<Image, Unusable>> {
+pub(super) async fn draw(
+    _: Blob,
+    orders: Vec<Order>,
+    _: Bounds,
+) -> Vec<Result<Delivered, Unusable>> {
     vec![Err(missing_feature()); orders.len()]
 }

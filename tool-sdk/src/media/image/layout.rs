@@ -3,7 +3,7 @@
 use crate::content::{Region, Target};
 
 /// Phone screenshots, up to about 2.3:1, read well in one piece.
-const TILING_ASPECT: f64 = 2.5;
+pub(crate) const TILING_ASPECT: f64 = 2.5;
 /// Text survives shrinking this far, which costs fewer tokens than tiles do.
 const READABLE_SCALE: f64 = 0.75;
 /// Enough that each line of text is whole in some tile.
@@ -83,6 +83,13 @@ pub(super) fn plan((width, height): (u32, u32), target: &Target) -> Layout {
         size,
         tiles: vec![Region::whole(size)],
     }
+}
+
+/// The regions that a drawing of this `size` is cut into, each with the size to draw it at.
+pub(crate) fn tiles_within(size: (u32, u32), target: &Target) -> Vec<(Region, (u32, u32))> {
+    let layout = plan(size, target);
+    let placed = |tile: &Region| (tile.scaled(layout.size, size), (tile.width, tile.height));
+    layout.tiles.iter().map(placed).collect()
 }
 
 /// The largest number from 1 to `most` that passes a test which smaller numbers pass too; else 1.

@@ -32,8 +32,12 @@ use crate::content::{Blob, Fit, Image, Region, Target, Unusable};
 use crate::sync::blocking;
 
 #[cfg(feature = "pdf")]
+pub(super) use layout::TILING_ASPECT;
+pub(crate) use layout::tiles_within;
+#[cfg(feature = "pdf")]
 pub(super) use redraw::encode_drawing;
 pub(crate) use redraw::size_within;
+pub(crate) use sheet::MOST_FRAMES;
 
 /// Fits `image`, once per target for as long as its bytes are in use.
 pub(crate) async fn fit(image: &Image, target: Target) -> Fit {
@@ -124,6 +128,15 @@ pub(crate) async fn single_frames(
         redraw::single_frames(image, &numbers, &target, memory)
     })
     .await
+}
+
+/// One picture of these small `pages`, each under its number.
+pub(crate) async fn overview(
+    pages: Vec<(usize, Image)>,
+    target: Target,
+) -> Result<Image, Unusable> {
+    let job = move |memory: &Arc<Memory>| sheet::of_pages(&pages, &target, memory);
+    memory::within_bounds(target.source_pixels, job).await
 }
 
 async fn with_pixels<T: Send + 'static>(

@@ -1,16 +1,17 @@
-//! Lays some frames of an animation or pages of a TIFF out in one picture, each under its number.
+//! Lays some frames of an animation, or pages of a TIFF or a PDF, out in one picture, each under its number.
 
 use image::metadata::Orientation;
 use image::{Rgb, RgbImage, imageops};
 
 use super::decode::Decoded;
+use super::redraw::{encode_drawing, size_within};
 use super::resize::resize;
 use super::structure::Structure;
 use super::{flatten, frames};
 use crate::content::{Image, Target, Unusable};
 use crate::media::memory::{Halt, Memory};
 
-const MOST_FRAMES: usize = 12;
+pub(crate) const MOST_FRAMES: usize = 12;
 /// The sheet is the original that regions are cut from, so its size is the same for every model.
 pub(super) const LARGEST_SIDE: u32 = 2400;
 /// Room for a number of several digits.
@@ -69,8 +70,9 @@ pub(super) fn lay_out(
         "frames"
     };
     let numbers: Vec<String> = cells.iter().map(|(number, _)| number.to_string()).collect();
+    let (width, height) = image.dimensions().unwrap_or_default();
     let mut remarks = vec![format!(
-        "it has {} {noun}, and this sheet shows {noun} {} from left to right and top to bottom, each under its number",
+        "it has {} {noun} of {width}x{height} each, and this picture is a sheet of {noun} {} from left to right and top to bottom, each under its number",
         structure.frames,
         numbers.join(", ")
     )];
@@ -94,6 +96,31 @@ pub(super) fn lay_out(
         profile: None,
         remarks,
     }))
+}
+
+/// The `pages` are our own drawings, each with its number.
+pub(super) fn of_pages(
+    pages: &[(usize, Image)],
+    target: &Target,
+    memory: &Memory,
+) -> Result<Image, Halt> {
+    const BYTES_PER_PIXEL: u64 = 12;
+    memory.claim(u64::from(LARGEST_SIDE).pow(2) * BYTES_PER_PIXEL, || {
+        "laying the pages out".to_owned()
+    })?;
+    let first_size = pages.first().and_then(|(_, page)| page.dimensions());
+    let grid = Grid::new(first_size.unwrap_or_default(), pages.len() as u32);
+    let mut cells = Vec::new();
+    for (number, page) in pages {
+        let pixels = image::load_from_memory(page.data())
+            .map_err(|error| error.to_string())?
+            .into_rgb8();
+        let size = grid.fitted(pixels.dimensions());
+        cells.push((*number, resize(pixels, size)?));
+    }
+    let sheet = grid.draw(&cells);
+    let size = size_within(sheet.dimensions(), target);
+    Ok(encode_drawing(resize(sheet, size)?, target.bytes)?)
 }
 
 struct Grid {

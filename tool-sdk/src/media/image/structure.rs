@@ -45,6 +45,10 @@ pub(super) fn inspect(image: &Image) -> Result<Structure, String> {
             frames: TiffPage::count_in(bytes),
             ..Structure::default()
         }),
+        "image/heic" => Ok(Structure {
+            is_lossy: true,
+            ..Structure::default()
+        }),
         _ => Ok(Structure::default()),
     };
     inspected.map_err(str::to_owned)

@@ -1,10 +1,9 @@
 //! Brings back pages of a PDF, or frames of an animation, for `recall`.
 
-use std::collections::BTreeSet;
-
+use super::page_list::parse;
 use super::room::RecallRoom;
 use crate::content::{
-    AssetId, Audience, Blob, Content, IdPrefix, Image, Origin, Page, Part, Reading, Region,
+    AssetId, Audience, Blob, Content, Drawings, File, Image, Origin, Page, Part, Reading, Region,
     RegionOf, Target, ToolError, ToolResponse, Unusable,
 };
 use crate::media::document::{self, Wanted};
@@ -12,44 +11,21 @@ use crate::media::image;
 use crate::run::{Settings, redacted};
 use crate::runtime::forward::page_notes;
 use crate::sync::blocking;
+use crate::text::counted;
 use crate::tool::ToolContext;
 
 /// A search brings this many pages, and only names the others.
 const MOST_PAGES_FOUND: usize = 3;
 const MOST_PAGES_NAMED: usize = 100;
-
-/// The first `most` of the numbers in a list such as `2, 5-7`, in rising order, and whether there are more.
-fn parse(list: &str, most: usize) -> Result<(Vec<usize>, bool), String> {
-    let wrong = || "Give `pages` as numbers from 1, such as `3`, `21-40` or `2,5-7`.".to_owned();
-    let number = |text: &str| {
-        text.trim()
-            .parse::<usize>()
-            .ok()
-            .filter(|number| *number > 0)
-            .ok_or_else(wrong)
-    };
-    let mut numbers = BTreeSet::new();
-    for item in list.trim_matches(['[', ']', ' ']).split(',') {
-        let (first, last) = item.split_once(['-', '–']).unwrap_or((item, item));
-        let range = number(first)?..=if last.trim().is_empty() {
-            usize::MAX
-        } else {
-            number(last)?
-        };
-        if range.is_empty() {
-            return Err(wrong());
-        }
-        numbers.extend(range.take(most.saturating_add(1).min(1 << 16)));
-    }
-    Ok((
-        numbers.iter().copied().take(most).collect(),
-        numbers.len() > most,
-    ))
-}
+const MOST_SHEETS: usize = 10;
+/// At this size, twelve pages fill a sheet, and their headings can be read.
+const SMALL_PAGE_SIDE: u32 = 640;
 
 /// One call of `recall` for a file with pages.
 pub(super) struct Pages<'a> {
     pub id: AssetId,
+    /// What the model knows the file by.
+    pub title: String,
     pub data: &'a Blob,
     pub settings: &'a Settings,
     pub room: RecallRoom,
@@ -70,12 +46,12 @@ impl Pages<'_> {
                 .map_err(|cause| self.failed(&cause))?;
         let mut parts = Vec::new();
         for (number, frame) in numbers.iter().zip(frames) {
-            parts.push(for_model(format!(
-                "[Frame or page {number} of {}:]",
-                self.shown_id()
-            )));
             let size = frame.dimensions().unwrap_or_default();
-            parts.push(self.picture(frame, Region::whole(size)));
+            parts.push(self.picture(
+                &frame,
+                &format!("frame or page {number}"),
+                Region::whole(size),
+            ));
         }
         parts.extend(
             has_more.then(|| {
@@ -118,11 +94,57 @@ impl Pages<'_> {
             && pages
                 .last()
                 .is_some_and(|last| last.number < reading.page_count);
+        if has_more && reading.is_scan() && self.room.has_vision {
+            return self.overview(list).await;
+        }
         Ok(self
             .show(&pages, reading.page_count, has_more)
             .await
             .into_iter()
             .collect())
+    }
+
+    /// Many pages of a scan, small and side by side, as that is the only way to look for one.
+    async fn overview(&self, list: &str) -> Result<ToolResponse, ToolError> {
+        let (numbers, has_more) = parse(
+            list,
+            MOST_SHEETS.min(self.room.most_pictures()) * image::MOST_FRAMES,
+        )?;
+        let reading = self.read(Wanted::Numbers(numbers)).await?;
+        let pages: Vec<&Page> = reading
+            .pages
+            .iter()
+            .filter(|page| self.may_draw(page))
+            .collect();
+        let target = self.room.target(pages.len().div_ceil(image::MOST_FRAMES));
+        let small = Target {
+            side: SMALL_PAGE_SIDE,
+            tiles: 1,
+            ..self.room.target(1)
+        };
+        let mut parts = vec![for_model(format!(
+            "[These pages are small, each under its number, to help you find one. To read some, ask for up to {} `pages`.]",
+            self.settings.limits.max_document_pages()
+        ))];
+        for group in pages.chunks(image::MOST_FRAMES) {
+            let mut drawn = Vec::new();
+            for (page, drawing) in group.iter().zip(self.draw(group, small).await.iter()) {
+                match drawing {
+                    Ok(picture) => drawn.push((page.number, picture.tiles[0].0.clone())),
+                    Err(cause) => parts.push(for_model(page_notes::no_picture(page, cause))),
+                }
+            }
+            if let Some(((first, _), (last, _))) = drawn.first().zip(drawn.last()) {
+                let name = format!("pages {first} to {last} of {}", self.title);
+                let sheet = image::overview(drawn, target)
+                    .await
+                    .map_err(|cause| self.failed(&cause))?;
+                parts.push(for_model(File::from_bytes(name, sheet.data().clone())));
+            }
+        }
+        let last = reading.pages.last().map_or(0, |page| page.number);
+        parts.extend((has_more && last < reading.page_count).then(|| call_again(last)));
+        Ok(parts.into_iter().collect())
     }
 
     pub(super) async fn region(
@@ -157,32 +179,46 @@ impl Pages<'_> {
             self.settings.document_bounds(),
         );
         let picture = drawing.await.map_err(|cause| self.failed(&cause))?;
-        let heading = format!(
-            "The region of page {number} ({width}x{height}) whose top left corner is at x={}, y={}:",
+        let what = format!(
+            "the region at x={}, y={} of page {number} ({width}x{height})",
             region.x, region.y
         );
-        Ok([for_model(heading), self.picture(picture, region)]
-            .into_iter()
-            .collect())
+        Ok(self.picture(&picture, &what, region).into())
     }
 
     /// The pages that have `words` together, or else those that have each of them somewhere.
     pub(super) async fn search(&self, words: &str) -> Result<ToolResponse, ToolError> {
         let reading = self.read(Wanted::First(usize::MAX)).await?;
+        if reading.is_scan() {
+            let overview = page_notes::way_to_overview(
+                reading.page_count,
+                self.settings.limits.max_document_pages(),
+            );
+            let advice = overview.unwrap_or("Look at its `pages`.".to_owned());
+            let advice = if self.room.has_vision {
+                &advice
+            } else {
+                "Tell the user that it needs OCR."
+            };
+            return Ok(for_model(format!(
+                "It is a scan, with no text that can be searched. {advice}"
+            ))
+            .into());
+        }
         let words = words.to_lowercase();
         let (reading, found) = blocking(move || {
             let found = matching(&reading.pages, &words);
             (reading, found)
         })
         .await;
-        let searched = page_notes::count(reading.page_count);
+        let searched = counted(reading.page_count, "page");
         let names: Vec<String> = found
             .iter()
             .take(MOST_PAGES_NAMED)
             .map(|index| (index + 1).to_string())
             .collect();
         let mut heading = match found.len() {
-            0 => format!("No page of its {searched} has those words."),
+            0 => format!("The text of its {searched} does not have those words."),
             count => format!(
                 "Those words are on {count} of its {searched}: {}{}.",
                 names.join(", "),
@@ -200,7 +236,9 @@ impl Pages<'_> {
             .count()
         {
             0 => {}
-            scans => heading += &format!(" Pages that are scans, with no text to search: {scans}."),
+            scans => {
+                heading += &format!(" Pages that are scans, and could not be searched: {scans}.")
+            }
         }
         let pages: Vec<&Page> = found
             .iter()
@@ -218,7 +256,7 @@ impl Pages<'_> {
         if reading.pages.is_empty() {
             return Err(format!(
                 "The document has only {}.",
-                page_notes::count(reading.page_count)
+                counted(reading.page_count, "page")
             )
             .into());
         }
@@ -237,22 +275,31 @@ impl Pages<'_> {
                 bytes <= self.room.text_bytes && lines <= self.room.text_lines
             });
         let shown = &pages[..fitting.count().max(1).min(pages.len())];
-        let run = self.cx.run();
         let has_vision = self.room.has_vision;
         let pictured: Vec<&Page> = shown
             .iter()
             .copied()
             .filter(|page| has_vision && self.may_draw(page))
             .collect();
-        // On bare bytes, so that these pictures do not push out those that the view keeps.
-        let drawings = document::draw(
-            &self.data.bare(),
-            &pictured,
-            self.room.target(pictured.len()),
-            self.settings.document_bounds(),
-            run.id(),
-        )
-        .await;
+        let most_tiles = (self.room.most_pictures() / pictured.len().max(1)).max(1);
+        let roomy = self.room.target(1);
+        let roomy = Target {
+            tiles: roomy.tiles.min(most_tiles),
+            ..roomy
+        };
+        let count = pictured
+            .iter()
+            .map(|page| image::tiles_within(page.size, &roomy).len())
+            .sum();
+        let drawings = self
+            .draw(
+                &pictured,
+                Target {
+                    tiles: roomy.tiles,
+                    ..self.room.target(count)
+                },
+            )
+            .await;
         let mut drawings = drawings.iter();
 
         let mut parts = Vec::new();
@@ -263,12 +310,14 @@ impl Pages<'_> {
                 .flatten()
             {
                 Some(Ok(picture)) => {
-                    parts.push(for_model(page_notes::picture(
-                        self.shown_id(),
-                        page,
-                        picture,
-                    )));
-                    parts.push(self.picture(picture.clone(), Region::whole(page.size)));
+                    parts.extend(page_notes::flaws(page, picture).map(for_model));
+                    for (number, (tile, region)) in (1..).zip(&picture.tiles) {
+                        let what = match picture.tiles.len() {
+                            1 => format!("page {}", page.number),
+                            count => format!("tile {number} of {count} of page {}", page.number),
+                        };
+                        parts.push(self.picture(tile, &what, *region));
+                    }
                 }
                 Some(Err(cause)) => parts.push(for_model(page_notes::no_picture(page, cause))),
                 None => {}
@@ -278,16 +327,21 @@ impl Pages<'_> {
             .last()
             .filter(|_| has_more || shown.len() < pages.len())
         {
-            parts.push(for_model(format!(
-                "[That is as much as one call brings. Call again for the pages after {}.]",
-                last.number
-            )));
+            parts.push(call_again(last.number));
         }
         parts
     }
 
-    fn shown_id(&self) -> IdPrefix {
-        self.cx.files().keeper().shown_id(self.id)
+    /// On bare bytes, so that these pictures do not push out those that the view keeps.
+    async fn draw(&self, pages: &[&Page], target: Target) -> Drawings {
+        document::draw(
+            &self.data.bare(),
+            pages,
+            target,
+            self.settings.document_bounds(),
+            self.cx.run().id(),
+        )
+        .await
     }
 
     /// A picture would show what the hooks take out of the text.
@@ -295,20 +349,33 @@ impl Pages<'_> {
         page.can_be_drawn() && redacted(self.cx.run().hooks(), page.text()).is_none()
     }
 
-    fn picture(&self, picture: Image, region: Region) -> Part {
-        for_model(picture).with_origin(Origin::Region(RegionOf {
-            id: self.id,
-            region,
-        }))
+    /// `what` says which page or frame it is.
+    fn picture(&self, picture: &Image, what: &str, region: Region) -> Part {
+        named_picture(
+            picture,
+            format!("{what} of {}", self.title),
+            RegionOf {
+                id: self.id,
+                region,
+            },
+        )
     }
 
     fn failed(&self, cause: &Unusable) -> ToolError {
-        format!(
-            "Those pages of {} cannot be shown: {cause}.",
-            self.shown_id()
-        )
-        .into()
+        format!("Those pages cannot be shown: {cause}.").into()
     }
+}
+
+fn call_again(last_page: usize) -> Part {
+    for_model(format!(
+        "[That is as much as one call brings. Call again for the pages after {last_page}.]"
+    ))
+}
+
+/// The `name` becomes part of its label, which stays beside it wherever it goes.
+pub(super) fn named_picture(picture: &Image, name: String, source: RegionOf) -> Part {
+    let file = File::of_type(name, picture.data().clone(), picture.mime_type().clone());
+    for_model(file).with_origin(Origin::Region(source))
 }
 
 /// The indexes of the pages that match. `words` is in lower case.

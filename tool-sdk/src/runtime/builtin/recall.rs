@@ -7,27 +7,26 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::pages::{Pages, for_model};
+use super::pages::{Pages, for_model, named_picture};
 use super::room::RecallRoom;
-use super::search;
+use super::texts::TextQuery;
 use crate::assets::LINK_START;
 use crate::content::{
-    AssetId, Audience, Blob, File, IdPrefix, Image, MimeType, Nature, Origin, Part, Region,
-    RegionOf, ToolError, ToolResponse,
+    AssetId, Audience, Blob, File, IdPrefix, Image, MimeType, Part, Region, RegionOf, ToolError,
+    ToolResponse,
 };
 use crate::error::Error;
+use crate::media::reader::{Extract, Format};
 use crate::media::{self, image};
 use crate::model::Capabilities;
 use crate::run::{RunContext, Settings};
 use crate::runtime::forward::{RECALL, model_target};
+use crate::runtime::reading;
 use crate::schema::ToolDefinition;
 use crate::sync::blocking;
-use crate::text::{Size, excerpt, floor_boundary};
+use crate::text::excerpt;
 use crate::tool::{Tool, ToolContext};
 use crate::transcript::Keeper;
-
-/// Room for the line that says which bytes follow, so that a recalled range is never cut again.
-const HEADING_BYTES: usize = 200;
 
 type ToolByName = Box<dyn Fn(&str, &RunContext) -> Option<Arc<dyn Tool>> + Send + Sync>;
 
@@ -111,61 +110,17 @@ fn check(data: &Blob, mime_type: &MimeType, settings: &Settings) -> Result<(), S
 /// `image` is the file `id`, or one frame of it.
 async fn enlarge(
     id: AssetId,
-    shown_id: IdPrefix,
+    title: &str,
     image: &Image,
     wanted: Rectangle,
     settings: &Settings,
 ) -> Result<ToolResponse, ToolError> {
-    let failed = |cause: String| format!("That region of {shown_id} cannot be shown: {cause}.");
+    let failed = |cause: String| format!("That region cannot be shown: {cause}.");
     let target = model_target(&settings.limits, &Capabilities::default());
     let cropping = image::crop(image, wanted.into(), target);
     let (cropped, region) = cropping.await.map_err(|cause| failed(cause.to_string()))?;
-    let picture = for_model(cropped).with_origin(Origin::Region(RegionOf { id, region }));
-    let heading = format!(
-        "The region of {shown_id} whose top left corner is at x={}, y={}:",
-        region.x, region.y
-    );
-    Ok([for_model(heading), picture].into_iter().collect())
-}
-
-/// A range of the text in `data`, or the places where it has some words, as much as there is `room` for.
-fn read_text(
-    id: IdPrefix,
-    data: &Blob,
-    arguments: &Arguments,
-    room: RecallRoom,
-) -> Result<String, String> {
-    let Ok(text) = std::str::from_utf8(data) else {
-        return Err(format!(
-            "Asset {id} is {} of neither image nor text, so it cannot be shown.",
-            Size(data.len())
-        ));
-    };
-    let total = text.len();
-    let offset = arguments.offset.unwrap_or(0);
-    if offset > 0 && offset >= total {
-        return Err(format!(
-            "Asset {id} has {total} bytes. Give an offset below that."
-        ));
-    }
-    let most = room.text_bytes.saturating_sub(HEADING_BYTES);
-    let start = floor_boundary(text, offset);
-    if let Some(words) = arguments
-        .search
-        .as_deref()
-        .filter(|words| !words.trim().is_empty())
-    {
-        return search::matches(text, start, words, most);
-    }
-    // Four bytes hold any one character, so a range is never empty.
-    let length = arguments.length.unwrap_or(most).min(most).max(4);
-    let end = floor_boundary(text, start.saturating_add(length));
-    let last_break = text[start..end].match_indices('\n').nth(room.text_lines);
-    let end = last_break.map_or(end, |(at, _)| start + at + 1);
-    Ok(format!(
-        "Bytes {start} to {end} of {total}:\n{}",
-        &text[start..end]
-    ))
+    let name = format!("the region at x={}, y={} of {title}", region.x, region.y);
+    Ok(named_picture(&cropped, name, RegionOf { id, region }).into())
 }
 
 #[async_trait]
@@ -184,10 +139,10 @@ impl Tool for Recall {
                     "required": ["x", "y", "width", "height"],
                     "additionalProperties": false,
                 },
-                "pages": {"type": "string", "description": "For a document or an animation: such as `3` or `21-30`."},
+                "pages": {"type": "string", "description": "The numbers of pages, sheets, slides or frames, such as `3` or `21-30`."},
                 "offset": {"type": "integer", "minimum": 0, "description": "For text: the byte to start at."},
                 "length": {"type": "integer", "minimum": 1, "description": "For text: how many bytes to read."},
-                "search": {"type": "string", "maxLength": 500, "description": "For text or a document: words to find."},
+                "search": {"type": "string", "maxLength": 500, "description": "For text or a document: one phrase to find, in any case. It is not a pattern."},
             },
             "required": ["id"],
             "additionalProperties": false,
@@ -256,59 +211,83 @@ impl Arguments {
 async fn show(
     id: AssetId,
     file: File,
-    arguments: Arguments,
+    mut arguments: Arguments,
     cx: &ToolContext,
 ) -> Result<ToolResponse, ToolError> {
-    let (settings, data) = (cx.settings()?, file.data().clone());
-    let (room, shown_id) = (
-        RecallRoom::of(cx, settings),
-        cx.files().keeper().shown_id(id),
-    );
+    let (settings, data) = (cx.settings()?, file.data());
+    arguments.pages.take_if(|list| list.trim().is_empty());
+    arguments.search.take_if(|words| words.trim().is_empty());
     let pages = Pages {
         id,
-        data: &data,
+        title: reading::title(&file, cx.files().keeper().shown_id(id)),
+        data,
         settings,
-        room,
+        room: RecallRoom::of(cx, settings),
         cx,
     };
-    let list = arguments
-        .pages
-        .as_deref()
-        .filter(|list| !list.trim().is_empty());
-    let words = arguments
-        .search
-        .as_deref()
-        .filter(|words| !words.trim().is_empty());
+    let (list, words) = (arguments.pages.as_deref(), arguments.search.as_deref());
     if let Ok(image) = Image::from_bytes(data.clone()) {
         if let Some(region) = arguments.region {
-            check(&data, image.mime_type(), settings)?;
+            check(data, image.mime_type(), settings)?;
             let source = match list {
                 Some(list) => pages.whole_frame(&image, list).await?,
                 None => image,
             };
-            return enlarge(id, shown_id, &source, region, settings).await;
+            return enlarge(id, &pages.title, &source, region, settings).await;
         }
         if let Some(list) = list {
-            check(&data, image.mime_type(), settings)?;
+            check(data, image.mime_type(), settings)?;
             return pages.frames(&image, list).await;
         }
         // An SVG is both image and text, and the arguments say which is meant.
-        let wants_text =
-            arguments.offset.is_some() || arguments.length.is_some() || words.is_some();
-        if !wants_text || std::str::from_utf8(&data).is_err() {
-            return Ok(for_model(image).into());
-        }
-    } else if let Nature::Typed(mime_type) = data.nature() {
-        check(&data, mime_type, settings)?;
-        match (arguments.region, list, words) {
-            _ if *mime_type != MimeType::PDF => {}
-            (Some(region), ..) => return pages.region(list, region.into()).await,
-            (None, Some(list), _) => return pages.listed(list).await,
-            (None, None, Some(words)) => return pages.search(words).await,
-            (None, None, None) => {}
-        }
-        return Ok(for_model(file).into());
+        return match std::str::from_utf8(data)
+            .ok()
+            .filter(|_| arguments.selects())
+        {
+            Some(source) => {
+                read_out(Extract::of_text(source.to_owned()).into(), arguments, pages).await
+            }
+            None => Ok(for_model(file).into()),
+        };
     }
-    let text = blocking(move || read_text(shown_id, &data, &arguments, room)).await?;
-    Ok(for_model(text).into())
+    if !file.is_text() {
+        check(data, file.mime_type(), settings)?;
+    }
+    match (Format::of(&file), arguments.region, list, words) {
+        (Some(format), ..)
+            if arguments.selects() || matches!(format, Format::Text | Format::Html) =>
+        {
+            let extract = reading::read(&file, format, settings, cx.run()).await;
+            let extract = extract.map_err(|cause| format!("It cannot be read: {cause}."))?;
+            read_out(extract, arguments, pages).await
+        }
+        // The view does with it what it does with any file.
+        _ if *file.mime_type() != MimeType::PDF => Ok(for_model(file).into()),
+        (_, Some(region), ..) => pages.region(list, region.into()).await,
+        (_, None, Some(list), _) => pages.listed(list).await,
+        (_, None, None, Some(words)) => pages.search(words).await,
+        (_, None, None, None) => Ok(for_model(file).into()),
+    }
+}
+
+async fn read_out(
+    extract: Arc<Extract>,
+    arguments: Arguments,
+    pages: Pages<'_>,
+) -> Result<ToolResponse, ToolError> {
+    let query = TextQuery {
+        pages: arguments.pages,
+        offset: arguments.offset.unwrap_or(0),
+        length: arguments.length,
+        search: arguments.search,
+        room: pages.room,
+        most_files: pages
+            .settings
+            .limits
+            .max_document_pages()
+            .min(pages.room.most_pictures()),
+        title: pages.title,
+    };
+    let contents = blocking(move || query.answer(&extract)).await?;
+    Ok(contents.into_iter().map(for_model).collect())
 }

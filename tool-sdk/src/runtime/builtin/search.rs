@@ -1,57 +1,122 @@
-//! Finds words in a long text, so that a model need not page through it.
+//! Finds a phrase in a long text, so that a model need not page through it.
 
-use regex::RegexBuilder;
+use std::ops::Range;
 
+use regex::{Regex, RegexBuilder};
+
+use crate::media::reader::{Extract, Shape};
 use crate::text::floor_boundary;
 
-const MOST_EXCERPTS: usize = 20;
-/// On each side of a match.
+const MOST_LINES: usize = 50;
+const LONGEST_LINE: usize = 1_000;
+/// Of a longer line, this much is shown on each side of a match.
 const CONTEXT_BYTES: usize = 120;
 
-/// The places from byte `start` on where `text` has `words`, in any case and with any white space between them.
+/// The lines in `span` that have `words`, as many as fit in `max_bytes`.
 pub(super) fn matches(
-    text: &str,
-    start: usize,
+    extract: &Extract,
+    span: Range<usize>,
     words: &str,
     max_bytes: usize,
 ) -> Result<String, String> {
-    let escaped: Vec<String> = words.split_whitespace().map(regex::escape).collect();
-    let pattern = RegexBuilder::new(&escaped.join(r"\s+"))
-        .case_insensitive(true)
-        .build()
-        .map_err(|_| "The search is too long. Give fewer words.".to_owned())?;
-
-    let mut count = 0;
-    let mut excerpts = String::new();
-    let mut shown = 0;
-    let mut shown_until = 0;
-    let mut first_unshown = None;
-    for found in pattern.find_iter(&text[start..]) {
+    let text = &extract.text;
+    let (mut count, mut shown, mut shown_until) = (0, 0, 0);
+    let (mut lines, mut first_unshown) = (String::new(), None);
+    let (mut heading, mut line_number, mut counted_until) = (None, 1, 0);
+    for found in pattern(words, extract.shape)?.find_iter(&text[span.clone()]) {
         count += 1;
-        let at = start + found.start();
-        let end = start + found.end();
-        if first_unshown.is_some() || end <= shown_until {
+        let found = span.start + found.start()..span.start + found.end();
+        if first_unshown.is_some() || found.end <= shown_until {
             continue;
         }
-        let from = floor_boundary(text, at.saturating_sub(CONTEXT_BYTES));
-        let until = floor_boundary(text, end + CONTEXT_BYTES);
-        let excerpt = format!("\n\nAt byte {at}:\n{}", &text[from..until]);
-        if shown == MOST_EXCERPTS || (shown > 0 && excerpts.len() + excerpt.len() > max_bytes) {
-            first_unshown = Some(at);
+        let longest = LONGEST_LINE.min(max_bytes / 2);
+        let whole = Some(line_around(text, &found, longest)).filter(|line| line.len() <= longest);
+        let line = whole.unwrap_or_else(|| line_around(text, &found, CONTEXT_BYTES));
+        let mut entry = String::new();
+        if heading != extract.heading_over(found.start) {
+            heading = extract.heading_over(found.start);
+            entry += &format!("\n{}", heading.unwrap_or_default());
+        }
+        entry += &format!("\nAt byte {}", line.start);
+        // In any other shape, the lines are our own.
+        if extract.shape == Shape::Text {
+            line_number +=
+                memchr::memchr_iter(b'\n', &text.as_bytes()[counted_until..found.start]).count();
+            counted_until = found.start;
+            entry += &format!(", line {line_number}");
+        }
+        entry += &format!(": {}", quoted(text, &line));
+        if shown == MOST_LINES || (shown > 0 && lines.len() + entry.len() > max_bytes) {
+            first_unshown = Some(found.start);
             continue;
         }
-        excerpts += &excerpt;
+        lines += &entry;
         shown += 1;
-        shown_until = until;
+        shown_until = line.end;
     }
 
-    let range = format!("bytes {start} to {}", text.len());
-    Ok(match (count, first_unshown) {
-        (0, _) => format!("No match in {range}. The words must stand together, so try fewer."),
-        (1, _) => format!("1 match in {range}.{excerpts}"),
-        (_, None) => format!("{count} matches in {range}.{excerpts}"),
-        (_, Some(next)) => format!(
-            "{count} matches in {range}. For more, search again with offset {next}.{excerpts}"
-        ),
-    })
+    let range = format!("bytes {} to {}", span.start, span.end);
+    if count == 0 {
+        return Ok(format!(
+            "No match in {range}. A search looks for one phrase, in any case, and not for a pattern. Try fewer words."
+        ));
+    }
+    let noun = if count == 1 { "match" } else { "matches" };
+    let more = first_unshown.map(|next| format!(" For more, search again with offset {next}."));
+    Ok(format!(
+        "{count} {noun} in {range}.{} To read on from one, give its byte as `offset`, with no `search`.{lines}",
+        more.unwrap_or_default()
+    ))
+}
+
+/// It matches in any case, and with any white space between the words.
+fn pattern(words: &str, shape: Shape) -> Result<Regex, String> {
+    // In Markdown of our making, marks of emphasis may stand between words, and a backslash before punctuation.
+    let is_markdown = shape != Shape::Text;
+    let of_letter = |letter: char| {
+        let escape = if is_markdown && letter.is_ascii_punctuation() {
+            r"\\?"
+        } else {
+            ""
+        };
+        escape.to_owned() + &regex::escape(letter.encode_utf8(&mut [0; 4]))
+    };
+    let each: Vec<String> = words
+        .split_whitespace()
+        .map(|word| word.chars().map(of_letter).collect())
+        .collect();
+    RegexBuilder::new(&each.join(if is_markdown { r"[\s*]+" } else { r"\s+" }))
+        .case_insensitive(true)
+        .build()
+        .map_err(|_| "The search is too long. Give fewer words.".to_owned())
+}
+
+/// The whole line of what was `found`, up to `context` bytes from it.
+fn line_around(text: &str, found: &Range<usize>, context: usize) -> Range<usize> {
+    let earliest = floor_boundary(text, found.start.saturating_sub(context));
+    // A match may hold any amount of white space.
+    let end = floor_boundary(text, found.end.min(found.start + LONGEST_LINE));
+    let latest = floor_boundary(text, end + context);
+    let start = text[earliest..found.start]
+        .rfind('\n')
+        .map_or(earliest, |at| earliest + at + 1);
+    start..text[end..latest].find('\n').map_or(latest, |at| end + at)
+}
+
+/// With an ellipsis where the line goes on.
+fn quoted(text: &str, line: &Range<usize>) -> String {
+    let before = if line.start == 0 || text[..line.start].ends_with('\n') {
+        ""
+    } else {
+        "…"
+    };
+    let after = if line.end == text.len() || text[line.end..].starts_with('\n') {
+        ""
+    } else {
+        "…"
+    };
+    format!(
+        "{before}{}{after}",
+        text[line.clone()].trim_end_matches('\r')
+    )
 }

@@ -18,6 +18,8 @@ pub(super) enum Absence {
     TooMuch(Excess),
     /// What a converter made of it stands for it.
     Converted,
+    /// What was read out of it stands for it, with its label. This is the account of that.
+    Read(Outcome, String),
     /// The provider refused it, in these words.
     Rejected(String),
     Evicted,
@@ -42,6 +44,7 @@ impl Absence {
             | Self::Unsupported(_)
             | Self::TooMuch(_) => Outcome::Withheld,
             Self::Converted => Outcome::Converted,
+            Self::Read(outcome, _) => *outcome,
             Self::Rejected(_) => Outcome::Rejected,
             Self::Evicted => Outcome::Evicted,
         }
@@ -53,6 +56,7 @@ impl Absence {
             | Self::Unreadable(cause)
             | Self::Postponed(cause)
             | Self::Unsupported(cause)
+            | Self::Read(_, cause)
             | Self::TypeNotAllowed(cause) => cause.clone(),
             Self::TooMuch(Excess::Size) => {
                 "it is too large for one request to this model".to_owned()
@@ -61,9 +65,7 @@ impl Absence {
                 format!("this model hears at most {most} s at once")
             }
             Self::ForCaller => "it is for the caller only".to_owned(),
-            Self::Converted => {
-                "the model cannot take it as it is, and gets what a converter made of it".to_owned()
-            }
+            Self::Converted => "the model gets what a converter made of it".to_owned(),
             Self::NoVision => "this model cannot see images".to_owned(),
             Self::Rejected(message) => format!("the provider refused it: {message}"),
             Self::Evicted => "it was removed to keep the request within its budget".to_owned(),

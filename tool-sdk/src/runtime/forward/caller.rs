@@ -286,8 +286,8 @@ impl<'a> Gate<'a> {
             return Ok((id, content));
         }
         let policy = &self.settings.policy;
-        // An MCP server explains a picture that cannot be shown, and still links to it.
-        if self.keeper == Keeper::Client {
+        // An MCP server explains a picture that cannot be shown, and still links to it. A `File` is owed as it is.
+        if self.keeper == Keeper::Client || matches!(content, Content::File(_)) {
             policy
                 .check_part(&content.clone().into())
                 .map_err(Hindrance::Withheld)?;

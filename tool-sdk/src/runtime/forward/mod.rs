@@ -8,7 +8,7 @@
 //! | `render` | Writes the messages and the notes |
 //! | `remember` | Lists the marks that a transcript takes on if the view is used |
 //!
-//! Where `derive` makes new parts, by lifting base64 or through a converter, the first two stages run again.
+//! Where `derive` makes new parts, by lifting base64, through a converter or by reading a file, the first two stages run again.
 
 mod absence;
 mod budget;

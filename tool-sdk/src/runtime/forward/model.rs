@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::budget::Budget;
+use super::derive::Derivation;
 use super::forwarded::Forwarded;
 use super::notes::RECALL;
 use super::recipient::{Recipient, narrowed};
@@ -40,7 +41,7 @@ pub(crate) async fn to_model(
     };
 
     let mut amended = Cow::Borrowed(transcript);
-    let mut derived = BTreeMap::new();
+    let (mut derived, mut marks_of_read) = (BTreeMap::new(), BTreeMap::new());
     loop {
         let scene = Scene {
             transcript: &amended,
@@ -53,8 +54,11 @@ pub(crate) async fn to_model(
             recall,
             is_outline: recipient.is_outline,
         };
-        let (survey, found) = survey::survey(scene);
+        let (survey, mut found) = survey::survey(scene);
         let mut made = derive::lift(&survey, scene).await;
+        if made.is_empty() {
+            made = derive::open(&survey, &mut found, scene).await?;
+        }
         if made.is_empty() {
             let mut media = prepare::prepare(found, scene).await;
             if media.iter().any(|prepared| prepared.form.is_err()) {
@@ -68,6 +72,7 @@ pub(crate) async fn to_model(
                 let mut record =
                     remember::remember(&survey, &media, &plan, &report, rendered, scene);
                 record.marks.derived = derived;
+                record.marks.files.append(&mut marks_of_read);
                 return Ok(Forwarded::for_model(
                     messages,
                     report.into_deliveries(),
@@ -75,7 +80,16 @@ pub(crate) async fn to_model(
                 ));
             }
         }
-        for (source, contents) in made {
+        for Derivation {
+            source,
+            contents,
+            mark,
+        } in made
+        {
+            if let Some(mark) = mark {
+                amended.to_mut().mark_file(source, mark.clone());
+                marks_of_read.insert(source, mark);
+            }
             let parts = contents
                 .into_iter()
                 .map(|content| Part::new(content, Audience::Model));

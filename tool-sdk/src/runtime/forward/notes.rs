@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::absence::Absence;
 use super::scene::Scene;
 use crate::content::{AssetId, Fitted, IdPrefix, Kind, SentImage};
-use crate::text::{Size, excerpt, shortened};
-use crate::transcript::{EarlierMessages, Load, Summary};
+use crate::text::{Size, shortened, shown_name};
+use crate::transcript::{EarlierMessages, Keeper, Load, Summary};
 
 /// The name of the tool that notes tell of.
 pub(crate) const RECALL: &str = "recall";
@@ -25,6 +25,8 @@ pub(super) const LATER_PROMPT: &str = "[Later, the user wrote:]";
 pub(super) const MOST_NOTES: usize = 10;
 /// What the budget allows for [`summed_up`].
 pub(super) const SUMMED_UP_LOAD: Load = Load::new(120, 400);
+/// What the budget allows for [`why_out_of_view`].
+pub(super) const WHY_OUT_OF_VIEW_LOAD: Load = Load::new(50, 190);
 /// What the budget allows for [`cut`], for [`evicted_text`] and for the note in an empty message.
 pub(super) const TEXT_NOTE_LOAD: Load = Load::new(60, 220);
 /// What the budget allows for [`earlier_messages`] and [`LATER_PROMPT`], besides a summary.
@@ -65,21 +67,19 @@ pub(super) fn absent(
             "[{} here is for the user only, and is not shown to you.]",
             kind.indefinite()
         ),
-        (Absence::Converted, Some(id)) => format!(
-            "[{} {id} ({summary}) is not shown as it is. It was converted for you:]",
-            kind.title()
-        ),
-        (Absence::Rejected(_) | Absence::Evicted | Absence::Postponed(_), Some(id)) => {
-            let way_back = match (scene.recall, absence) {
-                (None, _) => String::new(),
-                (Some(recall), Absence::Postponed(_)) => {
-                    format!(" To try again, call `{recall}` with its id.")
-                }
-                (Some(recall), _) => format!(" To see it, call `{recall}` with its id."),
-            };
+        (Absence::Converted, Some(id)) => converted(kind, id, summary),
+        (Absence::Read(..), _) => String::new(),
+        (Absence::Evicted, Some(id)) => {
+            format!("[{} {id} ({summary}) is out of view.]", kind.title())
+        }
+        (Absence::Rejected(_) | Absence::Postponed(_), Some(id)) => {
+            let way_back = scene
+                .recall
+                .map(|recall| format!(" To try again, call `{recall}` with its id."));
             format!(
-                "[{} {id} ({summary}) is not shown: {reason}.{way_back}]",
-                kind.title()
+                "[{} {id} ({summary}) is not shown: {reason}.{}]",
+                kind.title(),
+                way_back.unwrap_or_default()
             )
         }
         // A tool may well read what the model cannot.
@@ -90,8 +90,14 @@ pub(super) fn absent(
             | Absence::Unreadable(_),
             Some(id),
         ) => {
+            let last_resort = match kind {
+                Kind::Pdf | Kind::Other => {
+                    " If none can read it, tell the user, and ask for it in another form."
+                }
+                Kind::Image | Kind::Sound => "",
+            };
             format!(
-                "[{} {id} ({summary}) is not shown: {reason}. A tool that takes files can take it by its id.]",
+                "[{} {id} ({summary}) is not shown: {reason}. A tool that takes files can take it by its id.{last_resort}]",
                 kind.title()
             )
         }
@@ -100,6 +106,30 @@ pub(super) fn absent(
             kind.indefinite()
         ),
     }
+}
+
+pub(super) fn converted(kind: Kind, id: IdPrefix, summary: &str) -> String {
+    format!(
+        "[{} {id} ({summary}) is not shown as it is. It was converted for you:]",
+        kind.title()
+    )
+}
+
+/// It follows the first note for a file that is out of view, so that the others can be short.
+pub(super) fn why_out_of_view(scene: Scene<'_>) -> String {
+    let (files, pages) = (
+        scene.budget.images_in_view,
+        scene.settings.limits.max_document_pages(),
+    );
+    let way_back = scene.recall.map(|recall| {
+        format!(
+            " To see one again, call `{recall}` with its id. A call brings up to {pages} pages."
+        )
+    });
+    format!(
+        "[Older files are taken out of view to save room: at most {files} pictures or files stay.{}]",
+        way_back.unwrap_or_default()
+    )
 }
 
 pub(super) fn same_in_view(kind: Kind) -> String {
@@ -154,7 +184,7 @@ pub(super) fn label(
     let (shown_width, shown_height) = sent.size;
     let mut facts = Vec::new();
     if !name.is_empty() {
-        facts.push(excerpt(name, 100));
+        facts.push(shown_name(name));
     }
     if count > 1 {
         let region = sent.region;
@@ -190,10 +220,15 @@ pub(super) fn label(
             source.unwrap_or_default()
         )
     });
+    let is_shrunk = index == 0 && sent.size.0 < sent.region.width;
+    let zoom = scene.recall.filter(|_| is_shrunk).map(|recall| {
+        format!(" To enlarge a part, call `{recall}` with a `region` in those pixels.")
+    });
     format!(
-        "[Image {id}: {}.{}]",
+        "[Image {id}: {}.{}{}]",
         facts.join("; "),
-        rule.unwrap_or_default()
+        rule.unwrap_or_default(),
+        zoom.unwrap_or_default()
     )
 }
 
@@ -225,16 +260,22 @@ pub(super) fn cut(id: IdPrefix, gap: &Range<usize>, total: usize, recall: Option
     )
 }
 
-pub(super) fn evicted_text(id: IdPrefix, total: usize, recall: Option<&str>) -> String {
-    let way_back = if let Some(recall) = recall {
-        format!(" To read or search it, call `{recall}` with id {id}.")
-    } else {
-        String::new()
-    };
-    format!(
-        "[This result's text ({}) was removed to save room.{way_back}]",
+pub(super) fn evicted_text(id: IdPrefix, total: usize, scene: Scene<'_>) -> String {
+    let mut note = format!(
+        "[This result's text ({}) was removed to save room.",
         Size(total)
-    )
+    );
+    if let Some(recall) = scene.recall {
+        note += &format!(" Call `{recall}` with id {id}");
+        if scene.transcript.keeper() == Keeper::Host {
+            note += &format!(
+                ", or search all removed text with id {}",
+                EarlierMessages::id().short()
+            );
+        }
+        note += ".";
+    }
+    note + "]"
 }
 
 /// For the `count` messages before the one at `start` that have left the view.
@@ -249,7 +290,7 @@ pub(super) fn earlier_messages(
     );
     if let Some(recall) = recall {
         note += &format!(
-            " To read or search them, call `{recall}` with id {}.",
+            " To read or search them, and all other removed text, call `{recall}` with id {}.",
             EarlierMessages::id().short()
         );
     }

@@ -11,7 +11,7 @@ use super::render::Rendered;
 use super::report::{Concern, Itemised};
 use super::scene::Scene;
 use super::survey::{Group, Survey};
-use crate::content::{AssetId, Blob, Outcome, SentImage, Serial};
+use crate::content::{AssetId, Blob, Kind, Outcome, SentImage, Serial};
 use crate::transcript::{
     FileMark, LastView, Marks, Message, Position, Seen, TextCap, TextMark, ToolResult, ViewStart,
 };
@@ -112,7 +112,8 @@ fn new_marks(
                 let seen = new_seen(prepared, delivery, is_new, scene);
                 let has_left_view = delivery.outcome == Outcome::Evicted
                     || plan.media[index] == Verdict::Departed
-                    || surplus.contains(&index);
+                    || surplus.contains(&index)
+                    || is_dead_weight(prepared);
                 if seen.is_some() || has_left_view {
                     let seen = seen.or_else(|| prepared.mark.seen.clone());
                     marks.files.insert(
@@ -152,12 +153,30 @@ fn surplus(media: &[Prepared<'_>], scene: Scene<'_>) -> HashSet<usize> {
     let is_unseen = |index: &usize| {
         let prepared = &media[*index];
         prepared.at.part.media_data().is_some()
-            && !matches!(prepared.form, Ok(_) | Err(Absence::Evicted))
+            && !matches!(
+                prepared.form,
+                Ok(_) | Err(Absence::Evicted | Absence::Read(..))
+            )
     };
     let unseen = (0..media.len()).rev().filter(is_unseen);
     unseen
         .skip(scene.settings.limits.max_images_in_view())
         .collect()
+}
+
+/// Whether it is a large file that no model is likely to get, and so belongs in the store. `recall` tries it again.
+fn is_dead_weight(prepared: &Prepared<'_>) -> bool {
+    const LARGE_BYTES: usize = 1_000_000;
+    prepared.kind == Kind::Other
+        && matches!(
+            prepared.form,
+            Err(Absence::Unreadable(_) | Absence::Unsupported(_) | Absence::Converted)
+        )
+        && prepared
+            .at
+            .part
+            .media_data()
+            .is_some_and(|data| data.len() > LARGE_BYTES)
 }
 
 /// What the model got of the media, if that replaces the record. That it left the view later does not.

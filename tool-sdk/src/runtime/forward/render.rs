@@ -37,6 +37,7 @@ pub(super) fn render(
         scene,
         listings: Vec::new(),
         offers: Offers::default(),
+        has_explained_eviction: false,
     };
     let mut steps: Vec<Unplaced> = plan
         .entries_in_view(survey)
@@ -85,6 +86,7 @@ struct Renderer<'a> {
     scene: Scene<'a>,
     listings: Vec<Blob>,
     offers: Offers,
+    has_explained_eviction: bool,
 }
 
 impl<'a> Renderer<'a> {
@@ -181,7 +183,7 @@ impl<'a> Renderer<'a> {
                 Element::Media(Kind::Sound, piece) if may_hold_sound => {
                     push_piece(&mut parts, piece)
                 }
-                Element::Media(kind, piece) if may_hold_pictures && kind != Kind::Sound => {
+                Element::Media(Kind::Image | Kind::Pdf, piece) if may_hold_pictures => {
                     push_piece(&mut parts, piece)
                 }
                 Element::Media(kind, piece) => {
@@ -253,6 +255,8 @@ impl<'a> Renderer<'a> {
                         ),
                     ));
                 }
+                // Its label is in the text.
+                (_, Err(Absence::Read(..))) => {}
                 _ => notes.push((index, prepared.note.clone())),
             }
         }
@@ -266,6 +270,13 @@ impl<'a> Renderer<'a> {
         }
         if let Some(one) = summed_up {
             notes = vec![one];
+        } else if !self.has_explained_eviction
+            && let Some((_, note)) = notes
+                .iter_mut()
+                .find(|(index, _)| self.is_out_of_view(*index))
+        {
+            *note += &format!("\n{}", notes::why_out_of_view(self.scene));
+            self.has_explained_eviction = true;
         }
         blocks.extend(
             notes
@@ -277,6 +288,11 @@ impl<'a> Renderer<'a> {
         blocks.into_iter().map(|(_, block)| block).collect()
     }
 
+    fn is_out_of_view(&self, index: usize) -> bool {
+        self.plan.media[index] == Verdict::Evicted
+            || matches!(self.media[index].form, Err(Absence::Evicted))
+    }
+
     /// What is shown of each passage, by the index of its part.
     fn texts(&self, holder: Holder<'_>, text: Text) -> Vec<(usize, String)> {
         let (recall, id) = (self.scene.recall, || self.scene.shown_id(holder.text_id()));
@@ -286,7 +302,7 @@ impl<'a> Renderer<'a> {
                 .passages()
                 .map(|passage| (passage.part, passage.text.into_owned()))
                 .collect(),
-            Text::Evicted => vec![(0, notes::evicted_text(id(), total, recall))],
+            Text::Evicted => vec![(0, notes::evicted_text(id(), total, self.scene))],
             Text::Limited(bytes) | Text::Squeezed(bytes) => {
                 let excerpt = holder.excerpt(bytes);
                 let note = notes::cut(id(), &excerpt.gap, total, recall);

@@ -1,9 +1,12 @@
 //! What every stage of a model's view may read.
 
+use std::time::Duration;
+
 use super::budget::Budget;
-use crate::content::{AssetId, IdPrefix, RunId};
+use crate::content::{AssetId, File, IdPrefix, RunId, Unusable};
 use crate::model::Capabilities;
 use crate::run::{RunContext, Settings, redacted};
+use crate::sync::Grace;
 use crate::transcript::{Learned, Transcript};
 
 #[derive(Clone, Copy)]
@@ -25,6 +28,26 @@ pub(super) struct Scene<'a> {
 impl Scene<'_> {
     pub(super) fn shown_id(self, id: AssetId) -> IdPrefix {
         self.transcript.keeper().shown_id(id)
+    }
+
+    /// Whether the endpoint has refused this file as it is.
+    pub(super) fn is_refused(self, file: &File) -> bool {
+        self.learned
+            .blamed()
+            .any(|blame| blame.id == file.data().id())
+    }
+
+    /// Waits for work that has its own limits on time, unless the run is cancelled.
+    pub(super) async fn unless_cancelled<T>(
+        self,
+        work: impl Future<Output = T>,
+        grace: &Grace,
+    ) -> Result<T, Unusable> {
+        let outcome = grace
+            .wait(work, Duration::MAX, self.cx.cancellation())
+            .await;
+        outcome
+            .map_err(|_| Unusable::Passing("the run was cancelled before it was ready".to_owned()))
     }
 
     /// What the hooks make of a text that was read out of a file; `None` if they leave it as it is.

@@ -2,7 +2,7 @@
 
 use super::absence::Absence;
 use super::scene::Scene;
-use crate::content::{Audience, Blob, Image, Kind, Media, Part};
+use crate::content::{Audience, Blob, Image, Kind, Media, Outcome, Part, mime};
 use crate::media::check_size;
 use crate::transcript::{Excess, FileMark, Seen};
 
@@ -10,13 +10,14 @@ pub(super) enum Original {
     Image(Image),
     Pdf(Blob),
     Sound(Blob),
+    Other(Blob),
 }
 
 impl Original {
     pub(super) fn data(&self) -> &Blob {
         match self {
             Self::Image(image) => image.data(),
-            Self::Pdf(data) | Self::Sound(data) => data,
+            Self::Pdf(data) | Self::Sound(data) | Self::Other(data) => data,
         }
     }
 }
@@ -38,7 +39,8 @@ pub(super) fn screen(
         )),
         Media::Live(data) if kind == Kind::Pdf => Some(Original::Pdf(data.clone())),
         Media::Live(data) if kind == Kind::Sound => Some(Original::Sound(data.clone())),
-        Media::Live(_) | Media::Stored(_) => None,
+        Media::Live(data) => Some(Original::Other(data.clone())),
+        Media::Stored(_) => None,
     };
     // An earlier failure stands, so that the note for it does not change. A passing one stands for its run only.
     let has_left = mark.has_left_view || matches!(media, Media::Stored(_));
@@ -70,6 +72,11 @@ pub(super) fn screen(
     if !has_left {
         return original.ok_or(Absence::Evicted);
     }
+    let was_unsupported =
+        earlier.is_some_and(|seen| seen.outcome == Outcome::Withheld && seen.excess.is_none());
+    if kind == Kind::Other && was_unsupported {
+        return Err(unsupported(part, scene));
+    }
     // A sound that was too much for this model was not evicted, and its note stays as it was.
     Err(earlier
         .and_then(|seen| standing_excess(seen, scene))
@@ -88,8 +95,7 @@ fn check_kind(part: &Part, kind: Kind, scene: Scene<'_>) -> Result<(), Absence> 
     let model = scene.model;
     let cause = match kind {
         Kind::Image if !model.vision() => return Err(Absence::NoVision),
-        Kind::Image | Kind::Pdf => return Ok(()),
-        Kind::Other => "this model cannot read that kind of file".to_owned(),
+        Kind::Image | Kind::Pdf | Kind::Other => return Ok(()),
         Kind::Sound if !model.audio() => "this model cannot hear sound".to_owned(),
         Kind::Sound
             if part
@@ -111,4 +117,18 @@ fn check_kind(part: &Part, kind: Kind, scene: Scene<'_>) -> Result<(), Absence> 
         }
     };
     Err(Absence::Unsupported(cause))
+}
+
+/// For a file that neither the model nor our readers take.
+pub(super) fn unsupported(part: &Part, scene: Scene<'_>) -> Absence {
+    let mime_type = part.media_type().unwrap_or(mime::UNKNOWN.into());
+    let mut cause = if mime_type.is_text() || mime_type == mime::UNKNOWN {
+        "it is neither of a known format nor text in an encoding that can be told".to_owned()
+    } else {
+        "this model cannot read that kind of file".to_owned()
+    };
+    if scene.settings.converter_for(&mime_type).is_none() {
+        cause += ", and the host has no converter for it";
+    }
+    Absence::Unsupported(cause)
 }

@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use crate::assets::Listed;
 use crate::content::{
-    AssetId, Audio, Blob, Document, File, IdPrefix, Kind, MimeType, Nature, Part, data_url,
-    labels_in,
+    AssetId, Audio, Document, File, IdPrefix, Kind, Nature, Part, data_url, labels_in,
 };
 use crate::media::check_size;
 use crate::run::Settings;
@@ -166,7 +165,7 @@ impl<'a> NamedFiles<'a> {
 
     /// What came as content, or from a tool's `store`, has not met the limits and the policy yet.
     fn admit(&self, file: &File, kind: FileKind) -> Result<(), String> {
-        self.settings.policy.check_type(file.mime_type())?;
+        self.settings.policy.check_part(&file.clone().into())?;
         match kind {
             FileKind::Image => self.settings.admit(file.data()).map(drop),
             _ => check_size(file.data(), self.settings.limits.max_source_bytes()),
@@ -223,16 +222,9 @@ impl Contents {
 
 /// A path is often valid base64 too, so bare base64 counts only if it has a file's signature.
 fn file_in(text: &str) -> Option<File> {
-    let (label, name) = labels_in(text);
-    let data = Blob::from_base64(text).ok()?;
-    let is_file = label.is_some() || matches!(data.nature(), Nature::Typed(_));
-    is_file.then(|| {
-        File::labelled(
-            name.unwrap_or_default(),
-            data,
-            label.map(MimeType::from).as_ref(),
-        )
-    })
+    let file = File::from_base64(text).ok()?;
+    let (label, _) = labels_in(text);
+    (label.is_some() || matches!(file.data().nature(), Nature::Typed(_))).then_some(file)
 }
 
 /// A sentence that lists those of the `files` that a parameter of this `kind` takes.
@@ -240,7 +232,11 @@ fn offer(files: &[Listed], kind: FileKind) -> String {
     let suits = |part: &Part| match kind {
         FileKind::Image => part.kind() == Kind::Image,
         FileKind::Audio => part.kind() == Kind::Sound,
-        FileKind::Document => part.is_media() && matches!(part.kind(), Kind::Pdf | Kind::Other),
+        FileKind::Document => {
+            part.is_media()
+                && !part.holds_text_file()
+                && matches!(part.kind(), Kind::Pdf | Kind::Other)
+        }
         FileKind::Any => true,
     };
     let files: Vec<&Listed> = files

@@ -40,10 +40,10 @@ pub(super) struct EarlierRejection {
 
 impl EarlierRejection {
     /// `length` counts the messages up to the one that has the file.
-    pub(super) fn lesson(self, is_sound: bool, length: usize) -> Lesson {
+    pub(super) fn lesson(self, is_recording: bool, length: usize) -> Lesson {
         inherited(Restriction::Without(Blame {
             id: self.id,
-            is_sound,
+            is_recording,
             words: self.message,
             length,
         }))
@@ -105,7 +105,7 @@ impl EarlierLearned {
         for (id, words) in self.refused_files {
             lessons.push(inherited(Restriction::AsPages(Blame {
                 id,
-                is_sound: false,
+                is_recording: false,
                 words,
                 length: 0,
             })));

@@ -73,8 +73,8 @@ enum SavedRestriction {
 #[derive(PartialEq, Serialize, Deserialize)]
 struct SavedBlame {
     id: AssetId,
-    #[serde(default, skip_serializing_if = "is_default")]
-    is_sound: bool,
+    #[serde(rename = "is_sound", default, skip_serializing_if = "is_default")]
+    is_recording: bool,
     words: String,
     length: usize,
 }
@@ -204,12 +204,12 @@ impl From<&Lesson> for SavedLesson {
     fn from(lesson: &Lesson) -> Self {
         let blame = |Blame {
                          id,
-                         is_sound,
+                         is_recording,
                          words,
                          length,
                      }| SavedBlame {
             id,
-            is_sound,
+            is_recording,
             words,
             length,
         };
@@ -245,12 +245,12 @@ impl From<SavedLesson> for Lesson {
     fn from(saved: SavedLesson) -> Self {
         let blame = |SavedBlame {
                          id,
-                         is_sound,
+                         is_recording,
                          words,
                          length,
                      }| Blame {
             id,
-            is_sound,
+            is_recording,
             words,
             length,
         };

@@ -136,10 +136,10 @@ fn describe(terms: &Learned, first: &Learned) -> String {
     let counted = |count: usize, noun: &str| {
         (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
     };
-    let blamed = |is_sound| {
+    let blamed = |is_recording| {
         new()
             .filter(
-                |rule| matches!(rule, Restriction::Without(blame) if blame.is_sound == is_sound),
+                |rule| matches!(rule, Restriction::Without(blame) if blame.is_recording == is_recording),
             )
             .count()
     };
@@ -149,7 +149,7 @@ fn describe(terms: &Learned, first: &Learned) -> String {
     let changes = [
         terms.describe().map(|limits| format!("with {limits}")),
         counted(blamed(false), "image").map(|images| format!("without {images}")),
-        counted(blamed(true), "sound").map(|sounds| format!("without {sounds}")),
+        counted(blamed(true), "recording").map(|recordings| format!("without {recordings}")),
         counted(as_pages, "PDF").map(|pdfs| format!("with {pdfs} as pages")),
     ];
     changes

@@ -255,7 +255,7 @@ impl Case<'_> {
     fn blame(&self, file: &SentFile) -> Blame {
         Blame {
             id: file.id,
-            is_sound: file.is_sound(),
+            is_recording: file.is_recording(),
             words: self.base.words.clone(),
             length: self.tried.occasion.length,
         }
@@ -338,9 +338,9 @@ impl Case<'_> {
     }
 
     /// Whether a file of this kind was blamed in an earlier turn.
-    fn has_blamed_before(&self, is_sound: bool) -> bool {
+    fn has_blamed_before(&self, is_recording: bool) -> bool {
         let mut lessons = self.base.terms.lessons.iter();
-        lessons.any(|lesson| matches!(&lesson.rule, Restriction::Without(blame) if blame.is_sound == is_sound))
+        lessons.any(|lesson| matches!(&lesson.rule, Restriction::Without(blame) if blame.is_recording == is_recording))
     }
 
     fn doubts_vision(&self) -> bool {
@@ -348,7 +348,11 @@ impl Case<'_> {
         if self.base.complaint == Complaint::NoVision {
             return has_taken_any;
         }
-        let blames_an_image = self.findings.culprits.iter().any(|file| !file.is_sound());
+        let blames_an_image = self
+            .findings
+            .culprits
+            .iter()
+            .any(|file| !file.is_recording());
         // One image that is called bad is ordinary.
         let is_ordinary =
             !self.has_no_cause() && self.suspects.len() == 1 && !self.has_blamed_before(false);
@@ -364,7 +368,7 @@ impl Case<'_> {
 
     /// Whether no test is left that could tell anything.
     fn has_nothing_to_test(&self) -> bool {
-        self.lacks_vision() && !self.suspects.iter().any(|file| file.is_sound())
+        self.lacks_vision() && !self.suspects.iter().any(|file| file.is_recording())
     }
 
     fn without_culprits(&self) -> Learned {
@@ -377,8 +381,8 @@ impl Case<'_> {
             && !self.findings.has_taken_sound
             && self.has_blamed_before(true);
         for file in &self.findings.culprits {
-            match file.is_sound() {
-                true if is_deaf => self.guess(&mut terms, Restriction::NoSounds),
+            match file.is_recording() {
+                true if is_deaf && file.is_sound() => self.guess(&mut terms, Restriction::NoSounds),
                 false if self.lacks_vision() => {}
                 _ => self.guess(&mut terms, Restriction::Without(self.blame(file))),
             }

@@ -34,14 +34,14 @@ pub(super) fn suspects(tried: &Tried) -> Vec<&SentFile> {
     };
     let files = tried.base.sent.files.iter();
     let mut suspects: Vec<&SentFile> = files
-        .filter(|file| !file.is_pdf() && (may_be_a_sound || !file.is_sound()))
+        .filter(|file| !file.is_pdf() && (may_be_a_sound || !file.is_recording()))
         .collect();
     if complaint == Complaint::Unexplained || suspects.iter().any(|file| file.is_new) {
         suspects.retain(|file| file.is_new);
     }
     suspects.sort_by_key(|file| {
         (
-            file.is_sound() != (complaint == Complaint::BadFile),
+            file.is_recording() != (complaint == Complaint::BadFile),
             file.pixels(),
         )
     });

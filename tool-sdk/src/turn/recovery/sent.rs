@@ -27,6 +27,8 @@ pub(super) enum SentAs {
     /// An image, its tiles, or the pages of a PDF.
     Pictures(Vec<Image>),
     Sound(Content),
+    /// A video, or another of the model's `file_types`.
+    Other(Content),
     Pdf,
 }
 
@@ -39,18 +41,19 @@ impl Sent {
         last_reply: Option<usize>,
         token_percent: usize,
     ) -> Self {
-        let sound = |id: AssetId| {
-            request
-                .audio()
-                .into_iter()
-                .find(|sound| sound.data().id() == id)
+        let content = |id: AssetId| {
+            let part = request
+                .whole_files()
+                .find(|part| part.media_id() == Some(id))?;
+            Some(part.content().clone())
         };
         let file = |delivery: &Delivery| {
             let id = delivery.id()?;
             let form = match delivery.kind()? {
                 _ if !delivery.images().is_empty() => SentAs::Pictures(delivery.images().to_vec()),
                 Kind::Pdf if delivery.is_sent_file() => SentAs::Pdf,
-                Kind::Sound if delivery.is_sent_file() => SentAs::Sound(sound(id)?.into()),
+                Kind::Sound if delivery.is_sent_file() => SentAs::Sound(content(id)?),
+                Kind::Other if delivery.is_sent_file() => SentAs::Other(content(id)?),
                 _ => return None,
             };
             Some(SentFile {
@@ -114,10 +117,15 @@ impl SentFile {
         matches!(self.form, SentAs::Sound(_))
     }
 
+    /// Whether it is a sound or a video, which say nothing of whether the model can see.
+    pub(super) fn is_recording(&self) -> bool {
+        matches!(self.form, SentAs::Sound(_) | SentAs::Other(_))
+    }
+
     pub(super) fn pictures(&self) -> &[Image] {
         match &self.form {
             SentAs::Pictures(pictures) => pictures,
-            SentAs::Sound(_) | SentAs::Pdf => &[],
+            SentAs::Sound(_) | SentAs::Other(_) | SentAs::Pdf => &[],
         }
     }
 
@@ -131,7 +139,7 @@ impl SentFile {
     /// What a request of its own would hold.
     pub(super) fn contents(&self) -> Vec<Content> {
         match &self.form {
-            SentAs::Sound(sound) => vec![sound.clone()],
+            SentAs::Sound(file) | SentAs::Other(file) => vec![file.clone()],
             _ => self.pictures().iter().cloned().map(Content::from).collect(),
         }
     }

@@ -183,9 +183,13 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
 fn write_parts(wire: &Wire, parts: &[Part], out: &mut Writer) {
     for block in blocks(parts, &wire.capabilities) {
         match block {
-            Block::Pdf(_, data) => {
-                out.next().raw(r#"{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"#);
-                out.base64(data).raw("}}");
+            Block::File(_, mime_type, data) => {
+                out.next()
+                    .raw(r#"{"type":"document","source":{"type":"base64","media_type":"#);
+                out.string(mime_type.as_str())
+                    .raw(r#","data":"#)
+                    .base64(data)
+                    .raw("}}");
             }
             Block::Audio(..) => write_text("[This API has no way to send sound.]", out),
             Block::Text(text) => write_text(&text, out),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::{chat_reply, gemini, openai};
-use crate::content::{AssetId, MimeType};
+use crate::content::AssetId;
 use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
@@ -131,12 +131,12 @@ fn write_block(block: Block<'_>, out: &mut Writer) {
             .raw(r#"{"type":"image_url","image_url":{"url":"#)
             .data_url(mime_type, data)
             .raw("}}"),
-        Block::Pdf(name, data) => out
+        Block::File(name, mime_type, data) => out
             .next()
             .raw(r#"{"type":"file","file":{"filename":"#)
             .string(&name)
             .raw(r#","file_data":"#)
-            .data_url(&MimeType::PDF, data)
+            .data_url(&mime_type, data)
             .raw("}}"),
         Block::Audio(mime_type, data) => out
             .next()

@@ -155,7 +155,9 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                         Block::Image(mime_type, data) | Block::Audio(mime_type, data) => {
                             write_file(mime_type, data, out).raw("}")
                         }
-                        Block::Pdf(_, data) => write_file(&MimeType::PDF, data, out).raw("}"),
+                        Block::File(_, mime_type, data) => {
+                            write_file(&mime_type, data, out).raw("}")
+                        }
                     };
                 }
             }
@@ -231,7 +233,7 @@ fn write_result(wire: &Wire, result: &ToolResult, call_state: Option<&Value>, ou
             }
             Block::Image(mime_type, data) => ("image", mime_type.clone(), data),
             Block::Audio(mime_type, data) => ("sound", mime_type.clone(), data),
-            Block::Pdf(_, data) => ("document", MimeType::PDF, data),
+            Block::File(_, mime_type, data) => ("document", mime_type, data),
         };
         files.push((mime_type, data));
         // The files travel apart from the text, so this keeps their place in it.

@@ -130,7 +130,7 @@ fn write_parts(wire: &Wire, fields: &str, mark: &str, parts: &[Part], out: &mut 
         match block {
             Block::Text(text) => texts.push(text),
             Block::Image(_, data) => image = Some(data),
-            Block::Pdf(..) | Block::Audio(..) => {
+            Block::File(..) | Block::Audio(..) => {
                 texts.push("[A file is missing here: this API takes only text and images.]".into())
             }
         }

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::openai;
-use crate::content::MimeType;
 use crate::error::Error;
 use crate::model::ModelRequest;
 use crate::schema::{ToolDefinition, legal_name};
@@ -109,12 +108,12 @@ fn write_block(block: Block<'_>, out: &mut Writer) {
             .next()
             .raw(r#"{"type":"input_image","detail":"auto","image_url":"#)
             .data_url(mime_type, data),
-        Block::Pdf(name, data) => out
+        Block::File(name, mime_type, data) => out
             .next()
             .raw(r#"{"type":"input_file","filename":"#)
             .string(&name)
             .raw(r#","file_data":"#)
-            .data_url(&MimeType::PDF, data),
+            .data_url(&mime_type, data),
         Block::Audio(mime_type, data) => out
             .next()
             .raw(r#"{"type":"input_audio","audio_url":"#)

@@ -8,12 +8,14 @@ use super::room::Room;
 use super::structured::LEAST_FOR_BLOCKS;
 use super::{Blocks, Outlet, is_link};
 use crate::assets::{Files, Listed, Use};
-use crate::content::{AssetId, Audience, Content, File, IdPrefix, Outcome, Part, ToolResponse};
+use crate::content::{
+    AssetId, Audience, Content, File, IdPrefix, Kind, Outcome, Part, ToolResponse,
+};
 use crate::error::Error;
 use crate::runtime::{Delivery, Destination, Forwarded, telemetry, to_model};
 use crate::sync::blocking;
 use crate::text::excerpt;
-use crate::transcript::{Load, Message, ToolResult, Transcript};
+use crate::transcript::{Load, Located, Message, ToolResult, Transcript};
 
 const MOST_TRIES: usize = 16;
 /// A result has at most one link, and one line of its opening note, for each of this many bytes of text that it may have.
@@ -176,7 +178,7 @@ async fn assemble(
         .iter()
         .filter(|delivery| !matches!(delivery.outcome(), Outcome::Unchanged | Outcome::Repeated))
         .collect();
-    let reduced_ids: HashSet<AssetId> = reduced
+    let mut reduced_ids: HashSet<AssetId> = reduced
         .iter()
         .filter_map(|delivery| delivery.id())
         .collect();
@@ -186,6 +188,7 @@ async fn assemble(
         .and_then(|delivery| delivery.id());
     let resources = repeated_resources(&call, limit.text_bytes / SHARE_FOR_RESOURCES, outlet);
 
+    reduced_ids.extend(replaced_text_files(&call));
     let mut kept = HashSet::new();
     for NamedFile { file, is_text } in named_files(call, cut_text, outlet).await? {
         let id = deposits.add(&file, Use::ById).await;
@@ -199,8 +202,16 @@ async fn assemble(
         }
     }
     links.truncate(limit.text_bytes / TEXT_BYTES_PER_LINK);
+    // All that could be read of such a file is there, so a model would look in vain for more.
+    let is_read_whole = |delivery: &&Delivery| {
+        delivery.kind() == Some(Kind::Other) && delivery.outcome() == Outcome::Fitted
+    };
+    let incomplete: Vec<&Delivery> = reduced
+        .into_iter()
+        .filter(|delivery| !is_read_whole(delivery))
+        .collect();
     let opening = opening_note(
-        &reduced,
+        &incomplete,
         &kept,
         limit.text_bytes / TEXT_BYTES_PER_REMARK,
         outlet,
@@ -216,6 +227,19 @@ async fn assemble(
         parts: [parts, resources, links].concat(),
         deposits,
         deliveries,
+    })
+}
+
+/// The files that count as text, and so have no delivery, of which the model gets something else.
+fn replaced_text_files(call: &Transcript) -> impl Iterator<Item = AssetId> {
+    call.holders().flat_map(|holder| {
+        let is_replaced = move |at: &Located<'_>| {
+            !at.part.is_media() && holder.derived_from(at.position.part).next().is_some()
+        };
+        holder
+            .located()
+            .filter(is_replaced)
+            .filter_map(|at| at.part.file_id())
     })
 }
 

@@ -1,7 +1,5 @@
 //! Describes a client's model to `forward`, with the room that each kind of content has in one message.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use super::Outlet;
 use super::extent::Extent;
 use crate::content::{Audience, Kind, MimeType, Part};
@@ -49,7 +47,7 @@ impl Room {
         });
         let mut taken: usize = own_text.sum();
         if of_kind(Kind::Image).count() < media.len() {
-            // A converter may add text of its own.
+            // What is read out of a file, or made of it, adds text.
             taken = taken.max(text_bytes);
         }
         if of_kind(Kind::Pdf).next().is_some() {
@@ -62,7 +60,8 @@ impl Room {
             .filter_map(|sound| sound.media_type())
             .collect();
         // Few applications pass sound on, so a transcript of it is of more use.
-        sound_types.retain(|mime_type| !is_converted(mime_type, outlet));
+        sound_types
+            .retain(|mime_type| outlet.runtime.settings().converter_for(mime_type).is_none());
         let model = Capabilities::default()
             .with_placement(Placement::InResult)
             .with_max_request_bytes(request_bytes)
@@ -116,11 +115,4 @@ impl Room {
         self.model = self.model.clone().with_max_request_bytes(request_bytes);
         self.served.picture_bytes = self.served.picture_bytes.min(request_bytes) / 8 * 7;
     }
-}
-
-fn is_converted(mime_type: &MimeType, outlet: &Outlet<'_>) -> bool {
-    let mut converters = outlet.runtime.settings().converters.iter();
-    converters.any(|converter| {
-        catch_unwind(AssertUnwindSafe(|| converter.accepts(mime_type))).unwrap_or(false)
-    })
 }

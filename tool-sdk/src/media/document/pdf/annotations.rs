@@ -22,6 +22,15 @@ pub(super) fn visible<'a>(page: &Page<'a>) -> impl Iterator<Item = Dict<'a>> {
         .filter(|annotation| annotation.get::<u32>("F").unwrap_or(0) & HIDDEN == 0)
 }
 
+/// Whether any of them can be seen on the page.
+pub(super) fn has_marks(page: &Page<'_>) -> bool {
+    visible(page).any(|annotation| {
+        annotation
+            .get::<Name<'_>>("Subtype")
+            .is_none_or(|kind| kind.as_str() != "Link")
+    })
+}
+
 /// The values with their places, and the comments.
 pub(super) fn read(page: &Page<'_>) -> (Vec<Cell>, Vec<String>) {
     let (mut values, mut comments) = (Vec::new(), Vec::new());

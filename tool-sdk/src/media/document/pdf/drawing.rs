@@ -1,9 +1,11 @@
 //! Draws pages, or regions of them, and encodes the pictures.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
-use hayro::hayro_interpret::{InterpreterSettings, TransformExt};
+use hayro::hayro_interpret::{InterpreterSettings, InterpreterWarning, TransformExt};
 use hayro::hayro_syntax::page::Page;
 use hayro::kurbo::Affine;
 use hayro::vello_cpu::color::palette::css::WHITE;
@@ -14,7 +16,7 @@ use image::RgbImage;
 use super::{STOPPED_THE_READER, markup};
 use crate::content::{Blob, Image, Unusable};
 use crate::media::cores::Queue;
-use crate::media::document::Order;
+use crate::media::document::{Delivered, Order};
 use crate::media::image::encode_drawing;
 
 /// The canvas, a few layers and masks, the pixels in RGB, and the file that they become.
@@ -38,18 +40,31 @@ pub(super) fn file_bytes(order: &Order) -> u64 {
 pub(super) fn draw(
     data: &Blob,
     orders: &Queue<impl Iterator<Item = Order>>,
-    pictures: &Sender<(usize, Result<Image, Unusable>)>,
+    pictures: &Sender<(usize, Result<Delivered, Unusable>)>,
 ) {
     let Ok(pdf) = super::open(data) else { return };
     let cache = RenderCache::new();
+    let has_failed = Arc::new(AtomicBool::new(false));
+    let flag = has_failed.clone();
+    let settings = InterpreterSettings {
+        warning_sink: Arc::new(move |warning| {
+            flag.fetch_or(
+                matches!(warning, InterpreterWarning::ImageDecodeFailure),
+                Ordering::Relaxed,
+            );
+        }),
+        ..InterpreterSettings::default()
+    };
     while let Some((index, order)) = orders.take() {
         let Some(page) = pdf.pages().get(order.number - 1) else {
             return;
         };
         let picture = catch_unwind(AssertUnwindSafe(|| {
-            encode(&render(page, &order, &cache), &order)
+            encode(&render(page, &order, &cache, &settings), &order)
         }));
         let picture = picture.unwrap_or_else(|_| Err(STOPPED_THE_READER.to_owned()));
+        let lacks_image = has_failed.swap(false, Ordering::Relaxed);
+        let picture = picture.map(|image| Delivered { image, lacks_image });
         if pictures
             .send((index, picture.map_err(Unusable::Lasting)))
             .is_err()
@@ -59,7 +74,12 @@ pub(super) fn draw(
     }
 }
 
-fn render<'a>(page: &'a Page<'a>, order: &Order, cache: &RenderCache<'a>) -> Pixmap {
+fn render<'a>(
+    page: &'a Page<'a>,
+    order: &Order,
+    cache: &RenderCache<'a>,
+    settings: &InterpreterSettings,
+) -> Pixmap {
     let Order {
         page_size,
         region,
@@ -80,7 +100,7 @@ fn render<'a>(page: &'a Page<'a>, order: &Order, cache: &RenderCache<'a>) -> Pix
     render_into(
         page,
         cache,
-        &InterpreterSettings::default(),
+        settings,
         &RenderSettings::default(),
         &mut context,
         transform,

@@ -21,6 +21,9 @@ const STEPS_PER_GROUP: u64 = 16;
 const BYTES_PER_STEP: u64 = 48;
 /// Measuring an image stops here, as it is then refused anyway.
 const LARGEST_IMAGE: u64 = 1024 * MEBIBYTE;
+const MOST_SAMPLES: usize = 64;
+/// The share of a page's height that its header or its footer may take.
+const MARGIN: f64 = 0.08;
 const UNITS_PER_EM: f64 = 1000.0;
 
 /// The panic that ends the interpreter, which has no other way out.
@@ -42,6 +45,9 @@ pub(super) struct PageMarks {
     /// How many there are, with those that were not kept.
     pub glyph_count: usize,
     pub has_ink: bool,
+    /// Whether it has images, shapes, formulas, or signs whose meaning the file does not give.
+    pub has_more_than_letters: bool,
+    pub lacks_font: bool,
     pub drawing_bytes: u64,
 }
 
@@ -79,6 +85,8 @@ pub(super) fn collect<'a>(
         of_annotations,
         glyph_count: collector.glyph_count,
         has_ink: collector.has_ink,
+        has_more_than_letters: collector.has_more_than_letters,
+        lacks_font: collector.shapeless_samples * 2 > collector.samples,
         drawing_bytes: (collector.steps * BYTES_PER_STEP).saturating_add(collector.image_bytes),
     }
 }
@@ -90,6 +98,10 @@ struct Collector {
     glyph_count: usize,
     most_glyphs: usize,
     has_ink: bool,
+    has_more_than_letters: bool,
+    /// How many glyphs outside the standard fonts were looked at, and how many of them had no shape.
+    samples: usize,
+    shapeless_samples: usize,
     steps: u64,
     images: HashSet<u128>,
     /// All of them, as the renderer holds each until the page is done.
@@ -97,6 +109,33 @@ struct Collector {
 }
 
 impl Collector {
+    /// A font that is only named is replaced by a standard one, which has Latin letters and no others.
+    fn examine(&mut self, glyph: &PdfGlyph<'_>) {
+        let letter = match glyph.as_unicode() {
+            Some(BfString::Char(letter)) => Some(letter),
+            Some(BfString::String(text)) => text.chars().next(),
+            None => None,
+        };
+        let is_mathematical =
+            |letter: char| matches!(letter, '\u{2200}'..='\u{22ff}' | '\u{1d400}'..='\u{1d7ff}');
+        self.has_more_than_letters |= letter.is_none_or(is_mathematical);
+        let is_unusual = letter.is_none_or(|letter| letter > '\u{24f}' && letter.is_alphabetic());
+        if let PdfGlyph::Outline(glyph) = glyph
+            && is_unusual
+            && self.samples < MOST_SAMPLES
+        {
+            self.samples += 1;
+            self.shapeless_samples += usize::from(glyph.outline().is_empty());
+        }
+    }
+
+    /// Whether `area` is the page's background, or a rule of its header or footer.
+    fn is_decoration(&self, area: Rect) -> bool {
+        let height = self.bounds.height();
+        let is_in_margin = area.y1 < height * MARGIN || area.y0 > height * (1.0 - MARGIN);
+        is_in_margin || area.inflate(1.0, 1.0).contains_rect(self.bounds)
+    }
+
     fn take_steps(&mut self, count: u64) {
         self.steps += count;
         // Where a panic would end the process, the timeout has to do.
@@ -137,9 +176,12 @@ fn place(glyph: &PositionedGlyph<'_>, above: Affine, mode: WritingMode) -> Optio
 }
 
 impl<'a> Device<'a> for Collector {
-    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, _: &DrawMode) {
+    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, mode: &DrawMode) {
         self.take_steps(run.glyphs().len() as u64 * STEPS_PER_GLYPH);
         self.has_ink = true;
+        if !matches!(mode, DrawMode::Invisible) {
+            run.glyphs().iter().for_each(|glyph| self.examine(glyph));
+        }
         let placed = run
             .glyphs()
             .iter()
@@ -157,14 +199,17 @@ impl<'a> Device<'a> for Collector {
         }
     }
 
-    fn draw_path(&mut self, path: &BezPath, _: DrawProps<'a>, _: &DrawMode) {
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, _: &DrawMode) {
         self.take_steps(path.elements().len() as u64 + 1);
         self.has_ink = true;
+        let is_simple = path.elements().len() <= 6;
+        self.has_more_than_letters |= !(is_simple
+            && self.is_decoration(props.transform.transform_rect_bbox(path.control_box())));
     }
 
     fn draw_image(&mut self, image: Image<'a, '_>, _: ImageDrawProps<'a>) {
         self.take_steps(STEPS_PER_GROUP);
-        self.has_ink = true;
+        (self.has_ink, self.has_more_than_letters) = (true, true);
         let (key, stream) = match &image {
             Image::Stencil(stencil) => (stencil.cache_key(), stencil.stream()),
             Image::Raster(raster) => (raster.cache_key(), raster.stream()),

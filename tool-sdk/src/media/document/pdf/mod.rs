@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 use hayro::hayro_syntax::{DecryptionError, LoadPdfError, Pdf};
 
-use super::{Bounds, Order, Wanted};
-use crate::content::{Blob, Image, Reading, Unusable};
+use super::{Bounds, Delivered, Order, Wanted};
+use crate::content::{Blob, Reading, Unusable};
 use crate::media::cores::{self, Queue};
 use crate::media::debug_hint;
 use crate::media::memory::{Halt, MEBIBYTE, Memory, within_bounds};
@@ -66,7 +66,7 @@ pub(super) async fn draw(
     data: Blob,
     orders: Vec<Order>,
     bounds: Bounds,
-) -> Vec<Result<Image, Unusable>> {
+) -> Vec<Result<Delivered, Unusable>> {
     let count = orders.len();
     let job = move |memory: &Arc<Memory>| {
         debug_hint::if_slow(|| draw_now(data.clone(), orders.clone(), bounds, memory))
@@ -81,7 +81,7 @@ fn draw_now(
     orders: Vec<Order>,
     bounds: Bounds,
     memory: &Memory,
-) -> Result<Vec<Result<Image, Unusable>>, Halt> {
+) -> Result<Vec<Result<Delivered, Unusable>>, Halt> {
     let count = orders.len();
     let bytes = orders.iter().map(drawing::bytes).max().unwrap_or(0);
     let finished: u64 = orders.iter().map(drawing::file_bytes).sum();

@@ -11,12 +11,14 @@ use super::streams::{self, Census};
 use super::{STOPPED_THE_READER, annotations, columns, lines, order};
 use crate::content::{Blob, Page, PageContent, Reading, sniff};
 use crate::media::document::Wanted;
+use crate::media::image::TILING_ASPECT;
 use crate::media::memory::{Halt, MEBIBYTE};
 
 /// Two pixels for each point are 144 to the inch, at which small print can be read.
 const PIXELS_PER_POINT: f32 = 2.0;
 const SHORTEST_SIDE: f32 = 512.0;
 const LONGEST_SIDE: f32 = 2000.0;
+const LONGEST_STRIP: f32 = 32_000.0;
 /// For the reader's tables, and one page's glyphs.
 const WORKING_BYTES: u64 = 16 * MEBIBYTE;
 /// Far more than can be printed on a page. A page with more is read again, with the memory for that.
@@ -67,18 +69,22 @@ pub(super) fn read(
     let mut pages = Vec::with_capacity(numbers.len());
     for number in numbers.into_iter().take_while(|_| is_awaited()) {
         let page = &all[number - 1];
-        let (content, own_bytes) = if census.admit(page) {
+        let read = if census.admit(page) {
             claim(held(census.bytes()).next_power_of_two())?;
             let claim_more = |bytes: u64| claim((held(census.bytes()) + bytes).next_power_of_two());
             read_page(page, &cache, &claim_more)?
         } else {
-            (PageContent::Unreadable(too_large("its content")), 0)
+            Err(too_large("its content"))
         };
+        let marks = read.as_ref().ok();
         pages.push(Page {
             number,
             size: size(page),
-            content,
-            drawing_bytes: held(census.bytes()) + own_bytes,
+            is_plain: marks.is_some_and(|marks| !marks.has_more_than_letters)
+                && !annotations::has_marks(page),
+            lacks_font: marks.is_some_and(|marks| marks.lacks_font),
+            drawing_bytes: held(census.bytes()) + marks.map_or(0, |marks| marks.drawing_bytes),
+            content: read.map_or_else(PageContent::Unreadable, |marks| content(page, marks)),
         });
     }
     let is_cut_off = !sniff::has_pdf_ending(data);
@@ -107,12 +113,12 @@ fn too_large(what: &str) -> String {
     format!("{what} would take too much memory")
 }
 
-/// The page's content, and what drawing its shapes and images takes.
+/// What is on the page, or why that cannot be told.
 fn read_page<'a>(
     page: &PdfPage<'a>,
     cache: &InterpreterCache<'a>,
     claim_more: &dyn Fn(u64) -> Result<(), Halt>,
-) -> Result<(PageContent, u64), Halt> {
+) -> Result<Result<PageMarks, String>, Halt> {
     let mut marks = collect(page, cache, USUAL_GLYPHS);
     if let Ok(PageMarks { glyph_count, .. }) = marks
         && glyph_count > USUAL_GLYPHS
@@ -120,13 +126,7 @@ fn read_page<'a>(
         claim_more(glyph_count.min(MOST_GLYPHS) as u64 * BYTES_PER_GLYPH)?;
         marks = collect(page, cache, MOST_GLYPHS);
     }
-    Ok(match marks {
-        Ok(marks) => {
-            let drawing_bytes = marks.drawing_bytes;
-            (content(page, marks), drawing_bytes)
-        }
-        Err(cause) => (PageContent::Unreadable(cause), 0),
-    })
+    Ok(marks)
 }
 
 fn collect<'a>(
@@ -187,8 +187,15 @@ fn content(page: &PdfPage<'_>, marks: PageMarks) -> PageContent {
 
 fn size(page: &PdfPage<'_>) -> (u32, u32) {
     let (width, height) = page.render_dimensions();
-    let longer = width.max(height);
-    let scale = (longer * PIXELS_PER_POINT).clamp(SHORTEST_SIDE, LONGEST_SIDE) / longer;
-    let pixels = |length: f32| ((length * scale).round() as u32).clamp(1, LONGEST_SIDE as u32);
+    let (longer, shorter) = (width.max(height), width.min(height));
+    // A page as long as a whole web page is cut into tiles, and keeps a breadth at which it can be read.
+    let longest = if longer >= shorter * TILING_ASPECT as f32 {
+        (LONGEST_SIDE * longer / shorter / TILING_ASPECT as f32).min(LONGEST_STRIP)
+    } else {
+        LONGEST_SIDE
+    };
+    let scale =
+        (longer * PIXELS_PER_POINT).clamp(SHORTEST_SIDE, longest.max(LONGEST_SIDE)) / longer;
+    let pixels = |length: f32| ((length * scale).round() as u32).clamp(1, LONGEST_STRIP as u32);
     (pixels(width), pixels(height))
 }

@@ -1,12 +1,13 @@
-//! Has the host's converters work on the files that the model cannot take.
+//! Has the host's converters work on files.
 
 use std::collections::{HashMap, HashSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+use super::Derivation;
 use crate::content::{
-    AssetId, Audience, Blob, Content, Conversion, Kind, MimeType, Part, ToolResponse,
+    AssetId, Audience, Blob, Content, Conversion, File, Kind, Part, ToolResponse,
 };
 use crate::error::Error;
 use crate::run::{Converter, redacted};
@@ -22,21 +23,14 @@ const CONVERSIONS_AT_ONCE: usize = 4;
 /// A file, what was made of it, and what was made of that, as when a video's sound is transcribed.
 const LONGEST_LINEAGE: usize = 3;
 
-/// Returns what is new. Media that was converted earlier, or that cannot be, gets its note here.
+/// For the media that the model cannot take. Returns what is new. Media that was converted earlier, or that cannot be, gets its note here.
 /// The error is that of a hook around a converter's request.
 pub(in crate::runtime::forward) async fn convert(
     survey: &Survey<'_>,
     media: &mut [Prepared<'_>],
     scene: Scene<'_>,
-) -> Result<Vec<(Position, Vec<Content>)>, Error> {
-    // An older file would only be converted to leave the view at once.
-    let newest = media
-        .len()
-        .saturating_sub(scene.settings.limits.max_images_in_view());
-    let last_reply = scene
-        .transcript
-        .iter()
-        .rposition(|message| matches!(message, Message::Assistant(_)));
+) -> Result<Vec<Derivation>, Error> {
+    let recency = Recency::among(media.len(), scene);
     let mut wanted: Vec<(usize, FileToConvert<'_>)> = Vec::new();
     for (index, prepared) in media
         .iter_mut()
@@ -46,7 +40,7 @@ pub(in crate::runtime::forward) async fn convert(
         let (holder, position) = (survey.groups[prepared.group].holder, prepared.at.position);
         if holder.derived_from(position.part).next().is_some() {
             prepared.leave_out(Absence::Converted, scene);
-        } else if (index >= newest || Some(position.place.message) > last_reply)
+        } else if recency.includes(index, position)
             && !scene.transcript.marks().file(position).has_left_view
             && holder.lineage(position.part).len() < LONGEST_LINEAGE
         {
@@ -54,23 +48,12 @@ pub(in crate::runtime::forward) async fn convert(
         }
     }
 
-    let grace = Grace::default();
-    let mut ids = HashSet::new();
-    let distinct = wanted
-        .iter()
-        .map(|(_, job)| job)
-        .filter(|job| ids.insert(job.data.id()));
-    let jobs: Vec<_> = distinct.map(|job| job.run(scene, &grace)).collect();
-    let done: HashMap<AssetId, Conversion> = stream::iter(jobs)
-        .buffer_unordered(CONVERSIONS_AT_ONCE)
-        .try_collect()
-        .await?;
-
+    let done = run_all(wanted.iter().map(|(_, job)| job).collect(), scene).await?;
     let mut derived = Vec::new();
     for (index, job) in wanted {
         let prepared = &mut media[index];
-        match done[&job.data.id()].clone() {
-            Ok(contents) => derived.push((prepared.at.position, contents)),
+        match done[&job.id()].clone() {
+            Ok(contents) => derived.push(Derivation::new(prepared.at.position, contents)),
             Err(cause) => {
                 let need = prepared
                     .form
@@ -88,6 +71,40 @@ pub(in crate::runtime::forward) async fn convert(
     Ok(derived)
 }
 
+/// Which media is new enough to convert. An older file would only leave the view at once.
+pub(super) struct Recency {
+    first_index: usize,
+    last_reply: Option<usize>,
+}
+
+impl Recency {
+    pub(super) fn among(media_count: usize, scene: Scene<'_>) -> Self {
+        let is_reply = |message: &Message| matches!(message, Message::Assistant(_));
+        Self {
+            first_index: media_count.saturating_sub(scene.settings.limits.max_images_in_view()),
+            last_reply: scene.transcript.iter().rposition(is_reply),
+        }
+    }
+
+    pub(super) fn includes(&self, index: usize, position: Position) -> bool {
+        index >= self.first_index || Some(position.place.message) > self.last_reply
+    }
+}
+
+/// Converts equal files once.
+pub(super) async fn run_all(
+    mut jobs: Vec<&FileToConvert<'_>>,
+    scene: Scene<'_>,
+) -> Result<HashMap<AssetId, Conversion>, Error> {
+    let (grace, mut ids) = (Grace::default(), HashSet::new());
+    jobs.retain(|job| ids.insert(job.id()));
+    let running: Vec<_> = jobs.iter().map(|job| job.run(scene, &grace)).collect();
+    stream::iter(running)
+        .buffer_unordered(CONVERSIONS_AT_ONCE)
+        .try_collect()
+        .await
+}
+
 fn is_in_need(prepared: &Prepared<'_>) -> bool {
     match &prepared.form {
         Err(
@@ -102,41 +119,40 @@ fn is_in_need(prepared: &Prepared<'_>) -> bool {
     }
 }
 
-struct FileToConvert<'a> {
-    data: Blob,
-    mime_type: MimeType,
-    converter: &'a dyn Converter,
+pub(super) struct FileToConvert<'a> {
+    file: File,
+    pub converter: &'a Arc<dyn Converter>,
 }
 
 impl<'a> FileToConvert<'a> {
-    fn new(part: &Part, scene: Scene<'a>) -> Option<Self> {
+    pub(super) fn new(part: &Part, scene: Scene<'a>) -> Option<Self> {
         let settings = scene.settings;
-        let data = part
-            .media_data()
-            .filter(|data| data.len() <= settings.limits.max_source_bytes())?;
         // Being unreadable is found out before these are.
-        if part.audience() == Audience::Caller || settings.policy.check_part(part).is_err() {
+        if settings.converters.is_empty()
+            || part.audience() == Audience::Caller
+            || settings.policy.check_part(part).is_err()
+        {
             return None;
         }
-        let mime_type = part.media_type()?;
-        let accepts = |converter: &&dyn Converter| {
-            catch_unwind(AssertUnwindSafe(|| converter.accepts(&mime_type))).unwrap_or(false)
-        };
-        let converter = settings
-            .converters
-            .iter()
-            .map(|converter| &**converter)
-            .find(accepts)?;
+        let file = part
+            .file()
+            .filter(|file| file.data().len() <= settings.limits.max_source_bytes())?;
+        let mime_type = part
+            .media_type()
+            .unwrap_or_else(|| file.mime_type().clone());
         Some(Self {
-            data: data.clone(),
-            mime_type,
-            converter,
+            converter: settings.converter_for(&mime_type)?,
+            file: File::of_type(file.name(), file.data().clone(), mime_type),
         })
     }
 
+    pub(super) fn id(&self) -> AssetId {
+        self.file.data().id()
+    }
+
     async fn run(&self, scene: Scene<'_>, grace: &Grace) -> Result<(AssetId, Conversion), Error> {
-        let (id, cx) = (self.data.id(), scene.cx);
-        let kept = &self.data.forms().conversion;
+        let (id, cx) = (self.id(), scene.cx);
+        let kept = &self.file.data().forms().conversion;
         let known = lock(kept).clone().filter(|(run, _)| *run == scene.run);
         if let Some(conversion) = known
             .map(|(_, conversion)| conversion)
@@ -148,11 +164,7 @@ impl<'a> FileToConvert<'a> {
         // Whatever the converter has left running is no longer wanted once this ends.
         let _stop = own.cancellation().clone().drop_guard();
         let redact = |text: &str| redacted(own.hooks(), text);
-        let converting = async {
-            self.converter
-                .convert(&self.data, &self.mime_type, &own)
-                .await
-        };
+        let converting = async { self.converter.convert(&self.file, &own).await };
         let conversion = match grace
             .wait(
                 converting,
@@ -163,7 +175,7 @@ impl<'a> FileToConvert<'a> {
         {
             Ok(Ok(mut response)) => {
                 response.redact(&redact);
-                for_model(&response, &self.data)
+                for_model(&response, self.file.data())
             }
             Ok(Err(error)) => {
                 if let Some(stop) = error
@@ -198,7 +210,7 @@ fn for_model(response: &ToolResponse, source: &Blob) -> Conversion {
     // Its own source is of no more use than it was, and would keep itself in memory for ever.
     let is_useful = |part: &&Part| {
         part.audience() != Audience::Caller
-            && part.media_data() != Some(source)
+            && part.labelled_data().is_none_or(|(data, _)| data != source)
             && part.text().is_none_or(|text| !text.trim().is_empty())
     };
     let contents: Vec<Content> = response

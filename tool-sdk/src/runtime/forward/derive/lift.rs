@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::Derivation;
 use crate::content::{Audience, Blob, Content, Document, Image, Kind, Part, sniff};
 use crate::media::image;
 use crate::runtime::forward::notes;
@@ -26,7 +27,7 @@ static START: LazyLock<Option<Regex>> =
 pub(in crate::runtime::forward) async fn lift(
     survey: &Survey<'_>,
     scene: Scene<'_>,
-) -> Vec<(Position, Vec<Content>)> {
+) -> Vec<Derivation> {
     let mut derived = Vec::new();
     if !scene.settings.policy.lifts_base64() {
         return derived;
@@ -56,7 +57,7 @@ pub(in crate::runtime::forward) async fn lift(
                 .collect()
         };
         let is_quick = measured.length < 20 * SHORTEST_BASE64;
-        let found: Vec<(Position, Vec<Content>)> = if is_quick {
+        let found: Vec<Derivation> = if is_quick {
             search()
         } else {
             blocking(search).await
@@ -69,7 +70,7 @@ pub(in crate::runtime::forward) async fn lift(
     derived
 }
 
-fn of_part(result: &ToolResult, source: Position) -> Option<(Position, Vec<Content>)> {
+fn of_part(result: &ToolResult, source: Position) -> Option<Derivation> {
     let part: &Part = &result.response().parts()[source.part];
     let text = part
         .text()
@@ -97,7 +98,7 @@ fn of_part(result: &ToolResult, source: Position) -> Option<(Position, Vec<Conte
     }
     remainder += &text[copied..];
     files.insert(0, remainder.into());
-    Some((source, files))
+    Some(Derivation::new(source, files))
 }
 
 /// The base64 from `start` on without its escapes and line breaks, and where it ends.

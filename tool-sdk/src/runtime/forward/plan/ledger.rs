@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::account::Account;
 use super::verdict::{Plan, Text, Verdict};
 use crate::content::AssetId;
+use crate::runtime::forward::absence::Absence;
 use crate::runtime::forward::budget::Budget;
 use crate::runtime::forward::notes;
 use crate::runtime::forward::prepare::{Prepared, Rendition};
@@ -66,7 +67,8 @@ impl<'a> Ledger<'a> {
             latest_prompt: None,
             text_cursor: 0,
             has_departure_note: false,
-            load: Load::default(),
+            // It is set aside whether or not it is needed, so that a replay counts it as a recorded view does.
+            load: notes::WHY_OUT_OF_VIEW_LOAD,
         };
         if survey.start > kept_before {
             ledger.add_departure_note();
@@ -99,7 +101,11 @@ impl<'a> Ledger<'a> {
     fn add_media(&mut self, index: usize) {
         let Ok(rendition) = &self.media[index].form else {
             self.verdicts.push(Verdict::Absent);
-            return self.count_note(index);
+            // The label of a file that was read is in the text.
+            if !matches!(self.media[index].form, Err(Absence::Read(..))) {
+                self.count_note(index);
+            }
+            return;
         };
         let occurrences = self.occurrences.entry(rendition.id).or_default();
         let previous = occurrences.back().copied();

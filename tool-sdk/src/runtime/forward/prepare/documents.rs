@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use futures_util::{StreamExt, stream};
 
-use super::rendition::{Form, JOBS_AT_ONCE, Picture, Portion, Rendition, unless_cancelled};
+use super::rendition::{Form, JOBS_AT_ONCE, Picture, Portion, Rendition};
 use crate::content::{
-    AssetId, Blob, Document, Kind, Outcome, Page, PageContent, Reading, Region, SentImage, Target,
+    AssetId, Blob, Document, Kind, Outcome, Page, PageContent, PagePicture, Reading, SentImage,
+    Target,
 };
 use crate::media::document;
-use crate::media::image::size_within;
+use crate::media::image::tiles_within;
 use crate::model::{document_load, image_load};
 use crate::runtime::forward::absence::Absence;
 use crate::runtime::forward::scene::Scene;
@@ -17,7 +18,7 @@ use crate::runtime::forward::screen::Original;
 use crate::runtime::forward::survey::Found;
 use crate::runtime::forward::{notes, page_notes};
 use crate::sync::Grace;
-use crate::text::floor_boundary;
+use crate::text::{counted, floor_boundary};
 use crate::transcript::{Load, Position, ShownPages};
 
 /// A page's picture is not squeezed into less than this.
@@ -82,7 +83,7 @@ struct PdfToRead<'a> {
 
 impl PdfToRead<'_> {
     async fn finish(self, index: usize, grace: &Grace) -> (usize, Form) {
-        let outcome = unless_cancelled(self.rendition(), grace, self.scene).await;
+        let outcome = self.scene.unless_cancelled(self.rendition(), grace).await;
         match outcome.map_err(Absence::from).and_then(|outcome| outcome) {
             Ok((rendition, target)) => (index, (Ok(rendition), target)),
             Err(absence) => (index, (Err(absence), self.scene.budget.target)),
@@ -113,7 +114,7 @@ impl PdfToRead<'_> {
         let facts = format!(
             "{}, {}",
             self.found.at.part.media_summary(),
-            page_notes::count(reading.page_count)
+            counted(reading.page_count, "page")
         );
         notes::file_label(Kind::Pdf, self.scene.shown_id(self.data.id()), &facts)
     }
@@ -195,19 +196,8 @@ impl PdfToRead<'_> {
         for (page, text) in shown.iter().zip(texts) {
             pieces.push(Portion::Text(text));
             match drawings.get(&page.number) {
-                Some(Ok(image)) => {
-                    let sent = SentImage {
-                        original_id: id,
-                        tool: self.found.at.result.map(|result| result.name().to_owned()),
-                        size: image.dimensions().unwrap_or_default(),
-                        region: Region::whole(page.size),
-                        zoom: None,
-                    };
-                    pieces.push(Portion::Picture(Picture {
-                        label: page_notes::picture(self.scene.shown_id(id), page, image),
-                        image: image.clone(),
-                        sent,
-                    }));
+                Some(Ok(picture)) => {
+                    pieces.extend(self.portions(page, picture));
                     drawn.push(page.number);
                 }
                 Some(Err(cause)) => pieces.push(Portion::Text(page_notes::no_picture(page, cause))),
@@ -215,7 +205,7 @@ impl PdfToRead<'_> {
             }
         }
         let lacks_pictures =
-            shown.iter().filter(|page| page.can_be_drawn()).count() > pictured.len();
+            shown.iter().filter(|page| self.needs_picture(page)).count() > pictured.len();
         let why_no_pictures = lacks_pictures.then(|| match &self.found.rejection {
             Some(refusal) => format!("the provider refused them: {refusal}"),
             None if !model.vision() => Absence::NoVision.reason(),
@@ -224,14 +214,19 @@ impl PdfToRead<'_> {
             }
             None => "there is no room for them".to_owned(),
         });
-        let closing = page_notes::closing(
-            self.scene.shown_id(id),
+        let closing = page_notes::Closing {
+            id: self.scene.shown_id(id),
             reading,
-            shown.len(),
-            why_no_pictures.as_deref(),
-            self.scene.recall,
-        );
-        pieces.extend(closing.map(Portion::Text));
+            shown: shown.len(),
+            why_no_pictures,
+            has_plain_pages: self.may_have_pictures()
+                && shown
+                    .iter()
+                    .any(|page| page.can_be_drawn() && !self.needs_picture(page)),
+            recall: self.scene.recall,
+            most_pages: settings.limits.max_document_pages(),
+        };
+        pieces.extend(closing.note().map(Portion::Text));
 
         let load_of = |piece: &Portion| match piece {
             Portion::Text(text) | Portion::File { label: text, .. } => notes::load(text),
@@ -254,7 +249,7 @@ impl PdfToRead<'_> {
             reason: format!(
                 "the text of {} of its {}, and {pictures}; {hindrance}",
                 shown.len(),
-                page_notes::count(reading.page_count)
+                counted(reading.page_count, "page")
             ),
             pages: Some(ShownPages {
                 count: shown.len(),
@@ -262,6 +257,31 @@ impl PdfToRead<'_> {
             }),
         };
         (rendition, target)
+    }
+
+    fn portions(&self, page: &Page, picture: &PagePicture) -> Vec<Portion> {
+        let id = self.data.id();
+        let mut portions = Vec::from_iter(page_notes::flaws(page, picture).map(Portion::Text));
+        for (index, (image, region)) in picture.tiles.iter().enumerate() {
+            portions.push(Portion::Picture(Picture {
+                label: page_notes::label(self.scene.shown_id(id), page, picture, index),
+                image: image.clone(),
+                sent: SentImage {
+                    original_id: id,
+                    tool: self.found.at.result.map(|result| result.name().to_owned()),
+                    size: image.dimensions().unwrap_or_default(),
+                    region: *region,
+                    zoom: None,
+                },
+            }));
+        }
+        portions
+    }
+
+    /// The picture of plain text says nothing new, and waits until it is recalled.
+    fn needs_picture(&self, page: &Page) -> bool {
+        let can_wait = page.is_plain && !page.text().is_empty() && self.scene.recall.is_some();
+        page.can_be_drawn() && !can_wait
     }
 
     /// The text of as many of the first pages as fit. A first page that is too long by itself is cut.
@@ -301,24 +321,24 @@ impl PdfToRead<'_> {
         }
         let mut pages: Vec<&Page> = shown
             .iter()
-            .filter(|page| page.can_be_drawn() && !self.is_redacted(page))
+            .filter(|page| self.needs_picture(page) && !self.is_redacted(page))
             .collect();
         pages.sort_by_key(|page| !matches!(page.content, PageContent::Scan));
         let least = Load::IMAGE
             + Load::LABEL
             + Load::new(0, FEWEST_PICTURE_BYTES.min(target.bytes) / 3 * 4);
-        let mut load = Load::default();
+        target.tiles = target.tiles.min(room.images).max(1);
+        let (mut load, mut pictures) = (Load::default(), 0);
         pages.retain(|page| {
-            let tokens = self
-                .scene
-                .model
-                .image_cost()
-                .tokens(size_within(page.size, &target));
-            load += least + Load::new(tokens as usize, 0);
-            load.fits(room) && load.images <= room.images
+            for (_, size) in tiles_within(page.size, &target) {
+                load += least + Load::new(self.scene.model.image_cost().tokens(size) as usize, 0);
+            }
+            let fits = load.fits(room) && load.images <= room.images;
+            pictures = if fits { load.images } else { pictures };
+            fits
         });
         pages.sort_by_key(|page| page.number);
-        let each = room.share(1, pages.len().max(1)) - Load::IMAGE - Load::LABEL;
+        let each = room.share(1, pictures.max(1)) - Load::IMAGE - Load::LABEL;
         target.bytes = target.bytes.min(each.bytes / 4 * 3);
         (pages, target)
     }

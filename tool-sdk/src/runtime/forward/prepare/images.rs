@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt, stream};
 
-use super::rendition::{Form, JOBS_AT_ONCE, Picture, Portion, Rendition, unless_cancelled};
+use super::rendition::{Form, JOBS_AT_ONCE, Picture, Portion, Rendition};
 use crate::content::{
     AssetId, Fit, Fitted, Image, Kind, Media, Outcome, Pixels, SentImage, Target,
 };
@@ -81,7 +81,9 @@ impl Fitter<'_> {
         }
         let (grace, scene) = (self.grace, self.scene);
         let fitting = stream::iter(wanted).map(|((id, target), image)| async move {
-            let fit = unless_cancelled(image::fit(&image, target), grace, scene).await;
+            let fit = scene
+                .unless_cancelled(image::fit(&image, target), grace)
+                .await;
             ((id, target), fit.and_then(|fit| fit))
         });
         let fits: Vec<((AssetId, Target), Fit)> =

@@ -1,15 +1,16 @@
 //! The second stage: each piece of media in the form that the model would get.
 
+mod as_it_is;
 mod documents;
 mod images;
 mod rendition;
-mod sound;
 
 pub(super) use rendition::{Portion, Prepared, Rendition};
 
 use super::absence::Absence;
 use super::notes::RECALL;
 use super::scene::Scene;
+use super::screen::Original;
 use super::survey::Found;
 use crate::content::{Blob, Kind};
 use crate::sync::{Grace, blocking};
@@ -27,7 +28,8 @@ pub(super) async fn prepare<'a>(mut found: Vec<Found<'a>>, scene: Scene<'_>) -> 
     let prepare_one = |(index, found): (usize, Found<'a>)| {
         let (form, target) = forms.remove(&index).unwrap_or_else(|| {
             let form = match &found.original {
-                Ok(original) => sound::rendition(&found, original.data(), scene),
+                Ok(Original::Sound(data)) => as_it_is::sound(&found, data, scene),
+                Ok(_) => as_it_is::other(&found, scene),
                 Err(absence) => Err(absence.clone()),
             };
             (form, scene.budget.target)
@@ -75,7 +77,7 @@ async fn examine(found: &[Found<'_>]) {
     .await;
 }
 
-/// Leaves out the pictures and sounds that the endpoint has refused.
+/// Leaves out the pictures, sounds and videos that the endpoint has refused.
 fn apply_rejections(found: &mut [Found<'_>], scene: Scene<'_>) {
     for found in found {
         let id = found.at.part.media_id();

@@ -1,10 +1,9 @@
 //! What one piece of media has become.
 
-use crate::content::{AssetId, Blob, Content, Image, Kind, Outcome, SentImage, Target, Unusable};
+use crate::content::{AssetId, Blob, Content, Image, Kind, Outcome, SentImage, Target};
 use crate::runtime::forward::absence::Absence;
 use crate::runtime::forward::notes;
 use crate::runtime::forward::scene::Scene;
-use crate::sync::Grace;
 use crate::transcript::{FileMark, Load, Located, ShownPages};
 
 /// It is also how many places one run can hold in the queue for memory, which is served in order.
@@ -38,7 +37,7 @@ pub(in crate::runtime::forward) struct Rendition {
 pub(in crate::runtime::forward) enum Portion {
     Text(String),
     Picture(Picture),
-    /// A PDF or a sound, as it is.
+    /// A PDF, a sound or a video, as it is.
     File {
         label: String,
         content: Content,
@@ -93,16 +92,4 @@ impl Prepared<'_> {
         let absence = self.form.as_ref().err().unwrap_or(&Absence::Evicted);
         self.note = notes::absent(self.kind, self.id, &self.summary, absence, scene);
     }
-}
-
-/// Waits for work that has its own limits on time, unless the run is cancelled.
-pub(super) async fn unless_cancelled<T>(
-    work: impl Future<Output = T>,
-    grace: &Grace,
-    scene: Scene<'_>,
-) -> Result<T, Unusable> {
-    let outcome = grace
-        .wait(work, std::time::Duration::MAX, scene.cx.cancellation())
-        .await;
-    outcome.map_err(|_| Unusable::Passing("the run was cancelled before it was ready".to_owned()))
 }
