@@ -14,6 +14,7 @@ pages! {
     architecture: "../docs/architecture.md",
     conversations: "../docs/conversations.md",
     contributing: "../docs/contributing.md",
+    files: "../docs/files.md",
     guide: "../docs/guide.md",
     limits: "../docs/limits.md",
     mcp: "../docs/mcp.md",

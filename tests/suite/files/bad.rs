@@ -95,11 +95,12 @@ async fn what_is_left_of_a_damaged_document_is_read_with_a_remark() {
 
 #[tokio::test]
 async fn emails_inside_emails_are_opened_four_deep_and_the_next_by_recall() {
-    let nested: Vec<File> = std::iter::successors(Some(mail(&"The core. ".repeat(1_000), &[])), |inner| {
-        Some(mail("A layer.", &[("message/rfc822", inner)]))
-    })
-    .take(6)
-    .collect();
+    let nested: Vec<File> =
+        std::iter::successors(Some(mail(&"The core. ".repeat(1_000), &[])), |inner| {
+            Some(mail("A layer.", &[("message/rfc822", inner)]))
+        })
+        .take(6)
+        .collect();
     let talk = Talk::with(
         nested[5].clone(),
         &[("recall", json!({"id": short(nested[1].data())}))],

@@ -94,8 +94,13 @@ async fn pictures_past_the_first_twenty_are_recalled_where_the_note_says() {
 #[tokio::test]
 async fn a_phrase_is_found_across_emphasis_and_escapes() {
     let bold = r#"<w:p><w:r><w:t xml:space="preserve">Pay </w:t></w:r><w:r><w:rPr><w:b/></w:rPr><w:t>net_30 [sic]</w:t></w:r></w:p>"#;
-    let talk = Talk::recalling(&docx(bold, &[]), &[json!({"search": "pay net_30 [sic]"})]).await;
-    assert_has(talk.result(0).text(), "1 match");
+    let within_a_word = bold.replace("Pay ", "Pay n").replace("net_", "et_");
+    let talk = Talk::recalling(
+        &docx(&(within_a_word + bold), &[]),
+        &[json!({"search": "pay net_30 [sic]"})],
+    )
+    .await;
+    assert_has(talk.result(0).text(), "2 matches");
 }
 
 #[tokio::test]
@@ -135,7 +140,7 @@ async fn numbers_read_as_the_sheet_shows_them() {
 #[tokio::test]
 async fn cells_keep_their_places_and_what_is_hidden_is_marked() {
     let rows = format!(
-        r#"<row r="2">{}{}</row><row r="5" hidden="1">{}</row><row r="6"><c r="B6"><f>SUM(B2:B5)</f></c><c r="D6" t="str"><f>""</f><v></v></c></row>"#,
+        r#"<row r="2">{}{}</row><row r="5" hidden="1">{}</row><row r="6"><c r="B6"><f>SUM(B2:B5)</f></c><c r="D6" t="str"><f>""</f><v></v></c></row><row r="7"><c r="B7"><f>1+1</f><v>2</v></c></row>"#,
         words_in_cell("B2", "a|b"),
         words_in_cell("D2", "two\nlines"),
         words_in_cell("D5", "old")
@@ -147,10 +152,21 @@ async fn cells_keep_their_places_and_what_is_hidden_is_marked() {
     let text = Talk::about(xlsx(&[("Plain", orders(5, 1)), ("Odd", hiding)], &[]))
         .await
         .text();
-    let table = "[Sheet 2 of 2: Odd, 3 filled rows]\n| Row | B | D (hidden) |\n|-|-|-|\n| 2 | a\\|b | two<br>lines |\n| 5 (hidden) | | old |\n| 6 | =SUM(B2:B5) | |\n";
+    let table = "[Sheet 2 of 2: Odd, 4 filled rows]\n| Row | B | D (hidden) |\n|-|-|-|\n| 2 | a\\|b | two<br>lines |\n| 5 (hidden) | | old |\n| 6 | =SUM(B2:B5) | |\n";
     assert_has(&text, table);
     assert_has(&text, "| 5 | Order 5 | 15 |");
     assert_has(&text, "A formula is shown where the file has no value");
+}
+
+#[tokio::test]
+async fn the_formulas_of_a_workbook_that_was_never_calculated_are_shown() {
+    let rows = r#"<row r="1"><c r="A1"><v>2</v></c><c r="B1"><f>A1*2</f><v></v></c></row>"#;
+    assert_has(
+        Talk::about(xlsx(&[("New", sheet_of(rows))], &[]))
+            .await
+            .text(),
+        "| 1 | 2 | =A1*2 |",
+    );
 }
 
 #[tokio::test]

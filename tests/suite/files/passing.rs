@@ -48,8 +48,8 @@ fn unpack(parcel: Parcel, extra: Option<File>) -> (Json<usize>, Vec<File>) {
 fn every_kind() -> Vec<File> {
     vec![
         File::from_bytes("dot.png", numbered(1).data().clone()),
-        File::from_bytes("Umsätze; März, 100%.csv", b"M\xFCller;1\r\n"),
         File::from_bytes("cut.png", &numbered(2).data()[..60]),
+        File::from_bytes("Umsätze; März, 100%.csv", b"M\xFCller;1\r\n"),
         File::from_bytes("empty", ""),
         File::from_bytes("plan.dwg", b"AC1032\0\0\xFF"),
         File::from_bytes("book.pdf", book(1, 1).data().clone()),

@@ -88,7 +88,7 @@ async fn a_scan_that_cannot_be_decoded_gets_a_remark() {
 #[tokio::test]
 async fn a_very_long_page_is_cut_into_tiles() {
     let pdf = pdf_of(
-        &[("", b"20 20 500 13900 re S".to_vec())],
+        &[("", b"20 20 m 580 13980 l S".to_vec())],
         "",
         "/MediaBox [0 0 600 14000]",
         &[],

@@ -93,6 +93,7 @@ fn apart_from_labels(messages: Vec<Vec<String>>) -> Vec<Vec<String>> {
         if part.contains("(audio/wav, 4 B)") {
             return "a note for the sound".to_owned();
         }
+        let part = part.replace(" [Its id is 10e5cf3d.]", "");
         let wordings = [
             " is not shown: it was removed",
             " is out of view",

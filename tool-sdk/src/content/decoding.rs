@@ -61,9 +61,17 @@ fn is_mostly_utf_8(bytes: &[u8]) -> bool {
     let (mut good, mut bad) = (0, 0);
     let mut chunks = bytes.utf8_chunks().peekable();
     while let Some(chunk) = chunks.next() {
-        good += chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count();
+        good += chunk
+            .valid()
+            .bytes()
+            .filter(|byte| !byte.is_ascii())
+            .count();
         let is_cut_character = chunks.peek().is_none() && chunk.invalid().len() > 1;
-        bad += if is_cut_character { 0 } else { chunk.invalid().len() };
+        bad += if is_cut_character {
+            0
+        } else {
+            chunk.invalid().len()
+        };
     }
     good >= 2 * bad
 }

@@ -45,9 +45,9 @@ settings! {
         /// How long drawing one SVG may take: 30 seconds. A slower one becomes a note.
         #[serde(deserialize_with = "seconds")]
         svg_timeout, with_svg_timeout: Duration = Target::DEFAULT_SVG_TIMEOUT;
-        /// How many pages of a PDF the model gets at once: 20. It can recall the others.
+        /// How many pages of a PDF, or pictures and attachments of another file, the model gets at once: 20. It can recall the others.
         max_document_pages, with_max_document_pages: usize = 20;
-        /// How long opening a PDF may take, and reading or drawing one page of it: 30 seconds.
+        /// How long opening a PDF may take, reading or drawing one page of it, or each stage of reading another file: 30 seconds.
         #[serde(deserialize_with = "seconds")]
         document_timeout, with_document_timeout: Duration = Duration::from_secs(30);
         /// How long a converter may take for one file: 120 seconds. After that the model gets a note.

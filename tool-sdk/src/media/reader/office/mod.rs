@@ -53,6 +53,7 @@ pub(super) fn read(data: &Blob, claim: MemoryClaim<'_>) -> Result<Extract, Halt>
     options.limits.embedded_depth = 0;
     let document =
         Document::from_reader_with(Cursor::new(data.clone()), format, &options).map_err(explain)?;
+    claim(inspection.memory)?;
 
     let mut extract = match (document.as_xlsx(), document.as_xls()) {
         (Some(workbook), _) => xlsx::read(workbook, data, &inspection),

@@ -119,7 +119,10 @@ pub(super) fn inspect(bytes: &[u8], format: DocumentFormat) -> Result<Inspection
             let had_bad_xml = inspection.has_bad_xml;
             let hidden = inspection.scan(&mut part, format)?;
             // Old drawings and embedded pages need not be XML, and properties hold none of the text.
-            if !name.ends_with(".xml") || name.starts_with("docprops/") || name.starts_with("customxml/") {
+            if !name.ends_with(".xml")
+                || name.starts_with("docprops/")
+                || name.starts_with("customxml/")
+            {
                 inspection.has_bad_xml = had_bad_xml;
             }
             if !hidden.is_empty() {
@@ -147,11 +150,11 @@ pub(super) fn inspect(bytes: &[u8], format: DocumentFormat) -> Result<Inspection
 fn cost_of(element: &str, format: DocumentFormat) -> u64 {
     match (format, element) {
         (DocumentFormat::Xlsx, "v" | "t" | "is") => 0,
-        (DocumentFormat::Xlsx, "c") => 80,
-        (DocumentFormat::Xlsx, _) => 160,
+        (DocumentFormat::Xlsx, "c") => 100,
+        (DocumentFormat::Xlsx, _) => 200,
         (_, "p" | "tc" | "tbl" | "sp" | "pic" | "drawing" | "sectPr") => 2_500,
-        (_, "r" | "tr" | "br" | "hyperlink") => 700,
-        _ => 40,
+        (_, "r" | "tr" | "br" | "cr" | "tab" | "sym" | "hyperlink") => 700,
+        _ => 100,
     }
 }
 

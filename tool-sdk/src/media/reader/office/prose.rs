@@ -87,6 +87,8 @@ impl TakenPictures {
                         self.take_from(&mut cell.content);
                     }
                 }
+                Element::Paragraph(paragraph) => keep_words_whole(&mut paragraph.content),
+                Element::Heading(heading) => keep_words_whole(&mut heading.content),
                 Element::List(list) => self.take_from_list(list),
                 Element::TextBox(text_box) => self.take_from(&mut text_box.content),
                 Element::Footnote(note) | Element::Endnote(note) => {
@@ -121,5 +123,24 @@ impl TakenPictures {
         }
         out.line("\n");
         files.into_iter().for_each(|file| out.enclose(file));
+    }
+}
+
+/// Drops the emphasis of a line in which it starts or ends inside a word, as nobody could search for that word.
+fn keep_words_whole(line: &mut [InlineContent]) {
+    let splits_a_word = |pair: &[InlineContent]| match pair {
+        [InlineContent::Text(left), InlineContent::Text(right)] => {
+            (left.bold, left.italic) != (right.bold, right.italic)
+                && left.text.ends_with(char::is_alphanumeric)
+                && right.text.starts_with(char::is_alphanumeric)
+        }
+        _ => false,
+    };
+    if line.windows(2).any(splits_a_word) {
+        for piece in line {
+            if let InlineContent::Text(span) = piece {
+                (span.bold, span.italic) = (false, false);
+            }
+        }
     }
 }

@@ -25,6 +25,11 @@ pub(super) fn read(workbook: &XlsxDocument, bytes: &[u8], inspection: &Inspectio
         })
     });
     let numbers = NumberStyles::new(styles, workbook.workbook.date1904);
+    let rows = workbook.worksheets.iter().flat_map(|sheet| &sheet.rows);
+    let mut formulas = rows
+        .flat_map(|row| &row.cells)
+        .filter(|cell| cell.formula().is_some());
+    let was_calculated = formulas.clone().any(|cell| !lacks_value(cell, false));
     let hidden = hidden_by_sheet(workbook, bytes, inspection).unwrap_or_default();
     let (mut out, mut gallery, nothing_hidden) = (
         Extract::new(Shape::Sheets),
@@ -43,22 +48,16 @@ pub(super) fn read(workbook: &XlsxDocument, bytes: &[u8], inspection: &Inspectio
             numbers: &numbers,
         };
         let rows = sheet.rows.iter().map(|row| {
-            let filled = row
-                .cells
-                .iter()
-                .filter_map(|cell| Some((cell.reference.col, content(cell, workbook)?)));
+            let filled = row.cells.iter().filter_map(|cell| {
+                Some((cell.reference.col, content(cell, workbook, was_calculated)?))
+            });
             (row.index, filled.collect())
         });
         writer.write(rows, &mut out);
         write_asides(sheet, &mut gallery, &mut out);
     }
 
-    let mut cells = workbook
-        .worksheets
-        .iter()
-        .flat_map(|sheet| &sheet.rows)
-        .flat_map(|row| &row.cells);
-    if cells.any(|cell| matches!(cell.value, CellValue::Empty) && cell.formula().is_some()) {
+    if formulas.any(|cell| lacks_value(cell, was_calculated)) {
         out.remarks
             .push("A formula is shown where the file has no value for it.".to_owned());
     }
@@ -77,7 +76,23 @@ pub(super) fn read(workbook: &XlsxDocument, bytes: &[u8], inspection: &Inspectio
     out
 }
 
-fn content<'a>(cell: &'a Cell, workbook: &'a XlsxDocument) -> Option<CellContent<'a>> {
+/// Programs that do not calculate write an empty value, which is also what a real formula may give.
+fn lacks_value(formula: &Cell, was_calculated: bool) -> bool {
+    match &formula.value {
+        CellValue::Empty => true,
+        CellValue::String(text) => text.is_empty() && !was_calculated,
+        _ => false,
+    }
+}
+
+fn content<'a>(
+    cell: &'a Cell,
+    workbook: &'a XlsxDocument,
+    was_calculated: bool,
+) -> Option<CellContent<'a>> {
+    if let Some(formula) = cell.formula().filter(|_| lacks_value(cell, was_calculated)) {
+        return Some(CellContent::Text(format!("={formula}").into()));
+    }
     let text = match &cell.value {
         CellValue::Number(number) => {
             return Some(CellContent::Number(
