@@ -1,11 +1,12 @@
-"""Converts the files that its arguments name with markitdown, and prints the CPU milliseconds that it took."""
+"""Converts the files that its arguments name with markitdown, and prints the CPU milliseconds of each, or null."""
 
 import io
+import json
 import sys
 import time
 from pathlib import Path
 
-from markitdown import MarkItDown, StreamInfo
+from markitdown import FileConversionException, MarkItDown, StreamInfo
 
 RUNS: int = 3
 converter: MarkItDown = MarkItDown()
@@ -18,4 +19,11 @@ def cost(path: Path) -> float:
     return (time.process_time() - start) * 1e3
 
 
-print(sum(min(cost(Path(name)) for _ in range(RUNS)) for name in sys.argv[1:]))
+def least_cost(path: Path) -> float | None:
+    try:
+        return min(cost(path) for _ in range(RUNS))
+    except FileConversionException:
+        return None
+
+
+print(json.dumps([least_cost(Path(name)) for name in sys.argv[1:]]))

@@ -38,7 +38,8 @@ async fn read(file: File) -> Outcome {
     same_work(view.deliveries()[0].outcome(), Fate::Fitted)
 }
 
-fn markitdown(paths: &[PathBuf]) -> Outcome<f64> {
+/// Its CPU time for each file that it can read.
+fn markitdown(paths: &[PathBuf]) -> Outcome<Vec<Option<f64>>> {
     let folder = scratch("markitdown")?;
     if !folder.join("markitdown").exists() {
         let install = [
@@ -56,20 +57,23 @@ fn markitdown(paths: &[PathBuf]) -> Outcome<f64> {
 }
 
 async fn against_markitdown(paths: &[PathBuf], table: &mut Table) -> Outcome {
-    let mut ours = 0.0;
-    for path in paths {
+    let (mut ours, mut theirs, mut count) = (0.0, 0.0, 0);
+    for (path, cost) in paths.iter().zip(markitdown(paths)?) {
+        let Some(cost) = cost else { continue };
         let (package, mut cpu) = (std::fs::read(path)?, Least::NONE);
         for round in 0..ROUNDS {
             cpu.of(read(afresh(&package, round))).await?;
         }
         ours += cpu.0;
+        theirs += cost;
+        count += 1;
     }
-    let work = format!("{} public office files: CPU", paths.len());
+    let work = format!("{count} public office files: CPU");
     table.lower(
         &work,
         "ms",
         ours,
-        ("markitdown", markitdown(paths)?),
+        ("markitdown", theirs),
         Goal::AtLeast(10.0),
     );
     Ok(())

@@ -232,7 +232,7 @@ async fn all_that_left_can_be_recalled_and_searched_by_another_process() {
         .await
         .unwrap();
     let [found, text, image] = results_in(&transcript).split_off(60).try_into().unwrap();
-    assert_has(found.response(), "1 match in bytes 0 to");
+    assert_has(found.response(), "1 match in the whole text");
     assert_has(found.response(), "Page 3 ends");
     assert!(text.response().text().ends_with(&page(3, 1200)));
     assert_eq!(image.response().images(), mixed(4).images());
@@ -265,7 +265,7 @@ async fn a_search_gives_offsets_and_says_where_to_go_on() {
     );
     assert_has(
         results[1].response(),
-        "200 matches in bytes 0 to 142200. For more, search again with offset 36250.",
+        "200 matches in the whole text. For more, search again with offset 36250.",
     );
     assert_has(
         results[2].response(),

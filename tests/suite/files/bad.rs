@@ -18,8 +18,8 @@ async fn assert_explained(file: File, cause: &str) {
     for words in [
         &short(file.data()),
         cause,
-        "A tool that takes files can take it by its id.",
-        "ask for it in another form",
+        "it can take this by its id.",
+        "ask for a copy that you can read",
     ] {
         assert_has(&text, words);
     }

@@ -60,6 +60,30 @@ async fn an_email_that_is_only_html_is_read_as_text() {
 }
 
 #[tokio::test]
+async fn an_email_is_read_as_people_see_it() {
+    let source = b"From: a@example.com\nMIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=o\n\n--o\nContent-Type: multipart/alternative; boundary=i\n\n--i\n\nUse an HTML viewer.\n--i\nContent-Type: text/html\n\n<p>M\xFCller owes \x80500.</p>\n--i--\n--o\nContent-Disposition: inline; filename=log.txt\n\nA line.\n--o--\n";
+    let with_bare_returns = source.map(|byte| if byte == b'\n' { b'\r' } else { byte });
+    for bytes in [source, &with_bare_returns] {
+        let text = Talk::about(File::from_bytes("a.eml", bytes)).await.text();
+        assert_has(&text, "Müller owes €500.\n[Attachment 1 of 1: log.txt]");
+        assert_has(&text, &short(&"A line.".into()));
+    }
+}
+
+#[tokio::test]
+async fn a_table_in_html_keeps_every_cell_in_its_column() {
+    let rows = "<tr><th></th><th>2025</th><th>2026</th></tr><tr><th rowspan=2>Sales</th><td><s>9</s> 10<sup>6</sup></td><td>20</td></tr><tr><td></td><td>30</td></tr><tr><td colspan=2>All</td><td>50</td></tr>";
+    let source = format!(
+        "From: a@example.com\nMIME-Version: 1.0\nContent-Type: text/html\n\n<table><tr><td>Menu</td><td><table>{rows}</table></td></tr></table>"
+    );
+    let table = "Menu\n\n|  | 2025 | 2026 |\n|-|-|-|\n| Sales | ~~9~~ 10^6 | 20 |\n|  |  | 30 |\n| All |  | 50 |";
+    assert_has(
+        Talk::about(File::from_bytes("", source)).await.text(),
+        table,
+    );
+}
+
+#[tokio::test]
 async fn the_mailroom_answers_about_an_email_and_saves_an_attachment_and_a_new_file() {
     let (folder, notes) = (
         tempfile::tempdir().unwrap(),

@@ -8,6 +8,7 @@ mod passing;
 mod plainness;
 mod public;
 mod scans;
+mod sheets;
 mod text;
 
 use serde_json::Value;

@@ -1,18 +1,13 @@
-//! Word, Excel and PowerPoint.
+//! Word and PowerPoint.
 
 use serde_json::json;
 use tool_sdk::{Document, File, Image, Runtime};
 
 use super::{Talk, number_after};
 use crate::support::mcp::{Raw, id_in, server};
-use crate::support::office::{docx, figure, orders, paragraph, pptx, words_in_cell, xlsx, zipped};
+use crate::support::office::{docx, docx_with, figure, paragraph, pptx, with_parts, xlsx, zipped};
 use crate::support::pictures::numbered;
-use crate::support::process::is_capped;
 use crate::support::{assert_has, assert_lacks, returning};
-
-fn sheet_of(rows: &str) -> String {
-    format!("<sheetData>{rows}</sheetData>")
-}
 
 #[test]
 fn an_office_file_has_its_real_type_in_whatever_order_its_parts_come() {
@@ -75,7 +70,10 @@ async fn a_document_is_markdown_with_each_picture_once_and_in_its_place() {
 async fn pictures_past_the_first_twenty_are_recalled_where_the_note_says() {
     let pictures: Vec<Image> = (0..25).map(numbered).collect();
     let file = docx(
-        &((0..25).map(figure).collect::<String>() + &paragraph("The end.")),
+        &(format!(
+            "<w:tbl><w:tr><w:tc>{}</w:tc></w:tr></w:tbl>",
+            (0..25).map(figure).collect::<String>()
+        ) + &paragraph("The end.")),
         &pictures,
     );
     let first = Talk::about(file.clone()).await;
@@ -101,142 +99,6 @@ async fn a_phrase_is_found_across_emphasis_and_escapes() {
     )
     .await;
     assert_has(talk.result(0).text(), "2 matches");
-}
-
-#[tokio::test]
-async fn numbers_read_as_the_sheet_shows_them() {
-    let cases = [
-        ("id 0", "0.30000000000000004", "0.3"),
-        ("id 0", "123456789012", "123456789012"),
-        ("id 14", "45123", "2023-07-16"),
-        ("id 10", "0.125", "12.50%"),
-        ("d mmm yyyy", "45123", "16 Jul 2023"),
-        ("h:mm AM/PM", "0.6", "2:24 PM"),
-        ("[h]:mm", "1.6", "38:24"),
-        ("0.0%", "0.125", "12.5%"),
-        ("$#,##0;($#,##0)", "-1234.5", "($1,235)"),
-        ("#,##0.00 [$€-407]", "1234.5", "1,234.50 €"),
-        ("00000", "123", "00123"),
-        ("0.00", "1.005", "1.01"),
-    ];
-    let row = |(style, (_, value, _)): (usize, &(&str, &str, &str))| {
-        format!(
-            r#"<row r="{0}"><c r="A{0}" s="{style}"><f>X</f><v>{value}</v></c></row>"#,
-            style + 1
-        )
-    };
-    let rows: String = cases.iter().enumerate().map(row).collect();
-    let text = Talk::about(xlsx(
-        &[("Forms", sheet_of(&rows))],
-        &cases.map(|(format, ..)| format),
-    ))
-    .await
-    .text();
-    for (number, (.., shown)) in (1..).zip(cases) {
-        assert_has(&text, &format!("\n| {number} | {shown} |\n"));
-    }
-}
-
-#[tokio::test]
-async fn cells_keep_their_places_and_what_is_hidden_is_marked() {
-    let rows = format!(
-        r#"<row r="2">{}{}</row><row r="5" hidden="1">{}</row><row r="6"><c r="B6"><f>SUM(B2:B5)</f></c><c r="D6" t="str"><f>""</f><v></v></c></row><row r="7"><c r="B7"><f>1+1</f><v>2</v></c></row>"#,
-        words_in_cell("B2", "a|b"),
-        words_in_cell("D2", "two\nlines"),
-        words_in_cell("D5", "old")
-    );
-    let hiding = format!(
-        r#"<cols><col min="4" max="4" hidden="1"/></cols>{}"#,
-        sheet_of(&rows)
-    );
-    let text = Talk::about(xlsx(&[("Plain", orders(5, 1)), ("Odd", hiding)], &[]))
-        .await
-        .text();
-    let table = "[Sheet 2 of 2: Odd, 4 filled rows]\n| Row | B | D (hidden) |\n|-|-|-|\n| 2 | a\\|b | two<br>lines |\n| 5 (hidden) | | old |\n| 6 | =SUM(B2:B5) | |\n";
-    assert_has(&text, table);
-    assert_has(&text, "| 5 | Order 5 | 15 |");
-    assert_has(&text, "A formula is shown where the file has no value");
-}
-
-#[tokio::test]
-async fn the_formulas_of_a_workbook_that_was_never_calculated_are_shown() {
-    let rows = r#"<row r="1"><c r="A1"><v>2</v></c><c r="B1"><f>A1*2</f><v></v></c></row>"#;
-    assert_has(
-        Talk::about(xlsx(&[("New", sheet_of(rows))], &[]))
-            .await
-            .text(),
-        "| 1 | 2 | =A1*2 |",
-    );
-}
-
-#[tokio::test]
-async fn cells_that_are_scattered_far_apart_cost_no_more_than_their_number() {
-    let letters = |n: usize| {
-        [n / 676, n / 26 % 26, n % 26]
-            .map(|digit| (b'A' + digit as u8) as char)
-            .iter()
-            .collect::<String>()
-    };
-    let rows: String = (1..=2_000)
-        .map(|n| {
-            format!(
-                r#"<row r="{n}"><c r="{}{n}"><v>7</v></c></row>"#,
-                letters(n)
-            )
-        })
-        .collect();
-    assert_has(
-        Talk::about(xlsx(&[("Diagonal", sheet_of(&rows))], &[]))
-            .await
-            .text(),
-        "\n| 1000 | BMM1000: 7 |\n",
-    );
-}
-
-#[tokio::test]
-async fn each_sheet_is_glimpsed_and_is_a_page_for_recall() {
-    let file = xlsx(
-        &[
-            ("Big", orders(8_000, 2)),
-            ("Small", orders(3, 1)),
-            ("Later", orders(9_000, 1)),
-        ],
-        &[],
-    );
-    let selections = [
-        json!({"pages": "2"}),
-        json!({"search": "order 8500"}),
-        json!({"pages": "3"}),
-        json!({"pages": "4"}),
-    ];
-    let talk = Talk::recalling(&file, &selections).await;
-    assert!(talk.text().len() < 22_000);
-    for words in [
-        "workbook of 3 sheets",
-        "Big, 8000 filled rows",
-        "| 8000 | Order 8000 | 24000 | 24000 |",
-        "| 3 | Order 3 | 9 |\n",
-        "| 9000 | Order 9000 |",
-    ] {
-        assert_has(talk.text(), words);
-    }
-    assert!(
-        talk.result(0)
-            .text()
-            .trim_end()
-            .ends_with("| 3 | Order 3 | 9 |")
-    );
-    assert_has(
-        talk.result(1).text(),
-        "[Sheet 3 of 3: Later, 9000 filled rows]\nAt byte",
-    );
-    assert!(
-        talk.result(1)
-            .text()
-            .ends_with("| 8500 | Order 8500 | 25500 |")
-    );
-    assert_has(talk.result(2).text(), "to read on, give offset");
-    assert_has(talk.result(3).text(), "only 3 sheets");
 }
 
 #[tokio::test]
@@ -283,15 +145,120 @@ async fn a_served_document_is_read_to_its_end_within_the_figures() {
 }
 
 #[tokio::test]
-#[ignore = "takes a while in a debug build"]
-async fn a_sheet_of_100_000_rows_is_glimpsed_and_searched_within_512_mib() {
-    if is_capped(512).await {
-        let talk = Talk::recalling(
-            &xlsx(&[("Orders", orders(100_000, 9))], &[]),
-            &[json!({"search": "Order 77777"})],
+async fn clauses_have_the_numbers_that_word_gives_them_and_keep_their_pictures() {
+    let level = |(n, (format, text)): (usize, (&str, &str))| {
+        format!(
+            r#"<w:lvl w:ilvl="{n}"><w:start w:val="1"/><w:numFmt w:val="{format}"/><w:lvlText w:val="{text}"/></w:lvl>"#
         )
-        .await;
-        assert_has(talk.text(), "100000 filled rows");
-        assert_has(talk.result(0).text(), "| 77777 | Order 77777 | 233331 |");
+    };
+    let levels: String = [
+        ("upperRoman", "Article %1"),
+        ("decimal", "%1.%2"),
+        ("lowerLetter", "(%3)"),
+    ]
+    .into_iter()
+    .enumerate()
+    .map(level)
+    .collect();
+    let rules = format!(
+        r#"<w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/><w:lvlOverride w:ilvl="0"><w:startOverride w:val="4"/></w:lvlOverride></w:num>"#
+    );
+    let at = |level: u8, paragraph: String| {
+        paragraph.replacen("<w:p>", &format!(r#"<w:p><w:pPr><w:numPr><w:ilvl w:val="{level}"/><w:numId w:val="1"/></w:numPr></w:pPr>"#), 1)
+    };
+    let body = [
+        at(0, paragraph("Rent")),
+        at(1, paragraph("Due")),
+        at(2, paragraph("Cash")),
+        at(2, figure(0)),
+        paragraph("Aside."),
+        at(1, paragraph("Late")),
+        at(0, paragraph("End")),
+        at(1, paragraph("Notice")),
+    ];
+    let talk = Talk::about(docx_with(
+        &body.concat(),
+        &[numbered(1)],
+        &[("numbering", &rules)],
+    ))
+    .await;
+    for line in [
+        "\nArticle IV Rent",
+        " IV.1 Due",
+        " (a) Cash",
+        " (b) [Picture 1]",
+        " IV.2 Late",
+        "\nArticle V End",
+        " V.1 Notice",
+    ] {
+        assert_has(talk.text(), line);
     }
+    assert_eq!(talk.images(), [numbered(1)]);
+}
+
+#[tokio::test]
+async fn a_footnote_is_marked_where_it_is_cited_and_so_are_powers_and_what_is_struck_out() {
+    let run =
+        |looks: &str, text: &str| format!("<w:r><w:rPr>{looks}</w:rPr><w:t>{text}</w:t></w:r>");
+    let runs = [
+        run("<w:strike/>", "9"),
+        run("", "10"),
+        run(r#"<w:vertAlign w:val="superscript"/>"#, "6"),
+        run("<w:vanish/>", "unseen"),
+    ];
+    let body = format!(
+        r#"<w:p>{}<w:r><w:footnoteReference w:id="7"/></w:r></w:p>"#,
+        runs.concat()
+    );
+    let note = format!(
+        r#"<w:footnote w:id="7">{}</w:footnote>"#,
+        paragraph("Roughly.")
+    );
+    assert_has(
+        Talk::about(docx_with(&body, &[], &[("footnotes", &note)]))
+            .await
+            .text(),
+        "~~9~~10^6[footnote 1]\n\n[footnote 1]: Roughly.",
+    );
+}
+
+#[tokio::test]
+async fn cells_that_span_or_start_late_stay_in_their_columns() {
+    let cell = |looks: &str, text: &str| {
+        format!("<w:tc><w:tcPr>{looks}</w:tcPr>{}</w:tc>", paragraph(text))
+    };
+    let first = cell(r#"<w:gridSpan w:val="2"/>"#, "Item") + &cell("", "Credit");
+    let second = format!(
+        r#"<w:trPr><w:gridBefore w:val="1"/></w:trPr>{}{}"#,
+        cell("", "5"),
+        cell("", "7")
+    );
+    let body = format!(
+        r#"<w:tbl><w:tblGrid>{}</w:tblGrid><w:tr>{first}</w:tr><w:tr>{second}</w:tr></w:tbl>"#,
+        r#"<w:gridCol w:w="9"/>"#.repeat(3)
+    );
+    assert_has(
+        Talk::about(docx(&body, &[])).await.text(),
+        "| Item |  | Credit |\n|-|-|-|\n|  | 5 | 7 |",
+    );
+}
+
+#[tokio::test]
+async fn a_picture_that_has_no_place_in_the_text_follows_it() {
+    let deck = with_parts(
+        &pptx(&["Hello".to_owned()]),
+        &[("ppt/media/background.png", numbered(1).data().to_vec())],
+    );
+    assert_eq!(Talk::about(deck).await.images(), [numbered(1)]);
+}
+
+#[tokio::test]
+async fn a_chart_with_a_gap_gets_a_remark() {
+    let series =
+        br#"<c:numCache><c:ptCount val="3"/><c:pt idx="1"><c:v>20</c:v></c:pt></c:numCache>"#;
+    let deck = with_parts(
+        &pptx(&["Sales".to_owned()]),
+        &[("ppt/charts/chart1.xml", series.to_vec())],
+    );
+    assert_has(Talk::about(deck).await.text(), "A chart has gaps");
 }

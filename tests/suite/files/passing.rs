@@ -10,7 +10,7 @@ use tool_sdk::{
 use super::{Talk, table};
 use crate::support::files::book;
 use crate::support::mcp::{Raw, id_in, server};
-use crate::support::office::{docx, mail, paragraph, zipped};
+use crate::support::office::{docx, mail, paragraph, pptx, zipped};
 use crate::support::pictures::numbered;
 use crate::support::process::files_in;
 use crate::support::{assert_has, assert_lacks, call, results_in, returning, short, text_in};
@@ -272,7 +272,10 @@ struct Censor;
 
 impl Hook for Censor {
     fn redact(&self, text: &str) -> Option<String> {
-        Some(text.replace("Swordfish", "***"))
+        Some(
+            text.replace("Swordfish", "***")
+                .replace("Sword*fish", "***"),
+        )
     }
 }
 
@@ -296,4 +299,14 @@ async fn what_is_read_out_of_a_file_is_redacted_before_it_is_cut() {
     assert_lacks(text_in(talk.requests[2].messages()), "Sword");
     assert_has(talk.text(), "Für ***");
     assert_has(talk.text(), "The word is ***.");
+}
+
+#[tokio::test]
+async fn a_secret_is_redacted_also_where_markdown_would_escape_it() {
+    let text = Talk::with(pptx(&["It is Sword*fish.".to_owned()]), &[], |agent| {
+        agent.hook(Censor)
+    })
+    .await
+    .text();
+    assert_has(text, "It is ***.");
 }

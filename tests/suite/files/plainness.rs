@@ -70,7 +70,7 @@ async fn many_evictions_are_explained_once_with_how_much_fits() {
     let text = text_in(model.requests().pop().unwrap().messages());
     assert!(text.matches("is out of view.]").count() > 25);
     assert_eq!(text.matches("`recall`").count(), 1);
-    assert_has(&text, "at most 12 pictures or files stay");
+    assert_has(&text, "up to 12 pictures or files");
     assert_has(&text, "up to 20 pages");
 }
 
@@ -120,15 +120,15 @@ async fn a_search_says_what_it_matches_and_how_to_read_on() {
     .await;
     assert_has(
         talk.result(0).text(),
-        "one phrase, in any case, and not for a pattern",
+        "one literal phrase, in upper or lower case",
     );
     assert_has(
         talk.result(1).text(),
-        "To read on from one, give its byte as `offset`",
+        "To read around one, give an `offset`",
     );
-    assert!(
-        talk.result(1)
-            .text()
-            .ends_with("line 77: 77,Customer 77,539")
+    assert_has(
+        talk.result(1).text(),
+        "line 77: 77,Customer 77,539\nWith the lines around it:\n75,Customer 75,525\n",
     );
+    assert!(talk.result(1).text().ends_with("\n79,Customer 79,553"));
 }

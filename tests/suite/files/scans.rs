@@ -20,7 +20,7 @@ async fn a_scan_offers_no_search_and_gives_an_overview_of_many_pages() {
     )
     .await;
     assert_lacks(talk.text(), "`search`");
-    assert_has(talk.text(), "give over 20 `pages`");
+    assert_has(talk.text(), "more than 20 `pages`");
     assert_has(
         talk.result(0).text(),
         "It is a scan, with no text that can be searched.",

@@ -19,7 +19,10 @@ async fn text_reaches_the_model_in_each_encoding_that_people_save() {
         text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
     };
     let marked = format!("\u{feff}{WESTERN_TEXT}");
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 10] = [
+        (b"Item,Price\nTea,\xA35\n", "Item,Price\nTea,£5\n"),
+        (b"Temp (\xB0C),\xB5g\n", "Temp (°C),µg\n"),
+        (b"a,b\r1,2\r", "a,b\n1,2\n"),
         (WESTERN, WESTERN_TEXT),
         (marked.as_bytes(), WESTERN_TEXT),
         (&utf_16(&marked, u16::to_le_bytes), WESTERN_TEXT),
@@ -87,7 +90,7 @@ async fn bytes_that_cannot_be_told_get_a_note_that_says_so() {
     for words in [
         &short(file.data()),
         "text in an encoding that can be told",
-        "ask for it in another form",
+        "ask for a copy that you can read",
     ] {
         assert_has(&text, words);
     }
@@ -132,7 +135,7 @@ async fn the_rest_of_a_long_text_is_read_and_searched_under_the_files_own_id() {
     .await;
     let found = talk.result(0).text();
     assert!(
-        found.ends_with(", line 12345: Müller in Köln 12345;"),
+        found.contains(", line 12345: Müller in Köln 12345;\n"),
         "{found}"
     );
     let whole = file.text().unwrap();

@@ -20,7 +20,7 @@ pub fn zipped<N: AsRef<str>, B: AsRef<[u8]>>(entries: impl IntoIterator<Item = (
 }
 
 /// Each is a kind and a target, and gets the id `r` and its index.
-fn relations(targets: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
+pub fn relations(targets: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
     let each = targets.into_iter().enumerate();
     let all: String = each
         .map(|(n, (kind, target))| {
@@ -61,6 +61,17 @@ pub fn figure(index: usize) -> String {
 }
 
 pub fn docx(body: &str, pictures: &[Image]) -> File {
+    docx_with(body, pictures, &[])
+}
+
+/// `others` are further parts, such as `numbering`, each with what its root holds.
+pub fn docx_with(body: &str, pictures: &[Image], others: &[(&'static str, &str)]) -> File {
+    let targets = (0..pictures.len()).map(|n| ("image", format!("media/{n}.png")));
+    let targets = targets.chain(
+        others
+            .iter()
+            .map(|(kind, _)| (*kind, format!("{kind}.xml"))),
+    );
     let mut parts = vec![
         (
             "word/document.xml".to_owned(),
@@ -68,7 +79,7 @@ pub fn docx(body: &str, pictures: &[Image]) -> File {
         ),
         (
             "word/_rels/document.xml.rels".to_owned(),
-            relations((0..pictures.len()).map(|n| ("image", format!("media/{n}.png")))),
+            relations(targets),
         ),
     ];
     parts.extend(
@@ -77,6 +88,12 @@ pub fn docx(body: &str, pictures: &[Image]) -> File {
             .enumerate()
             .map(|(n, picture)| (format!("word/media/{n}.png"), picture.data().to_vec())),
     );
+    parts.extend(others.iter().map(|(kind, xml)| {
+        (
+            format!("word/{kind}.xml"),
+            format!("<w:{kind} {NAMESPACES}>{xml}</w:{kind}>").into(),
+        )
+    }));
     package(
         "report.docx",
         "word/document.xml",
@@ -149,6 +166,23 @@ pub fn xlsx(sheets: &[(&str, String)], formats: &[&str]) -> File {
         "spreadsheetml.sheet",
         parts,
     )
+}
+
+/// `file` with these parts added, or put in the place of those that have their names.
+pub fn with_parts(file: &File, parts: &[(&str, Vec<u8>)]) -> File {
+    let mut archive = zip::ZipArchive::new(Cursor::new(file.data())).unwrap();
+    let mut all = std::collections::BTreeMap::new();
+    for index in 0..archive.len() {
+        let (mut entry, mut bytes) = (archive.by_index(index).unwrap(), Vec::new());
+        std::io::copy(&mut entry, &mut bytes).unwrap();
+        all.insert(entry.name().unwrap().into_owned(), bytes);
+    }
+    all.extend(
+        parts
+            .iter()
+            .map(|(name, bytes)| (name.to_string(), bytes.clone())),
+    );
+    File::from_bytes(file.name(), zipped(all))
 }
 
 pub fn words_in_cell(place: &str, text: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::markdown::redacted_under_escapes;
 use crate::content::File;
 
 /// What the file is to a reader.
@@ -123,7 +124,12 @@ impl Extract {
         let (mut copied, mut end) = (0, self.text.len());
         for offset in offsets.into_iter().chain([&mut end]) {
             let piece = &self.text[copied..*offset];
-            new.text.push_str(redact(piece).as_deref().unwrap_or(piece));
+            let clean = redact(piece);
+            let clean = clean.as_deref().unwrap_or(piece);
+            match self.shape {
+                Shape::Text => new.text.push_str(clean),
+                _ => new.text.push_str(&redacted_under_escapes(clean, redact)),
+            }
             copied = std::mem::replace(offset, new.text.len());
         }
         new

@@ -1,16 +1,16 @@
 //! An e-mail as its headers and its body, with each attachment as a file of its own.
 
+use std::collections::BTreeSet;
+
 use mail_parser::decoders::base64::base64_decode;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
-use mail_parser::{
-    Addr, Address, Encoding, Message, MessageParser, MessagePart, MimeHeaders, PartType,
-};
+use mail_parser::{Addr, Address, Encoding, Message, MessageParser, MessagePart, MimeHeaders};
 
 use super::parsers::MemoryClaim;
 use super::{Extract, Shape, html};
 use crate::content::{File, MimeType, mime};
 use crate::media::memory::Halt;
-use crate::text::{for_label, shown_name};
+use crate::text::{for_label, shown_name, without_bom};
 
 /// Of lines that may start a part. The parser nests as deep as there are parts.
 const MOST_PARTS: usize = 20_000;
@@ -18,7 +18,14 @@ const MOST_PARTS: usize = 20_000;
 const MOST_LINES: usize = 2_000_000;
 
 pub(super) fn read(file: &File, claim: MemoryClaim<'_>) -> Result<Extract, Halt> {
-    let bytes = crate::text::without_bom::<[u8]>(file.data());
+    // An editor may have saved it in UTF-16, or with bare carriage returns.
+    let is_as_sent = file.data().contains(&b'\n')
+        && !file.data().starts_with(b"\xFF\xFE")
+        && !file.data().starts_with(b"\xFE\xFF");
+    let resaved = (!is_as_sent).then(|| file.text()).flatten();
+    let bytes = resaved
+        .as_deref()
+        .map_or(without_bom::<[u8]>(file.data()), str::as_bytes);
     check_size(bytes)?;
     claim(3 * bytes.len() as u64)?;
     let parsed = MessageParser::new().parse(bytes);
@@ -31,26 +38,32 @@ pub(super) fn read(file: &File, claim: MemoryClaim<'_>) -> Result<Extract, Halt>
     let mut out = Extract::new(Shape::Mail);
     write_headers(&message, &mut out);
     out.line("");
-    for body in message.text_bodies() {
-        match &body.body {
-            PartType::Text(text) => out.line(text.trim_end()),
-            PartType::Html(source) => match html::to_markdown(source, claim) {
-                Ok(markdown) => out.line(&markdown),
-                Err(Halt::Fails(_)) => out.line(source),
-                Err(waits) => return Err(waits),
-            },
-            _ => {}
-        }
+    // People see the HTML, and the plain text beside it is often a stub.
+    let mut body = text_of(message.html_bodies(), bytes, claim)?;
+    if body.trim().is_empty() {
+        body = text_of(message.text_bodies(), bytes, claim)?;
     }
-    let count = message.attachment_count();
-    for (number, part) in (1..).zip(message.attachments()) {
+    out.line(body.trim_end());
+
+    let inline = message
+        .text_body
+        .iter()
+        .filter(|index| message.part(**index).is_some_and(is_named));
+    let indexes: BTreeSet<u32> = message.attachments.iter().chain(inline).copied().collect();
+    for (number, part) in (1..).zip(indexes.iter().filter_map(|index| message.part(*index))) {
         let attachment = attachment(part, bytes);
         let name = Some(attachment.name())
             .filter(|name| !name.is_empty())
             .unwrap_or("no name");
+        let cited = part
+            .content_id()
+            .filter(|id| body.contains(id))
+            .map(|id| format!(", which is cid:{}", shown_name(id)));
         out.line(&format!(
-            "[Attachment {number} of {count}: {}]",
-            shown_name(name)
+            "[Attachment {number} of {}: {}{}]",
+            indexes.len(),
+            shown_name(name),
+            cited.unwrap_or_default()
         ));
         out.enclose(attachment);
     }
@@ -59,6 +72,36 @@ pub(super) fn read(file: &File, claim: MemoryClaim<'_>) -> Result<Extract, Halt>
             .push("Some of it is damaged or cut off.".to_owned());
     }
     Ok(out)
+}
+
+fn is_named(part: &MessagePart<'_>) -> bool {
+    part.attachment_name().is_some()
+}
+
+fn text_of<'a>(
+    parts: impl Iterator<Item = &'a MessagePart<'a>>,
+    message: &[u8],
+    claim: MemoryClaim<'_>,
+) -> Result<String, Halt> {
+    let mut texts = Vec::new();
+    for part in parts.filter(|part| part.is_text() && !is_named(part)) {
+        // Where no charset is declared, the parser takes UTF-8, and we detect it.
+        let is_declared = part
+            .content_type()
+            .is_some_and(|stated| stated.has_attribute("charset"));
+        let detected = (!is_declared).then(|| Some(attachment(part, message).text()?.into_owned()));
+        let text = detected
+            .flatten()
+            .unwrap_or_else(|| part.text_contents().unwrap_or_default().to_owned());
+        texts.push(
+            match part.is_text_html().then(|| html::to_markdown(&text, claim)) {
+                Some(Ok(markdown)) => markdown,
+                Some(Err(waits @ Halt::Waits(_))) => return Err(waits),
+                Some(Err(Halt::Fails(_))) | None => text,
+            },
+        );
+    }
+    Ok(texts.join("\n"))
 }
 
 fn check_size(bytes: &[u8]) -> Result<(), String> {
@@ -95,7 +138,12 @@ fn write_headers(message: &Message<'_>, out: &mut Extract) {
         ("To", people(message.to())),
         ("Cc", people(message.cc())),
         ("Bcc", people(message.bcc())),
-        ("Date", message.date().map(|date| date.to_rfc822())),
+        (
+            "Date",
+            message
+                .header_raw("Date")
+                .map(|date| date.trim().to_owned()),
+        ),
         ("Subject", message.subject().map(str::to_owned)),
     ];
     for (name, value) in headers {

@@ -7,6 +7,7 @@ mod extract;
 mod html;
 #[cfg(feature = "office")]
 mod mail;
+mod markdown;
 mod notebook;
 #[cfg(feature = "office")]
 mod office;
@@ -16,6 +17,7 @@ mod parsers;
 use std::sync::Arc;
 
 pub(crate) use extract::{Extract, Shape};
+pub(crate) use markdown::redacted_under_escapes;
 
 use super::cache::{self, Made, Recipe};
 use super::document::Bounds;

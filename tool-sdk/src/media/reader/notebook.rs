@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Extract, Shape};
 use crate::content::{Blob, File};
-use crate::text::for_label;
+use crate::text::{for_label, without_payloads};
 
 static TERMINAL_COLOUR: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new("\x1b\\[[0-9;]*m").ok());
@@ -33,7 +33,10 @@ struct CellOutput {
     output_type: String,
     text: Option<Multiline>,
     data: Option<Representations>,
-    traceback: Option<Vec<String>>,
+    #[serde(default)]
+    traceback: Vec<String>,
+    ename: Option<String>,
+    evalue: Option<String>,
 }
 
 /// One value in several forms.
@@ -49,6 +52,8 @@ struct Representations {
     svg: Option<Multiline>,
     #[serde(rename = "text/markdown")]
     markdown: Option<Multiline>,
+    #[serde(rename = "text/html")]
+    html: Option<Multiline>,
     #[serde(rename = "text/plain")]
     plain: Option<Multiline>,
 }
@@ -96,7 +101,12 @@ pub(super) fn read(file: &File) -> Extract {
                 "Output"
             };
             out.line(&format!("[{kind} of cell {number}]"));
-            let traceback = output.traceback.map(|lines| lines.join("\n"));
+            let error = output
+                .ename
+                .map(|name| format!("{name}: {}", output.evalue.unwrap_or_default()));
+            let traceback = Some(output.traceback.join("\n"))
+                .filter(|lines| !lines.is_empty())
+                .or(error);
             if let Some(text) = output.text.map(Multiline::joined).or(traceback) {
                 out.line(without_colours(&text).trim_end());
             }
@@ -112,7 +122,14 @@ fn show(data: Representations, cell: usize, out: &mut Extract) {
     let pixels = data.png.or(data.jpeg).or(data.gif);
     let pixels = pixels.and_then(|base64| Blob::from_base64(&base64.joined()).ok());
     let picture = pixels.or(data.svg.map(|source| source.joined().into()));
-    match (picture, data.markdown.or(data.plain)) {
+    // The plain form of some values is only the name of their class.
+    let plain = data.markdown.or(data.plain).map(Multiline::joined);
+    let is_telling = plain.as_ref().is_some_and(|text| !text.starts_with('<'));
+    let html = data
+        .html
+        .filter(|_| !is_telling)
+        .map(|html| without_payloads(&html.joined()).into_owned());
+    match (picture, html.or(plain)) {
         (Some(picture), _) => {
             out.line("[A picture]");
             out.enclose(File::from_bytes(
@@ -120,7 +137,7 @@ fn show(data: Representations, cell: usize, out: &mut Extract) {
                 picture,
             ));
         }
-        (None, Some(text)) => out.line(text.joined().trim_end()),
+        (None, Some(text)) => out.line(text.trim_end()),
         (None, None) => out.line("[It has no form that is text or a picture.]"),
     }
 }

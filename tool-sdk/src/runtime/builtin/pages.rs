@@ -123,7 +123,7 @@ impl Pages<'_> {
             ..self.room.target(1)
         };
         let mut parts = vec![for_model(format!(
-            "[These pages are small, each under its number, to help you find one. To read some, ask for up to {} `pages`.]",
+            "[These are numbered thumbnails. For full size, ask for up to {} `pages`.]",
             self.settings.limits.max_document_pages()
         ))];
         for group in pages.chunks(image::MOST_FRAMES) {
@@ -135,7 +135,7 @@ impl Pages<'_> {
                 }
             }
             if let Some(((first, _), (last, _))) = drawn.first().zip(drawn.last()) {
-                let name = format!("pages {first} to {last} of {}", self.title);
+                let name = format!("thumbnails of pages {first} to {last} of {}", self.title);
                 let sheet = image::overview(drawn, target)
                     .await
                     .map_err(|cause| self.failed(&cause))?;
@@ -304,11 +304,13 @@ impl Pages<'_> {
 
         let mut parts = Vec::new();
         for page in shown {
-            parts.push(for_model(page_notes::text(page, page_count)));
-            match (has_vision && self.may_draw(page))
+            let drawing = (has_vision && self.may_draw(page))
                 .then(|| drawings.next())
-                .flatten()
-            {
+                .flatten();
+            if !page.text().is_empty() || !matches!(drawing, Some(Ok(_))) {
+                parts.push(for_model(page_notes::text(page, page_count)));
+            }
+            match drawing {
                 Some(Ok(picture)) => {
                     parts.extend(page_notes::flaws(page, picture).map(for_model));
                     for (number, (tile, region)) in (1..).zip(&picture.tiles) {

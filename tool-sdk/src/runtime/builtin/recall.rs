@@ -142,12 +142,12 @@ impl Tool for Recall {
                 "pages": {"type": "string", "description": "The numbers of pages, sheets, slides or frames, such as `3` or `21-30`."},
                 "offset": {"type": "integer", "minimum": 0, "description": "For text: the byte to start at."},
                 "length": {"type": "integer", "minimum": 1, "description": "For text: how many bytes to read."},
-                "search": {"type": "string", "maxLength": 500, "description": "For text or a document: one phrase to find, in any case. It is not a pattern."},
+                "search": {"type": "string", "maxLength": 500, "description": "A literal phrase to find, case-insensitive. `pages` narrows it to some sheets or slides."},
             },
             "required": ["id"],
             "additionalProperties": false,
         });
-        let description = "Brings back an image, file or text of this conversation that was removed, shrunk or cut. It can zoom into a region, and read or search a text or a document.";
+        let description = "Gets more of an image, file or text of this conversation by its id: brings it back, zooms into a region, reads pages or bytes, or searches.";
         ToolDefinition::new(RECALL, description, parameters)
             .with_read_only(true)
             .with_idempotent(true)

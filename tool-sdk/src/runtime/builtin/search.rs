@@ -22,6 +22,7 @@ pub(super) fn matches(
     let text = &extract.text;
     let (mut count, mut shown, mut shown_until) = (0, 0, 0);
     let (mut lines, mut first_unshown) = (String::new(), None);
+    let mut only = None;
     let (mut heading, mut line_number, mut counted_until) = (None, 1, 0);
     for found in pattern(words, extract.shape)?.find_iter(&text[span.clone()]) {
         count += 1;
@@ -53,39 +54,49 @@ pub(super) fn matches(
         lines += &entry;
         shown += 1;
         shown_until = line.end;
+        only = Some(line);
     }
 
-    let range = format!("bytes {} to {}", span.start, span.end);
+    if let Some(only) = only.filter(|_| count == 1 && extract.shape == Shape::Text) {
+        lines += &surroundings(text, &only, max_bytes / 8).unwrap_or_default();
+    }
+    let range = if span.len() == text.len() {
+        "the whole text".to_owned()
+    } else {
+        format!("bytes {} to {}", span.start, span.end)
+    };
     if count == 0 {
         return Ok(format!(
-            "No match in {range}. A search looks for one phrase, in any case, and not for a pattern. Try fewer words."
+            "No match in {range}. A search looks for one literal phrase, in upper or lower case. Try fewer words."
         ));
     }
     let noun = if count == 1 { "match" } else { "matches" };
     let more = first_unshown.map(|next| format!(" For more, search again with offset {next}."));
     Ok(format!(
-        "{count} {noun} in {range}.{} To read on from one, give its byte as `offset`, with no `search`.{lines}",
+        "{count} {noun} in {range}.{} To read around one, give an `offset` a little before its byte, with no `search`.{lines}",
         more.unwrap_or_default()
     ))
 }
 
 /// It matches in any case, and with any white space between the words.
 fn pattern(words: &str, shape: Shape) -> Result<Regex, String> {
-    // In Markdown of our making, marks of emphasis may stand between words, and a backslash before punctuation.
-    let is_markdown = shape != Shape::Text;
-    let of_letter = |letter: char| {
-        let escape = if is_markdown && letter.is_ascii_punctuation() {
-            r"\\?"
-        } else {
-            ""
-        };
-        escape.to_owned() + &regex::escape(letter.encode_utf8(&mut [0; 4]))
+    // In text of our making, a backslash may stand before punctuation, and a number has its separators.
+    let is_ours = shape != Shape::Text;
+    let of_letter = |letter: char| match letter {
+        '\'' | '‘' | '’' => "['‘’]".to_owned(),
+        '"' | '“' | '”' => "[\"“”]".to_owned(),
+        '-' => r"\\?[-‐‑–]".to_owned(),
+        '0'..='9' if is_ours => format!(",?{letter}"),
+        _ if is_ours && letter.is_ascii_punctuation() => {
+            r"\\?".to_owned() + &regex::escape(&letter.to_string())
+        }
+        _ => regex::escape(&letter.to_string()),
     };
     let each: Vec<String> = words
         .split_whitespace()
         .map(|word| word.chars().map(of_letter).collect())
         .collect();
-    RegexBuilder::new(&each.join(if is_markdown { r"[\s*]+" } else { r"\s+" }))
+    RegexBuilder::new(&each.join(if is_ours { r"(?:[\s*]|<br>)+" } else { r"\s+" }))
         .case_insensitive(true)
         .build()
         .map_err(|_| "The search is too long. Give fewer words.".to_owned())
@@ -101,6 +112,22 @@ fn line_around(text: &str, found: &Range<usize>, context: usize) -> Range<usize>
         .rfind('\n')
         .map_or(earliest, |at| earliest + at + 1);
     start..text[end..latest].find('\n').map_or(latest, |at| end + at)
+}
+
+/// `line` with the two before it and the two after it, unless those are long or there are none.
+fn surroundings(text: &str, line: &Range<usize>, most: usize) -> Option<String> {
+    let most = most.min(LONGEST_LINE);
+    let start = text[..line.start]
+        .rmatch_indices('\n')
+        .nth(2)
+        .map_or(0, |(at, _)| at + 1);
+    let end = text[line.end..]
+        .match_indices('\n')
+        .nth(2)
+        .map_or(text.len(), |(at, _)| line.end + at);
+    let around = text[start..end].trim_end();
+    (around.len() > line.len() && around.len() - line.len() <= most)
+        .then(|| format!("\nWith the lines around it:\n{around}"))
 }
 
 /// With an ellipsis where the line goes on.

@@ -37,9 +37,15 @@ impl TextQuery {
         }
         let spans = self.spans(extract)?;
         let mut bytes = self.room.text_bytes.saturating_sub(HEADING_BYTES);
-        if let (Some(words), [first, .., last] | [first @ last]) = (&self.search, &spans[..]) {
+        if let Some(words) = &self.search {
+            let share = bytes / spans.len();
+            let each = spans
+                .into_iter()
+                .map(|span| search::matches(extract, span, words, share));
             return Ok(vec![
-                search::matches(extract, first.start..last.end, words, bytes)?.into(),
+                each.collect::<Result<Vec<String>, String>>()?
+                    .join("\n")
+                    .into(),
             ]);
         }
         bytes -= (self.most_files.min(extract.enclosures.len()) * LABEL_BYTES).min(bytes / 2);

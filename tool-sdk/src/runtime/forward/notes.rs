@@ -25,8 +25,6 @@ pub(super) const LATER_PROMPT: &str = "[Later, the user wrote:]";
 pub(super) const MOST_NOTES: usize = 10;
 /// What the budget allows for [`summed_up`].
 pub(super) const SUMMED_UP_LOAD: Load = Load::new(120, 400);
-/// What the budget allows for [`why_out_of_view`].
-pub(super) const WHY_OUT_OF_VIEW_LOAD: Load = Load::new(50, 190);
 /// What the budget allows for [`cut`], for [`evicted_text`] and for the note in an empty message.
 pub(super) const TEXT_NOTE_LOAD: Load = Load::new(60, 220);
 /// What the budget allows for [`earlier_messages`] and [`LATER_PROMPT`], besides a summary.
@@ -92,12 +90,12 @@ pub(super) fn absent(
         ) => {
             let last_resort = match kind {
                 Kind::Pdf | Kind::Other => {
-                    " If none can read it, tell the user, and ask for it in another form."
+                    " Otherwise tell the user, and ask for a copy that you can read."
                 }
                 Kind::Image | Kind::Sound => "",
             };
             format!(
-                "[{} {id} ({summary}) is not shown: {reason}. A tool that takes files can take it by its id.{last_resort}]",
+                "[{} {id} ({summary}) is not shown: {reason}. If you have a tool that takes files, it can take this by its id.{last_resort}]",
                 kind.title()
             )
         }
@@ -115,7 +113,8 @@ pub(super) fn converted(kind: Kind, id: IdPrefix, summary: &str) -> String {
     )
 }
 
-/// It follows the first note for a file that is out of view, so that the others can be short.
+/// It follows the first note for a file that is out of view, so that the others can be short. It stands once in a
+/// request and is within the margin of our estimate, so the budget does not count it.
 pub(super) fn why_out_of_view(scene: Scene<'_>) -> String {
     let (files, pages) = (
         scene.budget.images_in_view,
@@ -127,7 +126,7 @@ pub(super) fn why_out_of_view(scene: Scene<'_>) -> String {
         )
     });
     format!(
-        "[Older files are taken out of view to save room: at most {files} pictures or files stay.{}]",
+        "[Older files are taken out of view to save room. The newest result stays whole, and after that up to {files} pictures or files.{}]",
         way_back.unwrap_or_default()
     )
 }

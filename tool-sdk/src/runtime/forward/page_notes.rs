@@ -17,7 +17,7 @@ pub(in crate::runtime) fn text(page: &Page, page_count: usize) -> String {
     match &page.content {
         PageContent::Text(text) => format!("[{heading}]\n{text}"),
         PageContent::Scan => {
-            format!("[{heading} is a scan or a drawing, with no text that can be read out.]")
+            format!("[{heading} is a scan or a drawing, with no text layer.]")
         }
         PageContent::Blank => format!("[{heading} is blank.]"),
         PageContent::Unreadable(cause) => format!("[{heading} cannot be read: {cause}.]"),
@@ -62,7 +62,7 @@ pub(in crate::runtime) fn flaws(page: &Page, picture: &PagePicture) -> Option<St
 
 /// How to find a page of a scan that has more than the `most` that one call brings.
 pub(in crate::runtime) fn way_to_overview(page_count: usize, most: usize) -> Option<String> {
-    (page_count > most).then(|| format!("To find a page, give over {most} `pages`, such as `1-{page_count}`, and they come small, on a few sheets."))
+    (page_count > most).then(|| format!("To find a page, ask for more than {most} `pages`, such as `1-{page_count}`, which gives thumbnails."))
 }
 
 pub(in crate::runtime) fn no_picture(page: &Page, cause: &Unusable) -> String {
@@ -107,7 +107,9 @@ impl Closing<'_> {
         }
         if let Some(recall) = self.recall.filter(|_| !facts.is_empty()) {
             if reading.is_scan() {
-                facts.push(format!("For any `pages`, call `{recall}` with id {id}."));
+                facts.push(format!(
+                    "It is a scan. For any `pages`, call `{recall}` with id {id}."
+                ));
                 facts.extend(way_to_overview(reading.page_count, self.most_pages));
             } else {
                 facts.push(format!(

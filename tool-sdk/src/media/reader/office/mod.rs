@@ -2,15 +2,20 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `package` | Measures a new file before it is parsed, and finds its hidden rows |
-//! | `prose`, `pictures` | Documents and slides, and the pictures in any file |
-//! | `xlsx`, `xls` | The cells of each format of workbook |
+//! | `package` | Measures a new file before it is parsed |
+//! | `docx`, `numbering` | A Word document, and the labels of its clauses |
+//! | `prose` | Slides, and a document in the old format |
+//! | `xlsx`, `sheet_parts`, `xls` | The cells of each format of workbook |
 //! | `table`, `numbers` | A sheet as Markdown, and a number as the sheet shows it |
+//! | `pictures` | The pictures of any of them |
 
+mod docx;
+mod numbering;
 mod numbers;
 mod package;
 mod pictures;
 mod prose;
+mod sheet_parts;
 mod table;
 mod xls;
 mod xlsx;
@@ -28,12 +33,13 @@ use crate::content::{Blob, Nature, mime};
 use crate::media::memory::Halt;
 use crate::text::excerpt;
 use package::Inspection;
+use pictures::Gallery;
 
 /// Shared strings and formats let a small file stand for any amount of text.
 const MOST_TEXT_BYTES: usize = 64_000_000;
 /// What an old format takes in memory for each byte of its file, as measured on workbooks.
 const BYTES_PER_OLD_BYTE: u64 = 8;
-const LOCKED: &str = "it is locked with a password";
+const LOCKED: &str = "it is locked with a password; ask for a copy without one";
 
 pub(super) fn read(data: &Blob, claim: MemoryClaim<'_>) -> Result<Extract, Halt> {
     let (format, inspection) = match new_format(data) {
@@ -55,14 +61,25 @@ pub(super) fn read(data: &Blob, claim: MemoryClaim<'_>) -> Result<Extract, Halt>
         Document::from_reader_with(Cursor::new(data.clone()), format, &options).map_err(explain)?;
     claim(inspection.memory)?;
 
-    let mut extract = match (document.as_xlsx(), document.as_xls()) {
-        (Some(workbook), _) => xlsx::read(workbook, data, &inspection),
-        (_, Some(workbook)) => xls::read(workbook, data),
-        _ if matches!(format, DocumentFormat::Pptx | DocumentFormat::Ppt) => {
-            prose::read(document, Shape::Slides)
-        }
-        _ => prose::read(document, Shape::Document),
+    let (gallery, has_slides) = (
+        &mut Gallery::default(),
+        matches!(format, DocumentFormat::Pptx | DocumentFormat::Ppt),
+    );
+    let mut extract = match (document.as_docx(), document.as_xlsx(), document.as_xls()) {
+        (Some(parsed), ..) => docx::read(parsed, &inspection, gallery),
+        (_, Some(workbook), _) => xlsx::read(workbook, data, &inspection, gallery),
+        (.., Some(workbook)) => xls::read(workbook, data, gallery),
+        _ if has_slides => prose::read(document, Shape::Slides, gallery),
+        _ => prose::read(document, Shape::Document, gallery),
     };
+    if new_format(data).is_some() {
+        gallery.write_the_rest(data, &mut extract);
+    }
+    if inspection.has_gaps_in_charts {
+        extract.remarks.push(
+            "A chart has gaps, so its values may not line up with its categories.".to_owned(),
+        );
+    }
     if inspection.has_bad_xml {
         mark_incomplete(&mut extract);
     }

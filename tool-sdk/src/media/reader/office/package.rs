@@ -1,4 +1,5 @@
 //! Goes through the parts of a DOCX, XLSX or PPTX once before they are parsed, holding none of them.
+//! It measures them, and notes what the parser will not keep.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read};
@@ -23,6 +24,13 @@ pub(super) struct Inspection {
     pub memory: u64,
     pub has_equations: bool,
     pub has_bad_xml: bool,
+    /// Whether a series of a chart lacks a value. The parser then closes the gap.
+    pub has_gaps_in_charts: bool,
+    /// Whether a row of a table starts after the first column, or ends before the last.
+    pub has_late_rows: bool,
+    pub has_early_rows: bool,
+    /// Whether a workbook wants its formulas calculated when it is opened.
+    pub asks_for_calculation: bool,
     /// By the name of the sheet's part, in lower case.
     pub hidden: HashMap<String, Hidden>,
 }
@@ -49,6 +57,7 @@ impl Inspection {
     fn scan(&mut self, xml: impl BufRead, format: DocumentFormat) -> Result<Hidden, String> {
         let mut reader = Reader::from_reader(xml);
         let (mut buffer, mut hidden, mut row) = (Vec::new(), Hidden::default(), 0);
+        let mut next_point = 0;
         loop {
             buffer.clear();
             let element = match reader.read_event_into(&mut buffer) {
@@ -67,11 +76,22 @@ impl Inspection {
             self.add(cost_of(name.as_ref(), format))?;
             match name.as_ref() {
                 "oMath" => self.has_equations = true,
+                "gridBefore" => self.has_late_rows = true,
+                "gridAfter" => self.has_early_rows = true,
+                "calcPr" => self.asks_for_calculation = is_set(&element, "fullCalcOnLoad"),
+                "ptCount" => next_point = 0,
+                "pt" => {
+                    let index = number(&element, "idx");
+                    self.has_gaps_in_charts |= index.is_some_and(|index| index > next_point);
+                    next_point = index.unwrap_or(0).saturating_add(1);
+                }
                 "row" => {
                     row = number(&element, "r").unwrap_or(row + 1).min(u32::MAX - 1);
-                    hidden.rows.extend(is_hidden(&element).then_some(row));
+                    hidden
+                        .rows
+                        .extend(is_set(&element, "hidden").then_some(row));
                 }
-                "col" if is_hidden(&element) => {
+                "col" if is_set(&element, "hidden") => {
                     let span = number(&element, "min").zip(number(&element, "max"));
                     hidden
                         .columns
@@ -167,7 +187,7 @@ fn number(element: &BytesStart<'_>, attribute: &str) -> Option<u32> {
         .ok()
 }
 
-fn is_hidden(element: &BytesStart<'_>) -> bool {
-    let flag = element.try_get_attribute("hidden").ok().flatten();
+fn is_set(element: &BytesStart<'_>, attribute: &str) -> bool {
+    let flag = element.try_get_attribute(attribute).ok().flatten();
     flag.is_some_and(|flag| matches!(&*flag.value, "1" | "true"))
 }

@@ -10,7 +10,8 @@ use office_oxide::xlsx::CellRef;
 use super::numbers::NumberStyles;
 use super::{MOST_TEXT_BYTES, mark_incomplete};
 use crate::media::reader::Extract;
-use crate::text::{counted, shown_name};
+use crate::media::reader::markdown::in_cell;
+use crate::text::{counted, for_label, shortened, shown_name};
 
 /// With more places than this for each filled cell, a table would be nearly all bars.
 const MOST_PLACES_PER_CELL: usize = 20;
@@ -64,7 +65,7 @@ impl SheetWriter<'_> {
         let ((number, count), name) = (self.place, shown_name(self.name));
         let state = if self.is_hidden { ", hidden" } else { "" };
         out.start_page(&format!(
-            "[Sheet {number} of {count}: {name}{state}, {}]",
+            "[Sheet {number} of {count}: \"{name}\"{state}, {}]",
             counted(row_count, "filled row")
         ));
 
@@ -127,16 +128,7 @@ impl SheetWriter<'_> {
             CellContent::Number(number, style) => self.numbers.show(number, style).into(),
         };
         out.push(' ');
-        if text.contains(['|', '\n', '\r']) {
-            out.push_str(
-                &text
-                    .replace('|', "\\|")
-                    .replace("\r\n", "\n")
-                    .replace(['\n', '\r'], "<br>"),
-            );
-        } else {
-            out.push_str(&text);
-        }
+        out.push_str(&in_cell(&text));
         out.push_str(" |");
     }
 }
@@ -147,6 +139,17 @@ pub(super) fn write_aside(kind: &str, text: &str, out: &mut Extract) {
         return mark_incomplete(out);
     }
     out.line(&format!("{kind}: {}", text.trim()));
+}
+
+/// `spans` are such as `A1:C1`.
+pub(super) fn write_merges(spans: &[String], out: &mut Extract) {
+    if !spans.is_empty() {
+        write_aside(
+            "Merged cells",
+            &for_label(&shortened(&spans.join(", "), 500)),
+            out,
+        );
+    }
 }
 
 pub(super) fn write_comment(cell: &str, author: Option<&str>, text: &str, out: &mut Extract) {

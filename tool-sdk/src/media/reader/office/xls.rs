@@ -10,7 +10,7 @@ use office_oxide::xlsx::CellRef;
 use super::mark_incomplete;
 use super::numbers::NumberStyles;
 use super::pictures::Gallery;
-use super::table::{CellContent, Hidden, SheetWriter, write_aside, write_comment};
+use super::table::{CellContent, Hidden, SheetWriter, write_aside, write_comment, write_merges};
 use crate::media::reader::{Extract, Shape};
 
 const BEGINNING: u16 = 0x0809;
@@ -21,7 +21,7 @@ const STYLE: u16 = 0x00E0;
 const ROW: u16 = 0x0208;
 const COLUMNS: u16 = 0x007D;
 
-pub(super) fn read(workbook: &XlsDocument, bytes: &[u8]) -> Extract {
+pub(super) fn read(workbook: &XlsDocument, bytes: &[u8], gallery: &mut Gallery) -> Extract {
     let stream = CfbReader::new(Cursor::new(bytes))
         .and_then(|mut container| container.open_stream("Workbook"));
     let looks = Looks::of(&stream.unwrap_or_default());
@@ -59,12 +59,15 @@ pub(super) fn read(workbook: &XlsDocument, bytes: &[u8]) -> Extract {
             (row as u32 + 1, filled.collect())
         });
         writer.write(rows, &mut out);
+        let span = |&(top, bottom, left, right): &(u16, u16, u16, u16)| {
+            format!("{}:{}", cell_name(top, left), cell_name(bottom, right))
+        };
+        write_merges(
+            &sheet.merged_cells.iter().map(span).collect::<Vec<String>>(),
+            &mut out,
+        );
         for comment in &sheet.comments {
-            let cell = format!(
-                "{}{}",
-                CellRef::col_name(comment.col.into()),
-                u32::from(comment.row) + 1
-            );
+            let cell = cell_name(comment.row, comment.col);
             write_comment(&cell, comment.author.as_deref(), &comment.text, &mut out);
         }
         for chart in &sheet.chart_text {
@@ -72,16 +75,17 @@ pub(super) fn read(workbook: &XlsDocument, bytes: &[u8]) -> Extract {
         }
         out.line("");
     }
-    let mut gallery = Gallery::default();
     for picture in workbook.images() {
-        let (marker, file) = gallery.add(picture.data.clone(), None);
-        out.line(&marker);
-        file.into_iter().for_each(|file| out.enclose(file));
+        gallery.write("", picture.data.clone(), None, &mut out);
     }
     if workbook.truncated() {
         mark_incomplete(&mut out);
     }
     out
+}
+
+fn cell_name(row: u16, column: u16) -> String {
+    format!("{}{}", CellRef::col_name(column.into()), u32::from(row) + 1)
 }
 
 #[derive(Default)]

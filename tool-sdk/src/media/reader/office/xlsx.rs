@@ -1,20 +1,24 @@
 //! The sheets of an XLSX.
 
-use std::collections::HashMap;
-use std::io::Cursor;
+use std::borrow::Cow;
 
-use office_oxide::core::opc::OpcReader;
 use office_oxide::xlsx::{Cell, CellValue, HyperlinkTarget, SheetState, Worksheet, XlsxDocument};
 
 use super::mark_incomplete;
 use super::numbers::NumberStyles;
 use super::package::Inspection;
 use super::pictures::Gallery;
-use super::table::{CellContent, Hidden, SheetWriter, write_aside, write_comment};
+use super::sheet_parts::SheetParts;
+use super::table::{CellContent, Hidden, SheetWriter, write_aside, write_comment, write_merges};
 use crate::media::reader::{Extract, Shape};
-use crate::text::{for_label, shortened, shown_name};
+use crate::text::shown_name;
 
-pub(super) fn read(workbook: &XlsxDocument, bytes: &[u8], inspection: &Inspection) -> Extract {
+pub(super) fn read(
+    workbook: &XlsxDocument,
+    bytes: &[u8],
+    inspection: &Inspection,
+    gallery: &mut Gallery,
+) -> Extract {
     let styles = workbook.styles.iter().flat_map(|styles| {
         let each = (0..).zip(&styles.cell_formats);
         each.map(|(index, style)| {
@@ -29,35 +33,42 @@ pub(super) fn read(workbook: &XlsxDocument, bytes: &[u8], inspection: &Inspectio
     let mut formulas = rows
         .flat_map(|row| &row.cells)
         .filter(|cell| cell.formula().is_some());
-    let was_calculated = formulas.clone().any(|cell| !lacks_value(cell, false));
-    let hidden = hidden_by_sheet(workbook, bytes, inspection).unwrap_or_default();
-    let (mut out, mut gallery, nothing_hidden) = (
-        Extract::new(Shape::Sheets),
-        Gallery::default(),
-        Hidden::default(),
-    );
+    let was_calculated = !formulas
+        .clone()
+        .all(|formula| has_stand_in(formula, inspection));
+    let lacks_value = |formula: &Cell| !was_calculated || matches!(formula.value, CellValue::Empty);
+
+    let mut parts = SheetParts::open(workbook, bytes);
+    let (mut out, nothing_hidden) = (Extract::new(Shape::Sheets), Hidden::default());
     for (number, sheet) in (1..).zip(&workbook.worksheets) {
+        let hidden = parts
+            .as_ref()
+            .and_then(|parts| parts.hidden(&sheet.name, inspection));
         let writer = SheetWriter {
             name: &sheet.name,
             place: (number, workbook.worksheets.len()),
             is_hidden: sheet.state != SheetState::Visible,
-            hidden: hidden
-                .get(sheet.name.as_str())
-                .copied()
-                .unwrap_or(&nothing_hidden),
+            hidden: hidden.unwrap_or(&nothing_hidden),
             numbers: &numbers,
         };
         let rows = sheet.rows.iter().map(|row| {
             let filled = row.cells.iter().filter_map(|cell| {
-                Some((cell.reference.col, content(cell, workbook, was_calculated)?))
+                match cell.formula().filter(|_| lacks_value(cell)) {
+                    Some(formula) => Some((
+                        cell.reference.col,
+                        CellContent::Text(format!("={formula}").into()),
+                    )),
+                    None => Some((cell.reference.col, value(cell, workbook)?)),
+                }
             });
             (row.index, filled.collect())
         });
         writer.write(rows, &mut out);
-        write_asides(sheet, &mut gallery, &mut out);
+        write_asides(sheet, &mut out);
+        write_pictures(sheet, parts.as_mut(), gallery, &mut out);
     }
 
-    if formulas.any(|cell| lacks_value(cell, was_calculated)) {
+    if formulas.any(lacks_value) {
         out.remarks
             .push("A formula is shown where the file has no value for it.".to_owned());
     }
@@ -76,23 +87,17 @@ pub(super) fn read(workbook: &XlsxDocument, bytes: &[u8], inspection: &Inspectio
     out
 }
 
-/// Programs that do not calculate write an empty value, which is also what a real formula may give.
-fn lacks_value(formula: &Cell, was_calculated: bool) -> bool {
+/// Programs that do not calculate give every formula nothing or zero. One such value alone may be real.
+fn has_stand_in(formula: &Cell, inspection: &Inspection) -> bool {
     match &formula.value {
         CellValue::Empty => true,
-        CellValue::String(text) => text.is_empty() && !was_calculated,
+        CellValue::String(text) => text.is_empty(),
+        CellValue::Number(number) => *number == 0.0 && inspection.asks_for_calculation,
         _ => false,
     }
 }
 
-fn content<'a>(
-    cell: &'a Cell,
-    workbook: &'a XlsxDocument,
-    was_calculated: bool,
-) -> Option<CellContent<'a>> {
-    if let Some(formula) = cell.formula().filter(|_| lacks_value(cell, was_calculated)) {
-        return Some(CellContent::Text(format!("={formula}").into()));
-    }
+fn value<'a>(cell: &'a Cell, workbook: &'a XlsxDocument) -> Option<CellContent<'a>> {
     let text = match &cell.value {
         CellValue::Number(number) => {
             return Some(CellContent::Number(
@@ -100,21 +105,37 @@ fn content<'a>(
                 cell.style_index.unwrap_or(0) as usize,
             ));
         }
-        CellValue::String(text) => text.into(),
-        CellValue::SharedString(index) => workbook.shared_strings.get(*index)?.into(),
-        _ => std::borrow::Cow::from(workbook.format_cell_value(cell)),
+        CellValue::String(text) => unescaped(text),
+        CellValue::SharedString(index) => unescaped(workbook.shared_strings.get(*index)?),
+        _ => workbook.format_cell_value(cell).into(),
     };
     (!text.is_empty()).then_some(CellContent::Text(text))
 }
 
-fn write_asides(sheet: &Worksheet, gallery: &mut Gallery, out: &mut Extract) {
-    if !sheet.merged_cells.is_empty() {
-        write_aside(
-            "Merged cells",
-            &for_label(&shortened(&sheet.merged_cells.join(", "), 500)),
-            out,
-        );
+/// A character that XML cannot hold is written as `_x000D_`.
+fn unescaped(text: &str) -> Cow<'_, str> {
+    if !text.contains("_x00") {
+        return text.into();
     }
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("_x00") {
+        let digits = after.get(..3).and_then(|end| end.strip_suffix('_'));
+        plain += before;
+        match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(code) => {
+                (plain, rest) = (
+                    plain + char::from(code).encode_utf8(&mut [0; 2]),
+                    &after[3..],
+                )
+            }
+            None => (plain, rest) = (plain + "_x00", after),
+        }
+    }
+    (plain + rest).into()
+}
+
+fn write_asides(sheet: &Worksheet, out: &mut Extract) {
+    write_merges(&sheet.merged_cells, out);
     for comment in sheet.comments.iter() {
         write_comment(
             &comment.cell_ref,
@@ -138,34 +159,29 @@ fn write_asides(sheet: &Worksheet, gallery: &mut Gallery, out: &mut Extract) {
     for chart in &sheet.chart_text {
         write_aside("Chart", chart, out);
     }
-    for picture in sheet.images.iter().chain(&sheet.cell_images) {
-        let (marker, file) = gallery.add(picture.data.to_vec(), picture.alt_text.as_deref());
-        out.line(&marker);
-        file.into_iter().for_each(|file| out.enclose(file));
-    }
     out.line("");
 }
 
-/// The parser does not keep what is hidden, nor which part a sheet came from.
-fn hidden_by_sheet<'a>(
-    workbook: &'a XlsxDocument,
-    bytes: &[u8],
-    inspection: &'a Inspection,
-) -> Option<HashMap<&'a str, &'a Hidden>> {
-    if inspection.hidden.is_empty() {
-        return None;
+fn write_pictures(
+    sheet: &Worksheet,
+    parts: Option<&mut SheetParts<'_>>,
+    gallery: &mut Gallery,
+    out: &mut Extract,
+) {
+    let anchored = parts
+        .filter(|_| !sheet.images.is_empty())
+        .and_then(|parts| parts.pictures(&sheet.name));
+    for (cell, data) in anchored.into_iter().flatten() {
+        gallery.write(&format!("At {cell}: "), data, None, out);
     }
-    let mut package = OpcReader::new(Cursor::new(bytes)).ok()?;
-    let main_part = package.main_document_part().ok()?;
-    let relationships = package.read_rels_for(&main_part).ok()?;
-    let by_sheet = workbook.workbook.sheets.iter().filter_map(|sheet| {
-        let part = relationships
-            .resolve_target(&sheet.rel_id, &main_part)
-            .ok()?;
-        let hidden = inspection
-            .hidden
-            .get(&part.as_str().trim_start_matches('/').to_lowercase())?;
-        Some((sheet.name.as_str(), hidden))
-    });
-    Some(by_sheet.collect())
+    for picture in sheet.images.iter().chain(&sheet.cell_images) {
+        if !gallery.has(&picture.data) {
+            gallery.write(
+                "Somewhere on this sheet: ",
+                &*picture.data,
+                picture.alt_text.as_deref(),
+                out,
+            );
+        }
+    }
 }

@@ -47,7 +47,7 @@ impl Glimpse {
         for span in spans.into_iter().chain([total..total; 1]) {
             if span.start > shown_until {
                 collage.note(&format!(
-                    "[Bytes {shown_until} to {} of {total} are left out here.]",
+                    "[Bytes {shown_until} to {} of its {total} bytes of text are left out here.]",
                     span.start
                 ));
             }
@@ -122,7 +122,7 @@ impl Glimpse {
         let lines = || extract.text.lines().count();
         let nature = match extract.shape {
             Shape::Text => format!("has {}", counted(lines(), "line")),
-            Shape::Document => "is a Word document".to_owned(),
+            Shape::Document => "is a Word document, shown as Markdown".to_owned(),
             Shape::Slides => format!("is a presentation of {}", counted(pages, "slide")),
             Shape::Sheets => format!("is a workbook of {}", counted(pages, "sheet")),
             Shape::Notebook => "is a notebook".to_owned(),
@@ -146,7 +146,9 @@ impl Glimpse {
                 };
                 format!("For more, call `{recall}` with its id and a `search`, or a byte `offset`{by_page}.")
             }));
-            sentences.push("A tool that takes files gets all of it by its id.".to_owned());
+            sentences.push(
+                "If you have a tool that takes files, it gets all of it by its id.".to_owned(),
+            );
         }
         format!("[{}]", sentences.join(" "))
     }

@@ -241,10 +241,7 @@ async fn read(
     let mut readable = None;
     if format == Format::Html && !glimpse.has_room_for(&extract) {
         match reader::readable_text(extract.clone(), scene.settings.document_bounds()).await {
-            // Tags may have hidden a secret from the hooks.
-            Ok(text) if !text.trim().is_empty() => {
-                readable = Some(scene.redacted(&text).unwrap_or(text))
-            }
+            Ok(text) if !text.trim().is_empty() => readable = Some(redacted_anew(text, scene)),
             Ok(_) => glimpse
                 .remarks
                 .push("This is its HTML, as it shows no text without its scripts.".to_owned()),
@@ -275,4 +272,10 @@ async fn read(
         contents,
         mark: unopened.media.map(|_| mark),
     })
+}
+
+/// The hooks have seen the HTML, in which tags may have hidden a secret from them.
+fn redacted_anew(markdown: String, scene: Scene<'_>) -> String {
+    let markdown = scene.redacted(&markdown).unwrap_or(markdown);
+    reader::redacted_under_escapes(&markdown, &|text| scene.redacted(text))
 }

@@ -67,8 +67,7 @@ impl<'a> Ledger<'a> {
             latest_prompt: None,
             text_cursor: 0,
             has_departure_note: false,
-            // It is set aside whether or not it is needed, so that a replay counts it as a recorded view does.
-            load: notes::WHY_OUT_OF_VIEW_LOAD,
+            load: Load::default(),
         };
         if survey.start > kept_before {
             ledger.add_departure_note();

@@ -194,7 +194,10 @@ impl PdfToRead<'_> {
         let mut pieces = vec![Portion::Text(self.label(reading))];
         let mut drawn = Vec::new();
         for (page, text) in shown.iter().zip(texts) {
-            pieces.push(Portion::Text(text));
+            // The label of a scan's picture says all that there is to say.
+            if !page.text().is_empty() || !matches!(drawings.get(&page.number), Some(Ok(_))) {
+                pieces.push(Portion::Text(text));
+            }
             match drawings.get(&page.number) {
                 Some(Ok(picture)) => {
                     pieces.extend(self.portions(page, picture));
@@ -226,7 +229,9 @@ impl PdfToRead<'_> {
             recall: self.scene.recall,
             most_pages: settings.limits.max_document_pages(),
         };
-        pieces.extend(closing.note().map(Portion::Text));
+        // A model should know how to find a page before it looks through twenty pictures.
+        let place = if reading.is_scan() { 1 } else { pieces.len() };
+        pieces.splice(place..place, closing.note().map(Portion::Text));
 
         let load_of = |piece: &Portion| match piece {
             Portion::Text(text) | Portion::File { label: text, .. } => notes::load(text),
