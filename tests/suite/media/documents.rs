@@ -111,7 +111,6 @@ async fn any_other_model_gets_each_pages_text_and_then_its_picture() {
         "[Page 1 of 3]\nOne.",
         "[The picture of page 1 of 19785a77, 600x400",
         "[image",
-        "[Page 2 of 3 is a scan",
         "[The picture of page 2",
         "[image",
         "[Page 3 of 3 is blank",

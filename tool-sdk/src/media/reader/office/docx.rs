@@ -142,15 +142,18 @@ impl<'a> WordWriter<'a> {
                         .map(|_| String::new()),
                 );
             }
-            if self.short_rows_start_late {
-                let skipped = table
-                    .grid
-                    .len()
-                    .min(MOST_COLUMNS)
-                    .saturating_sub(cells.len());
-                cells.splice(..0, vec![String::new(); skipped]);
-            }
             rows.push(cells);
+        }
+        if self.short_rows_start_late {
+            let width = rows
+                .iter()
+                .map(Vec::len)
+                .max()
+                .unwrap_or(0)
+                .min(MOST_COLUMNS);
+            for cells in &mut rows {
+                cells.splice(..0, vec![String::new(); width.saturating_sub(cells.len())]);
+            }
         }
         markdown_table(&rows)
     }
