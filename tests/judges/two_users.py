@@ -33,7 +33,8 @@ async def reach(url: str, name: str, mode: str, uri: str) -> list[str]:
             except MCPError as error:
                 seen.add(error.message[:30])
             for tool, arguments in ("recall", {"id": file, "length": 14}), ("length", {"file": file}):
-                seen.add((await client.call_tool(tool, arguments)).content[0].text[:45])
+                result = await client.call_tool(tool, arguments)
+                seen.add(result.content[0].text[: 45 if result.is_error else None])
     return sorted(seen)
 
 

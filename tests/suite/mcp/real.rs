@@ -119,7 +119,7 @@ async fn two_users_behind_nginx_see_their_own_tools_and_reach_only_their_own_fil
         json!([
             "1500000",
             format!("1500000 of All about {name}."),
-            format!("Bytes 0 to 14 of 1500000:\nAll about {name}.")
+            format!("Bytes 0 to 14 of 1500000 (to read on, give offset 14):\nAll about {name}.")
         ])
     };
     assert_eq!(

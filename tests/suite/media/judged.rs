@@ -28,12 +28,20 @@ fn resource(file: &Path) -> Resource {
 /// The judge's verdict on each page that a model with vision gets of `file`.
 async fn verdicts(file: &Path) -> Vec<Value> {
     let folder = tempfile::tempdir().unwrap();
-    let view = sent(resource(file), native()).await;
+    // Without `recall`, a page of plain text has its picture too.
+    let runtime = Runtime::builder().recall(false).build().unwrap();
+    let view = view(&runtime, &conversation([resource(file)]), native()).await;
     let mut page = "1".to_owned();
     for part in results_in(view.messages())[0].response().parts() {
         match part.content() {
             Content::Image { data, .. } => {
                 std::fs::write(folder.path().join(format!("{page}.picture")), data).unwrap()
+            }
+            // A scan has no text before its picture.
+            Content::Text(text) if text.starts_with("[The picture of page ") => {
+                page = text.split(' ').nth(4).unwrap().to_owned();
+                let mut words = std::fs::OpenOptions::new();
+                words.create(true).append(true).open(folder.path().join(format!("{page}.txt"))).unwrap();
             }
             Content::Text(text) if text.starts_with("[Page ") => {
                 page = text.split(' ').nth(1).unwrap().to_owned();
@@ -246,7 +254,8 @@ async fn shared_files_are_read_by_look() {
         "to the model: pdflatex-4-pages.pdf, application/pdf",
     );
     let last = endpoint.turns().pop().unwrap();
-    assert_eq!(last.images().len(), 5);
+    // The pages have only text, so the one picture is the HEIC's.
+    assert_eq!(last.images().len(), 1);
     for wanted in [
         "[Page 4 of 4]",
         "# Shared material",

@@ -136,7 +136,7 @@ async fn each_format_as_ffmpeg_writes_it_has_its_type_and_length_and_goes_only_w
     for (model, count) in [
         ("openai/gpt-6.3-astra", 9),
         ("openai-chat/gpt-audio", 4),
-        ("gemini/gemini-3-flash", 9),
+        ("gemini/gemini-3-flash", 12),
         ("anthropic/claude-sonnet-5-6", 0),
     ] {
         let wire = Wire::new(model).unwrap();
