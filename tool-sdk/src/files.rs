@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
 
+use crate::draft::Draft;
+
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
@@ -47,28 +49,22 @@ fn folder_of(path: &Path) -> &Path {
         .unwrap_or(".".as_ref())
 }
 
-/// Writes a file under another name and then renames it, so that a reader never finds half of it.
+/// Writes a file so that a reader never finds half of it.
 /// Without `permissions`, it gets those of any new file.
 pub(crate) fn replace(
     path: &Path,
     permissions: Option<Permissions>,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let file = match permissions {
-        // This kind of file is private until it has them.
-        Some(permissions) => {
-            let file = tempfile::NamedTempFile::new_in(folder_of(path))?;
-            file.as_file().set_permissions(permissions)?;
-            file
-        }
-        None => tempfile::Builder::new().make_in(folder_of(path), |path| File::create_new(path))?,
-    };
-    let mut writer = BufWriter::new(file);
+    let draft = Draft::new(folder_of(path))?;
+    // It has them before it has any content.
+    if let Some(permissions) = permissions {
+        draft.file.set_permissions(permissions)?;
+    }
+    let mut writer = BufWriter::new(&draft.file);
     write(&mut writer)?;
-    let file = writer.into_inner()?;
-    file.as_file().sync_data()?;
-    file.persist(path)?;
-    Ok(())
+    writer.into_inner()?.sync_data()?;
+    draft.replace(path)
 }
 
 /// Reads a text file as editors save it: UTF-8 or, with a byte-order mark, UTF-16.

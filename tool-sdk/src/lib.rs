@@ -16,6 +16,7 @@ mod assets;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod content;
+mod draft;
 #[cfg(feature = "runtime")]
 pub mod endpoint;
 mod error;

@@ -63,6 +63,11 @@ pub fn report(pages: usize) -> Vec<u8> {
             content.len()
         ));
     }
+    pdf_from(objects)
+}
+
+/// The objects are numbered from 1, and the first is the catalog.
+pub fn pdf_from(objects: Vec<String>) -> Vec<u8> {
     let size = objects.len() + 1;
     let (mut file, mut offsets) = ("%PDF-1.4\n".to_owned(), String::new());
     for (number, object) in (1..).zip(objects) {

@@ -1,7 +1,7 @@
 //! Measures tool-sdk beside its peers, both sides in turn in one run, and prints the ratios.
 //!
 //! Options: `--check` exits non-zero on a miss, `--chart FILE` draws the ratios, and any of
-//! `agents`, `dispatch`, `fitting`, `documents`, `office`, `cores`, `build`, `scaling` and `long` runs only those parts.
+//! `agents`, `dispatch`, `fitting`, `documents`, `office`, `searches`, `cores`, `build`, `scaling` and `long` runs only those parts.
 
 mod agents;
 mod build;
@@ -14,6 +14,7 @@ mod measure;
 mod mock;
 mod office;
 mod scaling;
+mod searches;
 mod table;
 
 use std::path::PathBuf;
@@ -55,10 +56,14 @@ async fn main() -> Outcome<ExitCode> {
                 let path = arguments.next().unwrap_or_default();
                 return cores::run_alone(&path).await.map(|()| ExitCode::SUCCESS);
             }
+            "--search" => {
+                let path = arguments.next().unwrap_or_default();
+                return searches::run_alone(&path).await.map(|()| ExitCode::SUCCESS);
+            }
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
             "agents" | "dispatch" | "fitting" | "documents" | "cores" | "build" | "scaling"
-            | "long" | "office" => parts.push(argument),
+            | "long" | "office" | "searches" => parts.push(argument),
             other => {
                 return Err(
                     format!("unknown argument `{other}`; see the top of src/main.rs").into(),
@@ -83,6 +88,9 @@ async fn main() -> Outcome<ExitCode> {
     }
     if wants("office") {
         office::compare(&mut table).await?;
+    }
+    if wants("searches") {
+        searches::compare(&mut table).await?;
     }
     if wants("cores") {
         cores::compare(&mut table)?;

@@ -20,6 +20,10 @@ use crate::support::{
 };
 
 mod arguments;
+#[cfg(target_os = "linux")]
+mod heavy;
+#[cfg(target_os = "linux")]
+mod neighbours;
 mod network;
 mod pixels;
 
@@ -194,12 +198,11 @@ async fn no_svg_is_drawn_while_four_are_past_their_time() {
         .build()
         .unwrap();
     let endless = r#"<filter id="f"><feTurbulence baseFrequency=".1" numOctaves="20000"/></filter><rect width="2000" height="2000" filter="url(#f)"/>"#;
-    // Running out of time is not held against the bytes, so the very same ones are drawn again.
-    let endless = Image::from_bytes(svg(endless)).unwrap();
     let mut overdue = 0;
     // One that runs out of time before it has begun to draw gives its thread back.
     while overdue < 100 {
-        let view = view(&hasty, &conversation([endless.clone()]), native()).await;
+        let another = Image::from_bytes(svg(&format!("{endless}<!--{overdue}-->"))).unwrap();
+        let view = view(&hasty, &conversation([another]), native()).await;
         if !view.deliveries()[0]
             .reason()
             .contains("drawing it takes over 200ms")
@@ -374,6 +377,10 @@ async fn each_limit_holds_under_a_cap_on_memory_and_cpu() {
                 "limits::arguments::",
                 "--skip",
                 "limits::pixels::",
+                "--skip",
+                "limits::heavy::",
+                "--skip",
+                "limits::neighbours::",
             ]),
     )
     .await

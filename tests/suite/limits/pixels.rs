@@ -26,7 +26,7 @@ async fn delivery(file: impl AsRef<[u8]>) -> Delivery {
 }
 
 /// A black PNG of one bit for each pixel, which takes little to make.
-fn black(width: u32, height: u32) -> Vec<u8> {
+pub(super) fn black(width: u32, height: u32) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width, height);
     encoder.set_depth(png::BitDepth::One);
@@ -41,7 +41,7 @@ fn black(width: u32, height: u32) -> Vec<u8> {
 }
 
 /// A grey JPEG in colour format that is to be turned a quarter. Its scan repeats that of four blocks.
-fn turned_jpeg(width: u16, height: u16) -> Vec<u8> {
+pub(super) fn turned_jpeg(width: u16, height: u16) -> Vec<u8> {
     let small = encoded(
         image::RgbImage::from_pixel(32, 8, image::Rgb([128; 3])),
         ImageFormat::Jpeg,

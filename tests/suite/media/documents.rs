@@ -5,7 +5,7 @@ use tool_sdk::runtime::Outcome;
 use tool_sdk::{Capabilities, Document, Limits, Runtime, ToolResponse, ToolResult, Wire};
 
 use super::{fetching, request, sent, takes_all};
-use crate::support::files::{book, deflated, drawn, pdf_of, stream, text_at};
+use crate::support::files::{book, deflated, drawn, multiplying, pdf_of, stream, text_at};
 use crate::support::pictures::{RED, is_near, pixels};
 use crate::support::process::is_capped;
 use crate::support::{
@@ -402,6 +402,52 @@ async fn recall_finds_the_pages_that_have_some_words() {
 }
 
 #[tokio::test]
+async fn the_middle_of_a_page_that_is_too_long_for_one_result_can_be_recalled() {
+    let lines: String = (1..=3000)
+        .map(|n| format!("(Entry {n} of a ledger that goes on and on and on.) '\n"))
+        .collect();
+    let page = format!("BT /F 3 Tf 4 TL 9 13000 Td\n{lines}ET");
+    let file = pdf_of(&[("", page.into())], "", "/MediaBox [0 0 300 13010]", &[]);
+    let file = Document::from_bytes(file).unwrap();
+    let mut transcript = tool_sdk::Transcript::default();
+    let mut told_after = async |prompt: tool_sdk::Prompt, arguments: Value| {
+        let model =
+            tool_sdk::testing::ScriptedModel::new().with_capabilities(native().with_vision(false));
+        let model = model.call("recall", arguments).say("Done.");
+        let agent = tool_sdk::Agent::builder(model.clone()).build().unwrap();
+        agent
+            .run(tool_sdk::Task::new(prompt).with_transcript(&mut transcript))
+            .await
+            .unwrap();
+        let request = model.requests().pop().unwrap();
+        results_in(request.messages())
+            .pop()
+            .unwrap()
+            .response()
+            .text()
+    };
+    let cut = told_after(
+        file.clone().into(),
+        json!({"id": file.data().id(), "pages": "1"}),
+    )
+    .await;
+    assert_lacks(&cut, "Entry 1500 of");
+    let note = cut.lines().find(|line| line.contains("recall")).unwrap();
+    let is_id =
+        |word: &&str| word.len() == 8 && word.chars().all(|digit| digit.is_ascii_hexdigit());
+    let id = note
+        .split(|sign: char| !sign.is_alphanumeric())
+        .find(is_id)
+        .unwrap();
+    let middle = told_after(
+        "Go on.".into(),
+        json!({"id": id, "search": "Entry 1500 of"}),
+    )
+    .await;
+    assert_has(middle, "Entry 1500 of a ledger");
+}
+
+#[tokio::test]
 async fn a_damaged_cut_off_or_oversized_file_is_never_sent_and_still_reaches_the_caller() {
     let whole = book(1, 3);
     let cut = Document::from_bytes(&whole.data()[..whole.data().len() - 250]).unwrap();
@@ -437,30 +483,6 @@ async fn a_pdf_loads_nothing_from_outside_itself() {
         text_of(pdf_of(&[(&external, Vec::new())], "", "", &[])).await,
         "[Page 1 of 1 is blank.]",
     );
-}
-
-/// Forms that each draw the next ten times.
-fn multiplying(levels: usize) -> Vec<u8> {
-    let form = |n: usize| {
-        let content = if n + 1 < levels {
-            "/X Do ".repeat(10)
-        } else {
-            "0 0 m 1 1 l ".repeat(500) + "S"
-        };
-        stream(
-            &format!(
-                "/Subtype /Form /BBox [0 0 9 9] /Resources << /XObject << /X {} 0 R >> >>",
-                n + 5
-            ),
-            content.as_bytes(),
-        )
-    };
-    pdf_of(
-        &[("", "/X Do".into())],
-        "/XObject << /X 4 0 R >>",
-        "",
-        &(0..levels).map(form).collect::<Vec<_>>(),
-    )
 }
 
 #[tokio::test]

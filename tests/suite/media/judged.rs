@@ -41,7 +41,11 @@ async fn verdicts(file: &Path) -> Vec<Value> {
             Content::Text(text) if text.starts_with("[The picture of page ") => {
                 page = text.split(' ').nth(4).unwrap().to_owned();
                 let mut words = std::fs::OpenOptions::new();
-                words.create(true).append(true).open(folder.path().join(format!("{page}.txt"))).unwrap();
+                words
+                    .create(true)
+                    .append(true)
+                    .open(folder.path().join(format!("{page}.txt")))
+                    .unwrap();
             }
             Content::Text(text) if text.starts_with("[Page ") => {
                 page = text.split(' ').nth(1).unwrap().to_owned();

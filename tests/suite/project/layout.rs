@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::support::process::files_in;
 use crate::support::root;
 
-const FLOORS: [&[&str]; 12] = [
+const FLOORS: [&[&str]; 13] = [
+    &["draft"],
     &["files", "settings", "shelf", "sync", "text", "urls"],
     &["error", "literals"],
     &["content", "schema", "http"],

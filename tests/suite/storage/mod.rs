@@ -2,6 +2,8 @@
 
 mod assets;
 mod files;
+#[cfg(target_os = "linux")]
+mod interrupted;
 mod inventory;
 mod retention;
 mod transcripts;

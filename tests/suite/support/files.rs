@@ -27,9 +27,14 @@ pub fn pdf_of(
         all.push(format!("<< /Type /Page /Parent 2 0 R /MediaBox [0 0 300 200] {page} /Resources << /Font << /F 3 0 R >> {resources} >> /Contents {contents} 0 R >>").into());
         all.push(stream(dictionary, content));
     }
+    pdf_from(&all)
+}
+
+/// The objects are numbered from 1, and the first is the catalog.
+pub fn pdf_from(all: &[Vec<u8>]) -> Vec<u8> {
     let mut file = b"%PDF-1.4\n".to_vec();
     let mut table = format!("xref\n0 {}\n0000000000 65535 f \n", all.len() + 1);
-    for (number, object) in (1..).zip(&all) {
+    for (number, object) in (1..).zip(all) {
         table += &format!("{:010} 00000 n \n", file.len());
         file.extend(
             [
@@ -74,6 +79,35 @@ pub fn book(name: u32, pages: u32) -> Document {
     drawn(
         (1..=pages)
             .map(|n| text_at(20, 150, &format!("Leaf {n} of book {name}.")) + "250 40 4 4 re f\n"),
+    )
+}
+
+/// Forms that each draw the next ten times. The first of them is object 4.
+pub fn multiplying_forms(levels: usize) -> Vec<Vec<u8>> {
+    let form = |n: usize| {
+        let content = if n + 1 < levels {
+            "/X Do ".repeat(10)
+        } else {
+            "0 0 m 1 1 l ".repeat(500) + "S"
+        };
+        stream(
+            &format!(
+                "/Subtype /Form /BBox [0 0 9 9] /Resources << /XObject << /X {} 0 R >> >>",
+                n + 5
+            ),
+            content.as_bytes(),
+        )
+    };
+    (0..levels).map(form).collect()
+}
+
+/// One page that draws such forms.
+pub fn multiplying(levels: usize) -> Vec<u8> {
+    pdf_of(
+        &[("", "/X Do".into())],
+        "/XObject << /X 4 0 R >>",
+        "",
+        &multiplying_forms(levels),
     )
 }
 

@@ -207,18 +207,23 @@ pub async fn check(model: &str, bodies: &[Value]) {
     .await;
 }
 
+/// The current test, to be run again in a shell that has first run `script`.
+pub fn again_after(script: &str) -> Command {
+    let name = std::thread::current().name().unwrap().to_owned();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{script}; exec \"$@\""), "sh"]);
+    shell.arg(std::env::current_exe().unwrap());
+    shell.args(["--exact", &name, "--include-ignored"]);
+    shell
+}
+
 /// Runs the current test again in a process of its own, with this much memory and 60 s of CPU.
 /// It returns `true` in that process, which is the one to do the work.
 pub async fn is_capped(megabytes: usize) -> bool {
     if std::env::var_os("IS_CAPPED").is_some() {
         return true;
     }
-    let name = std::thread::current().name().unwrap().to_owned();
-    let script = format!("ulimit -d {megabytes}000; ulimit -t 60; exec \"$@\"");
-    let mut capped = Command::new("sh");
-    capped.args(["-c", &script, "sh"]);
-    capped.arg(std::env::current_exe().unwrap());
-    capped.args(["--exact", &name, "--include-ignored"]);
+    let mut capped = again_after(&format!("ulimit -d {megabytes}000; ulimit -t 60"));
     let output = succeed(capped.env("IS_CAPPED", "1")).await;
     super::assert_has(output.stdout, "1 passed");
     false

@@ -150,7 +150,9 @@ impl AsRef<[u8]> for Blob {
 }
 
 impl From<Vec<u8>> for Blob {
-    fn from(bytes: Vec<u8>) -> Self {
+    fn from(mut bytes: Vec<u8>) -> Self {
+        // A buffer that grew by doubling would hold twice what the limits on memory count.
+        bytes.shrink_to_fit();
         Self::sharing(Arc::new(bytes))
     }
 }

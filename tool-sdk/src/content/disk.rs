@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
+use crate::draft::Draft;
 use crate::error::{Error, ErrorKind};
 use crate::text::excerpt;
 
@@ -42,17 +43,14 @@ pub(super) fn save_in(
     };
     fs::create_dir_all(folder).map_err(failed)?;
     let stem = stem.replace(['/', '\\', ':'], "_");
+    let mut draft = Draft::new(folder).map_err(failed)?;
+    draft.file.write_all(data).map_err(failed)?;
     let mut number: u64 = 1;
     loop {
         let path = folder.join(format!("{stem}-{number}.{extension}"));
-        match fs::File::create_new(&path) {
+        match draft.name_as_new(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            file => {
-                return file
-                    .and_then(|mut file| file.write_all(data))
-                    .map(|()| path)
-                    .map_err(failed);
-            }
+            named => return named.map(|()| path).map_err(failed),
         }
     }
 }

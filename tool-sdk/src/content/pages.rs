@@ -25,6 +25,7 @@ impl Reading {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Page {
     /// Counted from 1.
     pub number: usize,
@@ -37,12 +38,15 @@ pub(crate) struct Page {
     pub lacks_font: bool,
     /// What drawing it takes besides the canvas.
     pub drawing_bytes: u64,
+    /// What it takes besides that at the page's own size, and in proportion at another.
+    pub scaling_bytes: u64,
 }
 
 #[cfg_attr(
     not(feature = "pdf"),
     expect(dead_code, reason = "no page is read without the feature")
 )]
+#[derive(Clone)]
 pub(crate) enum PageContent {
     Text(String),
     /// It shows something, but has no text that can be read out.

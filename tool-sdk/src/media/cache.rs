@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock, Mutex};
 
+use super::document::Wanted;
 use super::reader::{Extract, Format};
 use crate::content::{AssetId, Drawings, Fitted, Image, Pixels, Reading, Target};
 use crate::shelf::Shelf;
@@ -20,8 +21,8 @@ static KEPT: LazyLock<Mutex<Shelf<(AssetId, Recipe), Made>>> =
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Recipe {
     Fit(Target),
-    /// This many of the first pages, under this limit on pixels.
-    Read(usize, u64),
+    /// These pages, under this limit on pixels.
+    Read(Wanted, u64),
     /// The pages with these numbers.
     Draw(Target, Vec<usize>),
     Extract(Format),
@@ -30,6 +31,10 @@ pub(super) enum Recipe {
 #[derive(Clone)]
 pub(super) enum Made {
     Fitted(Arc<Fitted>),
+    #[cfg_attr(
+        not(feature = "pdf"),
+        expect(dead_code, reason = "nothing is read without the feature")
+    )]
     Reading(Arc<Reading>),
     Drawings(Drawings),
     Extract(Arc<Extract>),
@@ -44,7 +49,11 @@ impl Made {
                 Pixels::Original => 0,
                 Pixels::Redrawn(pieces) => pieces.iter().map(|(image, _)| picture(image)).sum(),
             },
-            Self::Reading(reading) => reading.pages.iter().map(|page| page.text().len()).sum(),
+            Self::Reading(reading) => reading
+                .pages
+                .iter()
+                .map(|page| size_of_val(page) + page.text().len())
+                .sum(),
             Self::Drawings(drawings) => drawings
                 .iter()
                 .flatten()

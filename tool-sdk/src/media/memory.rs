@@ -1,8 +1,9 @@
-//! Bounds the memory of all work on pixels in the process.
+//! Bounds the memory of all work on files in the process, and keeps it within what the process may have.
 //!
 //! A job starts at once and claims memory as it learns what it needs, so a job that needs none never
 //! queues. If a claim cannot be granted, the job gives up its thread, waits its turn and starts again.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -10,21 +11,30 @@ use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::content::Unusable;
+use super::headroom;
+use super::turns::{self, Chore};
+use crate::content::{AssetId, Unusable};
 use crate::sync::{blocking, lock};
 use crate::text::Size;
 
 pub(super) const MEBIBYTE: u64 = 1 << 20;
 /// Jobs up to this size have a lane of their own, so that an icon never waits for photographs.
-const LARGEST_SMALL_JOB: u64 = 32 * MEBIBYTE;
+pub(super) const LARGEST_SMALL_JOB: u64 = 32 * MEBIBYTE;
 /// What the deepest ordinary image takes: four 16-bit channels, their 8-bit copy, and some room.
 const MOST_BYTES_PER_PIXEL: u64 = 14;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// Under a limit, a large job leaves this much to small ones and to the rest of the program.
+const SPARE_BYTES: u64 = 48 * MEBIBYTE;
+/// Under a limit, a job of this size is taken to fit.
+const NEGLIGIBLE_BYTES: u64 = 8 * MEBIBYTE;
 
 static SMALL: MemoryLane = MemoryLane::of_mebibytes(96);
 static LARGE: MemoryLane = MemoryLane::of_mebibytes(416);
+/// What all jobs together have been granted. They may not have allocated it yet.
+static PROMISED: AtomicU64 = AtomicU64::new(0);
 
 /// A queue for memory. It is served in order, and one permit is one mebibyte.
 struct MemoryLane {
@@ -43,22 +53,35 @@ impl MemoryLane {
     fn bytes(&self) -> u64 {
         u64::from(self.capacity) * MEBIBYTE
     }
+}
 
-    /// The lane for a claim, and the permits that it takes. One past the capacity runs alone.
-    fn of(bytes: u64) -> (&'static Self, u32) {
-        let lane = if bytes <= LARGEST_SMALL_JOB {
+/// What a job asks of a lane.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    bytes: u64,
+    /// Whether the process has the memory only if no other large job runs.
+    is_exclusive: bool,
+}
+
+impl Demand {
+    /// The lane, and the permits that it takes there. A job past the lane's capacity runs alone too.
+    fn place(self) -> (&'static MemoryLane, u32) {
+        if self.is_exclusive {
+            return (&LARGE, LARGE.capacity);
+        }
+        let lane = if self.bytes <= LARGEST_SMALL_JOB {
             &SMALL
         } else {
             &LARGE
         };
-        (lane, bytes.min(lane.bytes()).div_ceil(MEBIBYTE) as u32)
+        (lane, self.bytes.min(lane.bytes()).div_ceil(MEBIBYTE) as u32)
     }
 }
 
 /// Why a job stops before its end.
 pub(super) enum Halt {
-    /// It has to start again once it has this many bytes.
-    Waits(u64),
+    /// It has to start again once this is granted.
+    Waits(Demand),
     Fails(Unusable),
 }
 
@@ -77,40 +100,117 @@ impl From<String> for Halt {
 /// What one job may use, until it is dropped.
 pub(super) struct Memory {
     ceiling: u64,
-    grant: Mutex<Option<Grant>>,
+    holding: Mutex<Holding>,
+    /// It is cancelled once nobody waits for the job.
+    #[cfg_attr(
+        not(any(feature = "office", feature = "pdf", feature = "svg")),
+        expect(dead_code, reason = "only workers look")
+    )]
+    pub abandoned: CancellationToken,
+}
+
+struct Holding {
+    grant: Option<Grant>,
+    /// The largest claim that has succeeded since the job last started.
+    claimed: u64,
 }
 
 struct Grant {
-    bytes: u64,
+    demand: Demand,
     _permit: SemaphorePermit<'static>,
+}
+
+impl Grant {
+    fn new(demand: Demand, permit: SemaphorePermit<'static>) -> Self {
+        PROMISED.fetch_add(demand.bytes, Ordering::SeqCst);
+        Self {
+            demand,
+            _permit: permit,
+        }
+    }
+
+    fn now(demand: Demand) -> Result<Self, Halt> {
+        let (lane, permits) = demand.place();
+        let permit = lane
+            .free
+            .try_acquire_many(permits)
+            .map_err(|_| Halt::Waits(demand))?;
+        Ok(Self::new(demand, permit))
+    }
+
+    async fn in_turn(demand: Demand) -> Result<Self, Unusable> {
+        let (lane, permits) = demand.place();
+        match timeout(LONGEST_WAIT, lane.free.acquire_many(permits)).await {
+            Ok(Ok(permit)) => Ok(Self::new(demand, permit)),
+            _ => Err(Unusable::Passing(format!(
+                "the host was busy with other files for {LONGEST_WAIT:?}"
+            ))),
+        }
+    }
+}
+
+impl Drop for Grant {
+    fn drop(&mut self) {
+        PROMISED.fetch_sub(self.demand.bytes, Ordering::SeqCst);
+    }
 }
 
 impl Memory {
     /// Makes sure that the job may hold `bytes` in all. `subject` says what needs them, for a note.
     pub(super) fn claim(&self, bytes: u64, subject: impl Fn() -> String) -> Result<(), Halt> {
-        let size = |bytes: u64| Size(bytes.try_into().unwrap_or(usize::MAX));
-        if bytes > self.ceiling {
-            let (subject, bytes, ceiling) = (subject(), size(bytes), size(self.ceiling));
-            return Err(format!(
-                "{subject} would take about {bytes} of memory, and the limit is {ceiling}; make it smaller or simpler"
+        let refusal = |what_there_is: &str, most: u64| {
+            let size = |bytes: u64| Size(bytes.try_into().unwrap_or(usize::MAX));
+            format!(
+                "{} would take about {} of memory, and {what_there_is} {}; make it smaller or simpler",
+                subject(),
+                size(bytes),
+                size(most)
             )
-            .into());
+        };
+        if bytes > self.ceiling {
+            return Err(refusal("the limit is", self.ceiling).into());
         }
-        let mut grant = lock(&self.grant);
-        if grant.as_ref().is_none_or(|grant| grant.bytes < bytes) {
-            *grant = None;
-            let (lane, permits) = MemoryLane::of(bytes);
-            let permit = lane
-                .free
-                .try_acquire_many(permits)
-                .map_err(|_| Halt::Waits(bytes))?;
-            *grant = Some(Grant {
-                bytes,
-                _permit: permit,
-            });
+        let mut holding = lock(&self.holding);
+        if bytes <= holding.claimed {
+            return Ok(());
         }
+        let held = holding.grant.as_ref().map(|grant| grant.demand);
+        let mut demand = held.unwrap_or(Demand {
+            bytes,
+            is_exclusive: false,
+        });
+        if held.is_none() || demand.bytes < bytes {
+            (demand.bytes, holding.grant) = (bytes, None);
+            holding.grant = Some(Grant::now(demand)?);
+        }
+        // It is asked after the grant, so that of two jobs that start together, at least one sees the other.
+        if let Some(room) = room_for(bytes) {
+            let of_others = PROMISED.load(Ordering::SeqCst).saturating_sub(demand.bytes);
+            if bytes + of_others > room && !demand.is_exclusive {
+                holding.grant = None;
+                return Err(Halt::Waits(Demand {
+                    bytes,
+                    is_exclusive: true,
+                }));
+            }
+            if bytes > room {
+                return Err(Unusable::Passing(refusal("the host can spare", room)).into());
+            }
+        }
+        holding.claimed = bytes;
         Ok(())
     }
+}
+
+/// How much the process can spare for a job of this size; `None` if that need not be asked.
+pub(super) fn room_for(bytes: u64) -> Option<u64> {
+    let spare = if bytes > LARGEST_SMALL_JOB {
+        SPARE_BYTES
+    } else {
+        NEGLIGIBLE_BYTES
+    };
+    let room = (bytes > NEGLIGIBLE_BYTES).then(headroom::bytes)??;
+    Some(room.saturating_sub(spare))
 }
 
 /// Runs `job` off the async threads, as often as it takes for its claims to be granted.
@@ -118,14 +218,33 @@ pub(super) async fn within_bounds<T: Send + 'static>(
     max_source_pixels: u64,
     job: impl Fn(&Arc<Memory>) -> Result<T, Halt> + Clone + Send + 'static,
 ) -> Result<T, Unusable> {
-    let ceiling = max_source_pixels
-        .saturating_mul(MOST_BYTES_PER_PIXEL)
-        .max(LARGE.bytes());
-    let work = run_until_granted(ceiling, job);
+    detached(run_until_granted(max_source_pixels, job)).await
+}
+
+/// The same, once no other job does this `chore` on the `file`.
+#[cfg_attr(
+    not(any(feature = "office", feature = "pdf")),
+    expect(dead_code, reason = "pictures need no turn")
+)]
+pub(super) async fn in_its_turn<T: Send + 'static>(
+    (file, chore): (AssetId, Chore),
+    max_source_pixels: u64,
+    job: impl Fn(&Arc<Memory>) -> Result<T, Halt> + Clone + Send + 'static,
+) -> Result<T, Unusable> {
+    detached(async move {
+        let _turn = turns::wait(file, chore).await;
+        run_until_granted(max_source_pixels, job).await
+    })
+    .await
+}
+
+/// In a task of its own, or a run that nobody polls would hold up the queue for everyone.
+async fn detached<T: Send + 'static>(
+    work: impl Future<Output = Result<T, Unusable>> + Send + 'static,
+) -> Result<T, Unusable> {
     if Handle::try_current().is_err() {
         return work.await;
     }
-    // In a task of its own, or a run that nobody polls would hold up the queue for everyone.
     let mut task = JoinSet::new();
     task.spawn(work.in_current_span());
     match task.join_next().await {
@@ -135,33 +254,26 @@ pub(super) async fn within_bounds<T: Send + 'static>(
 }
 
 async fn run_until_granted<T: Send + 'static>(
-    ceiling: u64,
+    max_source_pixels: u64,
     job: impl Fn(&Arc<Memory>) -> Result<T, Halt> + Clone + Send + 'static,
 ) -> Result<T, Unusable> {
+    let ceiling = max_source_pixels
+        .saturating_mul(MOST_BYTES_PER_PIXEL)
+        .max(LARGE.bytes());
+    let abandoned = CancellationToken::new();
+    let _abandon_if_dropped = abandoned.clone().drop_guard();
     let mut grant = None;
     loop {
         let memory = Arc::new(Memory {
             ceiling,
-            grant: Mutex::new(grant),
+            holding: Mutex::new(Holding { grant, claimed: 0 }),
+            abandoned: abandoned.clone(),
         });
         let job = job.clone();
         match blocking(move || job(&memory)).await {
             Ok(output) => return Ok(output),
             Err(Halt::Fails(cause)) => return Err(cause),
-            Err(Halt::Waits(bytes)) => grant = Some(wait_for(bytes).await?),
+            Err(Halt::Waits(demand)) => grant = Some(Grant::in_turn(demand).await?),
         }
-    }
-}
-
-async fn wait_for(bytes: u64) -> Result<Grant, Unusable> {
-    let (lane, permits) = MemoryLane::of(bytes);
-    match timeout(LONGEST_WAIT, lane.free.acquire_many(permits)).await {
-        Ok(Ok(permit)) => Ok(Grant {
-            bytes,
-            _permit: permit,
-        }),
-        _ => Err(Unusable::Passing(format!(
-            "the host was busy with other images for {LONGEST_WAIT:?}"
-        ))),
     }
 }

@@ -4,9 +4,11 @@ pub(crate) mod cache;
 mod cores;
 mod debug_hint;
 pub(crate) mod document;
+mod headroom;
 pub(crate) mod image;
 mod memory;
 pub(crate) mod reader;
+mod turns;
 #[cfg(any(feature = "office", feature = "pdf", feature = "svg"))]
 mod worker;
 

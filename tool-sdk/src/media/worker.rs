@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::memory::{Halt, Memory};
-use crate::content::Unusable;
+use crate::content::{AssetId, Unusable};
 use crate::sync::lock;
 
-const STACK_BYTES: usize = 32 << 20;
-/// Each such file keeps a core or more busy, so no more are started while there are this many.
+pub(super) const STACK_BYTES: usize = 32 << 20;
+/// Each such file keeps a core busy, so no more are started while there are this many.
 const MAX_OVERDUE: usize = 4;
 
 /// The threads for one kind of file.
@@ -20,11 +22,13 @@ pub(super) struct Workers {
     /// The cause to give while too many are overdue.
     busy: &'static str,
     /// The threads of each file that has timed out.
-    overdue: Mutex<Vec<Vec<JoinHandle<()>>>>,
+    overdue: Mutex<Vec<(AssetId, Vec<JoinHandle<()>>)>>,
 }
 
 pub(super) struct Worker<T> {
     workers: &'static Workers,
+    file: AssetId,
+    abandoned: CancellationToken,
     outputs: Receiver<T>,
     threads: Vec<JoinHandle<()>>,
 }
@@ -33,6 +37,8 @@ pub(super) enum Silence {
     /// Every thread has ended or panicked.
     Ended,
     TimedOut,
+    /// Nobody waits for the job any longer. Its threads stop when they next have something to send.
+    Abandoned,
 }
 
 impl Workers {
@@ -46,11 +52,19 @@ impl Workers {
     /// Runs `job` on each of `count` threads, or on as many of them as can be started.
     pub(super) fn start<T: Send + 'static>(
         &'static self,
+        file: AssetId,
+        memory: &Memory,
         count: usize,
         job: impl Fn(&Sender<T>) + Send + Sync + 'static,
     ) -> Result<Worker<T>, Unusable> {
         let mut overdue = lock(&self.overdue);
-        overdue.retain(|threads| !threads.iter().all(JoinHandle::is_finished));
+        overdue.retain(|(_, threads)| !threads.iter().all(JoinHandle::is_finished));
+        if overdue.iter().any(|(late, _)| *late == file) {
+            return Err(Unusable::Passing(
+                "an earlier try has passed the host's timeout, and the host is still busy with it"
+                    .to_owned(),
+            ));
+        }
         if overdue.len() >= MAX_OVERDUE {
             return Err(Unusable::Passing(self.busy.to_owned()));
         }
@@ -59,6 +73,7 @@ impl Workers {
         let spawn = |_| {
             let (job, sender) = (job.clone(), sender.clone());
             thread::Builder::new()
+                .name("tool-sdk-file".to_owned())
                 .stack_size(STACK_BYTES)
                 .spawn(move || job(&sender))
                 .ok()
@@ -71,6 +86,8 @@ impl Workers {
         }
         Ok(Worker {
             workers: self,
+            file,
+            abandoned: memory.abandoned.clone(),
             outputs,
             threads,
         })
@@ -79,12 +96,16 @@ impl Workers {
 
 impl<T> Worker<T> {
     pub(super) fn next(&mut self, timeout: Duration) -> Result<T, Silence> {
+        if self.abandoned.is_cancelled() {
+            return Err(Silence::Abandoned);
+        }
         self.outputs
             .recv_timeout(timeout)
             .map_err(|error| match error {
                 RecvTimeoutError::Disconnected => Silence::Ended,
                 RecvTimeoutError::Timeout => {
-                    lock(&self.workers.overdue).push(std::mem::take(&mut self.threads));
+                    lock(&self.workers.overdue)
+                        .push((self.file, std::mem::take(&mut self.threads)));
                     Silence::TimedOut
                 }
             })
@@ -99,6 +120,10 @@ pub(super) fn claimer(
     let memory = Arc::downgrade(memory);
     move |bytes| match memory.upgrade() {
         Some(memory) => memory.claim(bytes, || subject.to_owned()),
-        None => Err(Unusable::Passing("nobody waits for it".to_owned()).into()),
+        None => Err(abandoned().into()),
     }
+}
+
+pub(super) fn abandoned() -> Unusable {
+    Unusable::Passing("nobody waits for it".to_owned())
 }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::content::{
-    Blob, Drawings, Image, Page, PagePicture, Reading, Region, RunId, Target, Unusable,
+    AssetId, Blob, Drawings, Image, Page, PagePicture, Reading, Region, RunId, Target, Unusable,
 };
 use crate::media::cache::{self, Made, Recipe};
 use crate::media::image::{size_within, tiles_within};
+use crate::sync::blocking;
 
 /// A region is enlarged to this, which every model reads well, but to no more than `MOST_ZOOM` times its size.
 const REGION_SIDE: f64 = 1500.0;
@@ -29,14 +30,32 @@ pub(crate) struct Bounds {
 }
 
 /// Which pages to read. Numbers past the last page are ignored.
-#[derive(Clone)]
-#[cfg_attr(
-    not(feature = "pdf"),
-    expect(dead_code, reason = "nothing is read without the feature")
-)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Wanted {
     First(usize),
+    /// In rising order.
     Numbers(Vec<usize>),
+}
+
+impl Wanted {
+    pub(crate) const ALL: Self = Self::First(usize::MAX);
+
+    fn has(&self, number: usize) -> bool {
+        match self {
+            Self::First(most) => number <= *most,
+            Self::Numbers(numbers) => numbers.binary_search(&number).is_ok(),
+        }
+    }
+
+    /// Whether reading them may take long.
+    #[cfg(feature = "pdf")]
+    fn is_many(&self) -> bool {
+        const MANY: usize = 100;
+        match self {
+            Self::First(most) => *most > MANY,
+            Self::Numbers(numbers) => numbers.len() > MANY,
+        }
+    }
 }
 
 /// One picture to draw.
@@ -56,13 +75,17 @@ struct Order {
 
 impl Order {
     fn new(page: &Page, region: Region, wanted: (u32, u32), target: &Target) -> Self {
+        let size = size_within(wanted, target);
+        let zoom = f64::from(size.0) / f64::from(region.width);
         Self {
             number: page.number,
             page_size: page.size,
             region,
-            size: size_within(wanted, target),
+            size,
             max_file_bytes: target.bytes,
-            drawing_bytes: page.drawing_bytes,
+            drawing_bytes: page
+                .drawing_bytes
+                .saturating_add((page.scaling_bytes as f64 * zoom) as u64),
         }
     }
 }
@@ -74,8 +97,41 @@ struct Delivered {
     lacks_image: bool,
 }
 
-pub(crate) async fn read(data: &Blob, wanted: Wanted, bounds: Bounds) -> Result<Reading, Unusable> {
-    pdf::read(data.bare(), wanted, bounds).await
+/// Reads some pages, once for as long as the cache keeps them.
+pub(crate) async fn read(
+    data: &Blob,
+    wanted: Wanted,
+    bounds: Bounds,
+) -> Result<Arc<Reading>, Unusable> {
+    let hashed = data.clone();
+    let id = if data.has_id() {
+        data.id()
+    } else {
+        blocking(move || hashed.id()).await
+    };
+    match kept_reading(id, &wanted, bounds) {
+        Some(known) => Ok(known),
+        None => pdf::read(data.bare(), wanted, bounds).await,
+    }
+}
+
+/// From an earlier reading of the same pages, or of all.
+fn kept_reading(id: AssetId, wanted: &Wanted, bounds: Bounds) -> Option<Arc<Reading>> {
+    let find = |wanted: &Wanted| match cache::find(
+        id,
+        &Recipe::Read(wanted.clone(), bounds.source_pixels),
+    )? {
+        Made::Reading(known) => Some(known),
+        _ => None,
+    };
+    find(wanted).or_else(|| {
+        let all = find(&Wanted::ALL)?;
+        let pages = all.pages.iter().filter(|page| wanted.has(page.number));
+        Some(Arc::new(Reading {
+            pages: pages.cloned().collect(),
+            ..*all
+        }))
+    })
 }
 
 /// Reads the first pages, once for as long as the bytes are in use.
@@ -88,14 +144,7 @@ pub(crate) async fn read_first(
     if let Some(known) = forms.reading(most) {
         return known;
     }
-    let recipe = Recipe::Read(most, bounds.source_pixels);
-    let reading = match cache::find(data.id(), &recipe) {
-        Some(Made::Reading(known)) => Ok(known),
-        _ => read(data, Wanted::First(most), bounds).await.map(Arc::new),
-    };
-    if let Ok(reading) = &reading {
-        cache::keep(data.id(), recipe, Made::Reading(reading.clone()));
-    }
+    let reading = read(data, Wanted::First(most), bounds).await;
     forms.keep_reading(most, &reading);
     reading
 }

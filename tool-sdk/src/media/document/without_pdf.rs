@@ -1,5 +1,7 @@
 //! Without the feature `pdf`, a PDF cannot even be checked, so no model gets it.
 
+use std::sync::Arc;
+
 use super::{Bounds, Delivered, Order, Wanted};
 use crate::content::{Blob, Reading, Unusable};
 
@@ -7,7 +9,7 @@ fn missing_feature() -> Unusable {
     Unusable::Lasting("a PDF is read only with tool-sdk's `pdf` feature; turn it on".to_owned())
 }
 
-pub(super) async fn read(_: Blob, _: Wanted, _: Bounds) -> Result<Reading, Unusable> {
+pub(super) async fn read(_: Blob, _: Wanted, _: Bounds) -> Result<Arc<Reading>, Unusable> {
     Err(missing_feature())
 }
 

@@ -1,24 +1,29 @@
 //! Decodes HEIC. heic-rs guesses the wrong colours for phones' files, so its stages are run one by one.
 
 use heic_rs::context::Context;
+use heic_rs::grid::Grid;
 use heic_rs::hevc::{self, ChromaFormat, Frame};
 use heic_rs::props::ItemProps;
 use heic_rs::props::hvcc::NAL_SPS;
-use heic_rs::{MatrixCoefficients, Nclx, PixelLayout, Range, color, grid, transform};
+use heic_rs::{
+    MatrixCoefficients, Nclx, PixelLayout, Range, Rotation, Transform, color, grid, transform,
+};
 use image::metadata::Orientation;
 use image::{DynamicImage, RgbImage, RgbaImage};
 use moxcms::ColorProfile;
 use scuffle_h265::SpsNALUnit;
 
-use super::colour;
 use super::cost::{self, Purpose, area};
 use super::decode::{Decoded, check_pixels};
+use super::{colour, turn};
 use crate::content::Target;
 use crate::media::memory::{Halt, Memory};
 use crate::text::excerpt;
 
 /// The tiles and their mosaic in 16-bit planes, or the mosaic with the colour pixels and their turned copy.
 const BYTES_PER_CODED_PIXEL: u64 = 14;
+/// A mosaic that is decoded row by row needs only its colour pixels.
+const BYTES_PER_MOSAIC_PIXEL: u64 = 3;
 /// Code points of ITU-T H.273.
 const UNSPECIFIED: u16 = 2;
 const BT_601: u16 = 6;
@@ -46,22 +51,36 @@ pub(super) fn decode(
     let original = transform::transformed_size(width, height, &properties.transforms)?;
 
     // The container's sizes may understate what the streams hold.
-    let mut coded_pixels = area((width, height)).max(coded_pixels(&container, primary)?);
+    let mut coded_pixels =
+        area((width, height)).max(coded_pixels(&container, &tiles(&container, primary)?)?);
     if let Some(alpha) = alpha {
-        coded_pixels = coded_pixels.saturating_add(self::coded_pixels(&container, alpha)?);
+        coded_pixels = coded_pixels
+            .saturating_add(self::coded_pixels(&container, &tiles(&container, alpha)?)?);
     }
-    let bytes = coded_pixels
-        .saturating_mul(BYTES_PER_CODED_PIXEL)
-        .saturating_add(
-            cost::of_opening(file.len(), original) + cost::of_finishing(original, purpose, target),
-        );
+    let mosaic = container.grid(primary)?.filter(|_| alpha.is_none());
+    // A plain turn is left until the picture is small.
+    let (orientation, transforms) = match properties.transforms[..] {
+        [Transform::Rotate(turn)] => (orientation_of(turn), &[][..]),
+        _ => (Orientation::NoTransforms, &properties.transforms[..]),
+    };
+    let for_pixels = match &mosaic {
+        Some((layout, tiles)) => {
+            let copies = if transforms.is_empty() { 1 } else { 2 };
+            let mut one_row = 0;
+            for row in tiles.chunks(layout.columns.max(1) as usize) {
+                one_row = one_row.max(self::coded_pixels(&container, row)?);
+            }
+            (area((width, height)) * BYTES_PER_MOSAIC_PIXEL * copies)
+                .saturating_add(one_row.saturating_mul(BYTES_PER_CODED_PIXEL))
+        }
+        None => coded_pixels.saturating_mul(BYTES_PER_CODED_PIXEL),
+    };
+    let bytes = for_pixels.saturating_add(
+        cost::of_opening(file.len(), original) + cost::of_finishing(original, purpose, target),
+    );
     memory.claim(bytes, || format!("decoding its {width}x{height} pixels"))?;
 
     let limit = target.source_pixels;
-    let frame = decode_item(&container, primary, limit)?;
-    let alpha = alpha
-        .map(|item| decode_item(&container, item, limit))
-        .transpose()?;
     let layout = if alpha.is_some() {
         PixelLayout::Rgba8
     } else {
@@ -74,9 +93,17 @@ pub(super) fn decode(
             .unwrap_or(primary),
     )?;
     let coding = colour_coding(&properties, &first_tile);
-    let picture = color::convert(&frame, alpha.as_ref(), coding, layout, limit, None)?;
-    drop((frame, alpha));
-    let picture = transform::apply_all(picture, &properties.transforms)?;
+    let picture = match mosaic {
+        Some((layout, tiles)) => decode_by_rows(&container, layout, &tiles, coding, limit)?,
+        None => {
+            let frame = decode_item(&container, primary, limit)?;
+            let alpha = alpha
+                .map(|item| decode_item(&container, item, limit))
+                .transpose()?;
+            color::convert(&frame, alpha.as_ref(), coding, layout, limit, None)?
+        }
+    };
+    let picture = transform::apply_all(picture, transforms)?;
 
     let pixels: Option<DynamicImage> = match layout {
         PixelLayout::Rgba8 => {
@@ -90,9 +117,9 @@ pub(super) fn decode(
         .or(first_tile.icc)
         .and_then(colour::read_profile);
     Ok(Decoded {
-        original: (pixels.width(), pixels.height()),
+        original: turn::size((pixels.width(), pixels.height()), orientation),
         pixels,
-        orientation: Orientation::NoTransforms,
+        orientation,
         reduced: None,
         profile: profile
             .or_else(|| (coding.primaries == DISPLAY_P3).then(ColorProfile::new_display_p3)),
@@ -107,9 +134,9 @@ fn tiles(container: &Context<'_>, item: u32) -> heic_rs::Result<Vec<u32>> {
         .map_or_else(|| vec![item], |(_, tiles)| tiles))
 }
 
-fn coded_pixels(container: &Context<'_>, item: u32) -> heic_rs::Result<u64> {
+fn coded_pixels(container: &Context<'_>, tiles: &[u32]) -> heic_rs::Result<u64> {
     let mut pixels = 0;
-    for tile in tiles(container, item)? {
+    for &tile in tiles {
         let configuration = container
             .props(tile)?
             .hvcc
@@ -127,27 +154,81 @@ fn coded_pixels(container: &Context<'_>, item: u32) -> heic_rs::Result<u64> {
     Ok(pixels)
 }
 
+fn decode_tile(container: &Context<'_>, tile: u32) -> heic_rs::Result<Frame> {
+    let configuration = container
+        .props(tile)?
+        .hvcc
+        .ok_or(heic_rs::Error::MissingBox("hvcC"))?;
+    let data = container.item_data(tile)?;
+    let frame = hevc::decode_still(
+        &configuration.parameter_sets(),
+        &configuration.split_nals(&data)?,
+    )?;
+    frame.validate().map(|()| frame)
+}
+
+fn decode_tiles(container: &Context<'_>, tiles: &[u32]) -> heic_rs::Result<Vec<Frame>> {
+    tiles
+        .iter()
+        .map(|tile| decode_tile(container, *tile))
+        .collect()
+}
+
 fn decode_item(container: &Context<'_>, item: u32, limit: u64) -> heic_rs::Result<Frame> {
-    let decode_tile = |tile: u32| {
-        let configuration = container
-            .props(tile)?
-            .hvcc
-            .ok_or(heic_rs::Error::MissingBox("hvcC"))?;
-        let data = container.item_data(tile)?;
-        let frame = hevc::decode_still(
-            &configuration.parameter_sets(),
-            &configuration.split_nals(&data)?,
+    match container.grid(item)? {
+        Some((layout, tiles)) => grid::compose(&layout, &decode_tiles(container, &tiles)?, limit),
+        None => decode_tile(container, item),
+    }
+}
+
+/// A phone's photograph is a mosaic, and only one row of its tiles is held at a time.
+fn decode_by_rows(
+    container: &Context<'_>,
+    layout: Grid,
+    tiles: &[u32],
+    coding: Nclx,
+    limit: u64,
+) -> heic_rs::Result<heic_rs::Image> {
+    let (width, height) = (layout.output_width, layout.output_height);
+    let mut data = Vec::with_capacity((area((width, height)) * BYTES_PER_MOSAIC_PIXEL) as usize);
+    let mut rows_left = height;
+    for row in tiles.chunks(layout.columns.max(1) as usize) {
+        let frames = decode_tiles(container, row)?;
+        let output_height = frames[0].height.min(rows_left);
+        if output_height == 0 {
+            break;
+        }
+        let band = grid::compose(
+            &Grid {
+                rows: 1,
+                output_height,
+                ..layout
+            },
+            &frames,
+            limit,
         )?;
-        frame.validate().map(|()| frame)
-    };
-    let Some((layout, tiles)) = container.grid(item)? else {
-        return decode_tile(item);
-    };
-    let frames = tiles
-        .into_iter()
-        .map(decode_tile)
-        .collect::<heic_rs::Result<Vec<Frame>>>()?;
-    grid::compose(&layout, &frames, limit)
+        data.extend(color::convert(&band, None, coding, PixelLayout::Rgb8, limit, None)?.data);
+        rows_left -= output_height;
+    }
+    if rows_left > 0 {
+        return Err(heic_rs::Error::Malformed("it has too few tiles"));
+    }
+    Ok(heic_rs::Image {
+        data,
+        width,
+        height,
+        layout: PixelLayout::Rgb8,
+    })
+}
+
+/// HEIC counts its turns against the clock.
+fn orientation_of(turn: Rotation) -> Orientation {
+    match turn {
+        Rotation::None => Orientation::NoTransforms,
+        Rotation::Ccw90 => Orientation::Rotate270,
+        Rotation::Ccw180 => Orientation::Rotate180,
+        Rotation::Ccw270 => Orientation::Rotate90,
+    }
 }
 
 /// What the container says, else what the stream says, else what phones use: BT.601 over the full range.

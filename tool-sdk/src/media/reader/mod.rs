@@ -21,7 +21,8 @@ pub(crate) use markdown::redacted_under_escapes;
 
 use super::cache::{self, Made, Recipe};
 use super::document::Bounds;
-use crate::content::{File, Nature, Unusable, mime};
+use super::memory::{Memory, within_bounds};
+use crate::content::{AssetId, File, Nature, Unusable, mime};
 use crate::sync::blocking;
 
 /// Which reader a file needs.
@@ -72,7 +73,19 @@ pub(crate) async fn read(
 ) -> Result<Arc<Extract>, Unusable> {
     let (file, recipe) = (file.clone(), Recipe::Extract(format));
     if matches!(format, Format::Text | Format::Html) {
-        return Ok(blocking(move || Extract::of_text_file(&file)).await.into());
+        let decode = move |memory: &Arc<Memory>| {
+            // An older encoding may take three bytes in UTF-8 for each of its own.
+            let growth = if std::str::from_utf8(file.data()).is_ok() {
+                1
+            } else {
+                3
+            };
+            memory.claim(growth * file.data().len() as u64, || {
+                "reading it".to_owned()
+            })?;
+            Ok(Extract::of_text_file(&file).into())
+        };
+        return within_bounds(bounds.source_pixels, decode).await;
     }
     let data = file.data().clone();
     if let Some(cause) = data.forms().read_failure.get() {
@@ -83,22 +96,28 @@ pub(crate) async fn read(
     if let Some(Made::Extract(known)) = cache::find(id, &recipe) {
         return Ok(known);
     }
-    let outcome = match format {
-        Format::Notebook => Ok(blocking(move || notebook::read(&file)).await),
-        _ => parsers::read(file, format, bounds).await,
-    };
+    if format == Format::Notebook {
+        let parse = move |memory: &Arc<Memory>| {
+            // It is held as text, as parsed, and as read.
+            memory.claim(4 * file.data().len() as u64, || "reading it".to_owned())?;
+            Ok(Arc::new(notebook::read(&file)))
+        };
+        let extract = within_bounds(bounds.source_pixels, parse).await?;
+        cache::keep(id, recipe, Made::Extract(extract.clone()));
+        return Ok(extract);
+    }
+    let outcome = parsers::read(file, format, bounds).await;
     if let Err(Unusable::Lasting(cause)) = &outcome {
         data.forms().read_failure.get_or_init(|| cause.clone());
     }
-    let extract = Arc::new(outcome?);
-    cache::keep(id, recipe, Made::Extract(extract.clone()));
-    Ok(extract)
+    outcome
 }
 
-/// What a browser would show of the HTML in `source`, as Markdown.
+/// What a browser would show of the HTML in `source`, which is that of the file `id`, as Markdown.
 pub(crate) async fn readable_text(
+    id: AssetId,
     source: Arc<Extract>,
     bounds: Bounds,
 ) -> Result<String, Unusable> {
-    parsers::readable_text(source, bounds).await
+    parsers::readable_text(id, source, bounds).await
 }

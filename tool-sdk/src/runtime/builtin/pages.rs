@@ -1,5 +1,7 @@
 //! Brings back pages of a PDF, or frames of an animation, for `recall`.
 
+use std::sync::Arc;
+
 use super::page_list::parse;
 use super::room::RecallRoom;
 use crate::content::{
@@ -188,7 +190,7 @@ impl Pages<'_> {
 
     /// The pages that have `words` together, or else those that have each of them somewhere.
     pub(super) async fn search(&self, words: &str) -> Result<ToolResponse, ToolError> {
-        let reading = self.read(Wanted::First(usize::MAX)).await?;
+        let reading = self.read(Wanted::ALL).await?;
         if reading.is_scan() {
             let overview = page_notes::way_to_overview(
                 reading.page_count,
@@ -249,7 +251,7 @@ impl Pages<'_> {
         Ok(std::iter::once(for_model(heading)).chain(parts).collect())
     }
 
-    async fn read(&self, wanted: Wanted) -> Result<Reading, ToolError> {
+    async fn read(&self, wanted: Wanted) -> Result<Arc<Reading>, ToolError> {
         let reading = document::read(self.data, wanted, self.settings.document_bounds())
             .await
             .map_err(|cause| self.failed(&cause))?;
@@ -388,19 +390,16 @@ fn matching(pages: &[Page], words: &str) -> Vec<usize> {
         let text = page.text().to_lowercase();
         spaced(&format!("{text} {}", text.replace("-\n", "")))
     };
-    let texts: Vec<String> = pages.iter().map(plain).collect();
-    let with = |is_match: &dyn Fn(&str) -> bool| {
-        (0..texts.len())
-            .filter(|index| is_match(&texts[*index]))
-            .collect::<Vec<usize>>()
-    };
     let phrase = spaced(words);
-    let together = with(&|text| text.contains(&phrase));
-    if together.is_empty() {
-        with(&|text| words.split_whitespace().all(|word| text.contains(word)))
-    } else {
-        together
+    let (mut together, mut apart) = (Vec::new(), Vec::new());
+    for (index, text) in pages.iter().map(plain).enumerate() {
+        if text.contains(&phrase) {
+            together.push(index);
+        } else if words.split_whitespace().all(|word| text.contains(word)) {
+            apart.push(index);
+        }
     }
+    if together.is_empty() { apart } else { together }
 }
 
 /// The caller has had whatever it may have, and this could be a model-only image.

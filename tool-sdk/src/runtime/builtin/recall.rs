@@ -162,7 +162,12 @@ impl Tool for Recall {
         }
         if let Some(prefix) = IdPrefix::parse(wanted) {
             let (id, file) = cx.open(prefix).await.map_err(Error::from)?;
-            return show(id, file, arguments, cx).await;
+            // Dropping the work stops it at its next page.
+            let shown = cx
+                .cancellation()
+                .run_until_cancelled(show(id, file, arguments, cx))
+                .await;
+            return shown.unwrap_or_else(|| Err("The call was cancelled.".into()));
         }
         if wanted.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(format!(

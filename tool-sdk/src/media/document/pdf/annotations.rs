@@ -2,9 +2,9 @@
 
 use hayro::hayro_interpret::{RectExt, TransformExt};
 use hayro::hayro_syntax::object::{self, Array, Dict, Name};
-use hayro::hayro_syntax::page::Page;
 
 use super::lines::Cell;
+use super::source::PageSource;
 
 const MOST_ANNOTATIONS: usize = 2000;
 /// How many fields may lie above a widget.
@@ -15,15 +15,15 @@ const PASSWORD: u32 = 1 << 13;
 const PUSH_BUTTON: u32 = 1 << 16;
 
 /// The annotations that a reader of the page sees.
-pub(super) fn visible<'a>(page: &Page<'a>) -> impl Iterator<Item = Dict<'a>> {
-    let all = page.raw().get::<Array<'a>>("Annots").unwrap_or_default();
+pub(super) fn visible<'a>(page: &Dict<'a>) -> impl Iterator<Item = Dict<'a>> {
+    let all = page.get::<Array<'a>>("Annots").unwrap_or_default();
     all.iter::<Dict<'a>>()
         .take(MOST_ANNOTATIONS)
         .filter(|annotation| annotation.get::<u32>("F").unwrap_or(0) & HIDDEN == 0)
 }
 
 /// Whether any of them can be seen on the page.
-pub(super) fn has_marks(page: &Page<'_>) -> bool {
+pub(super) fn has_marks(page: &Dict<'_>) -> bool {
     visible(page).any(|annotation| {
         annotation
             .get::<Name<'_>>("Subtype")
@@ -32,10 +32,10 @@ pub(super) fn has_marks(page: &Page<'_>) -> bool {
 }
 
 /// The values with their places, and the comments.
-pub(super) fn read(page: &Page<'_>) -> (Vec<Cell>, Vec<String>) {
+pub(super) fn read(page: &PageSource<'_>) -> (Vec<Cell>, Vec<String>) {
     let (mut values, mut comments) = (Vec::new(), Vec::new());
-    let upright = page.initial_transform(true).to_kurbo();
-    for annotation in visible(page) {
+    let upright = page.frame.initial_transform(true).to_kurbo();
+    for annotation in visible(&page.entries) {
         let kind = annotation.get::<Name<'_>>("Subtype");
         match kind.as_ref().map_or("", Name::as_str) {
             "Widget" => {
@@ -52,7 +52,7 @@ pub(super) fn read(page: &Page<'_>) -> (Vec<Cell>, Vec<String>) {
                 .extend(text(&annotation, "Contents").map(|text| format!("[A comment: {text}]"))),
         }
     }
-    let all = page.raw().get::<Array<'_>>("Annots").unwrap_or_default();
+    let all = page.entries.get::<Array<'_>>("Annots").unwrap_or_default();
     if all.iter::<Dict<'_>>().nth(MOST_ANNOTATIONS).is_some() {
         comments.push(format!("[This page has over {MOST_ANNOTATIONS} fields, links and comments, and the later ones are not read.]"));
     }

@@ -13,8 +13,9 @@ use hayro::vello_cpu::{Pixmap, RasterizerSettings, RenderContext, Resources, Tar
 use hayro::{RenderCache, RenderSettings, render_into};
 use image::RgbImage;
 
+use super::selection::Selection;
 use super::{STOPPED_THE_READER, markup};
-use crate::content::{Blob, Image, Unusable};
+use crate::content::{Image, Unusable};
 use crate::media::cores::Queue;
 use crate::media::document::{Delivered, Order};
 use crate::media::image::encode_drawing;
@@ -28,7 +29,9 @@ fn pixels(order: &Order) -> u64 {
 
 /// What is held while `order` is drawn.
 pub(super) fn bytes(order: &Order) -> u64 {
-    order.drawing_bytes + pixels(order) * BYTES_PER_PIXEL
+    order
+        .drawing_bytes
+        .saturating_add(pixels(order) * BYTES_PER_PIXEL)
 }
 
 /// What is held of it afterwards. A page of text takes far less than a byte for each pixel.
@@ -38,11 +41,10 @@ pub(super) fn file_bytes(order: &Order) -> u64 {
 
 /// Sends the index and the picture of each order that it takes, for as long as somebody takes them.
 pub(super) fn draw(
-    data: &Blob,
-    orders: &Queue<impl Iterator<Item = Order>>,
+    selection: &Selection,
+    orders: &Queue<impl Iterator<Item = (usize, Order)>>,
     pictures: &Sender<(usize, Result<Delivered, Unusable>)>,
 ) {
-    let Ok(pdf) = super::open(data) else { return };
     let cache = RenderCache::new();
     let has_failed = Arc::new(AtomicBool::new(false));
     let flag = has_failed.clone();
@@ -55,10 +57,15 @@ pub(super) fn draw(
         }),
         ..InterpreterSettings::default()
     };
-    while let Some((index, order)) = orders.take() {
-        let Some(page) = pdf.pages().get(order.number - 1) else {
+    while let Some((_, (index, order))) = orders.take() {
+        let Some(selected) = selection
+            .pages
+            .iter()
+            .find(|page| page.number == order.number)
+        else {
             return;
         };
+        let page = &selection.pdf.pages()[selected.stand_in];
         let picture = catch_unwind(AssertUnwindSafe(|| {
             encode(&render(page, &order, &cache, &settings), &order)
         }));

@@ -6,11 +6,14 @@ use hayro::hayro_interpret::font::{Glyph as PdfGlyph, GlyphRun, PositionedGlyph}
 use hayro::hayro_interpret::hayro_cmap::{BfString, WritingMode};
 use hayro::hayro_interpret::{
     BlendMode, CacheKey, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
-    InterpreterCache, InterpreterSettings, RenderContent, SoftMask, TransformExt, interpret_page,
+    InterpreterCache, InterpreterSettings, RenderContent, SoftMask, TransformExt, interpret,
+    interpret_page,
 };
-use hayro::hayro_syntax::page::Page;
+use hayro::hayro_syntax::content::TypedIter;
 use hayro::kurbo::{Affine, BezPath, Point, Rect, Vec2};
 
+use super::ink::Ink;
+use super::source::PageSource;
 use super::streams;
 use crate::media::memory::MEBIBYTE;
 
@@ -18,7 +21,8 @@ use crate::media::memory::MEBIBYTE;
 const MOST_STEPS: u64 = 8_000_000;
 const STEPS_PER_GLYPH: u64 = 8;
 const STEPS_PER_GROUP: u64 = 16;
-const BYTES_PER_STEP: u64 = 48;
+/// What the renderer keeps of a clip or a group until the page is done.
+const BYTES_PER_GROUP: u64 = 800;
 /// Measuring an image stops here, as it is then refused anyway.
 const LARGEST_IMAGE: u64 = 1024 * MEBIBYTE;
 const MOST_SAMPLES: usize = 64;
@@ -48,38 +52,50 @@ pub(super) struct PageMarks {
     /// Whether it has images, shapes, formulas, or signs whose meaning the file does not give.
     pub has_more_than_letters: bool,
     pub lacks_font: bool,
+    /// What drawing it takes at any size, and what it takes besides at its usual size.
     pub drawing_bytes: u64,
+    pub scaling_bytes: u64,
 }
 
-/// It keeps only the first `most_glyphs`.
+/// It keeps only the first `most_glyphs`. `size` is that of the page's picture.
 pub(super) fn collect<'a>(
-    page: &Page<'a>,
+    page: &PageSource<'a>,
+    size: (u32, u32),
     cache: &InterpreterCache<'a>,
     most_glyphs: usize,
 ) -> PageMarks {
-    let (width, height) = page.render_dimensions();
+    let frame = page.frame;
+    let (width, height) = frame.render_dimensions();
     let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
     let mut collector = Collector {
         bounds,
+        pixels_per_point: f64::from(size.0.max(size.1)) / f64::from(width.max(height)),
+        ink: Ink::on_page_of(size),
         most_glyphs,
         ..Collector::default()
     };
-    let [of_page, of_annotations] =
-        [RenderContent::PAGE, RenderContent::ANNOTATIONS].map(|render_content| {
-            let settings = InterpreterSettings {
-                render_content,
-                ..InterpreterSettings::default()
-            };
-            let mut context = Context::new(
-                page.initial_transform(true).to_kurbo(),
-                bounds,
-                cache,
-                page.xref(),
-                settings,
-            );
-            interpret_page(page, &mut context, &mut collector);
-            std::mem::take(&mut collector.glyphs)
-        });
+    let context = || {
+        let settings = InterpreterSettings {
+            render_content: RenderContent::ANNOTATIONS,
+            ..InterpreterSettings::default()
+        };
+        Context::new(
+            frame.initial_transform(true).to_kurbo(),
+            bounds,
+            cache,
+            frame.xref(),
+            settings,
+        )
+    };
+    interpret(
+        TypedIter::new(&page.content()),
+        &page.resources,
+        &mut context(),
+        &mut collector,
+    );
+    let of_page = std::mem::take(&mut collector.glyphs);
+    interpret_page(frame, &mut context(), &mut collector);
+    let of_annotations = collector.glyphs;
     PageMarks {
         of_page,
         of_annotations,
@@ -87,13 +103,19 @@ pub(super) fn collect<'a>(
         has_ink: collector.has_ink,
         has_more_than_letters: collector.has_more_than_letters,
         lacks_font: collector.shapeless_samples * 2 > collector.samples,
-        drawing_bytes: (collector.steps * BYTES_PER_STEP).saturating_add(collector.image_bytes),
+        drawing_bytes: (collector.groups * BYTES_PER_GROUP)
+            .saturating_add(collector.ink.fixed_bytes())
+            .saturating_add(collector.image_bytes),
+        scaling_bytes: collector.ink.scaling_bytes(),
     }
 }
 
 #[derive(Default)]
 struct Collector {
     bounds: Rect,
+    pixels_per_point: f64,
+    ink: Ink,
+    groups: u64,
     glyphs: Vec<Glyph>,
     glyph_count: usize,
     most_glyphs: usize,
@@ -193,14 +215,20 @@ impl<'a> Device<'a> for Collector {
                 .contains(glyph.origin)
         }) {
             self.glyph_count += 1;
+            self.ink.add_glyph(glyph.size * self.pixels_per_point);
             if self.glyph_count <= self.most_glyphs {
                 self.glyphs.push(glyph);
             }
         }
     }
 
-    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, _: &DrawMode) {
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
         self.take_steps(path.elements().len() as u64 + 1);
+        self.ink.add_path(
+            path,
+            props.transform.then_scale(self.pixels_per_point),
+            Some(mode),
+        );
         self.has_ink = true;
         let is_simple = path.elements().len() <= 6;
         self.has_more_than_letters |= !(is_simple
@@ -223,10 +251,14 @@ impl<'a> Device<'a> for Collector {
 
     fn push_clip_path(&mut self, clip: &ClipPath) {
         self.take_steps(clip.path.elements().len() as u64 + STEPS_PER_GROUP);
+        self.ink
+            .add_path(&clip.path, Affine::scale(self.pixels_per_point), None);
+        self.groups += 1;
     }
 
     fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'a>>, _: BlendMode) {
         self.take_steps(STEPS_PER_GROUP);
+        self.groups += 1;
     }
 
     fn pop_clip(&mut self) {}

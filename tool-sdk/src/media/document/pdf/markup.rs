@@ -29,7 +29,7 @@ enum Mark {
 
 pub(super) fn draw(page: &Page<'_>, transform: Affine, context: &mut RenderContext) {
     let mut room = MOST_POINTS;
-    for annotation in annotations::visible(page).filter(|fields| !fields.contains_key("AP")) {
+    for annotation in annotations::visible(page.raw()).filter(|fields| !fields.contains_key("AP")) {
         let Some(mark) = mark(&annotation, &mut room) else {
             continue;
         };

@@ -7,12 +7,15 @@ use hayro::hayro_syntax::page::Page as PdfPage;
 
 use super::glyphs::{self, PageMarks, TooComplex};
 use super::lines::TextLine;
+use super::selection::{self, StandIn};
+use super::source::{PageSource, SharedLists};
 use super::streams::{self, Census};
 use super::{STOPPED_THE_READER, annotations, columns, lines, order};
 use crate::content::{Blob, Page, PageContent, Reading, sniff};
 use crate::media::document::Wanted;
 use crate::media::image::TILING_ASPECT;
-use crate::media::memory::{Halt, MEBIBYTE};
+use crate::media::memory::{Halt, LARGEST_SMALL_JOB, MEBIBYTE};
+use crate::media::worker::abandoned;
 
 /// Two pixels for each point are 144 to the inch, at which small print can be read.
 const PIXELS_PER_POINT: f32 = 2.0;
@@ -31,6 +34,8 @@ const BYTES_PER_STREAM_BYTE: u64 = 3;
 /// Each is compared with every line of the page. Any more follow its text.
 const MOST_ANNOTATED_CELLS: usize = 2000;
 const MOST_BYTES_FOR_A_PAGE: u64 = 1024 * MEBIBYTE;
+/// hayro holds the lists of each of the twenty pages that are drawn together.
+const BYTES_PER_LISTED_RESOURCE: u64 = 20 * 100;
 
 pub(super) enum ReadingProgress {
     /// The file has been opened, or another page read.
@@ -48,44 +53,34 @@ pub(super) fn read(
     let held = |streams: u64| {
         WORKING_BYTES + data.len() as u64 + (tables + streams) * BYTES_PER_STREAM_BYTE
     };
-    // A claim that has to wait starts the reading again, so it grows in few steps.
-    claim(held(0).next_power_of_two())?;
-    let pdf = super::open(data)?;
-    let all: &[PdfPage<'_>] = pdf.pages();
-    if all.is_empty() {
+    // A long job stays out of the lane for small ones. A claim that has to wait starts the reading again, so it grows in few steps.
+    let least = if wanted.is_many() {
+        LARGEST_SMALL_JOB + 1
+    } else {
+        0
+    };
+    let claim = |bytes: u64| claim(bytes.max(least).next_multiple_of(WORKING_BYTES));
+    claim(held(0))?;
+    let selection = selection::open(data, &|number| wanted.has(number), StandIn::Frame)?;
+    if selection.page_count == 0 {
         return Err("the PDF has no pages".to_owned().into());
     }
-    let numbers: Vec<usize> = match wanted {
-        Wanted::First(most) => (1..=all.len().min(*most)).collect(),
-        Wanted::Numbers(numbers) => numbers
-            .iter()
-            .copied()
-            .filter(|number| (1..=all.len()).contains(number))
-            .collect(),
-    };
 
     let cache = InterpreterCache::new();
-    let mut census = Census::default();
-    let mut pages = Vec::with_capacity(numbers.len());
-    for number in numbers.into_iter().take_while(|_| is_awaited()) {
-        let page = &all[number - 1];
-        let read = if census.admit(page) {
-            claim(held(census.bytes()).next_power_of_two())?;
-            let claim_more = |bytes: u64| claim((held(census.bytes()) + bytes).next_power_of_two());
-            read_page(page, &cache, &claim_more)?
-        } else {
-            Err(too_large("its content"))
+    let (mut census, mut lists) = (Census::default(), SharedLists::default());
+    let mut pages = Vec::with_capacity(selection.pages.len());
+    for selected in &selection.pages {
+        if !is_awaited() {
+            return Err(abandoned().into());
+        }
+        let page = lists.source_of(selected, &selection);
+        let streams = census.admit(&page).map(held);
+        let read = match streams.map(|held| read_page(&page, &cache, &|more| claim(held + more))) {
+            Some(Ok(read)) => read,
+            Some(Err(waits @ Halt::Waits(_))) => return Err(waits),
+            Some(Err(Halt::Fails(_))) | None => Err(too_large("its content")),
         };
-        let marks = read.as_ref().ok();
-        pages.push(Page {
-            number,
-            size: size(page),
-            is_plain: marks.is_some_and(|marks| !marks.has_more_than_letters)
-                && !annotations::has_marks(page),
-            lacks_font: marks.is_some_and(|marks| marks.lacks_font),
-            drawing_bytes: held(census.bytes()) + marks.map_or(0, |marks| marks.drawing_bytes),
-            content: read.map_or_else(PageContent::Unreadable, |marks| content(page, marks)),
-        });
+        pages.push(finish(selected.number, &page, read, streams.unwrap_or(0)));
     }
     let is_cut_off = !sniff::has_pdf_ending(data);
     if is_cut_off {
@@ -95,14 +90,14 @@ pub(super) fn read(
                 page.content = PageContent::Unreadable("the file is cut off".to_owned());
             }
         }
-        if pages.len() == all.len() && !pages.iter().any(Page::can_be_drawn) {
+        if pages.len() == selection.page_count && !pages.iter().any(Page::can_be_drawn) {
             return Err("the PDF is cut off, and no page of it is left"
                 .to_owned()
                 .into());
         }
     }
     Ok(Reading {
-        page_count: all.len(),
+        page_count: selection.page_count,
         is_encrypted: memchr::memmem::find(data, b"/Encrypt").is_some(),
         is_cut_off,
         pages,
@@ -113,12 +108,46 @@ fn too_large(what: &str) -> String {
     format!("{what} would take too much memory")
 }
 
-/// What is on the page, or why that cannot be told.
+/// `held` is what its streams take.
+fn finish(
+    number: usize,
+    page: &PageSource<'_>,
+    read: Result<PageMarks, String>,
+    held: u64,
+) -> Page {
+    let marks = read.as_ref().ok();
+    let shared_lists = (page.resources.x_objects.len() + page.resources.fonts.len()) as u64
+        * BYTES_PER_LISTED_RESOURCE;
+    let mut finished = Page {
+        number,
+        size: size(page.frame),
+        is_plain: marks.is_some_and(|marks| !marks.has_more_than_letters)
+            && !annotations::has_marks(&page.entries),
+        lacks_font: marks.is_some_and(|marks| marks.lacks_font),
+        drawing_bytes: marks
+            .map_or(0, |marks| marks.drawing_bytes)
+            .saturating_add(held + shared_lists),
+        scaling_bytes: marks.map_or(0, |marks| marks.scaling_bytes),
+        content: read.map_or_else(PageContent::Unreadable, |marks| content(page, marks)),
+    };
+    if finished.text().is_empty()
+        && finished
+            .drawing_bytes
+            .saturating_add(finished.scaling_bytes)
+            > MOST_BYTES_FOR_A_PAGE
+    {
+        finished.content = PageContent::Unreadable(too_large("its pictures and shapes"));
+    }
+    finished
+}
+
+/// What is on the page, or why that cannot be told. `claim_more` is for what it holds besides its streams.
 fn read_page<'a>(
-    page: &PdfPage<'a>,
+    page: &PageSource<'a>,
     cache: &InterpreterCache<'a>,
     claim_more: &dyn Fn(u64) -> Result<(), Halt>,
 ) -> Result<Result<PageMarks, String>, Halt> {
+    claim_more(0)?;
     let mut marks = collect(page, cache, USUAL_GLYPHS);
     if let Ok(PageMarks { glyph_count, .. }) = marks
         && glyph_count > USUAL_GLYPHS
@@ -130,16 +159,13 @@ fn read_page<'a>(
 }
 
 fn collect<'a>(
-    page: &PdfPage<'a>,
+    page: &PageSource<'a>,
     cache: &InterpreterCache<'a>,
     most_glyphs: usize,
 ) -> Result<PageMarks, String> {
     match catch_unwind(AssertUnwindSafe(|| {
-        glyphs::collect(page, cache, most_glyphs)
+        glyphs::collect(page, size(page.frame), cache, most_glyphs)
     })) {
-        Ok(marks) if marks.drawing_bytes > MOST_BYTES_FOR_A_PAGE => {
-            Err(too_large("its pictures and shapes"))
-        }
         Ok(marks) if marks.glyph_count > MOST_GLYPHS => {
             Err(format!("it has over {MOST_GLYPHS} characters"))
         }
@@ -151,7 +177,7 @@ fn collect<'a>(
     }
 }
 
-fn content(page: &PdfPage<'_>, marks: PageMarks) -> PageContent {
+fn content(page: &PageSource<'_>, marks: PageMarks) -> PageContent {
     let mut rows = order::arrange(lines::assemble(marks.of_page));
     let (values, comments) = annotations::read(page);
     // A field's own value is the truth. What it shows may be stale, clipped, or a symbol's letter.

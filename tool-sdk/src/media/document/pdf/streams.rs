@@ -5,10 +5,10 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use flate2::bufread::DeflateDecoder;
 use hayro::hayro_syntax::Filter;
-use hayro::hayro_syntax::object::{Dict, MaybeRef, Name, Object, ObjectIdentifier, Stream};
-use hayro::hayro_syntax::page::Page;
+use hayro::hayro_syntax::object::{Array, Dict, MaybeRef, Name, Object, ObjectIdentifier, Stream};
 use memchr::memmem;
 
+use super::source::PageSource;
 use crate::media::memory::MEBIBYTE;
 
 /// For the streams of one page, apart from its images; and for the file's tables.
@@ -18,6 +18,10 @@ const BEST_RATIO: u64 = 1400;
 const BEST_RUN_LENGTH_RATIO: u64 = 64;
 /// A decoded image, its colours, its mask and their scaled copy.
 const BYTES_PER_IMAGE_PIXEL: u64 = 8;
+/// An instruction of a few bytes adds a segment of this size to a path.
+const BYTES_PER_SEGMENT: u64 = 56;
+/// A dictionary that is shorter is counted again sooner than it is remembered.
+const SHORTEST_SHARED_LIST: usize = 1_000;
 /// Keys that lead to other pages, or to what is never drawn.
 const NOT_DRAWN: [&str; 14] = [
     "A",
@@ -58,7 +62,12 @@ pub(super) fn in_tables(file: &[u8]) -> Option<u64> {
             ..start];
         let layers = vec![Filter::FlateDecode; memmem::find_iter(dictionary, "/Fl").count().min(8)];
         if !layers.is_empty() {
-            total += decoded_length(file[start..].trim_ascii_start(), &layers, MOST_BYTES);
+            total += decoded_length(
+                file[start..].trim_ascii_start(),
+                &layers,
+                MOST_BYTES,
+                byte_count,
+            );
         }
         if total > MOST_BYTES {
             return None;
@@ -71,8 +80,9 @@ pub(super) fn in_tables(file: &[u8]) -> Option<u64> {
 /// What decoding an image takes, or more than `limit`.
 pub(super) fn of_image(image: &Stream<'_>, limit: u64) -> u64 {
     let masks = ["SMask", "Mask"].map(|key| image.dict().get::<Stream<'_>>(key));
-    let of_one =
-        |stream: &Stream<'_>| pixel_bytes(stream.dict()).saturating_add(length(stream, limit));
+    let of_one = |stream: &Stream<'_>| {
+        pixel_bytes(stream.dict()).saturating_add(length(stream, limit, byte_count))
+    };
     masks
         .iter()
         .flatten()
@@ -98,12 +108,27 @@ fn pixel_bytes(image: &Dict<'_>) -> u64 {
     (number("Width", "W") * number("Height", "H")).saturating_mul(depth)
 }
 
-fn length(stream: &Stream<'_>, limit: u64) -> u64 {
-    decoded_length(&stream.raw_data(), &stream.filters(), limit)
+/// What some decoded bytes count for.
+type Weigh = fn(&[u8]) -> u64;
+
+fn byte_count(bytes: &[u8]) -> u64 {
+    bytes.len() as u64
+}
+
+/// hayro builds a whole path before we see it. Every letter that could add to one is taken to, and `re` adds five segments.
+fn with_segments(bytes: &[u8]) -> u64 {
+    let segments = memchr::memchr2_iter(b'l', b'c', bytes).count()
+        + memchr::memchr2_iter(b'v', b'y', bytes).count();
+    let rectangles = memchr::memchr_iter(b'r', bytes).count();
+    bytes.len() as u64 + (segments + 5 * rectangles) as u64 * BYTES_PER_SEGMENT
+}
+
+fn length(stream: &Stream<'_>, limit: u64, weigh: Weigh) -> u64 {
+    decoded_length(&stream.raw_data(), &stream.filters(), limit, weigh)
 }
 
 /// Stops counting soon after `limit`, and holds none of the data.
-fn decoded_length(raw: &[u8], filters: &[Filter], limit: u64) -> u64 {
+fn decoded_length(raw: &[u8], filters: &[Filter], limit: u64, weigh: Weigh) -> u64 {
     let mut data: Box<dyn BufRead + '_> = Box::new(raw);
     for (index, filter) in filters.iter().enumerate() {
         // What follows a filter that is not run here is taken at its worst.
@@ -127,14 +152,14 @@ fn decoded_length(raw: &[u8], filters: &[Filter], limit: u64) -> u64 {
                 return (written as u64).saturating_mul(later);
             }
             Filter::RunLengthDecode => {
-                return count(data)
+                return count(data, weigh)
                     .saturating_mul(BEST_RUN_LENGTH_RATIO)
                     .saturating_mul(later);
             }
-            _ => return count(data).saturating_mul(later),
+            _ => return count(data, weigh).saturating_mul(later),
         };
     }
-    count(data)
+    count(data, weigh)
 }
 
 fn expands(filter: Filter) -> bool {
@@ -153,10 +178,11 @@ fn inflated<'a>(mut data: Box<dyn BufRead + 'a>) -> impl Read + 'a {
 }
 
 /// Damage ends the count, as it ends the decoding.
-fn count(mut data: Box<dyn BufRead + '_>) -> u64 {
+fn count(mut data: Box<dyn BufRead + '_>, weigh: Weigh) -> u64 {
     let mut total = 0;
-    while let Ok(length @ 1..) = data.fill_buf().map(<[u8]>::len) {
-        total += length as u64;
+    while let Ok((length @ 1.., weight)) = data.fill_buf().map(|bytes| (bytes.len(), weigh(bytes)))
+    {
+        total += weight;
         data.consume(length);
     }
     total
@@ -185,11 +211,16 @@ fn from_ascii85(text: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// The streams of the pages so far, which hayro keeps once it has decoded them.
+/// The streams that the pages so far have needed.
 #[derive(Default)]
 pub(super) struct Census {
     counted: HashSet<ObjectIdentifier>,
-    bytes: u64,
+    /// The long lists of resources that were gone through, by their place in memory.
+    lists: HashSet<*const u8>,
+    /// Of fonts and the like, which hayro keeps once it has decoded them.
+    kept: u64,
+    /// The most that one page has added in forms, which hayro decodes whenever they are drawn.
+    forms: u64,
 }
 
 /// Whether an image's pixels are counted with the page's other streams.
@@ -201,39 +232,56 @@ enum Images {
 }
 
 impl Census {
-    pub(super) fn bytes(&self) -> u64 {
-        self.bytes
+    /// What reading `page` holds with those before it; `None` if it adds too much.
+    pub(super) fn admit(&mut self, page: &PageSource<'_>) -> Option<u64> {
+        let contents = page
+            .entries
+            .get::<Array<'_>>("Contents")
+            .unwrap_or_default();
+        let several = contents
+            .raw_iter()
+            .filter_map(|item| page.frame.xref().get(item.as_obj_ref()?.into()));
+        let mut own: u64 = 0;
+        for stream in page
+            .entries
+            .get::<Stream<'_>>("Contents")
+            .into_iter()
+            .chain(several)
+        {
+            own = own.saturating_add(length(&stream, MOST_BYTES, with_segments));
+            if own > MOST_BYTES {
+                return None;
+            }
+        }
+        self.admit_resources(page)
+            .then(|| self.kept + self.forms + own)
     }
 
-    /// Counts what `page` adds, unless that is too much.
-    pub(super) fn admit(&mut self, page: &Page<'_>) -> bool {
-        let resources = page.resources();
+    fn admit_resources(&mut self, page: &PageSource<'_>) -> bool {
+        let resources = &page.resources;
+        let lists = [
+            (&resources.x_objects, Images::WhenUsed),
+            (&resources.fonts, Images::Counted),
+            (&resources.ext_g_states, Images::Counted),
+            (&resources.color_spaces, Images::Counted),
+            (&resources.patterns, Images::Counted),
+            (&resources.shadings, Images::Counted),
+        ];
         let mut pending: Vec<(MaybeRef<Object<'_>>, Images)> = Vec::new();
-        for key in ["Contents", "Annots"] {
-            pending.extend(
-                page.raw()
-                    .get_raw(key)
-                    .map(|object| (object, Images::Counted)),
-            );
-        }
         pending.extend(
-            resources
-                .x_objects
-                .entries()
-                .map(|(_, object)| (object, Images::WhenUsed)),
+            page.entries
+                .get_raw("Annots")
+                .map(|object| (object, Images::Counted)),
         );
-        for list in [
-            &resources.fonts,
-            &resources.ext_g_states,
-            &resources.color_spaces,
-            &resources.patterns,
-            &resources.shadings,
-        ] {
-            pending.extend(list.entries().map(|(_, object)| (object, Images::Counted)));
+        for (list, images) in lists
+            .iter()
+            .filter(|(list, _)| !self.lists.contains(&list.data().as_ptr()))
+        {
+            pending.extend(list.entries().map(|(_, object)| (object, *images)));
         }
 
         let mut seen: HashSet<ObjectIdentifier> = HashSet::new();
-        let mut added: u64 = 0;
+        let (mut added, mut forms): (u64, u64) = (0, 0);
         while let Some((object, images)) = pending.pop() {
             let object = match object {
                 MaybeRef::NotRef(object) => Some(object),
@@ -242,7 +290,7 @@ impl Census {
                 {
                     None
                 }
-                MaybeRef::Ref(id) => page.xref().get::<Object<'_>>(id.into()),
+                MaybeRef::Ref(id) => page.frame.xref().get::<Object<'_>>(id.into()),
             };
             match object {
                 Some(Object::Array(items)) => {
@@ -250,29 +298,38 @@ impl Census {
                 }
                 Some(Object::Dict(fields)) => pending.extend(drawn_fields(&fields, images)),
                 Some(Object::Stream(stream)) => {
-                    let is_image = stream
-                        .dict()
-                        .get::<Name<'_>>("Subtype")
-                        .is_some_and(|kind| kind.as_str() == "Image");
-                    if !is_image || images == Images::Counted {
-                        // The estimate for pixels already allows for the copies that other streams are multiplied for.
-                        let pixels = if is_image {
-                            pixel_bytes(stream.dict()) / BYTES_PER_IMAGE_PIXEL
-                        } else {
-                            0
-                        };
-                        added = added.saturating_add(length(&stream, MOST_BYTES).max(pixels));
+                    let kind = stream.dict().get::<Name<'_>>("Subtype");
+                    match kind.as_ref().map(Name::as_str) {
+                        Some("Image") if images == Images::WhenUsed => {}
+                        Some("Image") => {
+                            // The estimate for pixels already allows for the copies that other streams are multiplied for.
+                            let pixels = pixel_bytes(stream.dict()) / BYTES_PER_IMAGE_PIXEL;
+                            added = added.saturating_add(
+                                length(&stream, MOST_BYTES, byte_count).max(pixels),
+                            );
+                        }
+                        Some("Form") => {
+                            forms = forms.saturating_add(length(&stream, MOST_BYTES, with_segments))
+                        }
+                        _ => added = added.saturating_add(length(&stream, MOST_BYTES, byte_count)),
                     }
                     pending.extend(drawn_fields(stream.dict(), images));
                 }
                 _ => {}
             }
-            if added > MOST_BYTES {
+            if added.saturating_add(forms) > MOST_BYTES {
                 return false;
             }
         }
         self.counted.extend(seen);
-        self.bytes += added;
+        let texts = lists.iter().map(|(list, _)| list.data());
+        self.lists.extend(
+            texts
+                .filter(|text| text.len() >= SHORTEST_SHARED_LIST)
+                .map(<[u8]>::as_ptr),
+        );
+        self.kept += added;
+        self.forms = self.forms.max(forms);
         true
     }
 }

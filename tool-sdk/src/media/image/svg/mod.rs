@@ -11,7 +11,7 @@ use super::cost::Purpose;
 use super::decode::Decoded;
 use crate::content::{Blob, Target, Unusable};
 use crate::media::memory::{Halt, Memory};
-use crate::media::worker::{Silence, Workers, claimer};
+use crate::media::worker::{Silence, Workers, abandoned, claimer};
 
 static WORKERS: Workers =
     Workers::new("the host is still busy with SVGs that took too long to draw; return a PNG");
@@ -23,12 +23,13 @@ pub(super) fn draw(
     memory: &Arc<Memory>,
 ) -> Result<Decoded, Halt> {
     let claim = claimer(memory, "drawing it");
-    let mut worker = WORKERS.start(1, move |output| {
+    let mut worker = WORKERS.start(svg.id(), memory, 1, move |output| {
         drop(output.send(drawing::draw(&svg, &target, purpose, &claim)))
     })?;
     match worker.next(target.svg_timeout) {
         Ok(outcome) => outcome,
         Err(Silence::Ended) => Err("the SVG could not be drawn".to_owned().into()),
+        Err(Silence::Abandoned) => Err(abandoned().into()),
         Err(Silence::TimedOut) => Err(Unusable::Passing(format!(
             "drawing it takes over {:?}; use fewer filters and shapes, or return a PNG",
             target.svg_timeout

@@ -240,7 +240,13 @@ async fn read(
     };
     let mut readable = None;
     if format == Format::Html && !glimpse.has_room_for(&extract) {
-        match reader::readable_text(extract.clone(), scene.settings.document_bounds()).await {
+        match reader::readable_text(
+            glimpse.file.data().id(),
+            extract.clone(),
+            scene.settings.document_bounds(),
+        )
+        .await
+        {
             Ok(text) if !text.trim().is_empty() => readable = Some(redacted_anew(text, scene)),
             Ok(_) => glimpse
                 .remarks

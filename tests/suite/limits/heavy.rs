@@ -1,0 +1,157 @@
+//! Heavy files, in a process that may have only 512 MB. Each is read or explained, and the process lives.
+
+use futures_util::future::join_all;
+use image::{GrayImage, ImageFormat, Luma};
+use serde_json::json;
+use tool_sdk::runtime::Outcome;
+use tool_sdk::testing::ScriptedModel;
+use tool_sdk::{Agent, Document, Forwarded, Image, Prompt, ToolResponse};
+
+use super::pixels::{black, turned_jpeg};
+use crate::support::files::{deflated, pdf_from, pdf_of, stream, text_at};
+use crate::support::pictures::{self, RED, encoded, is_near, pixels};
+use crate::support::process::is_capped;
+use crate::support::{
+    assert_has, conversation, images_in, native, results_in, stock, text_in, view,
+};
+
+const CAP: usize = 512;
+
+async fn sent(response: impl Into<ToolResponse>) -> Forwarded {
+    view(&stock(), &conversation([response.into()]), native()).await
+}
+
+/// As FPDF writes it: every page names one list of all the pictures, and draws its own.
+fn catalogue(pages: usize) -> Document {
+    let listed = |entry: &dyn Fn(usize) -> String| (0..pages).map(entry).collect::<String>();
+    let kids = listed(&|n| format!("{} 0 R ", 4 + 3 * n));
+    let pictures = listed(&|n| format!("/I{n} {} 0 R ", 6 + 3 * n));
+    let mut objects: Vec<Vec<u8>> = vec![
+        "<< /Type /Catalog /Pages 2 0 R >>".into(),
+        format!("<< /Type /Pages /Count {pages} /MediaBox [0 0 250 100] /Kids [{kids}] >>").into(),
+        format!("<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> /XObject << {pictures} >> >>").into(),
+    ];
+    for n in 0..pages {
+        let content = text_at(20, 20, &format!("Item {} is here.", n + 1))
+            + &format!("40 0 0 40 0 60 cm /I{n} Do");
+        objects.extend([
+            format!(
+                "<< /Type /Page /Parent 2 0 R /Resources 3 0 R /Contents {} 0 R >>",
+                5 + 3 * n
+            )
+            .into(),
+            stream("", content.as_bytes()),
+            stream(
+                "/Subtype /Image /Width 1 /Height 1 /ColorSpace /DeviceRGB /BitsPerComponent 8",
+                &RED,
+            ),
+        ]);
+    }
+    Document::from_bytes(pdf_from(&objects)).unwrap()
+}
+
+/// At least `count` bytes with no pattern.
+fn scatter(count: u32) -> Vec<u8> {
+    pixels(&pictures::noise(1000, count.div_ceil(3000), 1)).into_raw()
+}
+
+/// A title, and a stroked line through `points` whose heights vary by `noise`.
+fn chart(points: u32, noise: u32) -> Document {
+    let heights = scatter(points);
+    let mut content = text_at(20, 185, "Voltage") + "0.3 w 0 9 m\n";
+    for n in 0..points {
+        content += &format!(
+            "{:.3} {} l\n",
+            f64::from(n) * 300.0 / f64::from(points),
+            9 + u32::from(heights[n as usize]) % (noise + 1)
+        );
+    }
+    let page = ("/Filter /FlateDecode", deflated((content + "S").as_bytes()));
+    Document::from_bytes(pdf_of(&[page], "", "", &[])).unwrap()
+}
+
+#[tokio::test]
+async fn five_thousand_pages_that_share_their_resources_are_shown_and_searched() {
+    if !is_capped(CAP).await {
+        return;
+    }
+    let file = catalogue(5000);
+    let search = json!({"id": file.data().id(), "search": "item 4321 is"});
+    let model = ScriptedModel::new().call("recall", search).say("Found.");
+    let agent = Agent::builder(model.clone()).build().unwrap();
+    let run = agent.run(Prompt::from(file)).await.unwrap();
+    assert_has(text_in(model.requests()[0].messages()), "Item 20 is here.");
+    let found = results_in(run.transcript()).remove(0);
+    assert_has(found.response().text(), "1 of its 5000 pages: 4321.");
+    assert!(is_near(
+        &pixels(&found.response().images()[0])[(30, 30)],
+        RED
+    ));
+}
+
+#[tokio::test]
+async fn a_chart_that_cannot_be_drawn_in_the_memory_gives_its_text_and_the_cause() {
+    if !is_capped(CAP).await {
+        return;
+    }
+    for file in [
+        chart(300_000, 160),
+        chart(1_000_000, 160),
+        chart(1_000_000, 0),
+    ] {
+        let told = text_in(sent(file).await.messages());
+        assert_has(&told, "Voltage");
+        assert_has(&told, "memory");
+    }
+    assert_eq!(images_in(&sent(chart(20_000, 160)).await).len(), 1);
+}
+
+#[tokio::test]
+#[ignore = "draws twenty scans unoptimised"]
+async fn a_scan_of_500_pages_gives_its_first_ones() {
+    if !is_capped(CAP).await {
+        return;
+    }
+    let ink = scatter(1240);
+    let paper = GrayImage::from_fn(1240, 1754, |x, y| {
+        Luma([if y % 56 == 0 { ink[x as usize] } else { 250 }])
+    });
+    let kind = "/Subtype /Image /Width 1240 /Height 1754 /ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /DCTDecode";
+    let scans = vec![stream(kind, &encoded(paper, ImageFormat::Jpeg)); 500];
+    let list: String = (0..500).map(|n| format!("/I{n} {} 0 R ", 4 + n)).collect();
+    let pages: Vec<_> = (0..500)
+        .map(|n| ("", format!("300 0 0 200 0 0 cm /I{n} Do").into()))
+        .collect();
+    let file = pdf_of(&pages, &format!("/XObject << {list} >>"), "", &scans);
+    drop(scans);
+    assert!(file.len() > 60_000_000, "{}", file.len());
+    let view = sent(Document::from_bytes(file).unwrap()).await;
+    assert_eq!(images_in(&view).len(), 20, "{}", text_in(view.messages()));
+}
+
+#[tokio::test]
+#[ignore = "resizes 200 megapixels unoptimised"]
+async fn four_photographs_of_48_megapixels_at_once_are_all_fitted() {
+    if !is_capped(CAP).await {
+        return;
+    }
+    let photographs = (0..4).map(|n| Image::from_bytes(turned_jpeg(8064, 6048 + 8 * n)).unwrap());
+    for view in join_all(photographs.map(sent)).await {
+        assert_eq!(
+            view.deliveries()[0].outcome(),
+            Outcome::Fitted,
+            "{}",
+            view.deliveries()[0]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_picture_that_needs_more_than_the_process_may_have_is_a_note_that_says_how_much_there_is()
+{
+    if !is_capped(200).await {
+        return;
+    }
+    let view = sent(Image::from_bytes(black(14_000, 14_000)).unwrap()).await;
+    assert_has(view.deliveries()[0].reason(), "the host can spare");
+}
