@@ -403,7 +403,9 @@ def gemini(body: Json, modern: bool) -> Problems:
     blobs = pluck(objects(body["contents"], skip=("args", "response")), "inlineData")
     files = [(b.get("mimeType", ""), b.get("data", "").replace("-", "+").replace("_", "/")) for b in blobs]
     yield from check_documents([file for file in files if file[0].startswith("application/")], pages=1000)
-    yield from check_sounds([file for file in files if file[0].startswith("audio/")], "wav mpeg aiff aac ogg flac")
+    # The last two are from cloud.google.com/vertex-ai/generative-ai/docs/multimodal/audio-understanding.
+    sound_formats = "wav mpeg aiff aac ogg flac mp4 webm"
+    yield from check_sounds([file for file in files if file[0].startswith("audio/")], sound_formats)
     images = [file for file in files if not file[0].startswith(("application/", "audio/"))]
     yield from check_images(body, images, gif=False, count=3600, request=100 * MIB)
 

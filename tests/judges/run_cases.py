@@ -104,7 +104,7 @@ def file_cases() -> Iterator[tuple[str, str, Json]]:
         yield provider, "good-sound", with_file(provider, "audio/wav", b"RIFF\0\0\0\0WAVE")
         yield provider, "bad-audio-mislabelled", with_file(provider, "audio/wav", b"OggS")
     yield "openai-responses", "bad-mime-flac", with_file("openai-responses", "audio/flac", b"fLaC")
-    yield "gemini", "bad-mime-webm", with_file("gemini", "audio/webm", b"\x1a\x45\xdf\xa3")
+    yield "gemini", "bad-mime-amr", with_file("gemini", "audio/amr", b"#!AMR")
 
 
 def cases() -> Iterator[tuple[str, str, str]]:

@@ -8,7 +8,7 @@ use tool_sdk::testing::ScriptedModel;
 use tool_sdk::{Agent, Document, Forwarded, Image, Prompt, ToolResponse};
 
 use super::pixels::{black, turned_jpeg};
-use crate::support::files::{deflated, pdf_from, pdf_of, stream, text_at};
+use crate::support::files::{deflated, multiplying_forms, pdf_from, pdf_of, stream, text_at};
 use crate::support::pictures::{self, RED, encoded, is_near, pixels};
 use crate::support::process::is_capped;
 use crate::support::{
@@ -104,6 +104,19 @@ async fn a_chart_that_cannot_be_drawn_in_the_memory_gives_its_text_and_the_cause
         assert_has(&told, "memory");
     }
     assert_eq!(images_in(&sent(chart(20_000, 160)).await).len(), 1);
+}
+
+#[tokio::test]
+async fn a_page_whose_drawings_have_too_many_shapes_still_gives_its_text() {
+    let content = format!("/X Do {}", text_at(20, 185, "Voltage"));
+    let file = pdf_of(
+        &[("", content.into())],
+        "/XObject << /X 4 0 R >>",
+        "",
+        &multiplying_forms(30),
+    );
+    let told = text_in(sent(Document::from_bytes(file).unwrap()).await.messages());
+    assert_has(told, "too many shapes to show]\nVoltage");
 }
 
 #[tokio::test]

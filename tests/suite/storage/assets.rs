@@ -316,19 +316,15 @@ async fn a_transcript_from_another_process_continues_with_its_images() {
 #[tokio::test]
 #[ignore = "writes 400 MB, and reads its peak memory from Linux's /proc"]
 async fn screenshots_do_not_stay_in_memory_over_two_thousand_turns() {
-    let peak = async |turns: &str| -> f64 {
+    let peaks = async |turns: &str| -> (u64, u64) {
         let folder = tempfile::tempdir().unwrap();
-        succeed(example("long_run").arg(turns).arg(folder.path()))
-            .await
-            .stdout
-            .trim()
-            .parse()
-            .unwrap()
+        let output = succeed(example("long_run").arg(turns).arg(folder.path())).await;
+        serde_json::from_str(&output.stdout).unwrap()
     };
-    let (short, long) = (peak("200").await, peak("2000").await);
-    println!("peak memory: {short} KiB over 200 turns, {long} KiB over 2,000");
-    // A turn keeps its notes, and the allocator the holes around them, but not its 170 KB.
-    assert!((long - short) / 1800.0 < 170.0 / 8.0);
+    let (short, long) = (peaks("200").await, peaks("2000").await);
+    println!("peak heap and resident KiB: {short:?} over 200 turns, {long:?} over 2,000");
+    // A turn keeps its notes, but not its 170 KB. Resident memory also has the allocator's holes, which vary from run to run.
+    assert!((long.0 - short.0) / 1800 < 170 / 20);
 }
 
 #[tokio::test]

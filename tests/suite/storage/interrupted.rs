@@ -26,9 +26,12 @@ async fn is_saved(way: &str, folder: &Path) -> bool {
     }
 }
 
+/// A store's mark of its format is not counted.
 fn count_files(folder: &Path) -> usize {
-    let count = |path: std::path::PathBuf| if path.is_dir() { count_files(&path) } else { 1 };
-    files_in(folder).into_iter().map(count).sum()
+    files_in(folder)
+        .iter()
+        .filter(|path| !path.ends_with("tool-sdk-assets.version"))
+        .count()
 }
 
 /// Saves in each way, in a process that has run `script` and is to end with `code`.

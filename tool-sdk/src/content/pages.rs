@@ -14,6 +14,12 @@ pub(crate) struct Reading {
     pub page_count: usize,
     pub is_encrypted: bool,
     pub is_cut_off: bool,
+    /// Whether a page was left unread for want of memory that the host may have another time.
+    #[cfg_attr(
+        not(feature = "pdf"),
+        expect(dead_code, reason = "no page is read without the feature")
+    )]
+    pub is_provisional: bool,
     pub pages: Vec<Page>,
 }
 
@@ -49,6 +55,8 @@ pub(crate) struct Page {
 #[derive(Clone)]
 pub(crate) enum PageContent {
     Text(String),
+    /// The text outside its drawings, which have too many shapes to read or to draw.
+    TextBesideDrawings(String),
     /// It shows something, but has no text that can be read out.
     Scan,
     Blank,
@@ -59,7 +67,7 @@ pub(crate) enum PageContent {
 impl Page {
     pub(crate) fn text(&self) -> &str {
         match &self.content {
-            PageContent::Text(text) => text,
+            PageContent::Text(text) | PageContent::TextBesideDrawings(text) => text,
             PageContent::Scan | PageContent::Blank | PageContent::Unreadable(_) => "",
         }
     }

@@ -130,7 +130,7 @@ fn png(bytes: &[u8]) -> Result<Structure, &'static str> {
 
 fn jpeg(bytes: &[u8], pixels: u64) -> Result<Structure, &'static str> {
     let (mut has_plain_frame, mut upright) = (false, true);
-    let (mut scans, mut channels, mut is_progressive) = (0, 4, false);
+    let (mut scans, mut samples, mut is_progressive) = (0, pixels * 4, false);
     let mut at = 2;
     loop {
         // Inside a scan, 0xFF is followed by 0 or a restart marker, so this skips scans too.
@@ -145,11 +145,7 @@ fn jpeg(bytes: &[u8], pixels: u64) -> Result<Structure, &'static str> {
                 // Later scans refine the earlier ones, so a 16-bit coefficient is kept for each sample.
                 let keeps_coefficients = is_progressive || scans > 1;
                 return Ok(Structure {
-                    working_bytes: if keeps_coefficients {
-                        pixels * channels * 2
-                    } else {
-                        0
-                    },
+                    working_bytes: if keeps_coefficients { samples * 2 } else { 0 },
                     is_plain: has_plain_frame && upright,
                     is_lossy: true,
                     ..Structure::default()
@@ -162,9 +158,9 @@ fn jpeg(bytes: &[u8], pixels: u64) -> Result<Structure, &'static str> {
         let length = usize::from(u16::from_be_bytes(array(bytes, at + 1).ok_or(CUT_OFF)?));
         let segment = bytes.get(at + 3..at + 1 + length.max(2)).ok_or(CUT_OFF)?;
         match (marker, segment) {
-            (0xC0..=0xC2, [precision, _, _, _, _, components, ..]) => {
+            (0xC0..=0xC2, [precision, _, _, _, _, components, channels @ ..]) => {
                 has_plain_frame = *precision == 8 && matches!(components, 1 | 3);
-                channels = u64::from(*components);
+                samples = jpeg_samples(channels, pixels);
                 is_progressive = marker == 0xC2;
             }
             (0xE1, _) => upright &= segment.strip_prefix(b"Exif\0\0").is_none_or(is_upright),
@@ -173,6 +169,15 @@ fn jpeg(bytes: &[u8], pixels: u64) -> Result<Structure, &'static str> {
         }
         at += 1 + length;
     }
+}
+
+/// Colour mostly has a quarter as many samples as brightness. The second of a channel's three bytes says how many, across and down.
+fn jpeg_samples(channels: &[u8], pixels: u64) -> u64 {
+    let shares = channels
+        .chunks_exact(3)
+        .map(|channel| u64::from(channel[1] >> 4) * u64::from(channel[1] & 15));
+    let largest = shares.clone().max().unwrap_or(0).max(1);
+    pixels.saturating_mul(shares.sum()) / largest
 }
 
 fn gif(bytes: &[u8]) -> Option<Structure> {

@@ -16,6 +16,9 @@ pub(in crate::runtime) fn text(page: &Page, page_count: usize) -> String {
     let heading = format!("Page {} of {page_count}", page.number);
     match &page.content {
         PageContent::Text(text) => format!("[{heading}]\n{text}"),
+        PageContent::TextBesideDrawings(text) => format!(
+            "[{heading}, without its drawings and any text in them, as they have too many shapes to show]\n{text}"
+        ),
         PageContent::Scan => {
             format!("[{heading} is a scan or a drawing, with no text layer.]")
         }

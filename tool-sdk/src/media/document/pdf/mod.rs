@@ -55,11 +55,10 @@ pub(super) async fn read(
             return Ok(known);
         }
         let reading = Arc::new(read_now(data.clone(), wanted.clone(), bounds, memory)?);
-        cache::keep(
-            id,
-            Recipe::Read(wanted.clone(), bounds.source_pixels),
-            Made::Reading(reading.clone()),
-        );
+        if !reading.is_provisional {
+            let recipe = Recipe::Read(wanted.clone(), bounds.source_pixels);
+            cache::keep(id, recipe, Made::Reading(reading.clone()));
+        }
         Ok(reading)
     })
     .await

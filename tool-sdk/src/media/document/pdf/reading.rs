@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hayro::hayro_interpret::InterpreterCache;
+use hayro::hayro_syntax::object::Dict;
 use hayro::hayro_syntax::page::Page as PdfPage;
 
 use super::glyphs::{self, PageMarks, TooComplex};
@@ -11,7 +12,7 @@ use super::selection::{self, StandIn};
 use super::source::{PageSource, SharedLists};
 use super::streams::{self, Census};
 use super::{STOPPED_THE_READER, annotations, columns, lines, order};
-use crate::content::{Blob, Page, PageContent, Reading, sniff};
+use crate::content::{Blob, Page, PageContent, Reading, Unusable, sniff};
 use crate::media::document::Wanted;
 use crate::media::image::TILING_ASPECT;
 use crate::media::memory::{Halt, LARGEST_SMALL_JOB, MEBIBYTE};
@@ -36,6 +37,7 @@ const MOST_ANNOTATED_CELLS: usize = 2000;
 const MOST_BYTES_FOR_A_PAGE: u64 = 1024 * MEBIBYTE;
 /// hayro holds the lists of each of the twenty pages that are drawn together.
 const BYTES_PER_LISTED_RESOURCE: u64 = 20 * 100;
+const TOO_COMPLEX: &str = "it has too many shapes or characters to draw";
 
 pub(super) enum ReadingProgress {
     /// The file has been opened, or another page read.
@@ -69,6 +71,7 @@ pub(super) fn read(
     let cache = InterpreterCache::new();
     let (mut census, mut lists) = (Census::default(), SharedLists::default());
     let mut pages = Vec::with_capacity(selection.pages.len());
+    let mut is_provisional = false;
     for selected in &selection.pages {
         if !is_awaited() {
             return Err(abandoned().into());
@@ -78,9 +81,18 @@ pub(super) fn read(
         let read = match streams.map(|held| read_page(&page, &cache, &|more| claim(held + more))) {
             Some(Ok(read)) => read,
             Some(Err(waits @ Halt::Waits(_))) => return Err(waits),
+            Some(Err(Halt::Fails(Unusable::Passing(cause)))) => {
+                is_provisional = true;
+                Err(cause)
+            }
             Some(Err(Halt::Fails(_))) | None => Err(too_large("its content")),
         };
-        pages.push(finish(selected.number, &page, read, streams.unwrap_or(0)));
+        let is_too_complex = read.as_ref().is_err_and(|cause| cause == TOO_COMPLEX);
+        let mut finished = finish(selected.number, &page, read, streams.unwrap_or(0));
+        if is_too_complex && let Some(text) = text_beside_drawings(page, &cache) {
+            finished.content = PageContent::TextBesideDrawings(text);
+        }
+        pages.push(finished);
     }
     let is_cut_off = !sniff::has_pdf_ending(data);
     if is_cut_off {
@@ -100,6 +112,7 @@ pub(super) fn read(
         page_count: selection.page_count,
         is_encrypted: memchr::memmem::find(data, b"/Encrypt").is_some(),
         is_cut_off,
+        is_provisional,
         pages,
     })
 }
@@ -170,10 +183,20 @@ fn collect<'a>(
             Err(format!("it has over {MOST_GLYPHS} characters"))
         }
         Ok(marks) => Ok(marks),
-        Err(panic) if panic.is::<TooComplex>() => {
-            Err("it has too many shapes or characters to draw".to_owned())
-        }
+        Err(panic) if panic.is::<TooComplex>() => Err(TOO_COMPLEX.to_owned()),
         Err(_) => Err(STOPPED_THE_READER.to_owned()),
+    }
+}
+
+/// Each point of a chart may be a form, and its title and axes can be read without them.
+fn text_beside_drawings<'a>(
+    mut page: PageSource<'a>,
+    cache: &InterpreterCache<'a>,
+) -> Option<String> {
+    page.resources.x_objects = Dict::default();
+    match content(&page, collect(&page, cache, USUAL_GLYPHS).ok()?) {
+        PageContent::Text(text) => Some(text),
+        _ => None,
     }
 }
 

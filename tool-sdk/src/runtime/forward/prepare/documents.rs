@@ -137,10 +137,12 @@ impl PdfToRead<'_> {
         if reading.is_encrypted {
             return Err("providers refuse an encrypted file".to_owned());
         }
-        let has_bad_page = reading
-            .pages
-            .iter()
-            .any(|page| matches!(page.content, PageContent::Unreadable(_)));
+        let has_bad_page = reading.pages.iter().any(|page| {
+            matches!(
+                page.content,
+                PageContent::Unreadable(_) | PageContent::TextBesideDrawings(_)
+            )
+        });
         if reading.is_cut_off || has_bad_page || !self.data.starts_with(b"%PDF-") {
             return Err("the file is not whole and clean".to_owned());
         }
