@@ -5,14 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub(crate) struct Draft {
+pub(crate) struct DraftFile {
     pub file: File,
     folder: PathBuf,
     /// `None` for a file with no name, which the system deletes however the process ends.
     temporary: Option<PathBuf>,
 }
 
-impl Draft {
+impl DraftFile {
     /// It has the permissions of any new file.
     pub(crate) fn new(folder: &Path) -> io::Result<Self> {
         let (file, temporary) = match unnamed::create(folder) {
@@ -57,7 +57,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for DraftFile {
     fn drop(&mut self) {
         if let Some(temporary) = &self.temporary {
             drop(fs::remove_file(

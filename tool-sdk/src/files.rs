@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::draft::Draft;
+use crate::draft::DraftFile;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -56,7 +56,7 @@ pub(crate) fn replace(
     permissions: Option<Permissions>,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let draft = Draft::new(folder_of(path))?;
+    let draft = DraftFile::new(folder_of(path))?;
     // It has them before it has any content.
     if let Some(permissions) = permissions {
         draft.file.set_permissions(permissions)?;

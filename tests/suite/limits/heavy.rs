@@ -119,6 +119,116 @@ async fn a_page_whose_drawings_have_too_many_shapes_still_gives_its_text() {
     assert_has(told, "too many shapes to show]\nVoltage");
 }
 
+/// A black picture, as an object of a PDF.
+fn photograph(side: usize) -> Vec<u8> {
+    let kind = format!(
+        "/Subtype /Image /Width {side} /Height {side} /ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /FlateDecode"
+    );
+    stream(&kind, &deflated(&vec![0; side * side]))
+}
+
+#[tokio::test]
+async fn a_page_with_hundreds_of_masks_or_copies_of_a_picture_gives_its_text_and_the_cause() {
+    if !is_capped(CAP).await {
+        return;
+    }
+    let shadow = stream(
+        "/Subtype /Form /BBox [0 0 999 999] /Group << /S /Transparency /CS /DeviceGray >>",
+        b"0.5 g 0 0 999 999 re f",
+    );
+    let masks: String = (0..300)
+        .map(|n| format!("/G{n} << /SMask << /S /Luminosity /G {} 0 R >> >> ", 4 + n))
+        .collect();
+    let masked: String = (0..300)
+        .map(|n| format!("q /G{n} gs {n} 9 30 30 re f Q "))
+        .collect();
+    let copies = "q 500 0 0 500 9 9 cm /I Do Q ".repeat(200);
+    for (content, resources, objects) in [
+        (
+            masked,
+            format!("/ExtGState << {masks} >>"),
+            vec![shadow; 300],
+        ),
+        (
+            copies,
+            "/XObject << /I 4 0 R >>".to_owned(),
+            vec![photograph(1000)],
+        ),
+    ] {
+        let page = ("", (content + &text_at(20, 900, "Poster")).into());
+        let file = pdf_of(&[page], &resources, "/MediaBox [0 0 999 999]", &objects);
+        let told = text_in(sent(Document::from_bytes(file).unwrap()).await.messages());
+        assert_has(&told, "Poster");
+        assert_has(&told, "memory");
+    }
+}
+
+#[tokio::test]
+async fn a_page_is_not_charged_for_what_other_pages_draw_or_for_paths_that_have_ended() {
+    let text_of = async |file: Vec<u8>| {
+        let history = conversation([Document::from_bytes(file).unwrap()]);
+        text_in(
+            view(&stock(), &history, native().with_vision(false))
+                .await
+                .messages(),
+        )
+    };
+    let caption = |n: usize| text_at(20, 185, &format!("Plate {n}."));
+    let listed = |count: usize| {
+        (0..count)
+            .map(|n| format!("/R{n} {} 0 R ", 4 + n))
+            .collect::<String>()
+    };
+
+    // As FPDI merges files: each page is a form, and all pages share the list of them.
+    let form = |n| {
+        stream(
+            "/Subtype /Form /BBox [0 0 300 200]",
+            (caption(n) + &"9 9 1 1 re f ".repeat(900)).as_bytes(),
+        )
+    };
+    let pages: Vec<_> = (0..600).map(|n| ("", format!("/R{n} Do").into())).collect();
+    let merged = pdf_of(
+        &pages,
+        &format!("/XObject << {} >>", listed(600)),
+        "",
+        &(0..600).map(form).collect::<Vec<_>>(),
+    );
+    assert_has(text_of(merged).await, "Plate 19.");
+
+    let fill = |n| {
+        stream(
+            &format!(
+                "/PatternType 1 /PaintType 1 /TilingType 1 /BBox [0 0 99 99] /XStep 99 /YStep 99 /Resources << /XObject << /I {} 0 R >> >>",
+                24 + n
+            ),
+            b"99 0 0 99 0 0 cm /I Do",
+        )
+    };
+    let objects = [(0..20).map(fill).collect(), vec![photograph(3500); 20]].concat();
+    let pages: Vec<_> = (0..20)
+        .map(|n| {
+            (
+                "",
+                format!("{} /Pattern cs /R{n} scn 0 0 99 99 re f", caption(n)).into(),
+            )
+        })
+        .collect();
+    let album = pdf_of(
+        &pages,
+        &format!("/Pattern << {} >>", listed(20)),
+        "",
+        &objects,
+    );
+    assert_has(text_of(album).await, "Plate 19.");
+
+    let heat_map = caption(1) + &"1 0 0 rg 9 9 1 1 re f ".repeat(250_000);
+    assert_has(
+        text_of(pdf_of(&[("", heat_map.into())], "", "", &[])).await,
+        "Plate 1.",
+    );
+}
+
 #[tokio::test]
 #[ignore = "draws twenty scans unoptimised"]
 async fn a_scan_of_500_pages_gives_its_first_ones() {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use crate::draft::Draft;
+use crate::draft::DraftFile;
 use crate::error::{Error, ErrorKind};
 use crate::text::excerpt;
 
@@ -43,7 +43,7 @@ pub(super) fn save_in(
     };
     fs::create_dir_all(folder).map_err(failed)?;
     let stem = stem.replace(['/', '\\', ':'], "_");
-    let mut draft = Draft::new(folder).map_err(failed)?;
+    let mut draft = DraftFile::new(folder).map_err(failed)?;
     draft.file.write_all(data).map_err(failed)?;
     let mut number: u64 = 1;
     loop {

@@ -15,10 +15,6 @@ pub(crate) struct Reading {
     pub is_encrypted: bool,
     pub is_cut_off: bool,
     /// Whether a page was left unread for want of memory that the host may have another time.
-    #[cfg_attr(
-        not(feature = "pdf"),
-        expect(dead_code, reason = "no page is read without the feature")
-    )]
     pub is_provisional: bool,
     pub pages: Vec<Page>,
 }
@@ -116,7 +112,11 @@ impl PageForms {
     }
 
     pub(crate) fn keep_reading(&self, most_pages: usize, reading: &ReadingOutcome) {
-        if !matches!(reading, Err(Unusable::Passing(_))) {
+        let is_passing = match reading {
+            Ok(reading) => reading.is_provisional,
+            Err(cause) => matches!(cause, Unusable::Passing(_)),
+        };
+        if !is_passing {
             *lock(&self.reading) = Some((most_pages, reading.clone()));
         }
     }

@@ -27,19 +27,19 @@ pub(super) const LARGEST_SMALL_JOB: u64 = 32 * MEBIBYTE;
 const MOST_BYTES_PER_PIXEL: u64 = 14;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// Under a limit, a large job leaves this much to small ones and to the rest of the program.
-const SPARE_BYTES: u64 = 48 * MEBIBYTE;
+const SPARE_BYTES: u64 = 64 * MEBIBYTE;
 /// Under a limit, a job of this size is taken to fit.
 const NEGLIGIBLE_BYTES: u64 = 8 * MEBIBYTE;
 
 static SMALL: MemoryLane = MemoryLane::of_mebibytes(96);
 static LARGE: MemoryLane = MemoryLane::of_mebibytes(416);
-/// What all jobs together have been granted. They may not have allocated it yet.
-static PROMISED: AtomicU64 = AtomicU64::new(0);
 
 /// A queue for memory. It is served in order, and one permit is one mebibyte.
 struct MemoryLane {
     capacity: u32,
     free: Semaphore,
+    /// The bytes that its jobs have been granted. They may not have allocated them yet.
+    promised: AtomicU64,
 }
 
 impl MemoryLane {
@@ -47,6 +47,7 @@ impl MemoryLane {
         Self {
             capacity,
             free: Semaphore::const_new(capacity as usize),
+            promised: AtomicU64::new(0),
         }
     }
 
@@ -122,7 +123,11 @@ struct Grant {
 
 impl Grant {
     fn new(demand: Demand, permit: SemaphorePermit<'static>) -> Self {
-        PROMISED.fetch_add(demand.bytes, Ordering::SeqCst);
+        demand
+            .place()
+            .0
+            .promised
+            .fetch_add(demand.bytes, Ordering::SeqCst);
         Self {
             demand,
             _permit: permit,
@@ -151,7 +156,11 @@ impl Grant {
 
 impl Drop for Grant {
     fn drop(&mut self) {
-        PROMISED.fetch_sub(self.demand.bytes, Ordering::SeqCst);
+        self.demand
+            .place()
+            .0
+            .promised
+            .fetch_sub(self.demand.bytes, Ordering::SeqCst);
     }
 }
 
@@ -185,8 +194,10 @@ impl Memory {
         }
         // It is asked after the grant, so that of two jobs that start together, at least one sees the other.
         if let Some(room) = room_for(bytes) {
-            let of_others = PROMISED.load(Ordering::SeqCst).saturating_sub(demand.bytes);
-            if bytes + of_others > room && !demand.is_exclusive {
+            let [small, large] = [&SMALL, &LARGE].map(|lane| lane.promised.load(Ordering::SeqCst));
+            let of_others = (small + large).saturating_sub(demand.bytes);
+            let is_in_spare = bytes <= LARGEST_SMALL_JOB && small <= SPARE_BYTES && bytes <= room;
+            if bytes + of_others > room && !is_in_spare && !demand.is_exclusive {
                 holding.grant = None;
                 return Err(Halt::Waits(Demand {
                     bytes,

@@ -30,6 +30,8 @@ pub(super) struct Worker<T> {
     file: AssetId,
     abandoned: CancellationToken,
     outputs: Receiver<T>,
+    /// Nothing is sent on it, and it closes when the last thread ends.
+    running: Receiver<()>,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -70,12 +72,16 @@ impl Workers {
         }
         drop(overdue);
         let (job, (sender, outputs)) = (Arc::new(job), mpsc::channel());
+        let (sign_of_life, running) = mpsc::channel();
         let spawn = |_| {
-            let (job, sender) = (job.clone(), sender.clone());
+            let (job, sender, sign_of_life) = (job.clone(), sender.clone(), sign_of_life.clone());
             thread::Builder::new()
                 .name("tool-sdk-file".to_owned())
                 .stack_size(STACK_BYTES)
-                .spawn(move || job(&sender))
+                .spawn(move || {
+                    job(&sender);
+                    drop(sign_of_life);
+                })
                 .ok()
         };
         let threads: Vec<JoinHandle<()>> = (0..count).filter_map(spawn).collect();
@@ -89,6 +95,7 @@ impl Workers {
             file,
             abandoned: memory.abandoned.clone(),
             outputs,
+            running,
             threads,
         })
     }
@@ -97,6 +104,11 @@ impl Workers {
 impl<T> Worker<T> {
     pub(super) fn next(&mut self, timeout: Duration) -> Result<T, Silence> {
         if self.abandoned.is_cancelled() {
+            // The job's memory stays claimed until its threads have finished the pages that they are on.
+            self.outputs = mpsc::channel().1;
+            if self.running.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
+                self.leave_behind();
+            }
             return Err(Silence::Abandoned);
         }
         self.outputs
@@ -104,11 +116,14 @@ impl<T> Worker<T> {
             .map_err(|error| match error {
                 RecvTimeoutError::Disconnected => Silence::Ended,
                 RecvTimeoutError::Timeout => {
-                    lock(&self.workers.overdue)
-                        .push((self.file, std::mem::take(&mut self.threads)));
+                    self.leave_behind();
                     Silence::TimedOut
                 }
             })
+    }
+
+    fn leave_behind(&mut self) {
+        lock(&self.workers.overdue).push((self.file, std::mem::take(&mut self.threads)));
     }
 }
 

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use hayro::hayro_interpret::font::{Glyph as PdfGlyph, GlyphRun, PositionedGlyph};
 use hayro::hayro_interpret::hayro_cmap::{BfString, WritingMode};
+use hayro::hayro_interpret::pattern::Pattern;
+use hayro::hayro_interpret::shading::ShadingType;
 use hayro::hayro_interpret::{
     BlendMode, CacheKey, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
-    InterpreterCache, InterpreterSettings, RenderContent, SoftMask, TransformExt, interpret,
+    InterpreterCache, InterpreterSettings, Paint, RenderContent, SoftMask, TransformExt, interpret,
     interpret_page,
 };
 use hayro::hayro_syntax::content::TypedIter;
@@ -125,7 +127,8 @@ struct Collector {
     samples: usize,
     shapeless_samples: usize,
     steps: u64,
-    images: HashSet<u128>,
+    /// The images, soft masks and patterns that have been looked into.
+    known: HashSet<u128>,
     /// All of them, as the renderer holds each until the page is done.
     image_bytes: u64,
 }
@@ -156,6 +159,53 @@ impl Collector {
         let height = self.bounds.height();
         let is_in_margin = area.y1 < height * MARGIN || area.y0 > height * (1.0 - MARGIN);
         is_in_margin || area.inflate(1.0, 1.0).contains_rect(self.bounds)
+    }
+
+    /// Counts what `draw` takes, though its letters are not the page's text.
+    fn without_text(&mut self, draw: impl FnOnce(&mut Self)) {
+        let (kept, counted) = (self.glyphs.len(), self.glyph_count);
+        draw(self);
+        self.glyphs.truncate(kept);
+        self.glyph_count = counted;
+    }
+
+    fn add_mask(&mut self, mask: Option<&SoftMask<'_>>) {
+        if let Some(mask) = mask.filter(|mask| self.known.insert(mask.cache_key())) {
+            self.ink.add_mask();
+            self.without_text(|collector| mask.interpret(collector));
+        }
+    }
+
+    /// `area` is the part of the page that it is painted on.
+    fn add_paint(&mut self, props: &DrawProps<'_>, area: impl FnOnce() -> Rect) {
+        self.add_mask(props.soft_mask.as_ref());
+        let Paint::Pattern(pattern) = &props.paint else {
+            return;
+        };
+        let mut points = area().intersect(self.bounds).area();
+        match &**pattern {
+            // A gradient is worked out as it is drawn.
+            Pattern::Shading(shaded)
+                if matches!(
+                    *shaded.shading.shading_type,
+                    ShadingType::RadialAxial { .. }
+                ) =>
+            {
+                return;
+            }
+            Pattern::Shading(_) => {}
+            Pattern::Tiling(tiling) => {
+                points = points.min(
+                    (f64::from(tiling.x_step * tiling.y_step) * tiling.matrix.determinant()).abs(),
+                );
+                if self.known.insert(tiling.cache_key()) {
+                    self.without_text(|collector| {
+                        _ = tiling.interpret(collector, tiling.matrix, false)
+                    });
+                }
+            }
+        }
+        self.ink.add_bitmap(points * self.pixels_per_point.powi(2));
     }
 
     fn take_steps(&mut self, count: u64) {
@@ -201,6 +251,8 @@ impl<'a> Device<'a> for Collector {
     fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, mode: &DrawMode) {
         self.take_steps(run.glyphs().len() as u64 * STEPS_PER_GLYPH);
         self.has_ink = true;
+        let page = self.bounds;
+        self.add_paint(&props, || page);
         if !matches!(mode, DrawMode::Invisible) {
             run.glyphs().iter().for_each(|glyph| self.examine(glyph));
         }
@@ -230,19 +282,28 @@ impl<'a> Device<'a> for Collector {
             Some(mode),
         );
         self.has_ink = true;
+        self.add_paint(&props, || {
+            props.transform.transform_rect_bbox(path.control_box())
+        });
         let is_simple = path.elements().len() <= 6;
         self.has_more_than_letters |= !(is_simple
             && self.is_decoration(props.transform.transform_rect_bbox(path.control_box())));
     }
 
-    fn draw_image(&mut self, image: Image<'a, '_>, _: ImageDrawProps<'a>) {
+    fn draw_image(&mut self, image: Image<'a, '_>, props: ImageDrawProps<'a>) {
         self.take_steps(STEPS_PER_GROUP);
         (self.has_ink, self.has_more_than_letters) = (true, true);
         let (key, stream) = match &image {
             Image::Stencil(stencil) => (stencil.cache_key(), stencil.stream()),
             Image::Raster(raster) => (raster.cache_key(), raster.stream()),
         };
-        if self.image_bytes <= LARGEST_IMAGE && self.images.insert(key) {
+        self.add_mask(props.soft_mask.as_ref());
+        if !self.known.insert(key) {
+            // Each further use has a copy of its own, which is shrunk but never enlarged.
+            let scale = props.transform.determinant().abs() * self.pixels_per_point.powi(2);
+            self.ink
+                .add_bitmap(streams::pixel_count(stream.dict()) as f64 * scale.min(1.0));
+        } else if self.image_bytes <= LARGEST_IMAGE {
             self.image_bytes = self
                 .image_bytes
                 .saturating_add(streams::of_image(stream, LARGEST_IMAGE));
@@ -256,7 +317,8 @@ impl<'a> Device<'a> for Collector {
         self.groups += 1;
     }
 
-    fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'a>>, _: BlendMode) {
+    fn push_transparency_group(&mut self, _: f32, mask: Option<SoftMask<'a>>, _: BlendMode) {
+        self.add_mask(mask.as_ref());
         self.take_steps(STEPS_PER_GROUP);
         self.groups += 1;
     }

@@ -12,6 +12,7 @@ const PASSING_BYTES_PER_PIXEL: f64 = 6.0;
 /// How much of each tile is covered stays until the page is done.
 const LASTING_BYTES_PER_PIXEL: f64 = 12.0;
 const LASTING_BYTES_PER_SHAPE: f64 = 100.0;
+const BYTES_PER_BITMAP_PIXEL: f64 = 4.0;
 
 #[derive(Default)]
 pub(super) struct Ink {
@@ -23,6 +24,7 @@ pub(super) struct Ink {
     for_length: f64,
     for_shapes: f64,
     for_coverage: f64,
+    for_bitmaps: f64,
 }
 
 impl Ink {
@@ -62,6 +64,16 @@ impl Ink {
         self.add(0.0, 4.0 * size_in_pixels.min(self.longest));
     }
 
+    /// A scaled copy of an image, or a pattern as it is painted on one shape.
+    pub(super) fn add_bitmap(&mut self, pixels: f64) {
+        self.for_bitmaps += pixels * BYTES_PER_BITMAP_PIXEL;
+    }
+
+    /// A soft mask has a byte for each pixel of the page, however small its shape.
+    pub(super) fn add_mask(&mut self) {
+        self.for_bitmaps += self.area;
+    }
+
     fn add(&mut self, for_segments: f64, outline: f64) {
         self.for_segments = self.for_segments.max(for_segments);
         self.for_length = self.for_length.max(outline * PASSING_BYTES_PER_PIXEL);
@@ -76,7 +88,7 @@ impl Ink {
 
     /// What grows in step with that size.
     pub(super) fn scaling_bytes(&self) -> u64 {
-        (self.for_length + self.for_coverage) as u64
+        (self.for_length + self.for_coverage + self.for_bitmaps) as u64
     }
 }
 

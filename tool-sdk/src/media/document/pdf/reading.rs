@@ -25,6 +25,7 @@ const LONGEST_SIDE: f32 = 2000.0;
 const LONGEST_STRIP: f32 = 32_000.0;
 /// For the reader's tables, and one page's glyphs.
 const WORKING_BYTES: u64 = 16 * MEBIBYTE;
+const CLAIM_STEP: u64 = 8 * MEBIBYTE;
 /// Far more than can be printed on a page. A page with more is read again, with the memory for that.
 const USUAL_GLYPHS: usize = 100_000;
 const MOST_GLYPHS: usize = 1_000_000;
@@ -61,7 +62,7 @@ pub(super) fn read(
     } else {
         0
     };
-    let claim = |bytes: u64| claim(bytes.max(least).next_multiple_of(WORKING_BYTES));
+    let claim = |bytes: u64| claim(bytes.max(least).next_multiple_of(CLAIM_STEP));
     claim(held(0))?;
     let selection = selection::open(data, &|number| wanted.has(number), StandIn::Frame)?;
     if selection.page_count == 0 {

@@ -66,7 +66,7 @@ pub(super) fn in_tables(file: &[u8]) -> Option<u64> {
                 file[start..].trim_ascii_start(),
                 &layers,
                 MOST_BYTES,
-                byte_count,
+                &mut |_| {},
             );
         }
         if total > MOST_BYTES {
@@ -80,9 +80,8 @@ pub(super) fn in_tables(file: &[u8]) -> Option<u64> {
 /// What decoding an image takes, or more than `limit`.
 pub(super) fn of_image(image: &Stream<'_>, limit: u64) -> u64 {
     let masks = ["SMask", "Mask"].map(|key| image.dict().get::<Stream<'_>>(key));
-    let of_one = |stream: &Stream<'_>| {
-        pixel_bytes(stream.dict()).saturating_add(length(stream, limit, byte_count))
-    };
+    let of_one =
+        |stream: &Stream<'_>| pixel_bytes(stream.dict()).saturating_add(length(stream, limit));
     masks
         .iter()
         .flatten()
@@ -90,45 +89,64 @@ pub(super) fn of_image(image: &Stream<'_>, limit: u64) -> u64 {
         .fold(of_one(image), u64::saturating_add)
 }
 
+pub(super) fn pixel_count(image: &Dict<'_>) -> u64 {
+    number(image, "Width", "W") * number(image, "Height", "H")
+}
+
+/// An image within a page's instructions has short keys.
+fn number(image: &Dict<'_>, long: &str, short: &str) -> u64 {
+    image
+        .get::<u32>(long)
+        .or_else(|| image.get(short))
+        .unwrap_or(0)
+        .into()
+}
+
 fn pixel_bytes(image: &Dict<'_>) -> u64 {
-    let number = |long: &str, short: &str| {
-        u64::from(
-            image
-                .get::<u32>(long)
-                .or_else(|| image.get(short))
-                .unwrap_or(0),
-        )
-    };
     // A bilevel scan is decoded to grey, not to colour.
-    let depth = if number("BitsPerComponent", "BPC") == 1 {
+    let depth = if number(image, "BitsPerComponent", "BPC") == 1 {
         3
     } else {
         BYTES_PER_IMAGE_PIXEL
     };
-    (number("Width", "W") * number("Height", "H")).saturating_mul(depth)
+    pixel_count(image).saturating_mul(depth)
 }
 
-/// What some decoded bytes count for.
-type Weigh = fn(&[u8]) -> u64;
+/// It is shown the decoded bytes, piece by piece.
+type Onlooker<'a> = &'a mut dyn FnMut(&[u8]);
 
-fn byte_count(bytes: &[u8]) -> u64 {
-    bytes.len() as u64
+/// What a stream of instructions takes with its longest path, which hayro builds whole before we see it.
+fn with_longest_path(stream: &Stream<'_>) -> u64 {
+    let (mut segments, mut most): (u64, u64) = (0, 0);
+    let mut count_segments = |bytes: &[u8]| {
+        for letter in bytes {
+            match letter {
+                b'm' | b'l' | b'c' | b'v' | b'y' | b'h' => segments += 1,
+                // It is the start of `re`, a rectangle.
+                b'r' => segments += 5,
+                // These paint the path, and so end it.
+                b'S' | b's' | b'f' | b'F' | b'B' | b'b' | b'n' => {
+                    most = most.max(std::mem::take(&mut segments))
+                }
+                _ => {}
+            }
+        }
+    };
+    let bytes = decoded_length(
+        &stream.raw_data(),
+        &stream.filters(),
+        MOST_BYTES,
+        &mut count_segments,
+    );
+    bytes.saturating_add(most.max(segments) * BYTES_PER_SEGMENT)
 }
 
-/// hayro builds a whole path before we see it. Every letter that could add to one is taken to, and `re` adds five segments.
-fn with_segments(bytes: &[u8]) -> u64 {
-    let segments = memchr::memchr2_iter(b'l', b'c', bytes).count()
-        + memchr::memchr2_iter(b'v', b'y', bytes).count();
-    let rectangles = memchr::memchr_iter(b'r', bytes).count();
-    bytes.len() as u64 + (segments + 5 * rectangles) as u64 * BYTES_PER_SEGMENT
-}
-
-fn length(stream: &Stream<'_>, limit: u64, weigh: Weigh) -> u64 {
-    decoded_length(&stream.raw_data(), &stream.filters(), limit, weigh)
+fn length(stream: &Stream<'_>, limit: u64) -> u64 {
+    decoded_length(&stream.raw_data(), &stream.filters(), limit, &mut |_| {})
 }
 
 /// Stops counting soon after `limit`, and holds none of the data.
-fn decoded_length(raw: &[u8], filters: &[Filter], limit: u64, weigh: Weigh) -> u64 {
+fn decoded_length(raw: &[u8], filters: &[Filter], limit: u64, onlooker: Onlooker<'_>) -> u64 {
     let mut data: Box<dyn BufRead + '_> = Box::new(raw);
     for (index, filter) in filters.iter().enumerate() {
         // What follows a filter that is not run here is taken at its worst.
@@ -152,14 +170,14 @@ fn decoded_length(raw: &[u8], filters: &[Filter], limit: u64, weigh: Weigh) -> u
                 return (written as u64).saturating_mul(later);
             }
             Filter::RunLengthDecode => {
-                return count(data, weigh)
+                return count(data, onlooker)
                     .saturating_mul(BEST_RUN_LENGTH_RATIO)
                     .saturating_mul(later);
             }
-            _ => return count(data, weigh).saturating_mul(later),
+            _ => return count(data, onlooker).saturating_mul(later),
         };
     }
-    count(data, weigh)
+    count(data, onlooker)
 }
 
 fn expands(filter: Filter) -> bool {
@@ -178,11 +196,12 @@ fn inflated<'a>(mut data: Box<dyn BufRead + 'a>) -> impl Read + 'a {
 }
 
 /// Damage ends the count, as it ends the decoding.
-fn count(mut data: Box<dyn BufRead + '_>, weigh: Weigh) -> u64 {
+fn count(mut data: Box<dyn BufRead + '_>, onlooker: Onlooker<'_>) -> u64 {
     let mut total = 0;
-    while let Ok((length @ 1.., weight)) = data.fill_buf().map(|bytes| (bytes.len(), weigh(bytes)))
-    {
-        total += weight;
+    while let Ok(bytes @ [_, ..]) = data.fill_buf() {
+        onlooker(bytes);
+        let length = bytes.len();
+        total += length as u64;
         data.consume(length);
     }
     total
@@ -219,8 +238,8 @@ pub(super) struct Census {
     lists: HashSet<*const u8>,
     /// Of fonts and the like, which hayro keeps once it has decoded them.
     kept: u64,
-    /// The most that one page has added in forms, which hayro decodes whenever they are drawn.
-    forms: u64,
+    /// Pages often share one list of all forms, and hayro holds each only while it draws it.
+    largest_form: u64,
 }
 
 /// Whether an image's pixels are counted with the page's other streams.
@@ -248,13 +267,13 @@ impl Census {
             .into_iter()
             .chain(several)
         {
-            own = own.saturating_add(length(&stream, MOST_BYTES, with_segments));
+            own = own.saturating_add(with_longest_path(&stream));
             if own > MOST_BYTES {
                 return None;
             }
         }
         self.admit_resources(page)
-            .then(|| self.kept + self.forms + own)
+            .then(|| self.kept + self.largest_form + own)
     }
 
     fn admit_resources(&mut self, page: &PageSource<'_>) -> bool {
@@ -262,9 +281,9 @@ impl Census {
         let lists = [
             (&resources.x_objects, Images::WhenUsed),
             (&resources.fonts, Images::Counted),
-            (&resources.ext_g_states, Images::Counted),
+            (&resources.ext_g_states, Images::WhenUsed),
             (&resources.color_spaces, Images::Counted),
-            (&resources.patterns, Images::Counted),
+            (&resources.patterns, Images::WhenUsed),
             (&resources.shadings, Images::Counted),
         ];
         let mut pending: Vec<(MaybeRef<Object<'_>>, Images)> = Vec::new();
@@ -281,7 +300,7 @@ impl Census {
         }
 
         let mut seen: HashSet<ObjectIdentifier> = HashSet::new();
-        let (mut added, mut forms): (u64, u64) = (0, 0);
+        let (mut added, mut largest_form): (u64, u64) = (0, 0);
         while let Some((object, images)) = pending.pop() {
             let object = match object {
                 MaybeRef::NotRef(object) => Some(object),
@@ -304,20 +323,16 @@ impl Census {
                         Some("Image") => {
                             // The estimate for pixels already allows for the copies that other streams are multiplied for.
                             let pixels = pixel_bytes(stream.dict()) / BYTES_PER_IMAGE_PIXEL;
-                            added = added.saturating_add(
-                                length(&stream, MOST_BYTES, byte_count).max(pixels),
-                            );
+                            added = added.saturating_add(length(&stream, MOST_BYTES).max(pixels));
                         }
-                        Some("Form") => {
-                            forms = forms.saturating_add(length(&stream, MOST_BYTES, with_segments))
-                        }
-                        _ => added = added.saturating_add(length(&stream, MOST_BYTES, byte_count)),
+                        Some("Form") => largest_form = largest_form.max(with_longest_path(&stream)),
+                        _ => added = added.saturating_add(length(&stream, MOST_BYTES)),
                     }
                     pending.extend(drawn_fields(stream.dict(), images));
                 }
                 _ => {}
             }
-            if added.saturating_add(forms) > MOST_BYTES {
+            if added.saturating_add(largest_form) > MOST_BYTES {
                 return false;
             }
         }
@@ -329,7 +344,7 @@ impl Census {
                 .map(<[u8]>::as_ptr),
         );
         self.kept += added;
-        self.forms = self.forms.max(forms);
+        self.largest_form = self.largest_form.max(largest_form);
         true
     }
 }
@@ -338,8 +353,8 @@ fn drawn_fields<'a>(fields: &Dict<'a>, images: Images) -> Vec<(MaybeRef<Object<'
     let kept = fields
         .entries()
         .filter(|(key, _)| !NOT_DRAWN.contains(&key.as_str()));
-    // What a pattern, a soft mask or a font draws is not seen before the page is drawn.
-    let is_unseen = |key: &Name<'_>| matches!(key.as_str(), "Pattern" | "ExtGState" | "Font");
+    // What a font draws is not seen before the page is drawn.
+    let is_unseen = |key: &Name<'_>| key.as_str() == "Font";
     kept.map(|(key, object)| {
         (
             object,
