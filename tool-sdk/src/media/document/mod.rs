@@ -20,8 +20,8 @@ const MOST_ZOOM: f64 = 8.0;
 
 #[derive(Clone, Copy)]
 #[cfg_attr(
-    not(feature = "pdf"),
-    expect(dead_code, reason = "nothing is read without the feature")
+    not(any(feature = "office", feature = "pdf")),
+    expect(dead_code, reason = "only those features have a timeout")
 )]
 pub(crate) struct Bounds {
     /// For opening the file, and for each page.
