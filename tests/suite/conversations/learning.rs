@@ -167,6 +167,19 @@ async fn a_lack_of_vision_is_found_out_though_no_cause_is_given() {
 }
 
 #[tokio::test]
+async fn a_second_complaint_about_an_image_is_checked_with_a_plain_picture_at_once() {
+    let shots = |numbers: &[u32]| fake::calls(numbers.iter().map(|n| ("shot", json!({"n": n}))));
+    let refusal = rule(Limit::NoVision, 400, "Invalid image.");
+    let endpoint = Endpoint::new(LOCAL, [refusal], [shots(&[1]), shots(&[2, 3])]);
+    let run = over_http(&endpoint, camera()).await;
+    // One for each turn, and one for the plain picture.
+    assert_eq!(
+        (outcomes(&run)[2], endpoint.refusals()),
+        (Outcome::Withheld, 3)
+    );
+}
+
+#[tokio::test]
 async fn a_cap_on_images_is_found_out_though_no_cause_is_given() {
     let endpoint = Endpoint::new(
         LOCAL,

@@ -176,10 +176,13 @@ async fn an_svg_becomes_a_note_past_200_levels_or_its_time() {
         delivery(&hasty, &blurred).await,
         "drawing it takes over 1ns",
     );
-    assert_eq!(
-        delivery(&stock(), &blurred).await.outcome(),
-        Outcome::Fitted
-    );
+    // No second thread starts on a file until its overdue one has ended.
+    let mut again = delivery(&stock(), &blurred).await;
+    while again.reason().contains("an earlier try") {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        again = delivery(&stock(), &blurred).await;
+    }
+    assert_eq!(again.outcome(), Outcome::Fitted);
 }
 
 #[tokio::test]

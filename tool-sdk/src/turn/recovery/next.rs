@@ -356,7 +356,11 @@ impl Case<'_> {
         // One image that is called bad is ordinary.
         let is_ordinary =
             !self.has_no_cause() && self.suspects.len() == 1 && !self.has_blamed_before(false);
-        blames_an_image && !has_taken_any && !is_ordinary
+        // After one was blamed, a second such complaint is doubt enough, and no suspect has to be tested first.
+        let is_second_complaint = self.base.complaint == Complaint::BadImage
+            && self.has_blamed_before(false)
+            && self.suspects.iter().any(|file| !file.is_recording());
+        (blames_an_image || is_second_complaint) && !has_taken_any && !is_ordinary
     }
 
     fn lacks_vision(&self) -> bool {
