@@ -180,6 +180,23 @@ async fn a_second_complaint_about_an_image_is_checked_with_a_plain_picture_at_on
 }
 
 #[tokio::test]
+async fn a_remedy_outlasts_a_passing_fault_though_that_fault_has_come_before_in_the_turn() {
+    let fault = rule(
+        Limit::Passing(vec![2, 6, 7]),
+        413,
+        "Request Entity Too Large",
+    );
+    let two_shots = fake::calls([1, 2].map(|n| ("shot", json!({"n": n}))));
+    let endpoint = Endpoint::new(
+        LOCAL,
+        [fault, rule(Limit::Images(1), 400, OPAQUE)],
+        [two_shots],
+    );
+    over_http(&endpoint, camera()).await;
+    assert_eq!(endpoint.turns()[1].images(), [numbered(2)]);
+}
+
+#[tokio::test]
 async fn a_cap_on_images_is_found_out_though_no_cause_is_given() {
     let endpoint = Endpoint::new(
         LOCAL,

@@ -103,7 +103,7 @@ impl<'a> Case<'a> {
 
     /// A fault may outlast all that was tried.
     fn repeat_once_more(&self) -> Option<Step> {
-        (self.base.may_pass() && self.tried.repeats() < 2).then(|| self.unchanged())
+        (self.base.may_pass() && self.tried.repeats_of_base() < 2).then(|| self.unchanged())
     }
 
     /// The last resort, since a passing fault may have hit the one remedy that works.

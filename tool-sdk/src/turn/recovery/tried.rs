@@ -128,6 +128,14 @@ impl Tried {
             .count()
     }
 
+    /// How often the very request that is being worked on was repeated.
+    pub(super) fn repeats_of_base(&self) -> usize {
+        self.trials
+            .iter()
+            .filter(|(remedy, ..)| *remedy == Remedy::Repeat)
+            .count()
+    }
+
     /// The terms of a remedy that has been refused once, and perhaps in passing. One in other words than the first is the likeliest, and then the latest.
     pub(super) fn doubtfully_refused(&self) -> Option<&Learned> {
         let refused = || {
