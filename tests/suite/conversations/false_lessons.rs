@@ -110,7 +110,7 @@ async fn a_gateways_hidden_prompt_does_not_shrink_the_window() {
 }
 
 #[tokio::test]
-async fn reasoning_that_is_not_sent_back_takes_no_room() {
+async fn reasoning_that_would_fill_the_request_makes_way_for_the_result() {
     let call = json!({"id": "c1", "type": "function", "function": {"name": "read", "arguments": "{\"n\": 1}"}});
     let message = json!({"role": "assistant", "reasoning": page(0, 40_000), "tool_calls": [call]});
     let server = Server::scripted([

@@ -7,7 +7,7 @@ use super::{hello, ok, read, read_stream};
 use crate::support::endpoint::{Endpoint, Limit, Rule, each, rule};
 use crate::support::pictures::numbered;
 use crate::support::server::{Answer, Server};
-use crate::support::{assert_has, camera};
+use crate::support::{assert_has, camera, making, page};
 
 fn said(message: &str) -> Value {
     json!({"error": {"message": message}})
@@ -39,6 +39,7 @@ async fn an_exhausted_quota_is_named_and_not_tried_again() {
         ),
         (429, coded("organization_usage_limit_exceeded")),
         (400, coded("billing_hard_limit_reached")),
+        (401, said("Insufficient balance")),
         (
             429,
             json!({"error": {"type": "exceeded_current_quota_error", "message": "No."}}),
@@ -241,4 +242,66 @@ async fn an_s3_stores_own_settings_beat_the_environment() {
             .headers
             .contains_key("x-amz-security-token")
     );
+}
+
+#[tokio::test]
+async fn a_request_that_alone_passes_openais_rate_is_made_smaller() {
+    let words = "Request too large for gpt-6-luna in organization org-1 on tokens per min (TPM): Limit $LIMIT, Requested $USED. The input or output tokens must be reduced in order to run successfully. Visit https://platform.openai.com/account/rate-limits to learn more.";
+    let body =
+        json!({"error": {"message": words, "type": "tokens", "code": "rate_limit_exceeded"}})
+            .to_string();
+    let rate = Rule {
+        limit: Limit::Tokens(9000),
+        status: 429,
+        body,
+    };
+    let endpoint = Endpoint::new("openai/gpt-6-luna", [rate], each("read", 1..=8));
+    let agent = Agent::builder(endpoint.clone()).tool(making("read", |n| page(n, 8000)));
+    assert_eq!(
+        agent.build().unwrap().run("Go.").await.unwrap().text(),
+        "Done."
+    );
+    assert_eq!(endpoint.refusals(), 1);
+}
+
+#[test]
+fn a_used_up_rate_a_full_tier_and_a_count_of_tokens_are_told_apart() {
+    for (status, message, kind) in [
+        (
+            429,
+            "Rate limit reached for gpt-6-luna on tokens per min (TPM): Limit 30000, Used 29000, Requested 5000.",
+            ErrorKind::RateLimit,
+        ),
+        (498, "Flex tier capacity exceeded.", ErrorKind::Overloaded),
+        (
+            400,
+            "9000 tokens are more than max tokens allowed",
+            ErrorKind::ContextTooLong,
+        ),
+        (
+            400,
+            "max_tokens is too large: 9000",
+            ErrorKind::InvalidRequest,
+        ),
+        (
+            400,
+            "Max tokens must be at most 4096",
+            ErrorKind::InvalidRequest,
+        ),
+    ] {
+        assert_eq!(
+            read("openai-chat/x", status, said(message))
+                .unwrap_err()
+                .kind(),
+            kind,
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn output_that_groq_could_not_parse_is_a_malformed_call() {
+    let body = json!({"error": {"code": "output_parse_failed", "message": "Parsing failed.", "failed_generation": "We need to call it."}});
+    let reply = read("openai-chat/openai/gpt-oss-120b", 400, body).unwrap();
+    assert_eq!(reply.stop_reason(), tool_sdk::StopReason::MalformedCall);
 }

@@ -2,10 +2,14 @@
 
 mod clouds;
 mod errors;
+mod facts;
 mod faults;
 mod live;
+mod long;
 mod matrix;
 mod ollama;
+mod optional;
+mod reasoning;
 mod recordings;
 mod replies;
 mod requests;

@@ -72,7 +72,7 @@ fn each_host_has_its_own_lower_limits() {
     let known = |model: &str| wire(model).capabilities();
     assert_eq!(known("openai-chat/mistral-large-latest").max_images(), 8);
     assert_eq!(known("azure/gpt-5.5").max_images(), 50);
-    assert_eq!(known("openai/gpt-5.2").max_image_patches(), 1536);
+    assert_eq!(known("openai/gpt-5.2").max_image_patches(), 6144);
     for model in [
         "bedrock/anthropic.claude-opus-5-5",
         "vertex/claude-opus-5-5",

@@ -168,8 +168,11 @@ async fn reasoning_that_goes_back_to_ollama_counts_in_the_budget() {
         .tool(returning("note", "Noted."))
         .limits(Limits::default().with_max_context_tokens(4000));
     agent.build().unwrap().run("Go.").await.unwrap();
-    let last = server.requests().pop().unwrap().text;
-    assert!((1..=900).contains(&last.matches("Let me think.").count()));
+    let requests = server.requests();
+    let thoughts = requests
+        .iter()
+        .map(|request| request.text.matches("Let me think.").count());
+    assert!((1..=900).contains(&thoughts.max().unwrap()));
 }
 
 #[tokio::test]

@@ -423,7 +423,8 @@ async fn a_compatible_servers_streamed_reasoning_goes_back_whole() {
         .concat();
     let reply = decode_in_pieces(&wire("openai-chat/x"), &hello(), [body.as_bytes()]).unwrap();
     let history = [Prompt::from("Hello.").into(), reply.into()];
-    let replayed = &body_for(&wire("openai-chat/x"), &history).await["messages"][1];
+    let replayed = &crate::support::encode(&wire("openai-chat/x"), &ModelRequest::new(&history))["messages"]
+        [1];
     assert_eq!(
         replayed["reasoning_details"],
         json!([{"type": "reasoning.text", "index": 0, "text": "ab", "signature": "s"}])

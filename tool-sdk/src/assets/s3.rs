@@ -8,13 +8,16 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
 use object_store::path::Path;
-use object_store::{ObjectStoreExt, RetryConfig, StaticCredentialProvider};
+use object_store::{ClientConfigKey, ObjectStoreExt, RetryConfig, StaticCredentialProvider};
 
 use super::{Asset, AssetStore, Retention};
 use crate::content::AssetId;
 use crate::error::{Error, ErrorKind};
 use crate::sync::blocking;
 use crate::text::excerpt;
+
+/// `Limits::store_timeout` says how long a run waits. The client's own 30 seconds would cut a large file short.
+const LONGEST_TRANSFER: &str = "1h";
 
 /// Keeps each asset as the object `PREFIX/v1/ID` in S3 or a compatible server.
 pub struct S3Store {
@@ -42,10 +45,15 @@ impl S3Store {
             retry_timeout: Duration::from_secs(20),
             ..RetryConfig::default()
         };
+        let mut client = AmazonS3Builder::from_env()
+            .with_bucket_name(bucket)
+            .with_retry(retry);
+        if std::env::var_os("AWS_TIMEOUT").is_none() {
+            let timeout = AmazonS3ConfigKey::Client(ClientConfigKey::Timeout);
+            client = client.with_config(timeout, LONGEST_TRANSFER);
+        }
         S3StoreBuilder {
-            client: AmazonS3Builder::from_env()
-                .with_bucket_name(bucket)
-                .with_retry(retry),
+            client,
             prefix: String::new(),
         }
     }

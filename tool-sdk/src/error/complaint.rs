@@ -48,7 +48,7 @@ const INPUT: &[&str] = &[
     "request",
     "sequence",
 ];
-const OUTPUT: &[&str] = &["max tokens", "output tokens", "completion tokens"];
+const OUTPUT: &[&str] = &["output tokens", "completion tokens"];
 const EXCESS: &[&str] = &[
     "too long",
     "too large",
@@ -218,6 +218,8 @@ impl Complaint {
 struct Words {
     text: String,
     has_image_word: bool,
+    /// Whether it speaks of the parameter `max_tokens`, and not of the most tokens that a request may have.
+    names_reply_limit: bool,
 }
 
 impl Words {
@@ -234,6 +236,7 @@ impl Words {
         Self {
             text: format!("{codes} {}", message.replace('_', " ")),
             has_image_word,
+            names_reply_limit: message.contains("max_tokens") || message.starts_with("max tokens"),
         }
     }
 
@@ -255,7 +258,8 @@ impl Words {
         if self.have(INPUT) && self.have(&["too long", "longer than"]) {
             return true;
         }
-        let is_about_the_reply = self.have(OUTPUT) && !self.have(&["prompt", "input", "context"]);
+        let is_about_the_reply = (self.names_reply_limit || self.have(OUTPUT))
+            && !self.have(&["prompt", "input", "context"]);
         self.have(&["token"]) && self.have(EXCESS) && !is_about_the_reply
     }
 

@@ -28,6 +28,9 @@ struct ErrorFields {
     source: Option<Cause>,
     #[cfg(feature = "runtime")]
     complaint: Option<Complaint>,
+    /// The fields of the request that the refusal objects to, of those that it can do without.
+    #[cfg(feature = "runtime")]
+    optional_fields: Vec<&'static str>,
     /// Whether no other request may be made in its place.
     #[cfg(feature = "runtime")]
     is_final: bool,
@@ -125,6 +128,8 @@ impl Error {
             #[cfg(feature = "runtime")]
             complaint: None,
             #[cfg(feature = "runtime")]
+            optional_fields: Vec::new(),
+            #[cfg(feature = "runtime")]
             is_final: false,
         }))
     }
@@ -191,6 +196,16 @@ impl Error {
     pub(crate) fn with_complaint(mut self, complaint: Complaint) -> Self {
         self.0.complaint = Some(complaint);
         self
+    }
+
+    pub(crate) fn with_optional_fields(mut self, fields: Vec<&'static str>) -> Self {
+        self.0.optional_fields = fields;
+        self
+    }
+
+    #[cfg(feature = "providers")]
+    pub(crate) fn optional_fields(&self) -> &[&'static str] {
+        &self.0.optional_fields
     }
 
     /// What was wrong with the request; `None` if the error is not about its content.

@@ -47,6 +47,7 @@ settings! {
         /// The longest sound, in seconds, if there is a limit.
         max_audio_seconds, with_max_audio_seconds: Option<u32> = None;
         /// The other types that its API takes as they are, such as Gemini's videos: none by default. They go after the results.
+        /// A picture goes this way only if we cannot decode it.
         file_types, with_file_types: Vec<MimeType> = Vec::new();
     }
 }
@@ -92,6 +93,13 @@ pub enum ImageCost {
     },
     /// The same for any size.
     Flat(u32),
+    /// Like [`Patches`](Self::Patches), where a square costs more than one token.
+    ScaledPatches {
+        /// The side of a square, in pixels.
+        side: u32,
+        /// The tokens for a hundred squares.
+        percent: u32,
+    },
 }
 
 impl ImageCost {
@@ -103,6 +111,9 @@ impl ImageCost {
         };
         match self {
             Self::Patches(side) => squares(side),
+            Self::ScaledPatches { side, percent } => {
+                squares(side).saturating_mul(percent).div_ceil(100)
+            }
             Self::Tiles { side, base, each } => {
                 squares(side).saturating_mul(each).saturating_add(base)
             }

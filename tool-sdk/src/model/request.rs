@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::content::{Audio, Document, Image, Kind, Part};
+use crate::content::{Audio, Content, Document, Image, Part};
 use crate::schema::ToolDefinition;
 use crate::transcript::{self, Message, without_slips};
 
@@ -119,10 +119,10 @@ impl ModelRequest {
             .collect()
     }
 
-    /// The files that go as they are, and are not pictures.
+    /// The files that go as they are, and not as pictures.
     pub(crate) fn whole_files(&self) -> impl Iterator<Item = &Part> {
         let parts = transcript::parts(&self.messages).map(|at| at.part);
-        parts.filter(|part| part.is_media() && part.kind() != Kind::Image)
+        parts.filter(|part| part.is_media() && !matches!(part.content(), Content::Image { .. }))
     }
 
     /// The tokens that [`max_total_tokens`](crate::Limits::max_total_tokens) leaves for the reply, if it is set.
@@ -158,6 +158,19 @@ impl ModelRequest {
         Self {
             messages: messages.into(),
             ..self.clone()
+        }
+    }
+
+    /// The same request, with a listener that does nothing if it needs one to be streamed.
+    #[cfg(feature = "providers")]
+    pub(crate) fn sent_as(&self, is_streamed: bool) -> Self {
+        match (is_streamed, self.is_streamed()) {
+            (true, true) => self.clone(),
+            (true, false) => self.clone().with_stream(|_| {}),
+            (false, _) => Self {
+                listener: None,
+                ..self.clone()
+            },
         }
     }
 

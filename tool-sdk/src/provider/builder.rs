@@ -1,7 +1,7 @@
 //! Settles a provider's URL, key and headers.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::auth::{self, Credential, OutgoingRequest};
@@ -88,7 +88,7 @@ impl ProviderBuilder {
     /// ```
     /// # use tool_sdk::{Error, Provider, Wire};
     /// # async fn fresh_token() -> Result<String, Error> { Ok(String::new()) }
-    /// let model = Provider::builder(Wire::new("vertex/gemini-3-flash")?)
+    /// let model = Provider::builder(Wire::new("vertex/gemini-3.8-flash")?)
     ///     .project("my-project")
     ///     .authorize(|request| async { Ok(request.with_header("authorization", format!("Bearer {}", fresh_token().await?))) })
     ///     .build()?;
@@ -167,12 +167,14 @@ impl ProviderBuilder {
             return Err(Error::new(ErrorKind::Auth, message));
         }
         let headers = http::parse_headers(headers)?;
+        let wire = if location.is_official {
+            self.wire.on_the_official_server()
+        } else {
+            self.wire
+        };
         Ok(Provider(Arc::new(ProviderState {
-            wire: if location.is_official {
-                self.wire.on_the_official_server()
-            } else {
-                self.wire
-            },
+            accepted_wire: Mutex::new(Arc::new(wire.clone())),
+            wire,
             client: http::client(
                 &location.base_url,
                 self.bounds.connect_timeout,

@@ -9,10 +9,10 @@ use reqwest::{Body, Response, StatusCode, Url};
 use tokio::time::Instant;
 
 use super::retry::Advice;
+use super::wording::Worded;
 use super::{ProviderState, auth};
 use crate::error::{Error, ErrorKind};
 use crate::http;
-use crate::model::ModelRequest;
 use crate::text::{Size, with_causes};
 use crate::transcript::Reply;
 use crate::wire::WireRequest;
@@ -39,11 +39,15 @@ impl ProviderState {
 
     pub(super) async fn exchange(
         &self,
-        request: &ModelRequest,
-        outgoing: &WireRequest,
+        worded: &Worded,
         advice: &mut Advice,
         secrets: &mut Vec<String>,
     ) -> Result<Reply, Error> {
+        let Worded {
+            wire,
+            request,
+            outgoing,
+        } = worded;
         let response = self.send(outgoing, secrets).await?;
         *advice = Advice::read(response.headers());
         let status = response.status();
@@ -56,7 +60,7 @@ impl ProviderState {
         let is_whole = (content_type.contains("json") && !content_type.contains("ndjson"))
             || content_type.contains("html");
         if request.is_streamed() && status.is_success() && !is_whole {
-            let mut decoder = self.wire.decode_stream(request);
+            let mut decoder = wire.decode_stream(request);
             self.read(response, |chunk| {
                 let before = decoder.size();
                 decoder.push(chunk)?;
@@ -78,7 +82,7 @@ impl ProviderState {
             Ok(if is_blank { Effect::None } else { Effect::Grew })
         })
         .await?;
-        self.wire.decode(request, status.as_u16(), &body)
+        wire.decode(request, status.as_u16(), &body)
     }
 
     /// `path` may have a query.

@@ -6,9 +6,10 @@ mod exchange;
 mod host;
 mod ollama;
 mod retry;
+mod wording;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -18,8 +19,10 @@ use reqwest::{Client, Url};
 use crate::error::{Error, ErrorKind};
 use crate::model::{Capabilities, Model, ModelRequest};
 use crate::schema::ToolDefinition;
+use crate::sync::lock;
 use crate::transcript::Reply;
 use crate::wire::Wire;
+use wording::Worded;
 
 pub use auth::OutgoingRequest;
 pub use builder::ProviderBuilder;
@@ -40,6 +43,8 @@ pub struct Provider(Arc<ProviderState>);
 
 struct ProviderState {
     wire: Wire,
+    /// The same, less the optional fields that the endpoint has refused.
+    accepted_wire: Mutex<Arc<Wire>>,
     client: Client,
     base_url: Url,
     /// What replaces `v1beta` in paths.
@@ -110,19 +115,27 @@ impl Model for Provider {
 
     async fn complete(&self, request: &ModelRequest) -> Result<Reply, Error> {
         self.0.check_vision(request).await?;
-        let outgoing = self.0.wire.encode(request)?;
+        let known = lock(&self.0.accepted_wire).clone();
+        let mut worded = Worded::new(known.clone(), request)?;
         let mut retries = 0;
         loop {
             let mut advice = retry::Advice::default();
             let mut secrets = Vec::new();
-            let error = match self
-                .0
-                .exchange(request, &outgoing, &mut advice, &mut secrets)
-                .await
-            {
-                Ok(reply) => return Ok(reply),
+            let error = match self.0.exchange(&worded, &mut advice, &mut secrets).await {
+                Ok(reply) => {
+                    // Only a request that is taken shows that the field was the cause.
+                    if !Arc::ptr_eq(&known, &worded.wire) {
+                        *lock(&self.0.accepted_wire) = worded.wire;
+                    }
+                    return Ok(reply);
+                }
                 Err(error) => self.for_the_host(advice.annotate(error), &secrets),
             };
+            if let Some(plainer) = worded.after(&error).filter(|_| !request.has_emitted()) {
+                tracing::warn!(%error, "sending the request again without the optional field");
+                worded = plainer;
+                continue;
+            }
             // A listener cannot take back what it has heard.
             let may_retry = retries < self.0.bounds.max_retries && !request.has_emitted();
             let Some(wait) = advice.wait(&error, retries).filter(|_| may_retry) else {

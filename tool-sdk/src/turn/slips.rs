@@ -39,14 +39,19 @@ impl ModelTurn<'_> {
     }
 }
 
-/// Our fingerprint of a request may have missed something that Claude holds its thinking to.
+/// Our fingerprint of a request may have missed something that the model's reasoning is bound to.
 fn is_about_old_thinking(error: &Error) -> bool {
     let message = error.to_string().to_lowercase();
+    let has = |words: &[&str]| words.iter().any(|word| message.contains(word));
     error.complaint().is_some()
-        && message.contains("thinking")
-        && ["signature", "prefix", "modified"]
-            .iter()
-            .any(|word| message.contains(word))
+        && has(&["thinking", "thought", "encrypted content"])
+        && has(&[
+            "signature",
+            "prefix",
+            "modified",
+            "different conversation",
+            "be verified",
+        ])
 }
 
 /// The slips of one turn so far.

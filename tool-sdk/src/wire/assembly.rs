@@ -51,8 +51,8 @@ pub(super) struct Assembly<'a> {
     pub think_tags: ThinkTags,
     /// Whether the provider has said that the reply is complete.
     pub is_complete: bool,
-    /// Whether its reasoning is only valid after the very messages that it answered.
-    pub is_bound_to_prefix: bool,
+    /// Whether it has reasoning that is in no draft of that kind, such as a signature on a call.
+    pub has_hidden_reasoning: bool,
 }
 
 impl<'a> Assembly<'a> {
@@ -70,7 +70,7 @@ impl<'a> Assembly<'a> {
             continuation: None,
             think_tags: ThinkTags::default(),
             is_complete: false,
-            is_bound_to_prefix: false,
+            has_hidden_reasoning: false,
         }
     }
 
@@ -113,9 +113,9 @@ impl<'a> Assembly<'a> {
 
     /// Groq checks a call itself, and answers with an error that holds it. The runtime can repair it or say what is wrong.
     pub(super) fn take_failed_call(&mut self, body: &Value) -> bool {
-        const CODE: &str = "tool_use_failed";
         let error = failure::detail_of(body);
-        if error["code"] != CODE {
+        let code = text_of(&error["code"]);
+        if !matches!(code, "tool_use_failed" | "output_parse_failed") {
             return false;
         }
         let written: Value =
@@ -126,7 +126,7 @@ impl<'a> Assembly<'a> {
             call.name = name.to_owned();
             call.text = arguments_of(written.get("arguments").unwrap_or(&written["parameters"]));
         }
-        self.stop(CODE, name.is_none().then_some(StopReason::MalformedCall));
+        self.stop(code, name.is_none().then_some(StopReason::MalformedCall));
         self.stop_detail = text_of(&error["message"]).to_owned();
         self.is_complete = true;
         true
@@ -252,10 +252,10 @@ impl<'a> Assembly<'a> {
             reply = reply.with_item(piece, Some(draft.state).filter(|state| !state.is_null()));
         }
         let mut state = self.state;
-        if self.is_bound_to_prefix && has_reasoning {
+        if has_reasoning || self.has_hidden_reasoning {
             state[binding::KEY] = binding::of(self.wire, self.request).into();
         }
-        if self.is_bound_to_prefix && self.request.omits_reasoning() {
+        if self.request.omits_reasoning() {
             state[binding::FRESH_START] = true.into();
         }
         let unfinished = self.continuation.as_ref().map(|_| StopReason::Length);

@@ -1,6 +1,8 @@
-//! Claude refuses a thinking block once anything before it has changed. So each reply records a
-//! fingerprint of the request that it answered, and its thinking goes back only while that holds.
-//! That covers evictions, and equally a changed tool list, prompt, limit or wording of a note.
+//! Which reasoning goes back to the model.
+//!
+//! Claude refuses a thinking block once anything before it has changed, and it is served in every format and
+//! under any name. So each reply records a fingerprint of the request that it answered, and its reasoning goes
+//! back only while that holds. That covers evictions, and equally a changed tool list, prompt, limit or wording of a note.
 
 use blake3::Hasher;
 
@@ -8,7 +10,7 @@ use super::body::{Block, blocks, generated};
 use super::{Strictness, Wire};
 use crate::content::Part;
 use crate::model::ModelRequest;
-use crate::transcript::{Message, Piece};
+use crate::transcript::{Message, Piece, Reply};
 
 pub(super) const KEY: &str = "prefix";
 /// Set on a reply to a request that had to do without all earlier thinking.
@@ -24,35 +26,51 @@ pub(super) fn of(wire: &Wire, request: &ModelRequest) -> String {
     print.current()
 }
 
-/// The index of the first message whose thinking may go back. The oldest blocks may be left out
-/// but not middle ones, so everything up to the last stale block goes.
-pub(super) fn first_valid(wire: &Wire, request: &ModelRequest) -> usize {
-    let recorded = |message: &'_ Message| match message {
-        Message::Assistant(reply) if wire.wrote(reply) => {
-            reply.state()?[KEY].as_str().map(str::to_owned)
-        }
+/// Each message, and whether it is a reply whose reasoning goes back.
+pub(super) fn messages<'a>(
+    wire: &'a Wire,
+    request: &'a ModelRequest,
+) -> impl Iterator<Item = (&'a Message, bool)> {
+    let first_valid = first_valid(wire, request);
+    request
+        .messages()
+        .iter()
+        .enumerate()
+        .map(move |(index, message)| {
+            (
+                message,
+                index >= first_valid && own_reply(wire, message).is_some(),
+            )
+        })
+}
+
+fn own_reply<'a>(wire: &Wire, message: &'a Message) -> Option<&'a Reply> {
+    match message {
+        Message::Assistant(reply) if wire.wrote(reply) => Some(reply),
         _ => None,
-    };
-    if request.omits_reasoning()
-        || request
-            .messages()
-            .iter()
-            .all(|message| recorded(message).is_none())
-    {
-        return request.messages().len();
+    }
+}
+
+/// The index of the first message whose reasoning may go back. The oldest blocks may be left out
+/// but not middle ones, so everything up to the last stale block goes.
+fn first_valid(wire: &Wire, request: &ModelRequest) -> usize {
+    let messages = request.messages();
+    if request.omits_reasoning() {
+        return messages.len();
+    }
+    let state = |message| own_reply(wire, message)?.state();
+    let recorded = |message| state(message)?[KEY].as_str();
+    let is_fresh_start = |message| state(message).is_some_and(|state| state[FRESH_START] == true);
+    let mut first = messages.iter().rposition(is_fresh_start).unwrap_or(0);
+    // These refuse a call that comes without its reasoning.
+    let is_always_needed = wire.habits.keeps_its_reasoning || wire.habits.signs_calls;
+    if is_always_needed || messages.iter().all(|message| recorded(message).is_none()) {
+        return first;
     }
     let mut print = Fingerprint::new(wire, request);
-    let mut first = 0;
-    for (index, message) in request.messages().iter().enumerate() {
-        if let Message::Assistant(reply) = message
-            && reply
-                .state()
-                .is_some_and(|state| state[FRESH_START] == true)
-        {
-            first = index;
-        }
+    for (index, message) in messages.iter().enumerate() {
         if recorded(message).is_some_and(|recorded| recorded != print.current()) {
-            first = index + 1;
+            first = first.max(index + 1);
         }
         print.add(message);
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{items_of, text_of};
+use super::{items_of, optional, text_of};
 use crate::error::{Complaint, Error, ErrorKind};
 use crate::model::ModelRequest;
 use crate::text::excerpt;
@@ -22,6 +22,11 @@ const OUT_OF_QUOTA: &[&str] = &[
     "usage_limit",
     "exceeded_current_quota",
     "perday",
+    "insufficient balance",
+    "insufficient_balance",
+    "insufficient credit",
+    "insufficient funds",
+    "balance is insufficient",
 ];
 const MODERATION: &str = "flagged by moderation";
 
@@ -36,6 +41,8 @@ pub(super) struct Refuser<'a> {
 struct ErrorBody {
     codes: Vec<String>,
     message: String,
+    /// The field that it is about, where that is given apart.
+    parameter: String,
 }
 
 impl Refuser<'_> {
@@ -62,6 +69,7 @@ impl Refuser<'_> {
             let cause = account_of(detail_of(parsed.as_ref().unwrap_or(raw)));
             account.message = format!("{}: {}", account.message, cause.message);
             account.codes.extend(cause.codes);
+            account.parameter = cause.parameter;
         }
         let metadata = &detail["metadata"];
         if metadata["reasons"].is_array() || metadata["flagged_input"].is_string() {
@@ -161,6 +169,10 @@ impl Refuser<'_> {
             format!("{} failed{labels}: {message}{stop}{advice}", self.model),
         )
         .with_complaint(complaint)
+        .with_optional_fields(match status {
+            Some(400 | 422) => optional::named_in(&message, &account.parameter),
+            _ => Vec::new(),
+        })
     }
 
     fn classify(&self, status: Option<u16>, text: &str, complaint: Complaint) -> ErrorKind {
@@ -175,11 +187,16 @@ impl Refuser<'_> {
         if status == Some(403) && has(&[MODERATION]) {
             return ErrorKind::Refusal;
         }
+        // This one request is over the rate, so waiting would not help.
+        if has(&["request too large"]) && matches!(complaint, Complaint::TooManyTokens { .. }) {
+            return ErrorKind::ContextTooLong;
+        }
         match status {
             Some(401 | 403) => return ErrorKind::Auth,
             Some(429) => return ErrorKind::RateLimit,
             Some(408 | 504) => return ErrorKind::Timeout,
-            Some(409 | 502 | 503 | 529) => return ErrorKind::Overloaded,
+            // Groq answers 498 when its cheaper tier is full.
+            Some(409 | 498 | 502 | 503 | 529) => return ErrorKind::Overloaded,
             _ => {}
         }
         if has(&[
@@ -267,8 +284,31 @@ fn account_of(detail: &Value) -> ErrorBody {
             .filter(|code| *code != "error")
             .map(str::to_owned)
             .collect(),
-        message: message.map_or_else(|| detail.to_string(), str::to_owned),
+        message: message
+            .map(str::to_owned)
+            .or_else(|| failed_validations(detail))
+            .unwrap_or_else(|| detail.to_string()),
+        parameter: text_of(&detail["param"]).to_owned(),
     }
+}
+
+/// Pydantic's list of errors, without the parts of the request that it quotes.
+fn failed_validations(detail: &Value) -> Option<String> {
+    let failures = [&detail["detail"], &detail["message"]["detail"]]
+        .into_iter()
+        .find_map(Value::as_array)?;
+    let in_words = |failure: &Value| {
+        let steps = items_of(&failure["loc"]).iter();
+        let path: Vec<String> = steps
+            .map(|step| {
+                step.as_str()
+                    .map_or_else(|| step.to_string(), str::to_owned)
+            })
+            .collect();
+        Some(format!("{}: {}", path.join("."), failure["msg"].as_str()?))
+    };
+    let failures: Vec<String> = failures.iter().map(in_words).collect::<Option<_>>()?;
+    Some(failures.join("; "))
 }
 
 /// The page's title, or else its text.

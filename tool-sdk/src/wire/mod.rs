@@ -9,6 +9,7 @@ mod failure;
 mod format;
 mod json;
 mod models;
+mod optional;
 mod route;
 mod think_tags;
 
@@ -35,6 +36,9 @@ pub use decoder::StreamDecoder;
 pub(crate) use route::{Host, telemetry_names};
 
 const LEAST_OUTPUT_OF_ANY_MODEL: u32 = 4096;
+/// Anthropic's SDK reckons ten minutes for a reply of this length, and refuses to wait for a longer one in silence.
+#[cfg(feature = "providers")]
+const MOST_TOKENS_IN_SILENCE: u32 = 21_333;
 
 /// All that differs between APIs.
 struct Api {
@@ -170,7 +174,7 @@ impl Wire {
 
     /// Sets how hard the model thinks: `low`, `medium`, `high`, or another level that its provider knows.
     ///
-    /// Claude and Gemini get the nearest level that the model takes. It also asks for the reasoning to be shown.
+    /// A model that we know gets the nearest level that it takes. It also asks for the reasoning to be shown.
     #[must_use]
     pub fn with_reasoning_effort(self, effort: impl Into<String>) -> Self {
         Self {
@@ -230,6 +234,8 @@ impl Wire {
         }
         if !request.tools().is_empty() {
             settings["tools"] = (self.api.tools)(self, request.tools())?.into();
+        } else if self.needs_stand_in(request) {
+            settings["tools"] = (self.api.tools)(self, &[stand_in()])?.into();
         }
 
         let mut out = Writer::default();
@@ -320,9 +326,33 @@ impl Wire {
         reply.model() == self.name
     }
 
+    /// Whether to send one of our optional fields.
+    fn takes(&self, field: &str) -> bool {
+        !self
+            .habits
+            .refused_fields
+            .iter()
+            .any(|refused| refused == field)
+    }
+
+    /// The nearest level to the host's that the model takes.
+    fn effort(&self) -> Option<&str> {
+        self.habits.effort(self.reasoning_effort.as_deref()?)
+    }
+
+    fn needs_stand_in(&self, request: &ModelRequest) -> bool {
+        let is_results = |message: &Message| matches!(message, Message::Results(_));
+        self.habits.needs_tools_after_calls
+            && request.tools().is_empty()
+            && request.messages().iter().any(is_results)
+    }
+
     /// `None` where the model is to decide.
     fn tool_choice(&self, request: &ModelRequest) -> Option<&ToolChoice> {
         match &self.tool_choice {
+            _ if self.needs_stand_in(request) => self
+                .takes(optional::TOOL_CHOICE)
+                .then_some(&ToolChoice::None),
             _ if request.tools().is_empty() => None,
             ToolChoice::Auto => None,
             ToolChoice::Required | ToolChoice::Tool(_) if request.answers_calls() => None,
@@ -342,11 +372,39 @@ impl Wire {
         self.api.name
     }
 
+    /// Whether `request` is to be streamed. In silence, a long reply is cut off by proxies and by our own timeout, and is still paid for.
+    pub(crate) fn streams(&self, request: &ModelRequest) -> bool {
+        let may_take_long = self.habits.takes_long
+            || self.max_tokens > Some(MOST_TOKENS_IN_SILENCE)
+            || matches!(
+                self.reasoning_effort.as_deref(),
+                Some("high" | "xhigh" | "max")
+            );
+        (request.is_streamed() || may_take_long) && self.takes(optional::STREAM)
+    }
+
+    /// The same without one of our optional fields.
+    pub(crate) fn without(&self, field: &str) -> Self {
+        let mut wire = self.clone();
+        wire.habits.refused_fields.push(field.to_owned());
+        wire
+    }
+
     /// Whatever OpenAI's own server has is one of its models, though we may not know the name.
     pub(crate) fn on_the_official_server(mut self) -> Self {
         self.habits.has_completion_tokens |= self.host == Host::OpenAi;
         self
     }
+}
+
+/// What is declared where an endpoint wants a tool and there is none.
+fn stand_in() -> ToolDefinition {
+    let parameters = serde_json::json!({"type": "object", "properties": {}});
+    ToolDefinition::new(
+        "no_tool",
+        "There are no tools now. Do not call this.",
+        parameters,
+    )
 }
 
 fn model_in(name: &str) -> &str {

@@ -189,7 +189,9 @@ fn halved_until(mut amount: usize, most: usize) -> usize {
 /// The stricter of our limits on one image and the model's.
 pub(in crate::runtime) fn model_target(limits: &Limits, model: &Capabilities) -> Target {
     let (patch, patches) = match model.image_cost() {
-        ImageCost::Patches(side) => (side, model.max_image_patches()),
+        ImageCost::Patches(side) | ImageCost::ScaledPatches { side, .. } => {
+            (side, model.max_image_patches())
+        }
         ImageCost::Tiles { .. } | ImageCost::Flat(_) => (1, u32::MAX),
     };
     Target {
@@ -211,17 +213,23 @@ fn narrow(target: &mut Target, share: Load, cost: ImageCost) {
     target.total_bytes = target.total_bytes.min(share.bytes);
     let tokens = u32::try_from(share.tokens).unwrap_or(u32::MAX);
     let largest = |target: &Target| cost.tokens((target.side, target.side.min(target.short_side)));
+    let percent = match cost {
+        ImageCost::ScaledPatches { percent, .. } => percent.max(1),
+        ImageCost::Patches(_) | ImageCost::Tiles { .. } | ImageCost::Flat(_) => 100,
+    };
     match cost {
-        ImageCost::Patches(_) if largest(target) > tokens => {
-            target.patches = target.patches.min(tokens.max(1))
+        ImageCost::Patches(_) | ImageCost::ScaledPatches { .. } if largest(target) > tokens => {
+            let patches = tokens.saturating_mul(100) / percent;
+            target.patches = target.patches.min(patches.max(1))
         }
         ImageCost::Tiles { side, .. } => {
             while largest(target) > tokens && target.side > side {
                 target.side = (target.side / 4 * 3).max(side);
             }
         }
-        ImageCost::Patches(_) | ImageCost::Flat(_) => {}
+        ImageCost::Patches(_) | ImageCost::ScaledPatches { .. } | ImageCost::Flat(_) => {}
     }
-    let each = largest(target).min(target.patches).max(1);
+    let of_all_patches = target.patches.saturating_mul(percent) / 100;
+    let each = largest(target).min(of_all_patches).max(1);
     target.tiles = target.tiles.min((tokens / each).max(1) as usize);
 }

@@ -11,10 +11,10 @@ use crate::transcript::{Message, Place, Prompt, Reply, ToolResult};
 pub(super) enum Unplaced {
     User(Prompt),
     Assistant(Reply),
-    Results(Vec<Answer>),
+    Results(Vec<PairedResult>),
 }
 
-pub(super) struct Answer {
+pub(super) struct PairedResult {
     /// `None` for one that stands in for a missing result.
     pub place: Option<Place>,
     pub result: ToolResult,
@@ -57,7 +57,7 @@ pub(super) fn arrange(steps: Vec<Unplaced>, model: &Capabilities) -> (Vec<Messag
         }
         // What answers no call is still content, so it goes as a user's message.
         let mut strays = Vec::new();
-        for Answer {
+        for PairedResult {
             place,
             result,
             moved,
@@ -98,7 +98,7 @@ impl View<'_> {
     }
 
     /// Takes the answers to `reply` out of `answers`.
-    fn push_turn(&mut self, mut reply: Reply, answers: &mut VecDeque<Answer>) {
+    fn push_turn(&mut self, mut reply: Reply, answers: &mut VecDeque<PairedResult>) {
         if self.messages.is_empty() {
             self.push_user(notes::EMPTY_PROMPT.into());
         }
@@ -114,7 +114,7 @@ impl View<'_> {
                 .position(|answer| answer.result.call_id() == call.id());
             let mut answer = place
                 .and_then(|place| answers.remove(place))
-                .unwrap_or_else(|| Answer {
+                .unwrap_or_else(|| PairedResult {
                     place: None,
                     result: ToolResult::interrupted(call),
                     moved: Vec::new(),

@@ -3,7 +3,7 @@
 use super::absence::Absence;
 use super::notes;
 use super::offered::{Offered, OfferedFile, OfferedText, Offers};
-use super::pairing::{self, Answer, Unplaced};
+use super::pairing::{self, PairedResult, Unplaced};
 use super::plan::{Plan, Text, Verdict};
 use super::prepare::{Portion, Prepared};
 use super::scene::Scene;
@@ -160,10 +160,10 @@ impl<'a> Renderer<'a> {
         or_note(parts, notes::EMPTY_PROMPT)
     }
 
-    fn answer(&mut self, result: &ToolResult, group: usize) -> Answer {
+    fn answer(&mut self, result: &ToolResult, group: usize) -> PairedResult {
         let place = Some(self.survey.groups[group].holder.place);
         if self.goes_unchanged(group) && result.pause().is_none() {
-            return Answer {
+            return PairedResult {
                 place,
                 result: result.clone(),
                 moved: Vec::new(),
@@ -204,7 +204,7 @@ impl<'a> Renderer<'a> {
         } else {
             notes::EMPTY_RESULT
         };
-        Answer {
+        PairedResult {
             place,
             result: result.with_response(or_note(parts, empty)),
             moved,

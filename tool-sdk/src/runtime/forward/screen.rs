@@ -2,7 +2,7 @@
 
 use super::absence::Absence;
 use super::scene::Scene;
-use crate::content::{Audience, Blob, Image, Kind, Media, Outcome, Part, mime};
+use crate::content::{Audience, Blob, Image, Kind, Media, MimeType, Outcome, Part, mime};
 use crate::media::check_size;
 use crate::transcript::{Excess, FileMark, Seen};
 
@@ -22,13 +22,27 @@ impl Original {
     }
 }
 
+/// A picture that the model can decode and we cannot goes like any other file that it takes.
+pub(super) fn treated_as(part: &Part, scene: Scene<'_>) -> Kind {
+    let is_passed_on = |mime_type: MimeType| {
+        let is_beyond_us =
+            mime_type == "image/avif" || (mime_type == "image/heic" && !cfg!(feature = "heic"));
+        is_beyond_us && scene.model.takes(&mime_type)
+    };
+    let may_take_it = scene.model.vision() && !scene.model.file_types().is_empty();
+    match part.kind() {
+        Kind::Image if may_take_it && part.media_type().is_some_and(is_passed_on) => Kind::Other,
+        kind => kind,
+    }
+}
+
 pub(super) fn screen(
     part: &Part,
     media: Media<'_>,
     mark: &FileMark,
     scene: Scene<'_>,
 ) -> Result<Original, Absence> {
-    let kind = part.kind();
+    let kind = treated_as(part, scene);
     let original = match media {
         Media::Refused(cause) => return Err(Absence::Missing(cause.to_owned())),
         _ if scene.is_outline && part.audience() != Audience::Caller => {

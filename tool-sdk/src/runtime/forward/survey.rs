@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::absence::Absence;
 use super::scene::Scene;
-use super::screen::{Original, screen};
+use super::screen::{Original, screen, treated_as};
 use super::shorten::shortened;
 use crate::content::Kind;
 use crate::text::floor_boundary;
@@ -95,7 +95,7 @@ pub(super) fn survey<'a>(scene: Scene<'a>) -> (Survey<'a>, Vec<Found<'a>>) {
                     at,
                     mark,
                     group: survey.groups.len(),
-                    kind: at.part.kind(),
+                    kind: treated_as(at.part, scene),
                     rejection: None,
                     original: screen(at.part, media, mark, scene),
                 });

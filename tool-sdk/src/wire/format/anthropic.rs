@@ -12,19 +12,13 @@ use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::dialect::{ProviderDialect, count_optional_and_unions};
 use crate::wire::models::{Thinking, thinking_budget};
-use crate::wire::{Api, Host, ToolChoice, Wire, binding, count_of, legal_id, text_of};
+use crate::wire::{Api, Host, ToolChoice, Wire, binding, count_of, legal_id, optional, text_of};
 
 /// Anthropic advises about this much for a plain request, which has to end within ten minutes.
 const DEFAULT_MAX_TOKENS: u32 = 16_384;
 /// Thinking counts towards the limit, and Anthropic advises this much where there is time for it.
 const GENEROUS_MAX_TOKENS: u32 = 64_000;
 const LEAST_THINKING_BUDGET: u32 = 1024;
-/// Of all the strict tools in one request.
-const STRICT_LIMITS: [(usize, &str); 3] = [
-    (20, "tools"),
-    (24, "optional parameters"),
-    (16, "parameters that are unions"),
-];
 const MAX_ID_LENGTH: usize = 64;
 
 pub(in crate::wire) static API: Api = Api {
@@ -66,9 +60,9 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
         "system": request.instructions(),
         "stream": request.is_streamed().then_some(true),
         // At the top level, the cache's breakpoint follows the end of the conversation by itself.
-        "cache_control": (!wire.habits.marks_last_block).then(|| json!({"type": "ephemeral"})),
+        "cache_control": (!wire.habits.marks_last_block && wire.takes(optional::CACHE_CONTROL)).then(|| json!({"type": "ephemeral"})),
         "thinking": effort.and_then(|effort| thinking(wire, effort, max_tokens)),
-        "output_config": effort.and_then(|effort| wire.habits.effort(effort)).map(|effort| json!({"effort": effort})),
+        "output_config": wire.effort().map(|effort| json!({"effort": effort})),
         "tool_choice": wire.tool_choice(request).map(|choice| match choice {
             ToolChoice::Auto => json!({"type": "auto"}),
             ToolChoice::None => json!({"type": "none"}),
@@ -97,7 +91,10 @@ fn thinking(wire: &Wire, effort: &str, max_tokens: u32) -> Option<Value> {
     let budget = thinking_budget(effort).min(max_tokens / 2);
     match wire.habits.thinking? {
         _ if effort == "none" => Some(json!({"type": wire.habits.thinking_off.as_ref()?})),
-        Thinking::Adaptive => Some(json!({"type": "adaptive", "display": "summarized"})),
+        Thinking::Adaptive if wire.takes(optional::DISPLAY) => {
+            Some(json!({"type": "adaptive", "display": "summarized"}))
+        }
+        Thinking::Adaptive => Some(json!({"type": "adaptive"})),
         Thinking::Budget => (budget >= LEAST_THINKING_BUDGET)
             .then(|| json!({"type": "enabled", "budget_tokens": budget})),
     }
@@ -105,15 +102,21 @@ fn thinking(wire: &Wire, effort: &str, max_tokens: u32) -> Option<Value> {
 
 fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
     let (mut declared, mut counts) = (Vec::new(), [0; 3]);
+    let most = wire.habits.most_strict;
+    let limits = [
+        (most.tools, "tools"),
+        (most.optional_parameters, "optional parameters"),
+        (most.unions, "parameters that are unions"),
+    ];
     for tool in tools {
         let strict = || {
             let mut schema = ProviderDialect::AnthropicStrict.lower(tool)?;
             let (optional, unions) = count_optional_and_unions(&mut schema);
             let with_it = [counts[0] + 1, counts[1] + optional, counts[2] + unions];
-            if let Some((_, (most, what))) = with_it
+            if let Some((_, (Some(most), what))) = with_it
                 .into_iter()
-                .zip(STRICT_LIMITS)
-                .find(|(count, (most, _))| count > most)
+                .zip(limits)
+                .find(|(count, (most, _))| most.is_some_and(|most| *count > most))
             {
                 return Err(Error::config(format!(
                     "Anthropic's strict mode takes {most} {what} in all, and `{}` passes that; use fewer, or `with_strict_tools_where_possible`",
@@ -138,8 +141,7 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 /// Messages of one role are not merged: Anthropic does that itself, and llama-server would move
 /// blocks that share a message with a result to before it.
 fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
-    let first_valid = binding::first_valid(wire, request);
-    for (index, message) in request.messages().iter().enumerate() {
+    for (index, (message, keeps_thinking)) in binding::messages(wire, request).enumerate() {
         match message {
             Message::User(prompt) => write_parts(
                 wire,
@@ -149,7 +151,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
             Message::Assistant(reply) => {
                 write_reply(
                     reply,
-                    wire.wrote(reply) && index >= first_valid,
+                    keeps_thinking,
                     out.next().raw(r#"{"role":"assistant","content":["#),
                 );
             }
@@ -172,6 +174,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
         let is_last = index + 1 == request.messages().len();
         if is_last
             && wire.habits.marks_last_block
+            && wire.takes(optional::CACHE_CONTROL)
             && !wire.extra_fields.contains_key("cache_control")
         {
             out.add_to_last_object(r#""cache_control":{"type":"ephemeral"}"#);
@@ -292,7 +295,6 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
 }
 
 fn start_block(block: &Value, index: Option<u64>, assembly: &mut Assembly<'_>) {
-    assembly.is_bound_to_prefix = true;
     match text_of(&block["type"]) {
         "text" => {
             assembly.start(DraftKind::Text, index);

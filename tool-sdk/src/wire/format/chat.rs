@@ -13,7 +13,7 @@ use crate::transcript::{Message, Piece, Reply};
 use crate::wire::body::{Block, Writer, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::think_tags::{self, ThinkTags};
-use crate::wire::{Api, ToolChoice, Wire, error_mark, legal_id};
+use crate::wire::{Api, ToolChoice, Wire, binding, error_mark, legal_id, optional};
 
 const MAX_ID_LENGTH: usize = 40;
 const SHORT_ID_LENGTH: usize = 9;
@@ -43,8 +43,9 @@ fn settings(wire: &Wire, request: &ModelRequest) -> Value {
         "model": wire.model(),
         max_tokens_key: wire.max_tokens_for(request),
         "stream": request.is_streamed().then_some(true),
-        "stream_options": request.is_streamed().then(|| json!({"include_usage": true})),
-        "reasoning_effort": wire.reasoning_effort.as_deref().or(must_not_reason.then_some("none")),
+        "stream_options": (request.is_streamed() && wire.takes(optional::STREAM_OPTIONS)).then(|| json!({"include_usage": true})),
+        "cache_control": (wire.habits.caches_on_request && wire.takes(optional::CACHE_CONTROL)).then(|| json!({"type": "ephemeral"})),
+        "reasoning_effort": wire.effort().or(must_not_reason.then_some("none")),
         "tool_choice": wire.tool_choice(request).map(|choice| match choice {
             ToolChoice::Auto => json!("auto"),
             ToolChoice::None => json!("none"),
@@ -91,7 +92,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
             .string(instructions)
             .raw("}");
     }
-    for message in request.messages() {
+    for (message, keeps_reasoning) in binding::messages(wire, request) {
         match message {
             Message::User(prompt) => openai::write_content(
                 wire,
@@ -100,7 +101,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                 out.next().raw(r#"{"role":"user","content":"#),
                 write_block,
             ),
-            Message::Assistant(reply) => write_reply(wire, reply, out),
+            Message::Assistant(reply) => write_reply(wire, reply, keeps_reasoning, out),
             Message::Results(results) => {
                 for result in results {
                     out.next()
@@ -148,11 +149,13 @@ fn write_block(block: Block<'_>, out: &mut Writer) {
     };
 }
 
-/// The text and the reasoning. The model that wrote them gets its reasoning back where it gave it.
-fn write_words(wire: &Wire, reply: &Reply, out: &mut Writer) {
-    let is_own = wire.wrote(reply);
-    let state = reply.state().filter(|_| is_own).unwrap_or(&Value::Null);
-    let reasoning = if is_own {
+/// The text, and the reasoning in the field that it came in.
+fn write_words(wire: &Wire, reply: &Reply, keeps_reasoning: bool, out: &mut Writer) {
+    let state = reply
+        .state()
+        .filter(|_| keeps_reasoning)
+        .unwrap_or(&Value::Null);
+    let reasoning = if keeps_reasoning {
         reply.reasoning()
     } else {
         String::new()
@@ -177,20 +180,26 @@ fn write_words(wire: &Wire, reply: &Reply, out: &mut Writer) {
     } else {
         out.string(&text);
     }
-    out.fields(Some(state), &["extra_content", "reasoning_details"]);
+    out.fields(Some(state), &["extra_content"]);
+    // OpenRouter gives its reasoning in two fields, and takes either.
+    if state.get(optional::REASONING_DETAILS).is_some() && wire.takes(optional::REASONING_DETAILS) {
+        out.fields(Some(state), &[optional::REASONING_DETAILS]);
+    } else if state["has_reasoning"] == true && wire.takes(optional::REASONING) {
+        out.raw(r#","reasoning":"#).string(&reasoning);
+    }
     let has_calls = reply.each_call().next().is_some();
-    if state["has_reasoning_content"] == true
-        || (wire.habits.needs_reasoning_back && has_calls && gap.is_none())
-    {
+    let is_wanted = state["has_reasoning_content"] == true
+        || (wire.habits.needs_reasoning_back && has_calls && gap.is_none());
+    if is_wanted && wire.takes(optional::REASONING_CONTENT) {
         out.raw(r#","reasoning_content":"#).string(&reasoning);
     }
 }
 
-fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
-    let is_own = wire.wrote(reply);
+fn write_reply(wire: &Wire, reply: &Reply, keeps_reasoning: bool, out: &mut Writer) {
     write_words(
         wire,
         reply,
+        keeps_reasoning,
         out.next().raw(r#"{"role":"assistant","content":"#),
     );
     let calls = reply.items().iter().filter_map(|item| {
@@ -209,8 +218,8 @@ fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
         });
         out.raw(r#"{"type":"function","id":"#)
             .string(&call_id(wire, call.id()))
-            .fields(call_state.filter(|_| is_own), &["extra_content"]);
-        if count == 0 && !is_own && wire.habits.signs_calls {
+            .fields(call_state.filter(|_| keeps_reasoning), &["extra_content"]);
+        if count == 0 && !keeps_reasoning && wire.habits.signs_calls {
             out.raw(r#","extra_content":"#)
                 .value(&json!({"google": {"thought_signature": gemini::FOREIGN_SIGNATURE}}));
         }

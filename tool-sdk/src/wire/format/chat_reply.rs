@@ -114,12 +114,12 @@ fn extend_call(fragment: &Value, at: usize, assembly: &mut Assembly<'_>) {
 
 fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
     let reasoning_content = message["reasoning_content"].as_str();
-    let reasoning = reasoning_content.filter(|text| !text.is_empty());
-    assembly.append(
-        DraftKind::Reasoning,
-        None,
-        reasoning.unwrap_or(text_of(&message["reasoning"])),
-    );
+    let mut reasoning = reasoning_content.unwrap_or_default();
+    if reasoning.is_empty() && !text_of(&message["reasoning"]).is_empty() {
+        reasoning = text_of(&message["reasoning"]);
+        assembly.state["has_reasoning"] = true.into();
+    }
+    assembly.append(DraftKind::Reasoning, None, reasoning);
     if reasoning_content.is_some() {
         assembly.state["has_reasoning_content"] = true.into();
     }
@@ -144,6 +144,7 @@ fn read_message(message: &Value, assembly: &mut Assembly<'_>) {
         assembly.state["extra_content"] = message["extra_content"].clone();
     }
     for detail in items_of(&message["reasoning_details"]) {
+        assembly.has_hidden_reasoning = true;
         match &mut assembly.state["reasoning_details"] {
             Value::Array(details) => add_detail(details, detail),
             absent => *absent = json!([detail]),

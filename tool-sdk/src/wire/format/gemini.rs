@@ -12,7 +12,7 @@ use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::dialect::ProviderDialect;
 use crate::wire::models::{Thinking, thinking_budget};
-use crate::wire::{Api, Host, Strictness, ToolChoice, Wire, count_of, items_of, text_of};
+use crate::wire::{Api, Host, Strictness, ToolChoice, Wire, binding, count_of, items_of, text_of};
 
 /// What Google documents as the signature for a call that this model did not make.
 pub(super) const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -141,7 +141,7 @@ fn tools(_: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
     // A result echoes an id only where Gemini gave the call one.
     let mut call_states: Vec<Option<&Value>> = Vec::new();
-    for message in request.messages() {
+    for (message, keeps_reasoning) in binding::messages(wire, request) {
         out.next().raw(if let Message::Assistant(_) = message {
             r#"{"role":"model","parts":["#
         } else {
@@ -161,7 +161,9 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                     };
                 }
             }
-            Message::Assistant(reply) => call_states = write_reply(wire, reply, out),
+            Message::Assistant(reply) => {
+                call_states = write_reply(wire, reply, keeps_reasoning, out)
+            }
             Message::Results(results) => {
                 for (index, result) in results.iter().enumerate() {
                     write_result(wire, result, call_states.get(index).copied().flatten(), out);
@@ -183,17 +185,24 @@ fn write_file<'a>(mime_type: &MimeType, data: &Blob, out: &'a mut Writer) -> &'a
 }
 
 /// Returns the state of each call.
-fn write_reply<'a>(wire: &Wire, reply: &'a Reply, out: &mut Writer) -> Vec<Option<&'a Value>> {
+fn write_reply<'a>(
+    wire: &Wire,
+    reply: &'a Reply,
+    keeps_reasoning: bool,
+    out: &mut Writer,
+) -> Vec<Option<&'a Value>> {
     let is_own = wire.wrote(reply);
     let mut call_states = Vec::new();
     for item in reply.items() {
         let state = item.state.as_ref().filter(|_| is_own);
-        let is_signed = state.is_some_and(|state| state["thoughtSignature"].is_string());
+        // A picture is not taken back without its signature.
+        let signed = state.filter(|_| keeps_reasoning || matches!(item.piece, Piece::Media(_)));
+        let is_signed = signed.is_some_and(|state| state["thoughtSignature"].is_string());
         match &item.piece {
             Piece::Text(text) if is_signed || !text.is_empty() => {
                 out.next().raw(r#"{"text":"#).string(text)
             }
-            Piece::Reasoning(text) if is_own => {
+            Piece::Reasoning(text) if keeps_reasoning => {
                 out.next().raw(r#"{"thought":true,"text":"#).string(text)
             }
             Piece::Text(_) | Piece::Reasoning(_) => continue,
@@ -216,7 +225,7 @@ fn write_reply<'a>(wire: &Wire, reply: &'a Reply, out: &mut Writer) -> Vec<Optio
                 &mut *out
             }
         }
-        .fields(state, &["thoughtSignature"])
+        .fields(signed, &["thoughtSignature"])
         .raw("}");
     }
     call_states
@@ -316,6 +325,7 @@ fn event(event: &Value, assembly: &mut Assembly<'_>) -> Result<(), Error> {
 
 fn read_part(part: &Value, assembly: &mut Assembly<'_>) {
     let signature = &part["thoughtSignature"];
+    assembly.has_hidden_reasoning |= !signature.is_null();
     if let Some(call) = part.get("functionCall") {
         let draft = assembly.start(DraftKind::Call, None);
         draft.id = text_of(&call["id"]).to_owned();

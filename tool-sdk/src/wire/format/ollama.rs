@@ -12,7 +12,7 @@ use crate::wire::body::{Block, Writer, blocks, generated};
 use crate::wire::decoder::Framing;
 use crate::wire::dialect::ProviderDialect;
 use crate::wire::think_tags::{self, ThinkTags};
-use crate::wire::{Api, ToolChoice, Wire, count_of, error_mark, items_of, text_of};
+use crate::wire::{Api, ToolChoice, Wire, binding, count_of, error_mark, items_of, text_of};
 
 /// Other APIs take these at the top level, where Ollama would ignore them.
 const OPTIONS: [&str; 6] = [
@@ -99,10 +99,10 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
             .string(instructions)
             .raw("}");
     }
-    for message in request.messages() {
+    for (message, keeps_reasoning) in binding::messages(wire, request) {
         match message {
             Message::User(prompt) => write_parts(wire, r#""role":"user""#, "", prompt.parts(), out),
-            Message::Assistant(reply) => write_reply(wire, reply, out),
+            Message::Assistant(reply) => write_reply(reply, keeps_reasoning, out),
             Message::Results(results) => {
                 for result in results {
                     let (name, id) = (json!(legal_name(result.name())), json!(result.call_id()));
@@ -154,10 +154,10 @@ fn write_parts(wire: &Wire, fields: &str, mark: &str, parts: &[Part], out: &mut 
     }
 }
 
-fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
+fn write_reply(reply: &Reply, keeps_reasoning: bool, out: &mut Writer) {
     let mut text = reply.text();
     text.extend(reply.media().map(generated));
-    let reasoning = if wire.wrote(reply) {
+    let reasoning = if keeps_reasoning {
         reply.reasoning()
     } else {
         String::new()

@@ -10,7 +10,9 @@ use crate::transcript::{Message, Piece, Reply, StopReason, Usage};
 use crate::wire::assembly::{Assembly, DraftKind, arguments_of};
 use crate::wire::body::{Block, Writer, generated};
 use crate::wire::decoder::Framing;
-use crate::wire::{Api, ToolChoice, Wire, count_of, error_mark, items_of, legal_id, text_of};
+use crate::wire::{
+    Api, ToolChoice, Wire, binding, count_of, error_mark, items_of, legal_id, optional, text_of,
+};
 
 const MAX_ID_LENGTH: usize = 64;
 
@@ -28,26 +30,19 @@ pub(in crate::wire) static API: Api = Api {
 };
 
 fn settings(wire: &Wire, request: &ModelRequest) -> Value {
-    let is_asked_to_reason = wire
-        .reasoning_effort
-        .as_ref()
-        .is_some_and(|effort| effort != "none");
+    let is_asked_to_reason = wire.effort().is_some_and(|effort| effort != "none");
     let may_reason = wire.habits.seals_reasoning || is_asked_to_reason;
-    let mut reasoning = json!(
-        wire.reasoning_effort
-            .as_ref()
-            .map(|effort| json!({"effort": effort}))
-    );
-    if is_asked_to_reason {
+    let mut reasoning = json!(wire.effort().map(|effort| json!({"effort": effort})));
+    if is_asked_to_reason && wire.takes(optional::SUMMARY) {
         reasoning["summary"] = "auto".into();
     }
     json!({
         "model": wire.model(),
-        "instructions": request.instructions(),
+        "instructions": request.instructions().filter(|_| !wire.habits.caches_only_input),
         "max_output_tokens": wire.max_tokens_for(request),
         "stream": request.is_streamed().then_some(true),
         "store": false,
-        "include": may_reason.then_some(["reasoning.encrypted_content"]),
+        "include": (may_reason && wire.takes(optional::INCLUDE)).then_some(["reasoning.encrypted_content"]),
         "reasoning": reasoning,
         "tool_choice": wire.tool_choice(request).map(|choice| match choice {
             ToolChoice::Auto => json!("auto"),
@@ -70,7 +65,16 @@ fn tools(wire: &Wire, tools: &[ToolDefinition]) -> Result<Vec<Value>, Error> {
 }
 
 fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
-    for message in request.messages() {
+    if let Some(instructions) = request
+        .instructions()
+        .filter(|_| wire.habits.caches_only_input)
+    {
+        out.next()
+            .raw(r#"{"role":"system","content":"#)
+            .string(instructions)
+            .raw("}");
+    }
+    for (message, keeps_reasoning) in binding::messages(wire, request) {
         match message {
             Message::User(prompt) => openai::write_content(
                 wire,
@@ -79,7 +83,7 @@ fn conversation(wire: &Wire, request: &ModelRequest, out: &mut Writer) {
                 out.next().raw(r#"{"role":"user","content":"#),
                 write_block,
             ),
-            Message::Assistant(reply) => write_reply(wire, reply, out),
+            Message::Assistant(reply) => write_reply(wire, reply, keeps_reasoning, out),
             Message::Results(results) => {
                 for result in results {
                     out.next()
@@ -122,7 +126,7 @@ fn write_block(block: Block<'_>, out: &mut Writer) {
     .raw("}");
 }
 
-fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
+fn write_reply(wire: &Wire, reply: &Reply, keeps_reasoning: bool, out: &mut Writer) {
     let is_own = wire.wrote(reply);
     // The server refuses reasoning without the item after it, and an item's id without the reasoning before it.
     let items = &reply.items()[..reply
@@ -134,7 +138,7 @@ fn write_reply(wire: &Wire, reply: &Reply, out: &mut Writer) {
         wire.habits.needs_reasoning_back
             || state.is_some_and(|state| !text_of(&state["encrypted_content"]).is_empty())
     };
-    let is_whole = is_own
+    let is_whole = keeps_reasoning
         && items.iter().all(|item| {
             !matches!(item.piece, Piece::Reasoning(_)) || is_sealed(item.state.as_ref())
         });

@@ -40,6 +40,9 @@ struct ModelRule {
     habits: Map<String, Value>,
     #[serde(rename = "source")]
     _source: String,
+    /// When the rule was taken from its source.
+    #[serde(rename = "date")]
+    _date: String,
 }
 
 /// All of it has to hold. A list holds if it is empty, or if any of its words does.
@@ -49,6 +52,8 @@ struct Condition {
     formats: Vec<String>,
     hosts: Vec<Host>,
     not_hosts: Vec<Host>,
+    /// What a router puts before the model's own name. An empty word stands for none.
+    vendors: Vec<String>,
     starts: Vec<String>,
     has: Vec<String>,
     lacks: Vec<String>,
@@ -80,6 +85,28 @@ pub(super) struct Habits {
     pub needs_short_call_ids: bool,
     /// Whether the prompt cache has to be asked for on a block, and not for the request.
     pub marks_last_block: bool,
+    /// Whether the prompt cache has to be asked for in Chat Completions, where it is usually on.
+    pub caches_on_request: bool,
+    /// Whether it reads the field `instructions` after the input, and so never from its cache.
+    pub caches_only_input: bool,
+    /// Whether it needs its own reasoning back even after what stood before that has changed.
+    pub keeps_its_reasoning: bool,
+    /// Whether a history with calls may be refused if no tool is declared.
+    pub needs_tools_after_calls: bool,
+    /// Whether any of its replies may take many minutes.
+    pub takes_long: bool,
+    pub most_strict: StrictLimits,
+    /// Those of our [optional fields](super::optional) that it is known to refuse.
+    pub refused_fields: Vec<String>,
+}
+
+/// Of all the strict tools in one request.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct StrictLimits {
+    pub tools: Option<usize>,
+    pub optional_parameters: Option<usize>,
+    pub unions: Option<usize>,
 }
 
 /// What turns a model's reasoning on.
@@ -124,6 +151,7 @@ impl Condition {
         any(&self.formats, &|word| word == format)
             && (self.hosts.is_empty() || self.hosts.contains(&host))
             && !self.not_hosts.contains(&host)
+            && any(&self.vendors, &|word| word == name.vendor)
             && any(&self.starts, &|word| name.bare.starts_with(word))
             && any(&self.has, &|word| name.bare.contains(word))
             && !self.lacks.iter().any(|word| name.bare.contains(word))

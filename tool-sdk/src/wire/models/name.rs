@@ -11,6 +11,8 @@ pub(super) struct Name {
     /// In lower case, without a vendor's prefix or what a fine-tune or a deployment adds before it.
     pub bare: String,
     pub version: Option<Version>,
+    /// The `anthropic` of `anthropic/claude-sonnet-5.6`; empty if there is none.
+    pub vendor: String,
 }
 
 impl Name {
@@ -23,6 +25,12 @@ impl Name {
         for (other, usual) in spellings {
             name = name.replace(other, usual);
         }
+        // OpenRouter marks an alias with a tilde.
+        let vendor = name
+            .rsplit('/')
+            .nth(1)
+            .unwrap_or_default()
+            .trim_start_matches('~');
         let name = match name.strip_prefix("ft:") {
             Some(tuned) => tuned.split(':').next().unwrap_or(tuned),
             None => name.rsplit('/').next().unwrap_or(&name),
@@ -37,6 +45,7 @@ impl Name {
         Self {
             version: version_in(bare),
             bare: bare.to_owned(),
+            vendor: vendor.to_owned(),
         }
     }
 }
