@@ -70,10 +70,7 @@ async fn a_session_that_the_server_forgot_is_opened_again() {
         ));
         let server = scripted(move |request| fault.take_if(|_| is(request, "tools/call"))).await;
         let runtime = through(McpClient::url(&server.url)).await;
-        assert_eq!(
-            call_text(&runtime, "a", "").await.response().text(),
-            "Done."
-        );
+        assert_has(call_text(&runtime, "a", "").await.response(), "Done.");
     }
 }
 
@@ -164,10 +161,7 @@ async fn a_lost_session_that_is_reported_under_the_calls_id_is_opened_again_for_
     .await;
     let runtime = through(McpClient::url(&server.url)).await;
     assert!(call_text(&runtime, "a", "").await.is_error());
-    assert_eq!(
-        call_text(&runtime, "a", "").await.response().text(),
-        "Done."
-    );
+    assert_has(call_text(&runtime, "a", "").await.response(), "Done.");
 }
 
 #[tokio::test]
@@ -199,7 +193,7 @@ async fn a_token_that_has_expired_is_renewed_once_and_the_call_goes_through() {
     .await;
     let asked = Arc::new(AtomicUsize::new(0));
     let counter = asked.clone();
-    let next = move || {
+    let next = move |_| {
         std::future::ready(Ok(format!(
             "token-{}",
             counter.fetch_add(1, Ordering::Relaxed)
@@ -214,7 +208,7 @@ async fn a_token_that_has_expired_is_renewed_once_and_the_call_goes_through() {
     assert_eq!(asked.load(Ordering::Relaxed), 2);
 
     let signed_out = McpClient::url(&server.url)
-        .fresh_token(async || Err(Error::new(ErrorKind::Io, "signed out")));
+        .fresh_token(async |_| Err(Error::new(ErrorKind::Io, "signed out")));
     assert_has(signed_out.connect().await.unwrap_err(), "signed out");
 }
 
@@ -270,4 +264,41 @@ async fn env_clear_takes_even_the_usual_variables_from_a_server() {
     };
     assert_has(showing().connect().await.unwrap_err(), "[home|yes]");
     assert_has(showing().env_clear().connect().await.unwrap_err(), "[|yes]");
+}
+
+#[tokio::test]
+async fn a_token_that_lacks_a_scope_is_renewed_and_the_call_goes_through() {
+    const CHALLENGE: &str = r#"Bearer error="insufficient_scope", scope="write""#;
+    let server = scripted(|request| {
+        let is_narrow =
+            is(request, "tools/call") && request.headers["authorization"] != "Bearer wide";
+        is_narrow.then(|| refusal(403).header("www-authenticate", CHALLENGE))
+    })
+    .await;
+    let token = async |challenge: Option<String>| match challenge.as_deref() {
+        None => Ok("narrow".to_owned()),
+        Some(CHALLENGE) => Ok("wide".to_owned()),
+        Some(other) => panic!("{other}"),
+    };
+    let runtime = through(McpClient::url(&server.url).fresh_token(token)).await;
+    assert_eq!(
+        call_text(&runtime, "a", "").await.response().text(),
+        "Done."
+    );
+}
+
+#[tokio::test]
+async fn a_403_without_a_challenge_is_not_sent_again() {
+    let server = scripted(|request| is(request, "tools/call").then(|| refusal(403))).await;
+    let token = async |challenge: Option<String>| Ok(format!("token-{}", challenge.is_some()));
+    let runtime = through(McpClient::url(&server.url).fresh_token(token)).await;
+    assert!(call_text(&runtime, "a", "").await.is_error());
+    assert_eq!(
+        server
+            .requests()
+            .iter()
+            .filter(|r| is(r, "tools/call"))
+            .count(),
+        1
+    );
 }

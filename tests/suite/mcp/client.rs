@@ -150,10 +150,8 @@ fn fixture() -> McpClientBuilder {
 }
 
 async fn pid(runtime: &Runtime) -> String {
-    call_text(runtime, "stamp", r#"{"n": 0, "round": 0}"#)
-        .await
-        .response()
-        .text()
+    let result = call_text(runtime, "stamp", r#"{"n": 0, "round": 0}"#).await;
+    result.response().text().lines().last().unwrap().to_owned()
 }
 
 #[tokio::test]

@@ -11,11 +11,11 @@ use tool_sdk::{
 
 use super::{foreign_sending, names, through};
 use crate::support::pictures::numbered;
-use crate::support::process::{example_path, is_running};
+use crate::support::process::example_path;
 use crate::support::server::{Answer, Ending, Request, Server};
 use crate::support::{assert_has, call_text, eventually, finishes};
 
-fn sloppy() -> McpClientBuilder {
+pub fn sloppy() -> McpClientBuilder {
     McpClient::command([example_path("sloppy_server")])
 }
 
@@ -23,11 +23,11 @@ fn result_with(fields: &str) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":$ID,"result":{{{fields}}}}}"#)
 }
 
-fn saying(text: &str) -> String {
+pub fn saying(text: &str) -> String {
     result_with(&format!(r#""content":[{{"type":"text","text":"{text}"}}]"#))
 }
 
-async fn say(runtime: &Runtime, line: &str) -> ToolResult {
+pub async fn say(runtime: &Runtime, line: &str) -> ToolResult {
     finishes(call_text(
         runtime,
         "say",
@@ -256,72 +256,6 @@ async fn a_server_that_fails_on_the_new_greeting_gets_the_old_one() {
     );
 }
 
-async fn time_out(runtime: &Runtime, then: &str) {
-    let result = call_text(runtime, "say", &json!({"then": then}).to_string()).await;
-    assert_eq!(result.status(), CallStatus::TimedOut);
-}
-
-#[tokio::test]
-async fn a_server_that_hangs_is_started_again_and_one_that_was_only_slow_is_not() {
-    let limits = Limits::default().with_call_timeout(Duration::from_secs(3));
-    let client = sloppy().connect().await.unwrap();
-    let hasty = Runtime::builder()
-        .tools(client.clone())
-        .limits(limits)
-        .build()
-        .unwrap();
-    let patient = Runtime::builder().tools(client).build().unwrap();
-    let pid = async || say(&patient, &saying("$PID")).await.response().text();
-
-    let first = pid().await;
-    time_out(&hasty, "go on").await;
-    assert_eq!(pid().await, first);
-
-    time_out(&hasty, "hang").await;
-    let second = pid().await;
-    assert!(second != first && is_running(&second));
-    eventually("the hung server to end", || !is_running(&first)).await;
-
-    // It still lists its tools, but answers no call.
-    time_out(&hasty, "go on").await;
-    time_out(&hasty, "go on").await;
-    assert_ne!(pid().await, second);
-}
-
-#[tokio::test]
-async fn a_server_that_hangs_is_started_again_though_every_call_has_a_short_timeout() {
-    let limits = Limits::default().with_call_timeout(Duration::from_secs(2));
-    let client = sloppy().connect().await.unwrap();
-    let runtime = Runtime::builder().tools(client).limits(limits);
-    let runtime = runtime.build().unwrap();
-    time_out(&runtime, "hang").await;
-    for _ in 0..10 {
-        if !say(&runtime, &saying("Back.")).await.is_error() {
-            return;
-        }
-    }
-    panic!("the server was never started again");
-}
-
-#[tokio::test]
-async fn calls_that_the_host_drops_do_not_cost_a_healthy_server_its_session() {
-    let server = scripted(|request| {
-        let stall = Answer::new(200, "text/event-stream", "").ending(Ending::Stall);
-        (request.body["params"]["name"] == "a").then_some(stall)
-    })
-    .await;
-    let runtime = through(McpClient::url(&server.url)).await;
-    let count = |method| server.requests().iter().filter(|r| is(r, method)).count();
-    for calls in 1..=2 {
-        tokio::select! {
-            _ = call_text(&runtime, "a", "") => panic!("the call ended"),
-            () = eventually("the call", || count("tools/call") == calls) => {}
-        }
-    }
-    assert!(!call_text(&runtime, "b", "").await.is_error());
-    assert_eq!(count("initialize"), 1);
-}
-
 #[cfg(unix)]
 #[tokio::test]
 async fn a_server_behind_a_launcher_has_time_to_clean_up_after_sigterm() {
@@ -460,4 +394,33 @@ async fn servers_are_asked_for_their_tools_at_the_same_time() {
         .build()
         .unwrap();
     assert!(finishes(names(&runtime)).await.is_empty());
+}
+
+#[tokio::test]
+async fn an_empty_cursor_leads_to_the_next_page() {
+    let server = scripted(|request| {
+        let page = match request.body["params"]["cursor"].as_str() {
+            None => json!({"tools": [tool("a")], "nextCursor": ""}),
+            Some(_) => json!({"tools": [tool("b")]}),
+        };
+        is(request, "tools/list").then(|| result(request, page))
+    })
+    .await;
+    assert_eq!(
+        names(&through(McpClient::url(&server.url)).await).await,
+        ["a", "b"]
+    );
+}
+
+#[tokio::test]
+async fn a_tool_that_runs_only_as_a_task_is_not_offered() {
+    let server = scripted(|request| {
+        let tools = ["required", "optional"].map(|support| json!({"name": support, "inputSchema": {}, "execution": {"taskSupport": support}}));
+        is(request, "tools/list").then(|| result(request, json!({"tools": tools})))
+    })
+    .await;
+    assert_eq!(
+        names(&through(McpClient::url(&server.url)).await).await,
+        ["optional"]
+    );
 }

@@ -14,7 +14,7 @@ mod outline;
 mod server;
 
 #[cfg(feature = "mcp")]
-pub use client::{McpClient, McpClientBuilder};
+pub use client::{Answer, McpClient, McpClientBuilder, Question};
 pub use server::{
     McpBody, McpListener, McpRequest, McpServer, McpService, McpUser, OAuthResource, ResultLimits,
 };

@@ -17,6 +17,7 @@ use crate::assets::AssetStore;
 use crate::content::{Image, RunId, Serial};
 use crate::error::Error;
 use crate::schema::ToolDefinition;
+use crate::sync::Clock;
 use crate::transcript::{ToolCall, Usage, Withheld};
 
 /// What the host gives one run: values for tools, hooks, filters and a way to cancel it. It also counts the run's tokens.
@@ -61,6 +62,8 @@ struct Inherited {
     progress_listeners: Vec<ProgressListener>,
     /// For each delegation above, the settings that it runs under and its call.
     delegations: Vec<(Arc<Settings>, ToolCall)>,
+    /// Those of the calls above, which wait when a call of this run waits for a person.
+    clocks: Vec<Clock>,
     /// The runtime whose pool runs plain functions, if not the host's.
     plain_threads: Option<Handle>,
     #[cfg(feature = "agent")]
@@ -273,8 +276,10 @@ impl RunContext {
         call_id: &str,
         sources: &Sources,
         marks: Arc<Mutex<Withheld>>,
+        clock: Clock,
     ) -> Self {
         let mut child = self.nested(cancellation, self.depth() + 1, call_id);
+        child.inherited_mut().clocks.push(clock);
         child.inherited_mut().policies = self.policies().below(sources, marks);
         child
     }
@@ -298,6 +303,23 @@ impl RunContext {
             inherited: self.inherited.clone(),
             state: Arc::new(state),
         }
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn clocks_above(&self) -> &[Clock] {
+        &self.inherited.clocks
+    }
+
+    /// Whether the two are certain to hold the same values of the host's.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn has_values_of(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.inherited.values, &other.inherited.values);
+        ours.len() == theirs.len()
+            && ours.iter().all(|(kind, value)| {
+                theirs
+                    .get(kind)
+                    .is_some_and(|other| Arc::ptr_eq(value, other))
+            })
     }
 
     pub(crate) fn spending(&self) -> &Spending {

@@ -10,9 +10,16 @@ pub(crate) const HOOK_TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) async fn ask_hook<F: Future>(
     hook: impl FnOnce() -> F,
 ) -> Result<F::Output, Interruption> {
+    ask_hook_within(HOOK_TIMEOUT, hook).await
+}
+
+pub(crate) async fn ask_hook_within<F: Future>(
+    limit: Duration,
+    hook: impl FnOnce() -> F,
+) -> Result<F::Output, Interruption> {
     let overdue = async {
-        tokio::time::sleep(HOOK_TIMEOUT).await;
-        Interruption::TimedOut(HOOK_TIMEOUT)
+        tokio::time::sleep(limit).await;
+        Interruption::TimedOut(limit)
     };
     guarded(async { hook().await }, overdue).await
 }

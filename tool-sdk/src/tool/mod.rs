@@ -22,7 +22,7 @@ pub use context::ToolContext;
 pub use from_fn::tool_fn;
 
 #[cfg(feature = "runtime")]
-pub(crate) use {files::Unavailable, serving::Phase};
+pub(crate) use files::Unavailable;
 
 /// Something that a model can call. [`#[tool]`](macro@crate::tool) implements it for a function.
 ///

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -9,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::ToolContext;
 use crate::content::{Image, Part, SentImage, ToolError};
 use crate::run::{BatchCall, Progress, RunContext, Settings, Sources, redacted};
-use crate::sync::{blocking, blocking_in, lock};
+use crate::sync::{Clock, blocking, blocking_in, lock};
 use crate::transcript::{Reach, ToolCall, ToolResult, Transcript, Withheld};
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub(super) struct Serving {
     has_costly_arguments: bool,
     /// Made on first use, as most tools never ask.
     cancellation: OnceLock<CancellationToken>,
+    /// Made on first use, as a tool that answers at once needs none.
+    clock: OnceLock<Clock>,
     record: Mutex<CallRecord>,
 }
 
@@ -34,6 +37,8 @@ pub(crate) struct CallRecord {
     /// How often the tool has called an agent as a tool. `delegated` is that of the last to end.
     pub agent_calls: usize,
     pub has_child_run: bool,
+    /// How long the tool may take, once it has been called.
+    pub timeout: Option<Duration>,
     /// Set before the tool's future is dropped, which tells a timeout from a host that gave up.
     pub has_timed_out: bool,
     pub phase: Phase,
@@ -56,6 +61,11 @@ pub(crate) enum Phase {
 }
 
 impl CallRecord {
+    pub(crate) fn begin(&mut self, timeout: Duration) {
+        self.phase = Phase::Called;
+        self.timeout = Some(timeout);
+    }
+
     /// Keeps the tool from starting, and says whether it had started already.
     pub(crate) fn stop(&mut self) -> bool {
         self.advance(Phase::Queued, Phase::Withdrawn);
@@ -173,6 +183,7 @@ impl ToolContext {
             settings: Some(settings.clone()),
             has_costly_arguments,
             cancellation: OnceLock::new(),
+            clock: OnceLock::new(),
             record: Mutex::default(),
         }))
     }
@@ -244,6 +255,7 @@ impl ToolContext {
             self.0.models_id(),
             &sources,
             self.marks(),
+            self.clock().clone(),
         );
         match self.0.call().zip(self.0.settings.as_ref()) {
             Some((call, settings)) => child.delegated_by(call.clone(), settings.clone()),
@@ -258,6 +270,18 @@ impl ToolContext {
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {
         self.0.cancellation()
+    }
+
+    /// What the call's timeout goes by.
+    pub(crate) fn clock(&self) -> &Clock {
+        self.0.clock.get_or_init(Clock::default)
+    }
+
+    /// Holds the timeout of this call, and of those that wait for it.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn stop_clocks(&self) -> Vec<crate::sync::Stopped> {
+        let clocks = self.0.run.clocks_above().iter().chain([self.clock()]);
+        clocks.map(Clock::stop).collect()
     }
 
     pub(crate) fn run(&self) -> &RunContext {

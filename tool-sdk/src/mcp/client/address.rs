@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -17,7 +18,7 @@ use tokio::process::Command;
 use super::event_stream;
 use super::http::{Http, TokenSource};
 use super::incoming::{self, Incoming};
-use super::listener::NotificationListener;
+use super::listener::{Lasting, NotificationListener};
 use super::process::Process;
 use crate::error::{Error, ErrorKind};
 use crate::http;
@@ -74,16 +75,19 @@ impl ServerAddress {
         &self,
         greeting: &mut Greeting,
         timeout: Duration,
+        lasting: &Arc<Lasting>,
         process: &mut Option<Process>,
     ) -> Result<Session, Error> {
         if let Some(url) = &self.url {
-            return self.open_url(url, timeout).await;
+            return self.open_url(url, timeout, lasting).await;
         }
-        let opened = self.open_command(*greeting, process).await;
+        let opened = self.open_command(*greeting, lasting, process).await;
         if opened.is_ok() || process.is_none() || *greeting == Greeting::Initialize {
             return opened;
         }
-        let session = self.open_command(Greeting::Initialize, process).await?;
+        let session = self
+            .open_command(Greeting::Initialize, lasting, process)
+            .await?;
         *greeting = Greeting::Initialize;
         Ok(session)
     }
@@ -91,6 +95,7 @@ impl ServerAddress {
     async fn open_command(
         &self,
         greeting: Greeting,
+        lasting: &Arc<Lasting>,
         process: &mut Option<Process>,
     ) -> Result<Session, Error> {
         let (started, stdout, stdin) = Process::spawn(self.command()?).map_err(|error| {
@@ -99,6 +104,7 @@ impl ServerAddress {
             Error::new(ErrorKind::Connection, message)
         })?;
         *process = Some(started);
+        lasting.restarts.count_session();
         let messages = lines::read(stdout, incoming::MAX_RESULT_BYTES).map(|line| match line {
             MessageLine::Whole(bytes) => incoming::read(&bytes),
             MessageLine::TooLong(outline) => incoming::unreadable(outline, incoming::too_large()),
@@ -109,14 +115,26 @@ impl ServerAddress {
             Box::pin(writer.clone().write(to_bytes(&message)))
         });
         let opening =
-            NotificationListener::default().serve_with_lifecycle(channel, greeting.lifecycle());
+            NotificationListener::new(lasting).serve_with_lifecycle(channel, greeting.lifecycle());
         opening.await.map_err(not_greeted)
     }
 
-    async fn open_url(&self, url: &str, timeout: Duration) -> Result<Session, Error> {
+    async fn open_url(
+        &self,
+        url: &str,
+        timeout: Duration,
+        lasting: &Arc<Lasting>,
+    ) -> Result<Session, Error> {
         let url = http::parse_url(url, "its address")?;
         let headers = http::parse_headers(self.headers.iter().cloned())?;
-        let http = Http::new(&url, headers, self.token_source.clone(), timeout)?;
+        let http = Http::new(
+            &url,
+            headers,
+            self.token_source.clone(),
+            timeout,
+            lasting.clone(),
+        )?;
+        http.authorise(url.as_str()).await?;
         let streamable = async |greeting: Greeting| {
             // The runtime bounds the calls of each run. One bound for all would let slow calls hold up the rest.
             let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
@@ -124,7 +142,7 @@ impl ServerAddress {
             let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
             let listener = NotificationListener {
                 changes: http.changes.clone(),
-                ..NotificationListener::default()
+                ..NotificationListener::new(lasting)
             };
             let opening = listener.serve_with_lifecycle(transport, greeting.lifecycle());
             opening.await.map_err(not_greeted)
@@ -140,7 +158,8 @@ impl ServerAddress {
                 let Ok(channel) = event_stream::open(http, &url).await else {
                     return Err(error);
                 };
-                let opening = NotificationListener::default()
+                lasting.restarts.count_session();
+                let opening = NotificationListener::new(lasting)
                     .serve_with_lifecycle(channel, Greeting::Initialize.lifecycle());
                 opening.await.map_err(not_greeted)
             }

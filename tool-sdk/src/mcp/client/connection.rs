@@ -1,13 +1,13 @@
 //! One session with a server.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::model::{
     CancelledNotificationParam, ClientRequest, ListToolsRequest, PaginatedRequestParams,
-    ProgressToken, ProtocolVersion, RequestId, ServerResult, Tool,
+    ProtocolVersion, RequestId, ServerResult, Tool,
 };
 use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient, ServiceError};
@@ -16,8 +16,11 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::address::{Greeting, ServerAddress, Session};
+use super::health::{GivenUp, Health};
+use super::listener::{Lasting, NotificationListener};
 use super::process::Process;
 use crate::error::{Error, ErrorKind};
+use crate::run::Limits;
 use crate::sync::lock;
 use crate::tool::ToolContext;
 
@@ -31,19 +34,9 @@ pub(super) struct Connection {
     session: Session,
     process: Option<Process>,
     health: Mutex<Health>,
-    /// Says whether the server stayed silent. It outlasts a call that times out while waiting for it.
-    probe: tokio::sync::Mutex<Option<JoinHandle<bool>>>,
+    /// It outlasts a call that times out while waiting for it.
+    probe: tokio::sync::Mutex<Option<JoinHandle<Health>>>,
     freshness: Mutex<Freshness>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Health {
-    Sound,
-    /// A call was given up, so the server is probed before the next.
-    Doubted,
-    /// It answered the probe, but no call since.
-    Spared,
-    Wedged,
 }
 
 /// How far the list of tools that we have can be trusted.
@@ -65,10 +58,12 @@ impl Connection {
         address: &ServerAddress,
         greeting: &mut Greeting,
         timeout: Duration,
+        lasting: &Arc<Lasting>,
     ) -> Result<Self, Error> {
         let mut process = None;
-        let opening = tokio::time::timeout(timeout, address.open(greeting, timeout, &mut process));
-        let overdue = |_| {
+        let opening = address.open(greeting, timeout, lasting, &mut process);
+        let opening = lasting.sign_in.limit(timeout, opening);
+        let overdue = || {
             Err(Error::new(
                 ErrorKind::Timeout,
                 format!("it did not answer within {timeout:?}"),
@@ -128,17 +123,21 @@ impl Connection {
 
     /// Whether it is alive, and answers if that is in doubt.
     pub(super) async fn is_usable(&self) -> bool {
-        if self.is_alive() && *lock(&self.health) == Health::Doubted {
+        if self.is_alive() && lock(&self.health).is_in_doubt() {
             let mut probe = self.probe.lock().await;
-            let running =
-                probe.get_or_insert_with(|| tokio::spawn(is_silent(self.session.peer().clone())));
-            let is_silent = running.await.unwrap_or(false);
+            let running = probe.get_or_insert_with(|| {
+                tokio::spawn(examine(
+                    self.session.peer().clone(),
+                    self.session.service().clone(),
+                ))
+            });
+            let found = running.await.unwrap_or(Health::Spared);
             *probe = None;
-            *lock(&self.health) = if is_silent {
-                Health::Wedged
-            } else {
-                Health::Spared
-            };
+            let mut health = lock(&self.health);
+            // An answer may have come meanwhile.
+            if health.is_in_doubt() {
+                *health = found;
+            }
         }
         self.is_alive()
     }
@@ -160,7 +159,13 @@ impl Connection {
     pub(super) async fn list(&self, timeout: Duration) -> ToolListing {
         let changes = self.changes();
         let mut tools = Vec::new();
-        let paged = tokio::time::timeout(timeout, self.list_pages(&mut tools)).await;
+        let paged = self
+            .session
+            .service()
+            .lasting
+            .sign_in
+            .limit(timeout, self.list_pages(&mut tools))
+            .await;
         let failure = paged
             .unwrap_or(Err(ServiceError::Timeout { timeout }))
             .err();
@@ -175,8 +180,13 @@ impl Connection {
         let mut cursor: Option<String> = None;
         let mut seen = HashSet::new();
         for _ in 0..MOST_PAGES {
+            // The protocol takes an empty cursor for one like any other, and some servers for the end.
+            let may_be_past_the_end = cursor.as_deref() == Some("");
             let parameters = PaginatedRequestParams::default().with_cursor(cursor);
-            let page = self.session.list_tools(Some(parameters)).await?;
+            let page = match self.session.list_tools(Some(parameters)).await {
+                Err(ServiceError::McpError(_)) if may_be_past_the_end => return Ok(()),
+                page => page?,
+            };
             tools.extend(page.tools);
             cursor = page.next_cursor.filter(|next| seen.insert(next.clone()));
             if cursor.is_none() {
@@ -194,26 +204,39 @@ impl Connection {
         request: ClientRequest,
         cx: &ToolContext,
     ) -> Result<ServerResult, ServiceError> {
+        let calls = &self.session.service().calls;
+        let mut open = OpenCall {
+            connection: self,
+            cx,
+            number: calls.add(cx),
+            sent: Instant::now(),
+            unanswered: None,
+            is_last_chance: *lock(&self.health) == Health::Spared,
+        };
         let options = PeerRequestOptions::no_options();
         let handle = self
             .session
             .send_cancellable_request(request, options)
             .await?;
-        lock(&self.session.service().calls).insert(handle.progress_token.clone(), cx.clone());
-        let mut open = OpenCall {
-            connection: self,
-            cx,
-            token: handle.progress_token.clone(),
-            unanswered: Some(handle.id.clone()),
-            is_last_chance: *lock(&self.health) == Health::Spared,
-        };
+        calls.name(
+            open.number,
+            handle.id.clone(),
+            handle.progress_token.clone(),
+        );
+        open.unanswered = Some(handle.id.clone());
         let answer = handle.await_response().await;
         open.unanswered = None;
+        let mut health = lock(&self.health);
+        *health = health.after_an_answer();
         answer
     }
 
     pub(super) async fn stderr_remark(&self) -> String {
         stderr_remark(self.process.as_ref()).await
+    }
+
+    pub(super) fn is_process(&self) -> bool {
+        self.process.is_some()
     }
 
     /// Cancelled once the server's process is gone.
@@ -222,10 +245,16 @@ impl Connection {
     }
 }
 
-async fn is_silent(server: Peer<RoleClient>) -> bool {
+async fn examine(server: Peer<RoleClient>, listener: NotificationListener) -> Health {
+    let reports = || listener.progress_reports.load(Ordering::Relaxed);
+    let reports_before = reports();
     // Every revision has this request, and sent this way it passes the cache.
     let answer = server.send_request(ListToolsRequest::default().into());
-    tokio::time::timeout(PROBE_TIMEOUT, answer).await.is_err()
+    match listener.lasting.sign_in.limit(PROBE_TIMEOUT, answer).await {
+        _ if reports() > reports_before => Health::Sound,
+        Some(_) => Health::Spared,
+        None => Health::Wedged,
+    }
 }
 
 async fn stderr_remark(process: Option<&Process>) -> String {
@@ -243,7 +272,8 @@ async fn stderr_remark(process: Option<&Process>) -> String {
 struct OpenCall<'a> {
     connection: &'a Connection,
     cx: &'a ToolContext,
-    token: ProgressToken,
+    number: u64,
+    sent: Instant,
     unanswered: Option<RequestId>,
     /// Whether the call before it went unanswered too.
     is_last_chance: bool,
@@ -252,20 +282,22 @@ struct OpenCall<'a> {
 impl Drop for OpenCall<'_> {
     fn drop(&mut self) {
         let session = &self.connection.session;
-        lock(&session.service().calls).remove(&self.token);
-        let mut health = lock(&self.connection.health);
-        *health = match (*health, &self.unanswered) {
-            (Health::Wedged, _) => Health::Wedged,
-            (Health::Doubted, None) => Health::Doubted,
-            (_, None) => Health::Sound,
-            (Health::Spared, Some(_)) if self.is_last_chance && self.cx.record().has_timed_out => {
-                Health::Wedged
-            }
-            (_, Some(_)) => Health::Doubted,
+        let company = session.service().calls.remove(self.number);
+        let Some(id) = self.unanswered.take() else {
+            return;
         };
-        if let Some(id) = self.unanswered.take()
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
-        {
+        let record = self.cx.record();
+        let mut health = lock(&self.connection.health);
+        *health = health.after(&GivenUp {
+            sent: self.sent,
+            timeout: record
+                .timeout
+                .unwrap_or_else(|| Limits::default().call_timeout()),
+            has_timed_out: record.has_timed_out,
+            was_last_chance: self.is_last_chance,
+            company,
+        });
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             let peer = session.peer().clone();
             runtime.spawn(async move {
                 peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))

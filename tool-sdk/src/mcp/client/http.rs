@@ -13,24 +13,29 @@ use sse_core::{PayloadTooLargeError, SseDecoder, SseEvent};
 use tokio::sync::Mutex;
 
 use super::incoming::{MAX_RESULT_BYTES, quoted};
+use super::listener::Lasting;
 use crate::error::{Error, ErrorKind};
 use crate::http;
 use crate::sync::Interruption;
-use crate::sync::credentials::{HOOK_TIMEOUT, ask_hook};
+use crate::sync::credentials::{HOOK_TIMEOUT, ask_hook_within};
 use crate::text::with_causes;
 
 const MOST_REDIRECTS: usize = 3;
 const MOST_ERROR_BYTES: usize = 64 << 10;
+/// A person may have to sign in.
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) type TokenSource =
-    Arc<dyn Fn() -> BoxFuture<'static, Result<String, Error>> + Send + Sync>;
+    Arc<dyn Fn(Option<String>) -> BoxFuture<'static, Result<String, Error>> + Send + Sync>;
 
 #[derive(Clone)]
 pub(super) struct Http {
     client: Client,
     headers: HeaderMap,
     source: Option<TokenSource>,
+    /// `None` until the host has been asked, and empty if it has none yet.
     token: Arc<Mutex<Option<String>>>,
+    pub lasting: Arc<Lasting>,
     /// The listener's count of how often the list of tools may have changed.
     pub changes: Arc<AtomicU64>,
     /// Whether an answer may have meant that the server has forgotten the session.
@@ -43,6 +48,7 @@ impl Http {
         headers: HeaderMap,
         source: Option<TokenSource>,
         connect_timeout: Duration,
+        lasting: Arc<Lasting>,
     ) -> Result<Self, Error> {
         // Python's servers send `/mcp` on to `/mcp/`.
         let origin = url.origin();
@@ -62,12 +68,17 @@ impl Http {
             headers,
             source,
             token: Arc::default(),
+            lasting,
             changes: Arc::default(),
             is_session_in_doubt: Arc::default(),
         })
     }
 
-    /// Sends the request that `finish` makes. After a 401 it is sent once more, with a fresh token.
+    pub(super) fn has_token_source(&self) -> bool {
+        self.source.is_some()
+    }
+
+    /// Sends the request that `finish` makes. It is sent again with a fresh token: once after a 401, and once for a wider scope.
     pub(super) async fn send(
         &self,
         method: Method,
@@ -80,38 +91,58 @@ impl Http {
                     .request(method.clone(), url)
                     .headers(self.headers.clone()),
             );
-            if let Some(token) = token {
-                request = request.bearer_auth(token.trim());
+            if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
+                request = request.bearer_auth(token);
             }
             request.send()
         };
-        let token = self.token_other_than(None).await?;
-        let response = attempt(token.as_deref()).await.map_err(broken)?;
-        if response.status() != StatusCode::UNAUTHORIZED || token.is_none() {
-            return Ok(response);
+        let mut token = self.token_other_than(None, None).await?;
+        let mut statuses_met = Vec::new();
+        loop {
+            let response = attempt(token.as_deref()).await.map_err(broken)?;
+            let status = response.status();
+            // Nobody is to sign in only so that a session can be ended.
+            let may_renew = self.has_token_source()
+                && method != Method::DELETE
+                && !statuses_met.contains(&status);
+            let Some(challenge) = challenge_in(&response).filter(|_| may_renew) else {
+                return Ok(response);
+            };
+            statuses_met.push(status);
+            let fresh = self
+                .token_other_than(token.as_deref(), Some(challenge))
+                .await?;
+            if status == StatusCode::FORBIDDEN && fresh == token {
+                return Ok(response);
+            }
+            token = fresh;
         }
-        let fresh = self.token_other_than(token).await?;
-        attempt(fresh.as_deref()).await.map_err(broken)
     }
 
     /// Calls that are refused together ask the host only once.
-    async fn token_other_than(&self, refused: Option<String>) -> Result<Option<String>, Error> {
+    async fn token_other_than(
+        &self,
+        refused: Option<&str>,
+        challenge: Option<String>,
+    ) -> Result<Option<String>, Error> {
         let Some(source) = &self.source else {
             return Ok(None);
         };
         let mut token = self.token.lock().await;
-        if *token == refused {
-            let failed = |cause: &str| {
-                Error::new(ErrorKind::Auth, format!("the `fresh_token` hook {cause}"))
-            };
-            *token = Some(match ask_hook(&**source).await {
-                Ok(outcome) => outcome.map_err(|error| failed(&format!("failed: {error}")))?,
-                Err(Interruption::Panicked(text)) => {
-                    return Err(failed("panicked").with_source(text));
-                }
-                Err(_) => return Err(failed(&format!("gave no token within {HOOK_TIMEOUT:?}"))),
-            });
+        if token.as_deref() != refused {
+            return Ok(token.clone());
         }
+        let (limit, _waiting) = match challenge {
+            Some(_) => (SIGN_IN_TIMEOUT, Some(self.lasting.sign_in.stop())),
+            None => (HOOK_TIMEOUT, None),
+        };
+        let failed =
+            |cause: &str| Error::new(ErrorKind::Auth, format!("the `fresh_token` hook {cause}"));
+        *token = Some(match ask_hook_within(limit, || source(challenge)).await {
+            Ok(outcome) => outcome.map_err(|error| failed(&format!("failed: {error}")))?,
+            Err(Interruption::Panicked(text)) => return Err(failed("panicked").with_source(text)),
+            Err(_) => return Err(failed(&format!("gave no token within {limit:?}"))),
+        });
         Ok(token.clone())
     }
 
@@ -163,6 +194,20 @@ impl Http {
             return Ok(response);
         }
         Err(self.refusal(response).await.0)
+    }
+}
+
+/// What a server that asks for another token says. A 403 without it may be the tool's own, after it ran.
+fn challenge_in(response: &Response) -> Option<String> {
+    let headers = response.headers().get_all(WWW_AUTHENTICATE);
+    let challenges: Vec<&str> = headers
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .collect();
+    match response.status() {
+        StatusCode::UNAUTHORIZED => Some(challenges.join(", ")),
+        StatusCode::FORBIDDEN if !challenges.is_empty() => Some(challenges.join(", ")),
+        _ => None,
     }
 }
 

@@ -1,11 +1,13 @@
 //! What a server sent, as messages that rmcp takes. An answer that cannot be read becomes an error that says why.
 
 use rmcp::model::{
-    CustomResult, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage, ServerResult, Tool,
+    CustomRequest, CustomResult, ErrorCode, ErrorData, RequestId, ServerJsonRpcMessage,
+    ServerRequest, ServerResult, Tool,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::question;
 use crate::literals::{has_float, is_past_exact, with_long_integers_quoted};
 use crate::mcp::lenient::{self, Depth};
 use crate::mcp::outline::Outline;
@@ -16,10 +18,19 @@ pub(super) const MAX_RESULT_BYTES: usize = 192 << 20;
 /// The code of the errors that we put in the place of an answer.
 pub(super) const UNUSABLE: ErrorCode = ErrorCode(i32::MIN);
 
+/// The method under which a question passes through rmcp unread, as its types would lose part of the form.
+pub(super) const RAW_QUESTION: &str = "rs.tool-sdk/question";
+
 pub(super) enum Incoming {
     Answer(ServerAnswer),
+    Question(AskedQuestion),
     /// A notification, or a request of the server's own.
     Other(Box<ServerJsonRpcMessage>),
+}
+
+pub(super) struct AskedQuestion {
+    id: RequestId,
+    parameters: Value,
 }
 
 pub(super) struct ServerAnswer {
@@ -67,7 +78,7 @@ pub(super) fn unreadable(mut outline: Value, cause: String) -> Vec<Incoming> {
 
 pub(super) fn too_large() -> String {
     format!(
-        "it is over the limit of {}. The call was run; ask for less.",
+        "it is over the limit of {}. Ask for less.",
         Size(MAX_RESULT_BYTES)
     )
 }
@@ -83,6 +94,12 @@ fn is_answer(message: &Value) -> bool {
 }
 
 fn message(mut message: Value) -> Option<Incoming> {
+    if message["method"] == question::METHOD {
+        return Some(Incoming::Question(AskedQuestion {
+            id: RequestId::deserialize(&message["id"]).ok()?,
+            parameters: message["params"].take(),
+        }));
+    }
     if !is_answer(&message) {
         return serde_json::from_value(message).ok().map(Incoming::Other);
     }
@@ -118,9 +135,7 @@ fn with_usable_tools(mut result: Map<String, Value>) -> Map<String, Value> {
             .into_iter()
             .filter_map(usable_tool)
             .collect();
-        result.retain(|key, value| {
-            key != "nextCursor" || value.as_str().is_some_and(|cursor| !cursor.is_empty())
-        });
+        result.retain(|key, value| key != "nextCursor" || value.is_string());
     }
     result
 }
@@ -128,6 +143,10 @@ fn with_usable_tools(mut result: Map<String, Value>) -> Map<String, Value> {
 fn usable_tool(mut tool: Value) -> Option<Value> {
     if !tool["name"].is_string() {
         tracing::warn!("an MCP server listed a tool without a name, which is left out");
+        return None;
+    }
+    if tool["execution"]["taskSupport"] == "required" {
+        tracing::warn!(tool = %tool["name"], "an MCP server's tool runs only as a task, and is left out");
         return None;
     }
     if !tool["inputSchema"].is_object() {
@@ -150,11 +169,21 @@ impl Incoming {
     pub(super) fn by_its_own_id(self) -> ServerJsonRpcMessage {
         match self {
             Self::Other(other) => *other,
+            Self::Question(question) => question.into_message(None),
             Self::Answer(answer) => match answer.id() {
                 Some(id) => answer.into_message(id),
                 None => ServerJsonRpcMessage::error(answer.into_mismatch(), None),
             },
         }
+    }
+}
+
+impl AskedQuestion {
+    /// `request` is the one on whose stream it came, if it has one of its own.
+    pub(super) fn into_message(self, request: Option<i64>) -> ServerJsonRpcMessage {
+        let wrapped = json!({"request": request, "question": self.parameters});
+        let custom = CustomRequest::new(RAW_QUESTION, Some(wrapped));
+        ServerJsonRpcMessage::request(ServerRequest::CustomRequest(custom), self.id)
     }
 }
 
@@ -202,13 +231,21 @@ impl ServerAnswer {
     }
 }
 
-/// What tools and resources gave stays JSON, as each of its blocks is read by itself.
+/// What tools and resources gave stays JSON, as each of its blocks and questions is read by itself.
 fn typed(result: Value) -> ServerResult {
     let is_content = ["content", "structuredContent", "contents"]
         .iter()
         .any(|key| result.get(key).is_some());
-    if !is_content && let Ok(known) = ServerResult::deserialize(&result) {
+    if !is_content
+        && !needs_input(&result)
+        && let Ok(known) = ServerResult::deserialize(&result)
+    {
         return known;
     }
     ServerResult::CustomResult(CustomResult(result))
+}
+
+/// Whether the server wants to be asked again, with its state and the answers to its questions.
+pub(super) fn needs_input(result: &Value) -> bool {
+    result["resultType"] == "input_required"
 }

@@ -1,34 +1,57 @@
 //! Hears what a server says unasked.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use rmcp::model::{
-    ClientConfig, Implementation, ProgressNotificationParam, ProgressToken, SubscriptionFilter,
+    ClientConfig, CustomRequest, CustomResult, ElicitationCapability, ErrorCode, ErrorData,
+    Implementation, ProgressNotificationParam, SubscriptionFilter,
 };
-use rmcp::service::NotificationContext;
+use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ClientHandler, Peer, RoleClient};
-use serde_json::Map;
+use serde_json::{Map, json};
 
-use super::incoming::MAX_RESULT_BYTES;
+use super::calls::CallsUnderWay;
+use super::incoming::{MAX_RESULT_BYTES, RAW_QUESTION};
+use super::question::Asker;
+use super::restarts::Restarts;
 use crate::mcp::ORIGINALS;
 use crate::run::Progress;
-use crate::sync::lock;
+use crate::sync::Clock;
 use crate::tool::ToolContext;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
+/// What a client keeps from one session to the next.
+#[derive(Default)]
+pub(super) struct Lasting {
+    pub asker: Option<Asker>,
+    pub restarts: Restarts,
+    /// It stands still while the host answers a challenge, for which a person may have to sign in.
+    pub sign_in: Clock,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct NotificationListener {
+    pub lasting: Arc<Lasting>,
     /// How often the list of tools may have changed.
     pub changes: Arc<AtomicU64>,
-    pub calls: Arc<Mutex<HashMap<ProgressToken, ToolContext>>>,
+    /// Of any call, also one that was given up. Each is a sign of life.
+    pub progress_reports: Arc<AtomicU64>,
+    pub calls: Arc<CallsUnderWay>,
 }
 
 impl NotificationListener {
+    pub(super) fn new(lasting: &Arc<Lasting>) -> Self {
+        Self {
+            lasting: lasting.clone(),
+            ..Self::default()
+        }
+    }
+
     /// From revision 2026-07-28 on, a server announces changes only to those who ask. A proxy may end that at any time.
     pub(super) async fn subscribe(self, peer: Peer<RoleClient>) {
         let mut filter = SubscriptionFilter::default();
@@ -57,7 +80,43 @@ impl ClientHandler for NotificationListener {
         // We fit files to our own models, and whoever is above us is owed them unchanged.
         let settings = Map::from_iter([("maxBytes".to_owned(), MAX_RESULT_BYTES.into())]);
         info.capabilities.extensions = Some([(ORIGINALS.to_owned(), settings)].into());
+        if self.lasting.asker.is_some() {
+            let both_modes = ElicitationCapability::new()
+                .with_form(Default::default())
+                .with_url(Default::default());
+            info.capabilities.elicitation = Some(both_modes);
+        }
         info
+    }
+
+    /// Before revision 2026-07-28, a question is a request of the server's own, made while the call waits.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: RequestContext<RoleClient>,
+    ) -> Result<CustomResult, ErrorData> {
+        let (Some(asker), RAW_QUESTION, Some(wrapped)) = (
+            &self.lasting.asker,
+            request.method.as_str(),
+            &request.params,
+        ) else {
+            return Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                "This client does not take such requests.",
+                None,
+            ));
+        };
+        let calls = self.calls.meant_by(wrapped["request"].as_i64());
+        let contexts: Vec<ToolContext> = calls.iter().map(|call| call.cx.clone()).collect();
+        let all_ended = join_all(calls.iter().map(|call| call.ended.cancelled()));
+        let is_orphan = calls.is_empty() && !wrapped["request"].is_null();
+        let withdrawn = json!({"action": "cancel"});
+        Ok(CustomResult(tokio::select! {
+            biased;
+            () = context.ct.cancelled() => withdrawn,
+            _ = all_ended, if is_orphan || !calls.is_empty() => withdrawn,
+            answer = asker.ask(&wrapped["question"], &contexts) => answer,
+        }))
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
@@ -69,7 +128,8 @@ impl ClientHandler for NotificationListener {
         report: ProgressNotificationParam,
         _: NotificationContext<RoleClient>,
     ) {
-        let Some(cx) = lock(&self.calls).get(&report.progress_token).cloned() else {
+        self.progress_reports.fetch_add(1, Ordering::Relaxed);
+        let Some(cx) = self.calls.with_token(&report.progress_token) else {
             return;
         };
         let mut progress = Progress::new(report.progress);

@@ -1,13 +1,18 @@
 //! Another server's tools, as a toolbox.
 
 mod address;
+mod calls;
 mod connection;
 mod event_stream;
+mod health;
 mod http;
 mod incoming;
 mod listener;
 mod process;
+mod question;
 mod remote;
+mod restarts;
+mod rounds;
 mod streamable;
 mod upstream;
 
@@ -26,14 +31,17 @@ use crate::schema::ToolDefinition;
 use crate::sync::lock;
 use crate::tool::{Tool, ToolContext, Toolbox};
 use address::ServerAddress;
+use question::QuestionHook;
 use upstream::Upstream;
+
+pub use question::{Answer, Question};
 
 type RemoteToolFilter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
 
 /// The tools of an MCP server. Register it with `.tools(...)`, and they get the same repair,
 /// fitting and forwarding as your own.
 ///
-/// A server that dies or hangs is started again for the next call. Its process, with all that it started,
+/// A server that dies or hangs is started again for the next call, and the model is told that its state was lost. Its process, with all that it started,
 /// ends when the last clone of the client, and the last runtime that holds one, is dropped.
 ///
 /// ```no_run
@@ -58,6 +66,7 @@ pub struct McpClientBuilder {
     prefix: String,
     filters: Vec<RemoteToolFilter>,
     connect_timeout: Duration,
+    on_question: Option<QuestionHook>,
 }
 
 impl McpClient {
@@ -97,6 +106,7 @@ impl McpClientBuilder {
             prefix: String::new(),
             filters: Vec::new(),
             connect_timeout: Duration::from_secs(60),
+            on_question: None,
         }
     }
 
@@ -114,13 +124,44 @@ impl McpClientBuilder {
         self
     }
 
-    /// For a URL, sends the bearer token that `hook` gives. It is asked when a session opens, and
-    /// whenever the server answers 401; that request is then sent once more. It has 60 seconds.
-    pub fn fresh_token<F>(mut self, hook: impl Fn() -> F + Send + Sync + 'static) -> Self
+    /// For a URL, sends the bearer token that `hook` gives, or none if that is empty.
+    ///
+    /// When the client connects, the hook gets `None` and has 60 seconds. When the server answers 401, or 403 with a
+    /// challenge, the hook gets its `WWW-Authenticate` header, and the request is sent once more. A person may have
+    /// to sign in then, so the hook has 10 minutes, and other timeouts wait.
+    pub fn fresh_token<F>(
+        mut self,
+        hook: impl Fn(Option<String>) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<String, Error>> + Send + 'static,
     {
-        self.address.token_source = Some(Arc::new(move || Box::pin(hook())));
+        self.address.token_source = Some(Arc::new(move |challenge| Box::pin(hook(challenge))));
+        self
+    }
+
+    /// Lets the server ask the person a question during a call, such as whether to delete a folder.
+    /// Without this, the server is told that it cannot ask.
+    ///
+    /// The call's timeout waits for the answer. If the call is cancelled, the hook's future is dropped.
+    ///
+    /// ```no_run
+    /// use tool_sdk::mcp::Answer;
+    /// use tool_sdk::{McpClient, serde_json::json};
+    ///
+    /// # async fn confirm(_: &str) -> bool { true }
+    /// # #[tokio::main] async fn main() -> Result<(), tool_sdk::Error> {
+    /// let files = McpClient::command(["file-server"]).on_question(async |question| {
+    ///     if confirm(question.message()).await { Answer::Accept(json!({"confirm": true})) } else { Answer::Decline }
+    /// });
+    /// let files = files.connect().await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn on_question<F>(mut self, hook: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        self.on_question = Some(Arc::new(move |question| Box::pin(hook(question))));
         self
     }
 
@@ -164,6 +205,7 @@ impl McpClientBuilder {
         let filters = self.filters.clone();
         let upstream = Arc::new(Upstream::new(self));
         upstream.connected().await?;
+        upstream.lasting.restarts.forget_so_far();
         Ok(McpClient { upstream, filters })
     }
 }

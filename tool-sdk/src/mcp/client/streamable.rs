@@ -9,7 +9,9 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+};
 use rmcp::transport::streamable_http_client::{
     SseError, StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse,
 };
@@ -21,6 +23,7 @@ use super::incoming::{self, Incoming, MAX_RESULT_BYTES, ServerAnswer};
 use crate::error::Error;
 use crate::mcp::channel::to_bytes;
 
+const PING: &str = r#"{"jsonrpc":"2.0","id":"session-check","method":"ping"}"#;
 const SESSION: &str = "mcp-session-id";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
@@ -46,10 +49,14 @@ impl StreamableHttpClient for Http {
         }
         let response = self
             .post(&url, to_bytes(&message), session.as_deref(), &headers)
-            .await?;
-        let id = match message {
-            JsonRpcMessage::Request(request) => number_of(&request.id),
-            _ => None,
+            .await
+            .map_err(Failure::Client)?;
+        let (id, is_greeting) = match message {
+            JsonRpcMessage::Request(request) => (
+                number_of(&request.id),
+                matches!(request.request, ClientRequest::InitializeRequest(_)),
+            ),
+            _ => (None, false),
         };
         if !response.status().is_success() {
             return self.refused(response, id, session.is_some()).await;
@@ -58,10 +65,10 @@ impl StreamableHttpClient for Http {
             return Ok(StreamableHttpPostResponse::Accepted);
         };
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-        let had_session = session.is_some();
         let session = header(SESSION);
         // rmcp opens a new session by itself when the server has forgotten one, as after an update.
-        if session.is_some() && !had_session {
+        if session.is_some() && is_greeting {
+            self.lasting.restarts.count_session();
             self.changes.fetch_add(1, Ordering::Relaxed);
         }
         if header("content-type").is_some_and(|kind| kind.to_lowercase().starts_with(EVENT_STREAM))
@@ -140,16 +147,28 @@ impl Http {
         body: Vec<u8>,
         session: Option<&str>,
         headers: &ProtocolHeaders,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response, Error> {
         let body = Bytes::from(body);
         let finish = |request| {
             in_session(request, session, headers)
                 .header(CONTENT_TYPE, "application/json")
                 .body(body.clone())
         };
-        self.send(Method::POST, url, finish)
-            .await
-            .map_err(Failure::Client)
+        self.send(Method::POST, url, finish).await
+    }
+
+    /// Meets any challenge before the greeting, for which rmcp waits only ten seconds.
+    pub(super) async fn authorise(&self, url: &str) -> Result<(), Error> {
+        if !self.has_token_source() {
+            return Ok(());
+        }
+        let response = self
+            .post(url, PING.into(), None, &ProtocolHeaders::new())
+            .await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            return Err(self.refusal(response).await.0);
+        }
+        Ok(())
     }
 
     /// Asks with a request that is harmless to repeat.
@@ -159,10 +178,10 @@ impl Http {
         session: &str,
         headers: &ProtocolHeaders,
     ) -> Result<(), Failure> {
-        let ping = br#"{"jsonrpc":"2.0","id":"session-check","method":"ping"}"#;
         let response = self
-            .post(url, ping.to_vec(), Some(session), headers)
-            .await?;
+            .post(url, PING.into(), Some(session), headers)
+            .await
+            .map_err(Failure::Client)?;
         if !response.status().is_success()
             && sounds_like_a_lost_session(&self.refusal(response).await.0)
         {
@@ -229,7 +248,7 @@ fn answer_in(body: &[u8]) -> Option<ServerAnswer> {
         .into_iter()
         .find_map(|message| match message {
             Incoming::Answer(answer) => Some(answer),
-            Incoming::Other(_) => None,
+            Incoming::Question(_) | Incoming::Other(_) => None,
         })
 }
 
@@ -241,6 +260,7 @@ fn readable_events(
     let typed = move |message: Incoming| -> Option<ServerJsonRpcMessage> {
         match message {
             Incoming::Answer(answer) => request.or(answer.id()).map(|id| answer.into_message(id)),
+            Incoming::Question(question) => Some(question.into_message(request)),
             Incoming::Other(other) => Some(*other),
         }
     };

@@ -12,7 +12,6 @@ use crate::run::CallInfo;
 use crate::runtime::registry::Entry;
 use crate::sync::{Interruption, lock};
 use crate::text::excerpt;
-use crate::tool::Phase;
 use crate::transcript::{Awaits, CallStatus, Decision, Pause, Resume, ToolResult, Transcript};
 
 /// The result of a call that ends before its tool is called.
@@ -43,7 +42,7 @@ impl Call<'_> {
             .definition
             .timeout()
             .unwrap_or(self.gathering.settings.limits.call_timeout());
-        self.cx.record().phase = Phase::Called;
+        self.cx.record().begin(timeout);
         let returned = tokio::select! {
             biased;
             returned = entry.tool.call(arguments, &self.cx) => Some(returned),
@@ -70,7 +69,7 @@ impl Call<'_> {
 
     /// Touches the timer only if it is polled, which it is not for a tool that answers at once.
     async fn time_out(&self, timeout: Duration) {
-        Box::pin(tokio::time::sleep(timeout)).await;
+        Box::pin(self.cx.clock().run_out(timeout)).await;
         self.cx.record().has_timed_out = true;
     }
 
