@@ -13,7 +13,7 @@ use crate::support::{assert_has, assert_lacks, call_text, eventually};
 
 const REFUSALS: [(u16, ErrorKind, &str); 4] = [
     (401, ErrorKind::Auth, "was not run"),
-    (403, ErrorKind::Auth, "was not run"),
+    (403, ErrorKind::Auth, "may or may not"),
     (429, ErrorKind::RateLimit, "Try again in 7s"),
     (503, ErrorKind::Overloaded, "may or may not"),
 ];

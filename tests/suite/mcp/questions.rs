@@ -366,3 +366,20 @@ async fn a_python_tool_that_confirms_a_deletion_works_accepted_and_declined() {
         assert_has(deletion(client, Answer::Decline).await, "Kept drafts.");
     }
 }
+
+#[tokio::test]
+async fn a_question_that_could_be_about_another_users_cancelled_call_is_given_as_nobodys() {
+    let runtime = through(sloppy().on_question(async |question| {
+        Answer::Accept(json!({"user": question.get::<User>().map(|user| user.0)}))
+    }))
+    .await;
+    let folder = tempfile::tempdir().unwrap();
+    let started = folder.path().join("started");
+    let unanswered = json!({"touch": started}).to_string();
+    tokio::select! {
+        _ = call_as("bob", &runtime, "say", &unanswered) => panic!("the server answered"),
+        () = eventually("the call", || started.exists()) => {}
+    }
+    let result = call_as("ada", &runtime, "say", &asking_midway(form())).await;
+    assert_eq!(answer_in(&result)["content"], json!({"user": null}));
+}

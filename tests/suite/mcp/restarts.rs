@@ -252,3 +252,40 @@ async fn a_call_that_may_have_run_is_not_called_refused_and_is_not_sent_again() 
         );
     }
 }
+
+#[tokio::test]
+async fn an_old_cancelled_call_does_not_cost_a_server_that_is_busy_with_a_new_one() {
+    let client = sloppy().connect().await.unwrap();
+    let (hasty, patient) = (with_timeout(&client, 2), with_timeout(&client, 120));
+    let first = pid(&patient).await;
+    tokio::time::timeout(Duration::from_millis(200), call_text(&hasty, "say", ""))
+        .await
+        .unwrap_err();
+    while_busy(&patient, async {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        assert_eq!(pid(&patient).await, first);
+    })
+    .await;
+    assert_eq!(pid(&patient).await, first);
+}
+
+#[tokio::test]
+async fn a_wish_for_input_that_names_none_does_not_repeat_the_call() {
+    let server = scripted(|request| {
+        is(request, "tools/call").then(|| result(request, json!({"resultType": "input_required"})))
+    })
+    .await;
+    assert!(
+        call_text(&through(McpClient::url(&server.url)).await, "a", "")
+            .await
+            .is_error()
+    );
+    assert_eq!(
+        server
+            .requests()
+            .iter()
+            .filter(|request| is(request, "tools/call"))
+            .count(),
+        1
+    );
+}

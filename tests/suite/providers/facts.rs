@@ -190,3 +190,12 @@ async fn gemini_gets_an_avif_picture_as_it_is_after_the_results() {
         picture.data().base64(),
     );
 }
+
+#[test]
+fn a_deployment_for_production_is_not_taken_for_a_pro_model() {
+    let body = encode(
+        &wire("azure/gpt-5-prod").with_reasoning_effort("low"),
+        &hello(),
+    );
+    assert_eq!(body["reasoning"]["effort"], "low");
+}

@@ -261,3 +261,23 @@ async fn the_checker_accepts_a_history_with_calls_and_no_tools() {
         .await;
     }
 }
+
+#[tokio::test]
+async fn a_model_that_takes_no_tools_takes_such_a_history_too() {
+    for (status, words) in [
+        (400, "tiny does not support tools"),
+        (404, "No endpoints found that support tool use."),
+    ] {
+        let server = refusing("/tools", status, said(words)).await;
+        let request = ModelRequest::new(&after_calls());
+        assert_eq!(
+            server
+                .provider("openai-chat/x")
+                .complete(&request)
+                .await
+                .unwrap()
+                .text(),
+            "Done."
+        );
+    }
+}

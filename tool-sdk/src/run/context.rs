@@ -310,6 +310,14 @@ impl RunContext {
         &self.inherited.clocks
     }
 
+    /// A context that holds the host's values, and keeps nothing else of this run alive.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn values_alone(&self) -> Self {
+        let mut alone = Self::default();
+        alone.inherited_mut().values = self.inherited.values.clone();
+        alone
+    }
+
     /// Whether the two are certain to hold the same values of the host's.
     #[cfg(feature = "mcp")]
     pub(crate) fn has_values_of(&self, other: &Self) -> bool {

@@ -170,7 +170,7 @@ impl Refuser<'_> {
         )
         .with_complaint(complaint)
         .with_optional_fields(match status {
-            Some(400 | 422) => optional::named_in(&message, &account.parameter),
+            Some(400 | 404 | 422) => optional::named_in(&message, &account.parameter),
             _ => Vec::new(),
         })
     }

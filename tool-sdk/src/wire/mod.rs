@@ -343,6 +343,7 @@ impl Wire {
     fn needs_stand_in(&self, request: &ModelRequest) -> bool {
         let is_results = |message: &Message| matches!(message, Message::Results(_));
         self.habits.needs_tools_after_calls
+            && self.takes(optional::TOOLS)
             && request.tools().is_empty()
             && request.messages().iter().any(is_results)
     }

@@ -13,6 +13,8 @@ pub(super) const STREAM_OPTIONS: &str = "stream_options";
 pub(super) const SUMMARY: &str = "summary";
 /// Optional only where it forbids calls of our stand-in for tools.
 pub(super) const TOOL_CHOICE: &str = "tool_choice";
+/// Optional only where it holds that stand-in.
+pub(super) const TOOLS: &str = "tools";
 
 /// Those that cost least to do without come first.
 const ALL: [&str; 10] = [
@@ -47,7 +49,11 @@ pub(super) fn named_in(message: &str, parameter: &str) -> Vec<&'static str> {
     let is_named = |field: &&str| {
         parameter.rsplit('.').next() == Some(field) || (objects && names(&message, field))
     };
-    ALL.into_iter().filter(is_named).collect()
+    let takes_no_tools = message.contains("support tool").then_some(TOOLS);
+    ALL.into_iter()
+        .filter(is_named)
+        .chain(takes_no_tools)
+        .collect()
 }
 
 /// A name that is also a plain word counts only in quotes or at the end of a path.

@@ -16,7 +16,7 @@ use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use tokio::process::Command;
 
 use super::event_stream;
-use super::http::{Http, TokenSource};
+use super::http::{Http, SIGN_IN_TIMEOUT, TokenSource};
 use super::incoming::{self, Incoming};
 use super::listener::{Lasting, NotificationListener};
 use super::process::Process;
@@ -138,7 +138,9 @@ impl ServerAddress {
         let streamable = async |greeting: Greeting| {
             // The runtime bounds the calls of each run. One bound for all would let slow calls hold up the rest.
             let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-                .max_concurrent_requests(usize::MAX);
+                .max_concurrent_requests(usize::MAX)
+                // The answer to a question may have to wait for a token.
+                .control_request_timeout(SIGN_IN_TIMEOUT);
             let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
             let listener = NotificationListener {
                 changes: http.changes.clone(),

@@ -2,16 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use rmcp::model::{ProgressToken, RequestId};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::run::RunContext;
 use crate::sync::lock;
 use crate::tool::ToolContext;
 
-/// By a number that grows with each, so the oldest comes first.
 #[derive(Default)]
-pub(super) struct CallsUnderWay(Mutex<BTreeMap<u64, CallUnderWay>>);
+pub(super) struct CallsUnderWay {
+    /// By a number that grows with each, so the oldest comes first.
+    waiting: Mutex<BTreeMap<u64, CallUnderWay>>,
+    /// The server may go on with these for a while, and ask about them.
+    given_up: Mutex<Vec<Abandoned>>,
+}
+
+struct Abandoned {
+    values: RunContext,
+    at: Instant,
+    timeout: Duration,
+}
 
 #[derive(Clone)]
 pub(super) struct CallUnderWay {
@@ -31,7 +44,7 @@ pub(super) enum Company {
 
 impl CallsUnderWay {
     pub(super) fn add(&self, cx: &ToolContext) -> u64 {
-        let mut calls = lock(&self.0);
+        let mut calls = lock(&self.waiting);
         let number = calls.last_key_value().map_or(0, |(last, _)| last + 1);
         let call = CallUnderWay {
             cx: cx.clone(),
@@ -43,13 +56,13 @@ impl CallsUnderWay {
     }
 
     pub(super) fn name(&self, number: u64, id: RequestId, token: ProgressToken) {
-        if let Some(call) = lock(&self.0).get_mut(&number) {
+        if let Some(call) = lock(&self.waiting).get_mut(&number) {
             call.names = Some((id, token));
         }
     }
 
     pub(super) fn remove(&self, number: u64) -> Company {
-        let mut calls = lock(&self.0);
+        let mut calls = lock(&self.waiting);
         if let Some(call) = calls.remove(&number) {
             call.ended.cancel();
         }
@@ -60,10 +73,40 @@ impl CallsUnderWay {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        lock(&self.waiting).is_empty()
+    }
+
+    pub(super) fn note_given_up(&self, cx: &ToolContext, timeout: Duration) {
+        let mut given_up = lock(&self.given_up);
+        given_up.retain(|call| {
+            call.at.elapsed() < call.timeout && !call.values.has_values_of(cx.run())
+        });
+        given_up.push(Abandoned {
+            values: cx.run().values_alone(),
+            at: Instant::now(),
+            timeout,
+        });
+    }
+
+    /// The host's values for a question on a shared stream, if they are the same for every call that it may be about.
+    pub(super) fn common_values(&self) -> Option<RunContext> {
+        let waiting = lock(&self.waiting);
+        let first = waiting.values().next()?.cx.run();
+        let is_no_rival = |call: &Abandoned| {
+            call.at.elapsed() >= call.timeout || call.values.has_values_of(first)
+        };
+        let is_common = waiting
+            .values()
+            .all(|call| call.cx.run().has_values_of(first))
+            && lock(&self.given_up).iter().all(is_no_rival);
+        is_common.then(|| first.clone())
+    }
+
     pub(super) fn with_token(&self, token: &ProgressToken) -> Option<ToolContext> {
         let has_it =
             |call: &&CallUnderWay| call.names.as_ref().is_some_and(|(_, own)| own == token);
-        lock(&self.0)
+        lock(&self.waiting)
             .values()
             .find(has_it)
             .map(|call| call.cx.clone())
@@ -75,7 +118,7 @@ impl CallsUnderWay {
             (Some(request), Some((id, _))) => *id == RequestId::Number(request),
             _ => true,
         };
-        lock(&self.0)
+        lock(&self.waiting)
             .values()
             .filter(may_be_meant)
             .cloned()

@@ -123,7 +123,8 @@ impl Connection {
 
     /// Whether it is alive, and answers if that is in doubt.
     pub(super) async fn is_usable(&self) -> bool {
-        if self.is_alive() && lock(&self.health).is_in_doubt() {
+        let has_other_work = !self.session.service().calls.is_empty();
+        if self.is_alive() && lock(&self.health).needs_a_probe(has_other_work) {
             let mut probe = self.probe.lock().await;
             let running = probe.get_or_insert_with(|| {
                 tokio::spawn(examine(
@@ -135,7 +136,7 @@ impl Connection {
             *probe = None;
             let mut health = lock(&self.health);
             // An answer may have come meanwhile.
-            if health.is_in_doubt() {
+            if health.needs_a_probe(false) {
                 *health = found;
             }
         }
@@ -286,14 +287,21 @@ impl Drop for OpenCall<'_> {
         let Some(id) = self.unanswered.take() else {
             return;
         };
-        let record = self.cx.record();
+        let (timeout, has_timed_out) = {
+            let record = self.cx.record();
+            (
+                record
+                    .timeout
+                    .unwrap_or_else(|| Limits::default().call_timeout()),
+                record.has_timed_out,
+            )
+        };
+        session.service().calls.note_given_up(self.cx, timeout);
         let mut health = lock(&self.connection.health);
         *health = health.after(&GivenUp {
             sent: self.sent,
-            timeout: record
-                .timeout
-                .unwrap_or_else(|| Limits::default().call_timeout()),
-            has_timed_out: record.has_timed_out,
+            timeout,
+            has_timed_out,
             was_last_chance: self.is_last_chance,
             company,
         });

@@ -9,11 +9,13 @@ use super::calls::Company;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Health {
     Sound,
-    /// A call was given up. The server may go on with it until its time is over, and is probed after that.
+    /// A call was cancelled. The server may go on with it until its time is over.
     Owing {
         sent: Instant,
-        time: Duration,
+        timeout: Duration,
     },
+    /// A call has timed out, so the server is probed before the next.
+    Doubted,
     /// It answered the probe, but no call since.
     Spared,
     Wedged,
@@ -30,8 +32,13 @@ pub(super) struct GivenUp {
 }
 
 impl Health {
-    pub(super) fn is_in_doubt(self) -> bool {
-        matches!(self, Self::Owing { sent, time } if sent.elapsed() >= time)
+    /// We never see the late answer to a cancelled call, so a server that has other work may well be at that.
+    pub(super) fn needs_a_probe(self, has_other_work: bool) -> bool {
+        self == Self::Doubted || (self.is_overdue() && !has_other_work)
+    }
+
+    fn is_overdue(self) -> bool {
+        matches!(self, Self::Owing { sent, timeout } if sent.elapsed() >= timeout)
     }
 
     pub(super) fn after_an_answer(self) -> Self {
@@ -44,21 +51,19 @@ impl Health {
 
     pub(super) fn after(self, call: &GivenUp) -> Self {
         match self {
-            Self::Wedged | Self::Owing { .. } => self,
+            Self::Wedged | Self::Doubted => self,
             // It may have stood in line, and the earlier call will show whether the server works.
             _ if call.company == Company::Earlier => self,
+            Self::Owing { .. } if !(self.is_overdue() && call.has_timed_out) => self,
             Self::Spared
                 if call.was_last_chance && call.has_timed_out && call.company == Company::None =>
             {
                 Self::Wedged
             }
-            Self::Sound | Self::Spared => Self::Owing {
+            _ if call.has_timed_out => Self::Doubted,
+            _ => Self::Owing {
                 sent: call.sent,
-                time: if call.has_timed_out {
-                    Duration::ZERO
-                } else {
-                    call.timeout
-                },
+                timeout: call.timeout,
             },
         }
     }

@@ -23,7 +23,7 @@ use crate::text::with_causes;
 const MOST_REDIRECTS: usize = 3;
 const MOST_ERROR_BYTES: usize = 64 << 10;
 /// A person may have to sign in.
-const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(600);
+pub(super) const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) type TokenSource =
     Arc<dyn Fn(Option<String>) -> BoxFuture<'static, Result<String, Error>> + Send + Sync>;
@@ -197,7 +197,7 @@ impl Http {
     }
 }
 
-/// What a server that asks for another token says. A 403 without it may be the tool's own, after it ran.
+/// What a server that asks for another token says. Any other 403 may be the tool's own, after it ran.
 fn challenge_in(response: &Response) -> Option<String> {
     let headers = response.headers().get_all(WWW_AUTHENTICATE);
     let challenges: Vec<&str> = headers
@@ -206,7 +206,13 @@ fn challenge_in(response: &Response) -> Option<String> {
         .collect();
     match response.status() {
         StatusCode::UNAUTHORIZED => Some(challenges.join(", ")),
-        StatusCode::FORBIDDEN if !challenges.is_empty() => Some(challenges.join(", ")),
+        StatusCode::FORBIDDEN
+            if challenges
+                .iter()
+                .any(|words| words.contains("insufficient_scope")) =>
+        {
+            Some(challenges.join(", "))
+        }
         _ => None,
     }
 }

@@ -108,6 +108,10 @@ impl ClientHandler for NotificationListener {
         };
         let calls = self.calls.meant_by(wrapped["request"].as_i64());
         let contexts: Vec<ToolContext> = calls.iter().map(|call| call.cx.clone()).collect();
+        let run = match &contexts[..] {
+            [only] if !wrapped["request"].is_null() => Some(only.run().clone()),
+            _ => self.calls.common_values(),
+        };
         let all_ended = join_all(calls.iter().map(|call| call.ended.cancelled()));
         let is_orphan = calls.is_empty() && !wrapped["request"].is_null();
         let withdrawn = json!({"action": "cancel"});
@@ -115,7 +119,7 @@ impl ClientHandler for NotificationListener {
             biased;
             () = context.ct.cancelled() => withdrawn,
             _ = all_ended, if is_orphan || !calls.is_empty() => withdrawn,
-            answer = asker.ask(&wrapped["question"], &contexts) => answer,
+            answer = asker.ask(&wrapped["question"], &contexts, run) => answer,
         }))
     }
 

@@ -126,8 +126,8 @@ impl McpClientBuilder {
 
     /// For a URL, sends the bearer token that `hook` gives, or none if that is empty.
     ///
-    /// When the client connects, the hook gets `None` and has 60 seconds. When the server answers 401, or 403 with a
-    /// challenge, the hook gets its `WWW-Authenticate` header, and the request is sent once more. A person may have
+    /// When the client connects, the hook gets `None` and has 60 seconds. When the server answers 401, or 403 for a
+    /// missing scope, the hook gets its `WWW-Authenticate` header, and the request is sent once more. A person may have
     /// to sign in then, so the hook has 10 minutes, and other timeouts wait.
     pub fn fresh_token<F>(
         mut self,

@@ -70,8 +70,8 @@ impl Question {
 
     /// The value of type `T` in the context of the run whose call this is about, such as the signed-in user.
     ///
-    /// Before revision 2026-07-28, a server on stdio does not say which call it asks about. If calls of several
-    /// users are under way then, this is `None`.
+    /// Before revision 2026-07-28, a server does not always say which call it asks about. If it may be working
+    /// for several users then, also on a call that was cancelled, this is `None`.
     pub fn get<T: Any + Send + Sync>(&self) -> Option<&T> {
         self.run.as_ref()?.get()
     }
@@ -97,8 +97,14 @@ pub(super) struct Asker {
 
 impl Asker {
     /// The protocol's result for the question `parameters`, which is about one of `calls`. Their timeouts wait for it.
-    pub(super) async fn ask(&self, parameters: &Value, calls: &[ToolContext]) -> Value {
-        let Some(question) = self.read(parameters, calls) else {
+    /// `run` has the values of the user whose question it is, if that is known.
+    pub(super) async fn ask(
+        &self,
+        parameters: &Value,
+        calls: &[ToolContext],
+        run: Option<RunContext>,
+    ) -> Value {
+        let Some(question) = self.read(parameters, run) else {
             tracing::warn!(
                 server = self.server,
                 "an MCP server asked a question that cannot be shown"
@@ -120,7 +126,7 @@ impl Asker {
         }
     }
 
-    fn read(&self, parameters: &Value, calls: &[ToolContext]) -> Option<Question> {
+    fn read(&self, parameters: &Value, run: Option<RunContext>) -> Option<Question> {
         let wish = match parameters["mode"].as_str().unwrap_or("form") {
             "form" => Wish::Form(parameters.get("requestedSchema")?.clone()),
             // Any other scheme could start a program on the person's machine.
@@ -131,16 +137,11 @@ impl Asker {
             ),
             _ => return None,
         };
-        let is_of_all = |run: &&RunContext| calls.iter().all(|call| call.run().has_values_of(run));
         Some(Question {
             server: self.server.clone(),
             message: parameters["message"].as_str()?.to_owned(),
             wish,
-            run: calls
-                .first()
-                .map(ToolContext::run)
-                .filter(is_of_all)
-                .cloned(),
+            run,
         })
     }
 }

@@ -137,6 +137,11 @@ impl Upstream {
                 state: result["requestState"].as_str().map(str::to_owned),
                 answers: self.answers(&result["inputRequests"], cx).await?,
             };
+            if sequel.answers.is_none() && sequel.state.is_none() {
+                return Err(
+                    self.unusable("it asks for input, and has neither a question nor a state")
+                );
+            }
             if sequel.answers.is_none() {
                 tokio::time::sleep(ROUND_PAUSE * number).await;
             }
@@ -166,7 +171,11 @@ impl Upstream {
         let mut answers = InputResponses::new();
         for (key, request) in requests {
             let answer = asker
-                .ask(&request["params"], std::slice::from_ref(cx))
+                .ask(
+                    &request["params"],
+                    std::slice::from_ref(cx),
+                    Some(cx.run().clone()),
+                )
                 .await;
             answers.insert(key.clone(), answer);
         }
@@ -244,6 +253,10 @@ impl Upstream {
             CallRound::Later => MAY_HAVE_RUN,
         };
         let advice = match (error.kind(), error.retry_after()) {
+            // A tool may pass on the 403 of a service that it has called.
+            (ErrorKind::Auth, _) if error.status() == Some(403) => {
+                format!("{MAY_HAVE_RUN} It may need other credentials from the host.")
+            }
             (ErrorKind::Auth, _) => format!("{effect} It needs other credentials from the host."),
             (ErrorKind::RateLimit, Some(wait)) => format!("{effect} Try again in {wait:?}."),
             (ErrorKind::RateLimit, None) => format!("{effect} Try again later."),
