@@ -7,6 +7,7 @@ mod double_option;
 mod expand;
 mod item_fn;
 mod item_impl;
+mod manual;
 mod tool_type;
 mod valid;
 
@@ -33,4 +34,11 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn tool_type(options: TokenStream, item: TokenStream) -> TokenStream {
     tool_type::expand(options.into(), syn::parse_macro_input!(item as Item)).into()
+}
+
+/// For the docs of `tool-sdk` itself.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_page(module: TokenStream) -> TokenStream {
+    manual::expand(&syn::parse_macro_input!(module as syn::Ident)).into()
 }

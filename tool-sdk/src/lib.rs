@@ -9,6 +9,9 @@
     clippy::expect_used
 )]
 
+// Its pages are behind a symbolic link, which a checkout on Windows may lack. `tests/docs.rs` runs their programs.
+#[cfg(all(doc, not(doctest), unix))]
+pub mod _manual;
 #[cfg(feature = "agent")]
 pub mod agent;
 #[cfg(feature = "runtime")]
@@ -31,6 +34,8 @@ pub mod mcp;
 mod media;
 #[cfg(feature = "runtime")]
 pub mod model;
+#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
+mod opaque;
 #[cfg(feature = "runtime")]
 mod probe;
 #[cfg(feature = "providers")]

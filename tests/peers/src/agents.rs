@@ -217,7 +217,7 @@ pub async fn compare(table: &mut Table) -> Outcome {
         "ms",
         cpu[0].0,
         ("rig", cpu[1].0),
-        Goal::AtLeast(4.0),
+        Goal::AtLeast(4.5),
     );
     Ok(())
 }

@@ -36,7 +36,7 @@ struct Terms {
     b: i64,
 }
 
-struct Calculator;
+pub struct Calculator;
 
 #[rmcp::tool_router]
 impl Calculator {
@@ -47,6 +47,7 @@ impl Calculator {
     }
 }
 
+#[rmcp::tool_handler]
 impl rmcp::ServerHandler for Calculator {}
 
 /// Calls `CALLS` times, and returns the last result.
@@ -114,7 +115,7 @@ pub async fn compare(table: &mut Table) -> Outcome {
         "ns",
         ours,
         ("rig", rig),
-        Goal::AtLeast(2.0),
+        Goal::AtLeast(2.5),
     );
     table.multiple(
         "One call of add",

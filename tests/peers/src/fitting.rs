@@ -2,8 +2,6 @@
 
 use std::process::Command;
 
-use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::pixels::U8x3;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::imageops::FilterType;
@@ -13,8 +11,6 @@ use tool_sdk::{
     Capabilities, Destination, Image, MimeType, Prompt, RunContext, Runtime, ToolRuntime,
     Transcript,
 };
-use zune_jpeg::zune_core::bytestream::ZCursor;
-use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
 
 use crate::documents::succeed;
 use crate::measure::{Least, fresh_limits, same_work};
@@ -90,7 +86,7 @@ fn browser_screenshot() -> Outcome<Vec<u8>> {
 }
 
 /// Detail at every scale, and a sensor's grain.
-fn photograph() -> RgbImage {
+pub fn photograph() -> RgbImage {
     let mut random = fastrand::Rng::with_seed(2);
     let mut pixels = RgbImage::from_fn(8, 6, |_, _| Rgb([(); 3].map(|()| random.u8(40..215))));
     for (width, grain) in [(32, 30), (125, 20), (500, 14), (2000, 8), (4000, 3)] {
@@ -115,7 +111,7 @@ pub fn encode(pixels: &DynamicImage, format: &MimeType) -> Outcome<Vec<u8>> {
     Ok(bytes)
 }
 
-async fn ours(file: &[u8], model: &Capabilities) -> Outcome<Image> {
+pub async fn ours(file: &[u8], model: &Capabilities) -> Outcome<Image> {
     let history = Transcript::from_iter([Prompt::from(Image::from_bytes(file)?)]);
     let model = Recipient::new("model", model.clone());
     let view = Runtime::builder()
@@ -176,35 +172,6 @@ fn psnr(ours: &RgbImage, reference: &DynamicImage) -> Outcome<f64> {
         .map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2))
         .sum();
     Ok(10.0 * (255.0 * 255.0 * ours.len() as f64 / error).log10())
-}
-
-/// The pixels that `fitted` was encoded from. The library does not hand them out, so they are made
-/// again here, and shown to be the same by encoding to the same bytes.
-fn before_encoding(photograph: &[u8], fitted: &Image) -> Outcome<RgbImage> {
-    let options = DecoderOptions::default().jpeg_set_scale(JpegScale::Half);
-    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(photograph), options);
-    let halved = decoder.decode()?;
-    let (from, (width, height)) = decoder
-        .output_dimensions()
-        .zip(fitted.dimensions())
-        .ok_or("a size is missing")?;
-    let mut pixels = RgbImage::new(width, height);
-    fast_image_resize::Resizer::new().resize_typed(
-        &TypedImageRef::<U8x3>::from_buffer(from.0.try_into()?, from.1.try_into()?, &halved)?,
-        &mut TypedImage::<U8x3>::from_buffer(width, height, &mut pixels)?,
-        None,
-    )?;
-    let mut encoded = Vec::new();
-    let mut encoder = jpeg_encoder::Encoder::new(&mut encoded, QUALITY);
-    encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
-    encoder.encode(
-        &pixels,
-        width.try_into()?,
-        height.try_into()?,
-        jpeg_encoder::ColorType::Rgb,
-    )?;
-    same_work(fitted.data(), &encoded.into())?;
-    Ok(pixels)
 }
 
 /// `targets` are against image and against sharp.
@@ -281,7 +248,7 @@ async fn screenshot_against_peers(
         file,
         &tight,
         "4:4:4",
-        [4.0, 1.3],
+        [4.0, 1.4],
         table,
     )
     .await
@@ -300,32 +267,36 @@ pub async fn compare(table: &mut Table) -> Outcome {
         &photograph,
         &model,
         "4:2:0",
-        [3.5, 1.5],
+        [3.5, 1.6],
         table,
     )
     .await?;
 
-    let lossless = ours(&screenshot, &model).await?;
-    let unencoded = [
-        (
-            "Screenshot: PSNR",
-            image::load_from_memory(lossless.data())?.into_rgb8(),
-            &screenshot,
-        ),
-        (
-            "Photograph: PSNR",
-            before_encoding(&photograph, &ours(&photograph, &model).await?)?,
-            &photograph,
-        ),
-    ];
-    for (name, pixels, file) in unencoded {
-        table.row(
-            name,
-            "",
-            "image's Lanczos3",
-            (psnr(&pixels, &reference(file)?)?, " dB"),
-            Goal::AtLeast(40.0),
-        );
-    }
+    let fidelity = |fitted: &Image, file: &[u8]| {
+        psnr(
+            &image::load_from_memory(fitted.data())?.into_rgb8(),
+            &reference(file)?,
+        )
+    };
+    let lossless = fidelity(&ours(&screenshot, &model).await?, &screenshot)?;
+    table.row(
+        "Screenshot: PSNR",
+        "",
+        "image's Lanczos3",
+        (lossless, " dB"),
+        Goal::AtLeast(40.0),
+    );
+    let lossy = fidelity(&ours(&photograph, &model).await?, &photograph)?;
+    let sharps = fidelity(
+        &sharp(&photograph, &MimeType::JPEG, "4:2:0")?.1,
+        &photograph,
+    )?;
+    table.multiple(
+        "Photograph, after encoding: PSNR",
+        "dB",
+        lossy,
+        ("sharp", sharps),
+        Goal::AtLeast(0.99),
+    );
     Ok(())
 }

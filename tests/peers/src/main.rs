@@ -1,7 +1,7 @@
 //! Measures tool-sdk beside its peers, both sides in turn in one run, and prints the ratios.
 //!
 //! Options: `--check` exits non-zero on a miss, `--chart FILE` draws the ratios, and any of
-//! `agents`, `dispatch`, `fitting`, `documents`, `office`, `searches`, `cores`, `build`, `scaling` and `long` runs only those parts.
+//! `agents`, `dispatch`, `serving`, `fitting`, `documents`, `office`, `searches`, `cores`, `build`, `scaling` and `long` runs only those parts.
 
 mod agents;
 mod build;
@@ -15,6 +15,7 @@ mod mock;
 mod office;
 mod scaling;
 mod searches;
+mod serving;
 mod table;
 
 use std::path::PathBuf;
@@ -39,8 +40,17 @@ fn shared(path: &str) -> PathBuf {
         .join(path)
 }
 
+fn main() -> Outcome<ExitCode> {
+    match &std::env::args().collect::<Vec<String>>()[..] {
+        [_, flag, side, ..] if flag == "--serve" => {
+            serving::run_alone(side).map(|()| ExitCode::SUCCESS)
+        }
+        _ => measure_all(),
+    }
+}
+
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Outcome<ExitCode> {
+async fn measure_all() -> Outcome<ExitCode> {
     let (mut is_check, mut chart, mut parts) = (false, None, Vec::new());
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
@@ -63,7 +73,7 @@ async fn main() -> Outcome<ExitCode> {
             "--check" => is_check = true,
             "--chart" => chart = arguments.next(),
             "agents" | "dispatch" | "fitting" | "documents" | "cores" | "build" | "scaling"
-            | "long" | "office" | "searches" => parts.push(argument),
+            | "long" | "office" | "searches" | "serving" => parts.push(argument),
             other => {
                 return Err(
                     format!("unknown argument `{other}`; see the top of src/main.rs").into(),
@@ -79,6 +89,9 @@ async fn main() -> Outcome<ExitCode> {
     }
     if wants("dispatch") {
         dispatch::compare(&mut table).await?;
+    }
+    if wants("serving") {
+        serving::compare(&mut table).await?;
     }
     if wants("fitting") {
         fitting::compare(&mut table).await?;

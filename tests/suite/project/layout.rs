@@ -7,7 +7,7 @@ use crate::support::process::files_in;
 use crate::support::root;
 
 const FLOORS: [&[&str]; 13] = [
-    &["draft"],
+    &["draft", "opaque"],
     &["files", "settings", "shelf", "sync", "text", "urls"],
     &["error", "literals"],
     &["content", "schema", "http"],
@@ -19,7 +19,7 @@ const FLOORS: [&[&str]; 13] = [
     &["runtime", "wire"],
     &["turn"],
     &["agent", "mcp", "probe", "provider"],
-    &["cli", "endpoint", "report", "store", "testing"],
+    &["_manual", "cli", "endpoint", "report", "store", "testing"],
 ];
 
 fn rust_files(path: &Path) -> Vec<PathBuf> {

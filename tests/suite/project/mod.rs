@@ -1,4 +1,5 @@
 //! What holds for the library as a whole.
 
 mod layout;
+mod manual;
 mod properties;

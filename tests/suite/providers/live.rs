@@ -1,5 +1,5 @@
 //! Against a real model. `TOOL_SDK_LIVE_MODEL` names it, and its provider's usual variables give
-//! the server and the key. docs/testing.md has the commands.
+//! the server and the key. docs/contributing.md has the commands.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -155,6 +155,10 @@ impl AgentBuilder {
 
     /// Has `model` sum up the turns that leave the view of a long conversation. The summary is
     /// saved with the transcript. Without one, those turns can only be recalled.
+    ///
+    /// It reads the summary so far and the new turns, with the first 2,000 bytes of each result and no images. The summary has at most 8,000 bytes
+    /// or an eighth of the room, and its tokens count in the run's usage. If it fails, a warning is logged and the run goes on, and it catches up later.
+    /// A hook's error around its request ends the run, as for any request.
     pub fn summariser(self, model: impl Model + 'static) -> Self {
         Self {
             summariser: Some(Box::new(model)),
@@ -176,7 +180,11 @@ impl AgentBuilder {
         }
     }
 
-    /// Finishes the agent. Fails as [`RuntimeBuilder::build`] does, or if the model cannot take a tool.
+    /// Finishes the agent.
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`RuntimeBuilder::build`] does, or if the model cannot take one of the tools.
     pub fn build(self) -> Result<Agent, Error> {
         let Self {
             model,

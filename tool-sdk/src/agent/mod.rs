@@ -35,6 +35,25 @@ pub use typed::TypedRun;
 ///
 /// It is a [`Tool`](crate::Tool) too: give it to another agent, and its answer arrives there with
 /// the images that its own tools returned.
+///
+/// ```
+/// # #[cfg(feature = "testing")] #[tokio::main] async fn main() -> Result<(), tool_sdk::Error> {
+/// use tool_sdk::{Agent, serde_json::json, testing::ScriptedModel, tool};
+///
+/// /// Adds two numbers.
+/// #[tool]
+/// async fn add(a: i64, b: i64) -> i64 {
+///     a + b
+/// }
+///
+/// let model = ScriptedModel::new().call("add", json!({"a": 2, "b": 3})).say("It is 5.");
+/// let agent = Agent::builder(model).instructions("Be brief.").tool(Add).build()?;
+/// assert_eq!(agent.run("What is 2 + 3?").await?.text(), "It is 5.");
+/// # Ok(()) }
+/// # #[cfg(not(feature = "testing"))] fn main() {}
+/// ```
+///
+#[doc = include_str!("../reference/Agent.md")]
 #[derive(Clone)]
 pub struct Agent(Arc<AgentFields>);
 
@@ -68,12 +87,29 @@ impl Agent {
 
     /// Runs to the end, with plain requests. `task` is text, a [`Prompt`](crate::Prompt) or a [`Task`].
     ///
-    /// A failed run's error keeps its transcript and images. Dropping the future stops the work.
+    /// Dropping the future stops the work.
+    ///
+    /// # Errors
+    ///
+    /// A tool's error does not fail the run, as the model reads it and goes on. These do, and
+    /// [`RunError::run`] then has the transcript, the files and the usage so far:
+    ///
+    /// | Its [kind](crate::ErrorKind) | Cause |
+    /// |---|---|
+    /// | `Paused` | A call waits for approval. Go on with [`Task::resume`] and a decision. |
+    /// | `TurnLimit`, `TokenLimit`, `DepthLimit` | One of the [`Limits`](crate::Limits) was reached. |
+    /// | `Cancelled` | The run's context was cancelled. |
+    /// | `Tool` | A tool's error was [fatal](crate::ToolError::fatal). |
+    /// | Any other | The model failed after its retries and fallbacks, or a hook failed. |
     pub async fn run<'a>(&self, task: impl Into<Task<'a>>) -> Result<Run, RunError> {
         turns::drive(&self.0, task.into(), None, None).await
     }
 
     /// Runs as [`run`](Self::run) does, with streamed requests, yielding events on the way.
+    ///
+    /// # Errors
+    ///
+    /// A run that fails as [`run`](Self::run) does ends with that error as its last item.
     pub fn stream<'a>(&self, task: impl Into<Task<'a>>) -> RunStream<'a> {
         let (agent, task) = (self.clone(), task.into());
         RunStream::new(|watcher| async move {

@@ -74,8 +74,11 @@ impl Agent {
     /// Runs until the model has given a valid `T`, which may be any type that a tool could take.
     ///
     /// The model gives it through the tool [`final_answer`](FinalAnswer), and is told of any mistake
-    /// as for other tools. A reply that is nothing but a valid `T` in JSON counts too. If the model answers in
-    /// words, it is asked again twice. If it declines, the run fails with [`ErrorKind::Refusal`] and its reason.
+    /// as for other tools. A reply that is nothing but a valid `T` in JSON counts too.
+    ///
+    /// The type may hold an `Image`, a `Document`, an `Audio` or an `AssetId`, which the model names by its id. If that file is not of
+    /// this conversation, or the caller may not have it, the model is told to answer without it.
+    /// [`stream_as`](Self::stream_as) is the streamed form.
     ///
     /// ```
     /// # #[cfg(feature = "testing")] #[tokio::main] async fn main() -> Result<(), tool_sdk::Error> {
@@ -91,6 +94,11 @@ impl Agent {
     /// # Ok(()) }
     /// # #[cfg(not(feature = "testing"))] fn main() {}
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// It fails as [`run`](Self::run) does. If the model declines, it fails with [`ErrorKind::Refusal`] and the model's reason. A model that
+    /// answers in words is asked again twice, and then the run fails with [`ErrorKind::InvalidReply`].
     pub async fn run_as<'a, T: DeserializeOwned + JsonSchema + Send + 'static>(
         &self,
         task: impl Into<Task<'a>>,

@@ -86,6 +86,10 @@ fn record_heading(key: AssetId) -> String {
 ///
 /// A store may be shared by any number of runs and processes. It makes no access checks: the
 /// runtime only asks for ids that belong to the conversation.
+///
+/// Unless its [`retention`](Self::retention) is durable, a transcript keeps its own files up to the store's capacity, and is saved with them. Past that the oldest
+/// move to the store, but never those that the caller is still to get. If the store fails, a file stays in the transcript, a warning is logged, and the store is tried once
+/// more each turn. A delegate's files go to the store of the agent above it. Our stores mend a damaged file when the same bytes are stored again.
 #[async_trait]
 pub trait AssetStore: Send + Sync {
     /// Keeps `asset`. Putting the same one again does no harm.

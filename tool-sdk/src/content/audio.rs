@@ -18,11 +18,17 @@ use crate::error::{Error, ErrorKind};
 /// assert_eq!(silence.to_string(), "[audio: audio/wav, 46 B]");
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
+///
+#[doc = include_str!("../reference/Audio.md")]
 #[derive(Clone, PartialEq, Eq)]
 pub struct Audio(File);
 
 impl Audio {
-    /// Takes the bytes of a sound file. Fails if they are not one, saying what they look like.
+    /// Takes the bytes of a sound file.
+    ///
+    /// # Errors
+    ///
+    /// It fails if they are not a sound, and says what they look like.
     pub fn from_bytes(bytes: impl Into<Blob>) -> Result<Self, Error> {
         let data: Blob = bytes.into();
         let Some(mime_type) = sniff::audio(&data) else {
@@ -41,6 +47,10 @@ impl Audio {
     }
 
     /// Reads a file, blocking the thread while it does.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the file cannot be read, or is not a sound.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         disk::read(path.as_ref(), Self::from_bytes)
     }

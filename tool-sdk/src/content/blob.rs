@@ -25,7 +25,7 @@ struct SharedBytes {
     #[cfg(feature = "runtime")]
     id: OnceLock<super::AssetId>,
     #[cfg(feature = "runtime")]
-    forms: super::Forms,
+    forms: crate::opaque::Opaque<super::Forms>,
 }
 
 impl Blob {
@@ -37,7 +37,7 @@ impl Blob {
             #[cfg(feature = "runtime")]
             id: OnceLock::new(),
             #[cfg(feature = "runtime")]
-            forms: super::Forms::default(),
+            forms: super::Forms::default().into(),
         }))
     }
 

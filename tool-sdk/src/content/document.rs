@@ -19,11 +19,17 @@ use crate::error::{Error, ErrorKind};
 /// assert!(Document::from_bytes("<html>Please log in.</html>").is_err());
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
+///
+#[doc = include_str!("../reference/Document.md")]
 #[derive(Clone)]
 pub struct Document(File);
 
 impl Document {
-    /// Takes the bytes of a document. Fails if they are not one, saying what they look like.
+    /// Takes the bytes of a document.
+    ///
+    /// # Errors
+    ///
+    /// It fails if they are not a document, and says what they look like.
     pub fn from_bytes(bytes: impl Into<Blob>) -> Result<Self, Error> {
         let data: Blob = bytes.into();
         let Some(mime_type) = sniff::document(&data) else {
@@ -43,6 +49,10 @@ impl Document {
     }
 
     /// Reads a file, blocking the thread while it does. The document gets the file's name, without its folder.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the file cannot be read, or is not a document.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let name = path.file_name().unwrap_or_default().to_string_lossy();

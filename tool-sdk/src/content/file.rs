@@ -25,6 +25,8 @@ use crate::text::{Size, shown_name};
 /// assert_eq!(table.to_string(), "[file: sales.csv, text/csv, 19 B]");
 /// assert_eq!(count_lines(&table), 2);
 /// ```
+///
+#[doc = include_str!("../reference/File.md")]
 #[derive(Clone, PartialEq, Eq)]
 pub struct File {
     pub(super) name: String,
@@ -39,6 +41,10 @@ impl File {
     }
 
     /// Reads a file, blocking the thread while it does. It gets the file's name, without its folder.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the file cannot be read, or is not a regular file.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use imagesize::{Compression, ImageType};
 
+#[cfg(feature = "pixels")]
+use tool_sdk_codecs::{Channels, png_file};
+
 use super::{Blob, File, MimeType, disk};
 use crate::error::{Error, ErrorKind};
 use crate::text::{Size, without_bom};
@@ -21,6 +24,8 @@ use crate::text::{Size, without_bom};
 /// assert_eq!(dot.to_string(), "[image: image/gif, 1x1, 35 B]");
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
+///
+#[doc = include_str!("../reference/Image.md")]
 #[derive(Clone, PartialEq, Eq)]
 pub struct Image {
     file: File,
@@ -28,7 +33,11 @@ pub struct Image {
 }
 
 impl Image {
-    /// Takes the bytes of an image file. Fails if they are not one, saying what they look like.
+    /// Takes the bytes of an image file.
+    ///
+    /// # Errors
+    ///
+    /// It fails if they are not an image, and says what they look like.
     pub fn from_bytes(bytes: impl Into<Blob>) -> Result<Self, Error> {
         let data = bytes.into();
         let mime_type =
@@ -46,52 +55,51 @@ impl Image {
     }
 
     /// Reads a file, blocking the thread while it does.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the file cannot be read, or is not an image.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         disk::read(path.as_ref(), Self::from_bytes)
     }
 
     /// Encodes rows of red, green and blue bytes as a PNG.
+    ///
+    /// # Errors
+    ///
+    /// It fails if a side is 0, or if `pixels` does not have `width * height * 3` bytes.
     #[cfg(feature = "pixels")]
     pub fn from_rgb(width: u32, height: u32, pixels: &[u8]) -> Result<Self, Error> {
-        Self::from_pixels(width, height, png::ColorType::Rgb, pixels)
+        Self::from_pixels(width, height, Channels::Rgb, pixels)
     }
 
     /// Encodes rows of red, green, blue and alpha bytes as a PNG.
     #[cfg(feature = "pixels")]
     pub fn from_rgba(width: u32, height: u32, pixels: &[u8]) -> Result<Self, Error> {
-        Self::from_pixels(width, height, png::ColorType::Rgba, pixels)
+        Self::from_pixels(width, height, Channels::Rgba, pixels)
     }
 
     #[cfg(feature = "pdf")]
     pub(crate) fn from_grey(width: u32, height: u32, pixels: &[u8]) -> Result<Self, Error> {
-        Self::from_pixels(width, height, png::ColorType::Grayscale, pixels)
+        Self::from_pixels(width, height, Channels::Grey, pixels)
     }
 
     #[cfg(feature = "pixels")]
     fn from_pixels(
         width: u32,
         height: u32,
-        colour: png::ColorType,
+        channels: Channels,
         pixels: &[u8],
     ) -> Result<Self, Error> {
         let invalid = |cause| Error::new(ErrorKind::InvalidContent, cause);
-        let expected = u128::from(width) * u128::from(height) * colour.samples() as u128;
+        let expected = u128::from(width) * u128::from(height) * channels as u128;
         if expected != pixels.len() as u128 {
-            let (samples, given) = (colour.samples(), pixels.len());
+            let (samples, given) = (channels as usize, pixels.len());
             return Err(invalid(format!(
                 "{width}x{height} pixels of {samples} bytes need {expected} bytes, but {given} were given"
             )));
         }
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, width, height);
-        encoder.set_color(colour);
-        encoder.set_compression(png::Compression::Fast);
-        let written = encoder.write_header().and_then(|mut writer| {
-            writer
-                .write_image_data(pixels)
-                .and_then(|()| writer.finish())
-        });
-        written
+        let bytes = png_file::encode(pixels, (width, height), channels)
             .map_err(|error| invalid(format!("cannot encode {width}x{height} pixels: {error}")))?;
         Self::from_bytes(bytes)
     }

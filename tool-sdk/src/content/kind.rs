@@ -1,12 +1,6 @@
 //! What kind of media some bytes are, and what their headers say. Each answer is worked out once.
 
-use std::io::Cursor;
-use std::panic::catch_unwind;
 use std::time::Duration;
-
-use lofty::config::{ParseOptions, ParsingMode};
-use lofty::file::{AudioFile, TaggedFile};
-use lofty::probe::Probe;
 
 use super::{Blob, MimeType, sniff};
 
@@ -70,16 +64,10 @@ impl Blob {
             else {
                 return Length::Unknown;
             };
-            let bytes: &[u8] = self;
             if mime_type == MimeType::WAV {
-                return wav_length(bytes).map_or(Length::Damaged, Length::Known);
+                return wav_length(self).map_or(Length::Damaged, Length::Known);
             }
-            match catch_unwind(|| read_headers(bytes)) {
-                // A stream states no length.
-                Ok(Some(file)) if file.properties().duration().is_zero() => Length::Unknown,
-                Ok(Some(file)) => Length::Known(file.properties().duration()),
-                _ => Length::Damaged,
-            }
+            compressed_length(self)
         })
     }
 }
@@ -106,16 +94,37 @@ fn wav_length(bytes: &[u8]) -> Option<Duration> {
     }
 }
 
-fn read_headers(bytes: &[u8]) -> Option<TaggedFile> {
-    let options = ParseOptions::new()
-        .read_tags(false)
-        .parsing_mode(ParsingMode::Relaxed);
-    Probe::new(Cursor::new(bytes))
-        .options(options)
-        .guess_file_type()
-        .ok()?
-        .read()
-        .ok()
+#[cfg(feature = "audio")]
+fn compressed_length(bytes: &[u8]) -> Length {
+    use lofty::config::{ParseOptions, ParsingMode};
+    use lofty::file::AudioFile;
+
+    let read = || {
+        let options = ParseOptions::new()
+            .read_tags(false)
+            .parsing_mode(ParsingMode::Relaxed);
+        let probe = lofty::probe::Probe::new(std::io::Cursor::new(bytes)).options(options);
+        Some(
+            probe
+                .guess_file_type()
+                .ok()?
+                .read()
+                .ok()?
+                .properties()
+                .duration(),
+        )
+    };
+    match std::panic::catch_unwind(read) {
+        // A stream states no length.
+        Ok(Some(length)) if length.is_zero() => Length::Unknown,
+        Ok(Some(length)) => Length::Known(length),
+        Ok(None) | Err(_) => Length::Damaged,
+    }
+}
+
+#[cfg(not(feature = "audio"))]
+fn compressed_length(_: &[u8]) -> Length {
+    Length::Unknown
 }
 
 /// A length as people read it: "3.2 s" or "12 min 5 s".

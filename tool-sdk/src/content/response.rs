@@ -11,7 +11,8 @@ use crate::text::without_files;
 /// What a tool returns: text, images and other parts, in order.
 ///
 /// `Display` is safe for logs: it describes media without printing it.
-/// With serde, a response is written as an MCP tool result.
+/// With serde, a response is written as an MCP tool result. Reading also takes `data` for text, `mime_type`,
+/// `mediaType`, `data:` URLs, and wrapped, unpadded or URL-safe base64.
 ///
 /// ```
 /// use tool_sdk::{Audience, Image, Part, ToolResponse};

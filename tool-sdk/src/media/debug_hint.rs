@@ -7,6 +7,13 @@ use std::time::{Duration, Instant};
 /// An optimised build takes a fraction of this for all but enormous images.
 const SLOW: Duration = Duration::from_secs(2);
 
+const PROFILE: &str = "[profile.dev.package]
+tool-sdk-codecs.opt-level = 2
+fdeflate.opt-level = 2
+jpeg-encoder.opt-level = 2
+png.opt-level = 2
+zune-jpeg.opt-level = 2";
+
 /// Runs `work` and, the first time that it is slow in a debug build, says what to do about it.
 pub(super) fn if_slow<T>(work: impl FnOnce() -> T) -> T {
     static HINT: Once = Once::new();
@@ -16,7 +23,7 @@ pub(super) fn if_slow<T>(work: impl FnOnce() -> T) -> T {
     if cfg!(debug_assertions) && took > SLOW {
         HINT.call_once(|| {
             let hint = format!(
-                "an image or a PDF took {took:.0?} in this debug build; use --release, or copy the `[profile.dev.package]` lines of tool-sdk's docs/performance.md into your Cargo.toml"
+                "an image or a PDF took {took:.0?} in this debug build; use --release, or add this to the Cargo.toml at the root of your workspace:\n{PROFILE}"
             );
             if tracing::enabled!(tracing::Level::WARN) {
                 tracing::warn!("{hint}");

@@ -137,6 +137,10 @@ impl ProviderBuilder {
     }
 
     /// Finishes the provider, without contacting the server.
+    ///
+    /// # Errors
+    ///
+    /// It fails if a hosted API has no key, or if an address or a header is malformed.
     pub fn build(self) -> Result<Provider, Error> {
         let location = self.address.locate(&self.wire)?;
         let from_environment = location

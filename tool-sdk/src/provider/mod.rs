@@ -38,6 +38,8 @@ pub use builder::ProviderBuilder;
 /// assert_eq!(model.name(), "anthropic/local");
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
+///
+#[doc = include_str!("../reference/Provider.md")]
 #[derive(Clone)]
 pub struct Provider(Arc<ProviderState>);
 
@@ -70,7 +72,11 @@ struct ExchangeLimits {
 
 impl Provider {
     /// The model of this [name](Wire::new), with the key and base URL from its official SDK's
-    /// environment variables. A missing key is an error that names its variable.
+    /// environment variables.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the name has no known API before its `/`, or if a key or a setting is missing. The error names the variable to set.
     pub fn from_env(name: &str) -> Result<Self, Error> {
         Self::builder(Wire::new(name)?).build()
     }

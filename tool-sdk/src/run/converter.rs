@@ -13,7 +13,7 @@ use crate::content::{File, MimeType, ToolError, ToolResponse};
 /// a sound that the model takes goes without asking it. What it returns is saved with the
 /// transcript and goes to the model alone, so it runs once and the caller still gets the original.
 /// If it fails, panics or passes [`converter_timeout`](crate::Limits::converter_timeout), the
-/// model gets what the library can read, or else a note, with the error's message.
+/// model gets what the library can read, or else a note with the error's message, and the next run asks it again.
 /// [`Describer`](crate::Describer) is a ready-made one.
 ///
 /// ```

@@ -41,6 +41,8 @@ use crate::transcript::{Decision, Message, Reply, ToolCall, ToolResult, Usage};
 ///     }
 /// }
 /// ```
+///
+#[doc = include_str!("../reference/Hook.md")]
 #[async_trait]
 pub trait Hook: Send + Sync {
     /// Runs before an agent's first request. An error ends the run.

@@ -28,6 +28,8 @@ settings! {
     /// assert_eq!(read, Limits::default().with_max_result_images(2));
     /// # Ok::<(), serde_json::Error>(())
     /// ```
+    ///
+    #[doc = include_str!("../reference/Limits.md")]
     #[derive(Clone, Debug, PartialEq, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     pub struct Limits {

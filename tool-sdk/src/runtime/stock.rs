@@ -194,7 +194,11 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Finishes the runtime. Fails on a repeated or illegal tool name, an invalid schema or an unworkable limit.
+    /// Finishes the runtime.
+    ///
+    /// # Errors
+    ///
+    /// It fails on a repeated or illegal name of a tool, an invalid schema, or a limit that cannot work.
     pub fn build(mut self) -> Result<Runtime, Error> {
         self.settings.limits.check()?;
         let current: Arc<Current> = Arc::default();

@@ -14,6 +14,8 @@ use crate::transcript::{ToolResult, Transcript};
 /// wrap one to change a part of what it does.
 ///
 /// All four methods are required, so that a wrapper cannot lose the inner policy by accident.
+///
+#[doc = include_str!("../reference/ToolRuntime.md")]
 #[async_trait]
 pub trait ToolRuntime: Send + Sync {
     /// The limits, the policy, the hooks and the store. A loop heeds them around its requests.

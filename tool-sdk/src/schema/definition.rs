@@ -18,6 +18,18 @@ use crate::error::{Error, ErrorKind};
 /// A tool's name, description, parameters and hints. Cloning is cheap.
 ///
 /// With serde it is written as an entry of MCP's `tools/list`, which asks for a file by its id or as base64.
+///
+/// ```
+/// use tool_sdk::{ToolDefinition, serde_json::json};
+///
+/// let schema = json!({"type": "object", "properties": {"days": {"type": "integer"}}});
+/// let plan = ToolDefinition::new("plan", "Plans a trip.", schema);
+/// assert_eq!(plan.check(r#"{"days": "3"}"#)?, json!({"days": 3}));
+/// assert!(plan.check(r#"{"days": "many"}"#).is_err());
+/// # Ok::<(), tool_sdk::Error>(())
+/// ```
+///
+#[doc = include_str!("../reference/ToolDefinition.md")]
 #[derive(Clone, PartialEq)]
 pub struct ToolDefinition(Arc<DefinitionFields>);
 

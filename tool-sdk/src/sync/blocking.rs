@@ -21,17 +21,35 @@ pub(crate) async fn blocking_in<T: Send + 'static>(
     runtime: &Handle,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> T {
+    let output = Arc::new(Mutex::new(None));
+    let slot = output.clone();
+    run(
+        runtime,
+        Box::new(move || {
+            let value = work();
+            *lock(&slot) = Some(value);
+        }),
+    )
+    .await;
+    let output = lock(&output).take();
+    match output {
+        Some(output) => output,
+        // The runtime is shutting down, and drops its tasks.
+        None => std::future::pending().await,
+    }
+}
+
+/// It is not generic, since tokio compiles much code for each type of task.
+async fn run(runtime: &Handle, work: Box<dyn FnOnce() + Send>) {
     // The pool's queue does not own the work, so what abandoned work holds is freed at once.
     let waiting = Arc::new(Mutex::new(Some(work)));
     let (queued, span) = (Arc::downgrade(&waiting), tracing::Span::current());
     let task = runtime.spawn_blocking(move || {
-        let work = queued.upgrade().and_then(|work| lock(&work).take())?;
-        Some(span.in_scope(work))
+        if let Some(work) = queued.upgrade().and_then(|work| lock(&work).take()) {
+            span.in_scope(work);
+        }
     });
-    match task.await.map_err(JoinError::try_into_panic) {
-        Ok(Some(output)) => output,
-        Err(Ok(panic)) => resume_unwind(panic),
-        // The runtime is shutting down, and drops its tasks.
-        Ok(None) | Err(Err(_)) => std::future::pending().await,
+    if let Err(Ok(panic)) = task.await.map_err(JoinError::try_into_panic) {
+        resume_unwind(panic);
     }
 }

@@ -2,9 +2,9 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
 
 use super::serving::Serving;
+use crate::opaque::Shared;
 use crate::run::Progress;
 
 /// The call that a tool is serving. Take it as a `&ToolContext` parameter, which the model does not see.
@@ -12,7 +12,7 @@ use crate::run::Progress;
 /// `ToolContext::default()` serves for calling a tool's function directly: it holds no values and
 /// is never cancelled. To give it values, make it from a `RunContext`. Cloning is cheap.
 #[derive(Clone, Default)]
-pub struct ToolContext(pub(super) Arc<Serving>);
+pub struct ToolContext(pub(super) Shared<Serving>);
 
 impl ToolContext {
     /// An id that no other call has, in any conversation, and that is the same when a saved call is

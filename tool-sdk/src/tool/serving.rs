@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::ToolContext;
 use crate::content::{Image, Part, SentImage, ToolError};
+use crate::opaque::Shared;
 use crate::run::{BatchCall, Progress, RunContext, Settings, Sources, redacted};
 use crate::sync::{Clock, blocking, blocking_in, lock};
 use crate::transcript::{Reach, ToolCall, ToolResult, Transcript, Withheld};
@@ -162,7 +163,7 @@ impl Serving {
 /// ```
 impl From<RunContext> for ToolContext {
     fn from(run: RunContext) -> Self {
-        Self(Arc::new(Serving {
+        Self(Shared::new(Serving {
             run,
             settings: Some(Arc::default()),
             ..Serving::default()
@@ -177,7 +178,7 @@ impl ToolContext {
         settings: &Arc<Settings>,
         has_costly_arguments: bool,
     ) -> Self {
-        Self(Arc::new(Serving {
+        Self(Shared::new(Serving {
             in_batch: Some(call.clone()),
             run: run.clone(),
             settings: Some(settings.clone()),

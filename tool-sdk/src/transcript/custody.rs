@@ -231,7 +231,11 @@ impl Transcript {
                 Message::Results(results) => {
                     for fields in results.iter_mut().map(super::ToolResult::fields) {
                         fields.measurement = Measurement::default();
-                        fields.delegated.iter_mut().for_each(Self::forget_derived);
+                        fields
+                            .delegated
+                            .as_deref_mut()
+                            .into_iter()
+                            .for_each(Self::forget_derived);
                     }
                 }
                 Message::Assistant(_) => {}

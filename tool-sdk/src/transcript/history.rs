@@ -79,6 +79,11 @@ impl Transcript {
     }
 
     /// Writes the transcript as JSON, blocking the thread. The file is replaced whole or not at all.
+    /// It keeps its permissions, and a symbolic link is followed.
+    ///
+    /// # Errors
+    ///
+    /// It fails with [`ErrorKind::Io`] if the file cannot be written, which leaves the earlier one as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
         let written = files::save(path, |file| Ok(serde_json::to_writer(file, self)?));
@@ -91,6 +96,12 @@ impl Transcript {
     }
 
     /// Reads what [`save`](Self::save) wrote, blocking the thread.
+    ///
+    /// A transcript names the stored files that its model may recall, so load one only from a place that you trust.
+    ///
+    /// # Errors
+    ///
+    /// It fails with [`ErrorKind::Io`] if the file cannot be read, and with [`ErrorKind::Format`] if it is damaged or from a newer release.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let failed = |kind, cause: String| {

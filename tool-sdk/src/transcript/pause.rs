@@ -13,6 +13,8 @@ use crate::text::excerpt;
 const BELOW: char = '/';
 
 /// What is to be done with a call. A hook gives one before the call, and the host one for a call that was deferred.
+///
+#[doc = include_str!("../reference/Decision.md")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Decision {

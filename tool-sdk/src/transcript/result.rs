@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Awaits, Measurement, Pause, Reach, ToolCall, Transcript, Withheld};
 use crate::content::{AssetId, Audience, Part, ToolError, ToolResponse};
+use crate::opaque::Opaque;
 
 /// The answer to one call, whether or not the tool ran. Cloning is cheap.
 #[derive(Clone)]
@@ -25,7 +26,7 @@ pub(super) struct ResultFields {
     pub withheld: Withheld,
     /// Whether its content is left out because a hook did not finish with it. It is not saved.
     pub is_unreviewed: bool,
-    pub delegated: Option<Transcript>,
+    pub delegated: Option<Opaque<Transcript>>,
     pub error: Option<Arc<ToolError>>,
     pub measurement: Measurement,
     /// Set exactly if the status is `Pending`.
@@ -223,7 +224,7 @@ impl ToolResult {
 
     /// The conversation of the agent that served this call, if one did.
     pub fn delegated(&self) -> Option<&Transcript> {
-        self.0.delegated.as_ref()
+        self.0.delegated.as_deref()
     }
 
     /// The files that the tool has given to `ToolContext::store`.
@@ -257,7 +258,7 @@ impl ToolResult {
         let fields = self.fields();
         fields.duration = duration;
         fields.stored = stored;
-        fields.delegated = delegated;
+        fields.delegated = delegated.map(Opaque::from);
         fields.call = call.clone();
     }
 

@@ -48,6 +48,8 @@ type StreamListener = Arc<dyn Fn(Delta<'_>) + Send + Sync>;
 ///     }
 /// }
 /// ```
+///
+#[doc = include_str!("../reference/ModelTurn.md")]
 #[must_use]
 pub struct ModelTurn<'a> {
     model: &'a dyn Model,
@@ -118,9 +120,12 @@ impl<'a> ModelTurn<'a> {
 
     /// The model's next reply, for you to push onto `transcript`. Its tokens are added to the usage of `cx`.
     ///
-    /// If no smaller request is accepted either, the error says what was tried, and no file is marked as rejected.
     /// After an empty reply to a result, or a call that the provider discarded, it pushes that reply
     /// and a [reminder](crate::Prompt::is_reminder) itself, and asks again.
+    ///
+    /// # Errors
+    ///
+    /// It fails with the model's error. If no smaller request was accepted either, the error says what was tried, and no file is marked as rejected.
     /// While calls are [pending](Transcript::pending_calls), it fails with [`ErrorKind::Paused`] and sends nothing.
     pub async fn ask(
         &mut self,

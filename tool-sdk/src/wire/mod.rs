@@ -72,6 +72,8 @@ struct Api {
 /// assert_eq!(wire.decode(&request, 200, answer)?.text(), "Hello.");
 /// # Ok::<(), tool_sdk::Error>(())
 /// ```
+///
+#[doc = include_str!("../reference/Wire.md")]
 #[derive(Clone)]
 pub struct Wire {
     api: &'static Api,

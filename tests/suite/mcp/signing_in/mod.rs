@@ -121,7 +121,7 @@ async fn the_person_signs_in_once_and_again_only_for_a_wider_scope() {
 
 #[test]
 fn the_manual_shows_the_program_that_is_tested() {
-    let manual = std::fs::read_to_string(root().join("docs/mcp.md")).unwrap();
+    let manual = std::fs::read_to_string(root().join("docs/use-mcp-servers.md")).unwrap();
     assert_has(manual, include_str!("from_the_manual.rs"));
 }
 

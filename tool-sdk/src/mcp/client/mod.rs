@@ -52,6 +52,8 @@ type RemoteToolFilter = Arc<dyn Fn(&ToolDefinition) -> bool + Send + Sync>;
 /// let runtime = Runtime::builder().tools(browser).build()?;
 /// # Ok(()) }
 /// ```
+///
+#[doc = include_str!("../../reference/McpClient.md")]
 #[derive(Clone)]
 pub struct McpClient {
     upstream: Arc<Upstream>,
@@ -201,6 +203,11 @@ impl McpClientBuilder {
     }
 
     /// Starts or reaches the server, and lists its tools.
+    ///
+    /// # Errors
+    ///
+    /// It fails with `Connection` if the command does not start or the server does not answer as MCP, with `Timeout` after the
+    /// [`connect_timeout`](Self::connect_timeout), and with `Auth` if the server wants other credentials.
     pub async fn connect(self) -> Result<McpClient, Error> {
         let filters = self.filters.clone();
         let upstream = Arc::new(Upstream::new(self));

@@ -1,6 +1,9 @@
 //! What a client sent. Each request is either read or answered with the reason why not.
 
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    CallToolRequest, ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage,
+};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::literals::{has_float, is_past_exact, rounded_integer, too_long};
@@ -13,12 +16,28 @@ use crate::text::{Size, excerpt};
 /// The answer to send in the place of serving a message.
 pub(super) type ErrorAnswer = Vec<u8>;
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Value, ErrorAnswer> {
-    lenient::parse(bytes, Depth::Refused).map_err(|error| {
+pub(super) struct ParsedMessage {
+    pub message: Value,
+    /// Whether the bytes were not quite JSON.
+    pub was_mended: bool,
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<ParsedMessage, ErrorAnswer> {
+    if let Ok(message) = serde_json::from_slice(bytes) {
+        return Ok(ParsedMessage {
+            message,
+            was_mended: false,
+        });
+    }
+    let message = lenient::parse(bytes, Depth::Refused).map_err(|error| {
         refusal(
             &Outline::of(bytes)["id"],
             ErrorData::parse_error(format!("Parse error: {error}"), None),
         )
+    })?;
+    Ok(ParsedMessage {
+        message,
+        was_mended: true,
     })
 }
 
@@ -52,7 +71,7 @@ pub(super) fn read(
         Ok(()) => typed(message),
         Err(refusal) => Some(Err(refusal)),
     };
-    match parse(&bytes) {
+    match parse(&bytes).map(|parsed| parsed.message) {
         Ok(Value::Array(batch)) if !batch.is_empty() => {
             batch.into_iter().filter_map(checked).collect()
         }
@@ -63,6 +82,9 @@ pub(super) fn read(
 
 /// `None` for a notification that cannot be read, as those get no answer.
 fn typed(message: Value) -> Option<Result<ClientJsonRpcMessage, ErrorAnswer>> {
+    if let Some(call) = as_call(&message) {
+        return Some(Ok(call));
+    }
     let id = message["id"].clone();
     let has_method = message["method"].is_string();
     match serde_json::from_value(message) {
@@ -74,6 +96,17 @@ fn typed(message: Value) -> Option<Result<ClientJsonRpcMessage, ErrorAnswer>> {
         Err(_) if has_method && id.is_null() => None,
         Err(error) => Some(Err(invalid(&id, &excerpt(&error.to_string(), 300)))),
     }
+}
+
+/// rmcp finds the kind of a message by trying each in turn, which costs more than a quick tool's work.
+fn as_call(message: &Value) -> Option<ClientJsonRpcMessage> {
+    let is_answer = message.get("result").is_some() || message.get("error").is_some();
+    if message["jsonrpc"] != "2.0" || message["method"] != "tools/call" || is_answer {
+        return None;
+    }
+    let id = RequestId::deserialize(&message["id"]).ok()?;
+    let call = CallToolRequest::deserialize(message).ok()?;
+    Some(ClientJsonRpcMessage::request(call.into(), id))
 }
 
 fn invalid(id: &Value, cause: &str) -> ErrorAnswer {

@@ -68,6 +68,8 @@ const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 /// listener.serve_until(async {}).await?; // or `.serve()`, which ends on Ctrl-C
 /// # Ok(()) }
 /// ```
+///
+#[doc = include_str!("../../reference/McpServer.md")]
 #[must_use]
 pub struct McpServer {
     setup: Setup,
@@ -248,6 +250,10 @@ impl McpServer {
     ///
     /// It takes both from the rest of the process, for good: what a tool or a child process prints
     /// goes to standard error, and what it reads is empty.
+    ///
+    /// # Errors
+    ///
+    /// It fails if it was called before in this process, if the [`ResultLimits`] cannot work, or if the session breaks. A failed call is an error result, and the server goes on.
     pub async fn serve_stdio(self) -> Result<(), Error> {
         session::serve_stdio(self.setup, self.http.max_request_bytes).await
     }
@@ -270,6 +276,10 @@ impl McpServer {
 
     /// Listens for streamable HTTP at `/mcp`. `address` is `HOST:PORT`, or only a port, which
     /// means loopback; port 0 picks a free one.
+    ///
+    /// # Errors
+    ///
+    /// It fails with `Io` if the address is taken or malformed, and with `Config` if a setting cannot work.
     pub async fn bind(self, address: &str) -> Result<McpListener, Error> {
         McpListener::bind(self.setup, self.http, address).await
     }

@@ -205,16 +205,20 @@ impl ServiceState {
         let mut message = read(body, settings.max_request_bytes).await?;
         let mut id = None;
         if head.method == Method::POST {
-            let readable = match incoming::parse(&message) {
-                Ok(readable) => readable,
+            let parsed = match incoming::parse(&message) {
+                Ok(parsed) => parsed,
                 Err(answer) => return Ok(whole(StatusCode::BAD_REQUEST, JSON, answer)),
             };
+            let readable = parsed.message;
             // Many clients do not read the body of a failing status, and the model has to read this one.
             if let Err(answer) = incoming::check_numbers(&readable, &message) {
                 return Ok(whole(StatusCode::OK, JSON, answer));
             }
             id = serde_json::from_value(readable["id"].clone()).ok();
-            message = to_bytes(&readable);
+            // rmcp reads the body again, and gets it as it came unless it had to be mended.
+            if parsed.was_mended {
+                message = to_bytes(&readable);
+            }
         }
         let accepted = Accepted::take_from(&mut head.headers);
         let conduit = Arc::new(Conduit::single_request(accepted.events));

@@ -1,7 +1,9 @@
 //! Brings pixels into the colours that a model assumes: sRGB, over the whole range of their depth.
 
+use std::sync::Arc;
+
 use image::{DynamicImage, RgbImage};
-use moxcms::{ColorProfile, DataColorSpace, Layout, TransformOptions};
+use moxcms::{ColorProfile, DataColorSpace, Layout, Transform8BitExecutor, TransformOptions};
 
 /// Cameras and scanners put 10, 12 or 14 bits into 16, and leave the rest unused.
 const MOST_OF_14_BITS: u16 = (1 << 14) - 1;
@@ -17,34 +19,37 @@ pub(super) fn read_profile(icc: &[u8]) -> Option<ColorProfile> {
         .filter(|profile| profile.color_space == DataColorSpace::Rgb)
 }
 
-/// Says whether anything had to change.
-pub(super) fn to_srgb(pixels: &mut RgbImage, profile: Option<&ColorProfile>) -> bool {
-    let transform = profile.and_then(|profile| {
-        let srgb = ColorProfile::new_srgb();
-        profile
-            .create_transform_8bit(Layout::Rgb, &srgb, Layout::Rgb, TransformOptions::default())
-            .ok()
-    });
-    let Some(transform) = transform else {
-        return false;
-    };
-    let mut converted = SAMPLES;
-    let is_working = transform.transform(&SAMPLES, &mut converted).is_ok();
-    if !is_working
-        || SAMPLES
+/// The way from a profile to sRGB.
+pub(super) struct Recolouring(Arc<Transform8BitExecutor>);
+
+impl Recolouring {
+    /// `None` if nothing has to change.
+    pub(super) fn of(profile: Option<&ColorProfile>) -> Option<Self> {
+        let transform = profile?
+            .create_transform_8bit(
+                Layout::Rgb,
+                &ColorProfile::new_srgb(),
+                Layout::Rgb,
+                TransformOptions::default(),
+            )
+            .ok()?;
+        let mut converted = SAMPLES;
+        transform.transform(&SAMPLES, &mut converted).ok()?;
+        let differs = SAMPLES
             .iter()
             .zip(converted)
-            .all(|(before, after)| before.abs_diff(after) <= 1)
-    {
-        return false;
+            .any(|(before, after)| before.abs_diff(after) > 1);
+        differs.then_some(Self(transform))
     }
-    let mut source = vec![0; pixels.width() as usize * 3];
-    for row in pixels.chunks_exact_mut(source.len()) {
-        source.copy_from_slice(row);
-        // It fails only for buffers of unequal length.
-        let _ = transform.transform(&source, row);
+
+    pub(super) fn apply(&self, pixels: &mut RgbImage) {
+        let mut source = vec![0; pixels.width() as usize * 3];
+        for row in pixels.chunks_exact_mut(source.len()) {
+            source.copy_from_slice(row);
+            // It fails only for buffers of unequal length.
+            let _ = self.0.transform(&source, row);
+        }
     }
-    true
 }
 
 /// Brightens 16-bit pixels that would all be nearly black, and gives the remark for that.

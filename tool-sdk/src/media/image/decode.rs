@@ -6,12 +6,13 @@ use std::sync::Arc;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
 use moxcms::ColorProfile;
+use tool_sdk_codecs::png_rows;
+use tool_sdk_codecs::style::Style;
 
 use super::cost::{self, Purpose, area};
-use super::encode::Style;
 use super::structure::Structure;
 use super::tiff::TiffPage;
-use super::{bands, colour, layout, reduced, sheet, turn};
+use super::{colour, layout, sheet, turn};
 use crate::content::{Image, Target, orientation};
 use crate::media::memory::{Halt, Memory};
 use crate::text::excerpt;
@@ -173,12 +174,12 @@ fn decode_smaller(
     target: &Target,
 ) -> Option<(RgbImage, Style)> {
     let layout = layout::plan(size, target);
-    match format {
-        ImageFormat::Jpeg => Some((reduced::decode(file, size, layout.size)?, Style::Photograph)),
-        // Tiles are resized side by side instead.
-        ImageFormat::Png if layout.tiles.len() == 1 => bands::shrink(file, layout.size.1),
-        _ => None,
+    // Tiles are resized side by side instead.
+    if format != ImageFormat::Png || layout.tiles.len() > 1 {
+        return None;
     }
+    let (pixels, style) = png_rows::shrink(file, layout.size.1)?;
+    Some((RgbImage::from_raw(size.0, layout.size.1, pixels)?, style))
 }
 
 pub(super) fn explain(error: ImageError) -> String {

@@ -1,120 +1,63 @@
 //! Pixels to the best PNG or JPEG that fits.
 
 use image::RgbImage;
-use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+use tool_sdk_codecs::planes::Planes;
+use tool_sdk_codecs::style::Style;
+use tool_sdk_codecs::{jpeg, palette};
 
-use super::palette;
 use super::resize::resize;
 use crate::content::Image;
 use crate::text::Size;
 
 const JPEG_QUALITIES: [u8; 3] = [85, 70, 55];
-/// Below this many pixels, JPEG saves nothing worth its artefacts.
-const SMALL: usize = 256 * 256;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Style {
-    /// Text, interfaces and drawings, which JPEG would smear.
-    Artwork,
-    Photograph,
+pub(super) fn style_of(pixels: &RgbImage, was_lossy: bool) -> Style {
+    Style::of(pixels, pixels.dimensions(), was_lossy)
 }
 
-impl Style {
-    pub(super) fn of(pixels: &RgbImage, was_lossy: bool) -> Self {
-        let mut sampler = StyleSampler::new(pixels.dimensions());
-        sampler.add(pixels);
-        sampler.style(was_lossy)
-    }
+fn failed(error: impl std::fmt::Display) -> String {
+    format!("it cannot be encoded: {error}")
 }
 
-/// Artwork has runs of exactly the same colour, which a sensor's noise never leaves.
-pub(super) struct StyleSampler {
-    area: usize,
-    /// How many of the coming pixels lie before the next sample.
-    to_skip: usize,
-    samples: usize,
-    flat: usize,
+/// The JPEG of the highest quality that fits, if any does.
+fn best_jpeg(
+    max_bytes: usize,
+    at_quality: &dyn Fn(u8) -> Result<Vec<u8>, String>,
+) -> Result<Option<Image>, String> {
+    for quality in JPEG_QUALITIES {
+        let file = at_quality(quality).map_err(failed)?;
+        if file.len() <= max_bytes {
+            return Image::from_bytes(file).map(Some).map_err(failed);
+        }
+    }
+    Ok(None)
 }
 
-impl StyleSampler {
-    pub(super) fn new((width, height): (u32, u32)) -> Self {
-        Self {
-            area: width as usize * height as usize,
-            to_skip: 0,
-            samples: 0,
-            flat: 0,
-        }
-    }
-
-    /// Takes the picture's next rows of RGB bytes.
-    pub(super) fn add(&mut self, rows: &[u8]) {
-        let rgb: &[[u8; 3]] = rows.as_chunks().0;
-        // An odd step keeps the samples from lining up in a few columns.
-        let step = (self.area / 10_000) | 1;
-        let mut at = self.to_skip;
-        while at < rgb.len() {
-            if let Some(next) = rgb.get(at + 1) {
-                self.samples += 1;
-                self.flat += usize::from(rgb[at] == *next);
-            }
-            at += step;
-        }
-        self.to_skip = at - rgb.len();
-    }
-
-    pub(super) fn style(&self, was_lossy: bool) -> Style {
-        // Compression flattens a photograph's sky too, so a lossy source needs more evidence.
-        let flat_percent = if was_lossy { 70 } else { 30 };
-        if self.area <= SMALL || self.flat * 100 >= self.samples * flat_percent {
-            Style::Artwork
-        } else {
-            Style::Photograph
-        }
-    }
+/// `None` if the planes have to be shrunk further to fit.
+pub(super) fn encode_planes(planes: &Planes, max_bytes: usize) -> Result<Option<Image>, String> {
+    best_jpeg(max_bytes, &|quality| jpeg::encode_planes(planes, quality))
 }
 
 /// `None` if the pixels have to be shrunk to fit.
 fn encode(pixels: &RgbImage, style: Style, max_bytes: usize) -> Result<Option<Image>, String> {
-    let failed = |error: &dyn std::error::Error| format!("it cannot be encoded: {error}");
+    let size = pixels.dimensions();
     if style == Style::Artwork {
-        let png = Image::from_rgb(pixels.width(), pixels.height(), pixels)
-            .map_err(|error| failed(&error))?;
+        let png = Image::from_rgb(size.0, size.1, pixels).map_err(failed)?;
         if png.data().len() <= max_bytes {
             return Ok(Some(png));
         }
     }
-    let side = |length: u32| u16::try_from(length).map_err(|error| failed(&error));
-    for quality in JPEG_QUALITIES {
-        let mut bytes = Vec::new();
-        let mut encoder = Encoder::new(&mut bytes, quality);
-        // Halving the colour resolution would blur coloured text.
-        encoder.set_sampling_factor(if style == Style::Artwork {
-            SamplingFactor::R_4_4_4
-        } else {
-            SamplingFactor::R_4_2_0
-        });
-        encoder
-            .encode(
-                pixels,
-                side(pixels.width())?,
-                side(pixels.height())?,
-                ColorType::Rgb,
-            )
-            .map_err(|error| failed(&error))?;
-        if bytes.len() <= max_bytes {
-            return Image::from_bytes(bytes)
-                .map(Some)
-                .map_err(|error| failed(&error));
-        }
+    if let Some(jpeg) = best_jpeg(max_bytes, &|quality| {
+        jpeg::encode(pixels, size, style, quality)
+    })? {
+        return Ok(Some(jpeg));
     }
     // Text loses less with fewer colours than with fewer pixels.
     if style == Style::Artwork
-        && let Some(png) = palette::encode(pixels).map_err(|error| failed(&error))?
+        && let Some(png) = palette::encode(pixels, size).map_err(failed)?
         && png.len() <= max_bytes
     {
-        return Image::from_bytes(png)
-            .map(Some)
-            .map_err(|error| failed(&error));
+        return Image::from_bytes(png).map(Some).map_err(failed);
     }
     Ok(None)
 }

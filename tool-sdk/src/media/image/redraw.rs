@@ -1,15 +1,17 @@
 //! The work on pixels: fitting a whole image, and cutting a region out of one.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use image::metadata::Orientation;
 use image::{ColorType, RgbImage};
 
+use tool_sdk_codecs::style::Style;
+
+use super::colour::Recolouring;
 use super::cost::{self, Purpose};
-use super::encode::{Style, encode_within};
-use super::resize::{resize, tile_of};
-use super::{bands, colour, decode, flatten, frames, layout, structure, turn};
+use super::encode::{encode_within, style_of};
+use super::resize::{resize, source, tile_of};
+use super::{bands, decode, flatten, frames, layout, photograph, structure, turn};
 use crate::content::{Fitted, Image, MimeType, Pixels, Region, Target};
 use crate::media::cores;
 use crate::media::memory::{Halt, Memory};
@@ -39,6 +41,21 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
         return Ok(fitted);
     }
 
+    if let Some(fitted) = photograph::fit(image, &structure, target, memory)? {
+        let pieces = vec![(fitted.picture, Region::whole(fitted.original))];
+        return Ok(Fitted {
+            original: fitted.original,
+            changes: changes(
+                fitted.original,
+                fitted.orientation,
+                fitted.was_recoloured,
+                &pieces,
+            ),
+            pixels: Pixels::Redrawn(pieces),
+            remarks: Vec::new(),
+        });
+    }
+
     let decoded = decode::decode(image, &structure, target, Purpose::Fit, memory)?;
     let (original, orientation) = (decoded.original, decoded.orientation);
     let (pixels, background) = flatten::flatten(decoded.pixels);
@@ -52,21 +69,22 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
 
     let (full_size, style) = match decoded.reduced {
         Some(reduced) => (reduced.size, reduced.style),
-        None => (pixels.dimensions(), Style::of(&pixels, structure.is_lossy)),
+        None => (pixels.dimensions(), style_of(&pixels, structure.is_lossy)),
     };
     let layout = layout::plan(turn::size(full_size, orientation), target);
     let max_bytes = layout.max_bytes_of_a_tile(target);
-    let was_recoloured = AtomicBool::new(false);
+    let recolouring = Recolouring::of(decoded.profile.as_ref());
     let finish = |mut piece: RgbImage, tile: Region| -> Result<(Image, Region), String> {
-        let is_changed = colour::to_srgb(&mut piece, decoded.profile.as_ref());
-        was_recoloured.fetch_or(is_changed, Ordering::Relaxed);
+        if let Some(recolouring) = &recolouring {
+            recolouring.apply(&mut piece);
+        }
         Ok((
             encode_within(piece, style, max_bytes)?,
             tile.scaled(layout.size, original),
         ))
     };
     // Tiles are resized each on its own, unless the picture has to be turned first.
-    let pixels = if layout.tiles.len() > 1 && orientation == Orientation::NoTransforms {
+    let mut pixels = if layout.tiles.len() > 1 && orientation == Orientation::NoTransforms {
         pixels
     } else {
         turn::upright(
@@ -76,16 +94,15 @@ pub(super) fn fit(image: &Image, target: &Target, memory: &Arc<Memory>) -> Resul
     };
     let pieces: Vec<(Image, Region)> = match layout.tiles[..] {
         [whole] => vec![finish(pixels, whole)?],
-        _ => cores::map(layout.tiles.iter(), |tile| {
-            finish(tile_of(&pixels, layout.size, *tile)?, *tile)
-        })
-        .into_iter()
-        .collect::<Result<_, _>>()?,
+        _ => {
+            let source = source(&mut pixels)?;
+            let make = |tile: &Region| finish(tile_of(&source, layout.size, *tile)?, *tile);
+            cores::map(layout.tiles.iter(), make)
+                .into_iter()
+                .collect::<Result<_, _>>()?
+        }
     };
-    let mut changes = changes(original, orientation, &pieces);
-    if was_recoloured.into_inner() {
-        changes.push("its colours converted to sRGB".to_owned());
-    }
+    let changes = changes(original, orientation, recolouring.is_some(), &pieces);
     Ok(Fitted {
         original,
         changes,
@@ -120,8 +137,12 @@ fn fit_tall_screenshot(
         .saturating_add(cost::of_finishing(size, Purpose::Fit, target));
     memory.claim(bytes, || format!("decoding its {width}x{height} pixels"))?;
 
-    let Some(tiles) = bands::tiles(image.data(), &layout, layout.max_bytes_of_a_tile(target))
-    else {
+    let Some(tiles) = bands::tiles(
+        image.data(),
+        width,
+        &layout,
+        layout.max_bytes_of_a_tile(target),
+    ) else {
         return Ok(None);
     };
     let regions = layout
@@ -131,7 +152,7 @@ fn fit_tall_screenshot(
     let pieces: Vec<(Image, Region)> = tiles.into_iter().zip(regions).collect();
     Ok(Some(Fitted {
         original: size,
-        changes: changes(size, Orientation::NoTransforms, &pieces),
+        changes: changes(size, Orientation::NoTransforms, false, &pieces),
         pixels: Pixels::Redrawn(pieces),
         remarks: Vec::new(),
     }))
@@ -140,6 +161,7 @@ fn fit_tall_screenshot(
 fn changes(
     original: (u32, u32),
     orientation: Orientation,
+    was_recoloured: bool,
     pieces: &[(Image, Region)],
 ) -> Vec<String> {
     let mut changes = Vec::new();
@@ -164,6 +186,9 @@ fn changes(
             ));
         }
         changes.push(format!("encoded as {}", largest.mime_type()));
+    }
+    if was_recoloured {
+        changes.push("its colours converted to sRGB".to_owned());
     }
     changes
 }
@@ -194,7 +219,9 @@ pub(super) fn crop(
     drop(decoded.pixels);
     let (piece, _) = flatten::flatten(piece);
     let mut piece = turn::upright(piece, orientation);
-    colour::to_srgb(&mut piece, decoded.profile.as_ref());
+    if let Some(recolouring) = Recolouring::of(decoded.profile.as_ref()) {
+        recolouring.apply(&mut piece);
+    }
     Ok((encode_within(piece, Style::Artwork, usize::MAX)?, region))
 }
 
@@ -243,6 +270,6 @@ pub(in crate::media) fn encode_drawing(
     pixels: RgbImage,
     max_bytes: usize,
 ) -> Result<Image, String> {
-    let style = Style::of(&pixels, false);
+    let style = style_of(&pixels, false);
     encode_within(pixels, style, max_bytes)
 }

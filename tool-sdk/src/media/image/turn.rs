@@ -1,23 +1,46 @@
 //! Turns pixels upright. It is done last, on as few of them as possible, as turning copies them.
 
+use image::RgbImage;
 use image::metadata::Orientation;
-use image::{DynamicImage, RgbImage};
+use tool_sdk_codecs::Channels;
+use tool_sdk_codecs::turn::Turn;
 
 use crate::content::Region;
 
+pub(super) fn of(orientation: Orientation) -> Turn {
+    use Orientation::{
+        FlipHorizontal, FlipVertical, Rotate90, Rotate90FlipH, Rotate180, Rotate270, Rotate270FlipH,
+    };
+    Turn {
+        mirrors_x: matches!(
+            orientation,
+            FlipHorizontal | Rotate90 | Rotate180 | Rotate270FlipH
+        ),
+        mirrors_y: matches!(
+            orientation,
+            FlipVertical | Rotate270 | Rotate180 | Rotate270FlipH
+        ),
+        swaps_sides: matches!(
+            orientation,
+            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH
+        ),
+    }
+}
+
 pub(super) fn upright(pixels: RgbImage, orientation: Orientation) -> RgbImage {
-    let mut pixels = DynamicImage::from(pixels);
-    pixels.apply_orientation(orientation);
-    pixels.into_rgb8()
+    let (stored, turn) = (pixels.dimensions(), of(orientation));
+    let (width, height) = turn.size(stored);
+    RgbImage::from_raw(
+        width,
+        height,
+        turn.apply(pixels.into_raw(), stored, Channels::Rgb),
+    )
+    .unwrap_or_default()
 }
 
 /// Takes a stored size to the upright one, or back.
-pub(super) fn size((width, height): (u32, u32), orientation: Orientation) -> (u32, u32) {
-    if swaps_sides(orientation) {
-        (height, width)
-    } else {
-        (width, height)
-    }
+pub(super) fn size(size: (u32, u32), orientation: Orientation) -> (u32, u32) {
+    of(orientation).size(size)
 }
 
 /// Where `region` of an upright image of this size lies among the stored pixels.
@@ -26,32 +49,16 @@ pub(super) fn stored_region(
     (width, height): (u32, u32),
     orientation: Orientation,
 ) -> Region {
-    use Orientation::{
-        FlipHorizontal, FlipVertical, Rotate90, Rotate180, Rotate270, Rotate270FlipH,
-    };
-    if matches!(
-        orientation,
-        FlipHorizontal | Rotate90 | Rotate180 | Rotate270FlipH
-    ) {
+    let turn = of(orientation);
+    if turn.mirrors_x {
         region.x = width.saturating_sub(region.x + region.width);
     }
-    if matches!(
-        orientation,
-        FlipVertical | Rotate270 | Rotate180 | Rotate270FlipH
-    ) {
+    if turn.mirrors_y {
         region.y = height.saturating_sub(region.y + region.height);
     }
-    if swaps_sides(orientation) {
+    if turn.swaps_sides {
         std::mem::swap(&mut region.x, &mut region.y);
         std::mem::swap(&mut region.width, &mut region.height);
     }
     region
-}
-
-fn swaps_sides(orientation: Orientation) -> bool {
-    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-    matches!(
-        orientation,
-        Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH
-    )
 }

@@ -157,7 +157,7 @@ impl Unpacker<'_> {
             if let Some(pause) = &mut saved.pause {
                 earlier::restore_learned(std::mem::take(&mut pause.learned), &mut delegated);
             }
-            fields.delegated = Some(delegated);
+            fields.delegated = Some(delegated.into());
         }
         if fields.pause.is_some() {
             let pause = pause(

@@ -1,7 +1,8 @@
 //! A page of text as a PNG with few colours. It is a fraction of the size of a JPEG, and its letters stay sharp.
 
-use image::RgbImage;
 use png::{BitDepth, ColorType, Compression, Encoder, EncodingError, Filter};
+
+use crate::Size;
 
 /// Colours that differ only below this many bits of each channel become one. Eight levels keep the edges of letters smooth.
 const BITS: usize = 3;
@@ -10,7 +11,7 @@ const MOST_COLOURS: usize = 256;
 const MOST_CHANGES_PERCENT: usize = 35;
 
 /// `None` for pixels that are not of this kind.
-pub(super) fn encode(pixels: &RgbImage) -> Result<Option<Vec<u8>>, EncodingError> {
+pub fn encode(pixels: &[u8], (width, height): Size) -> Result<Option<Vec<u8>>, EncodingError> {
     let colours: &[[u8; 3]] = pixels.as_chunks().0;
     let changes = colours.windows(2).filter(|pair| pair[0] != pair[1]).count();
     if changes * 100 > colours.len() * MOST_CHANGES_PERCENT {
@@ -34,7 +35,7 @@ pub(super) fn encode(pixels: &RgbImage) -> Result<Option<Vec<u8>>, EncodingError
         .collect();
 
     let mut file = Vec::new();
-    let mut encoder = Encoder::new(&mut file, pixels.width(), pixels.height());
+    let mut encoder = Encoder::new(&mut file, width, height);
     encoder.set_color(ColorType::Indexed);
     encoder.set_depth(BitDepth::Eight);
     encoder.set_palette(palette.concat());
