@@ -81,7 +81,7 @@ impl Hook for ClosedOnSundays {
 }
 
 #[tokio::test]
-async fn a_hook_that_refuses_a_run_stops_it_before_any_request_and_serves_any_loop() {
+async fn a_hook_that_refuses_a_run_stops_it_before_any_request() {
     let model = ScriptedModel::new().say("Hi.");
     let agent = Agent::builder(model.clone())
         .name("shop")
@@ -93,7 +93,10 @@ async fn a_hook_that_refuses_a_run_stops_it_before_any_request_and_serves_any_lo
         ErrorKind::Config
     );
     assert!(model.requests().is_empty());
+}
 
+#[tokio::test]
+async fn a_loop_of_ones_own_can_call_a_hook_at_its_start() {
     let (messages, cx) = ([Prompt::from("Go.").into()], RunContext::default());
     let refused = ClosedOnSundays
         .run_start(&RunInfo::new("shop", &messages, None, &cx))

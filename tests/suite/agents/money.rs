@@ -206,17 +206,22 @@ async fn a_fallback_takes_over_with_a_view_of_its_own_and_repeats_no_tool() {
     }
 }
 
+fn failing(kind: ErrorKind, message: &str) -> ScriptedModel {
+    ScriptedModel::new().fail(Error::new(kind, message))
+}
+
 #[tokio::test]
-async fn a_fallback_is_not_tried_for_a_wrong_key_or_after_streamed_text_and_its_failure_names_both_causes()
- {
-    let failing = |kind, message| ScriptedModel::new().fail(Error::new(kind, message));
+async fn a_fallbacks_failure_names_both_causes() {
     let both = Agent::builder(failing(ErrorKind::Overloaded, "first down"))
         .fallback(failing(ErrorKind::RateLimit, "second slow"));
     assert_has(
         both.build().unwrap().run("Go.").await.unwrap_err(),
         "second slow. It was the fallback after: first down",
     );
+}
 
+#[tokio::test]
+async fn a_fallback_is_not_tried_for_a_wrong_key() {
     let second = ScriptedModel::new().say("No.");
     Agent::builder(failing(ErrorKind::Auth, "key"))
         .fallback(second.clone())
@@ -225,6 +230,12 @@ async fn a_fallback_is_not_tried_for_a_wrong_key_or_after_streamed_text_and_its_
         .run("Go.")
         .await
         .unwrap_err();
+    assert!(second.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_fallback_is_not_tried_after_streamed_text() {
+    let second = ScriptedModel::new().say("No.");
     let server = Server::start(|request| {
         fake::answer(request, &fake::say("Half of it.")).cut_before("message_delta", Ending::Close)
     })

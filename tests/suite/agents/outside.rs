@@ -197,8 +197,8 @@ async fn a_runtime_that_wraps_nothing_has_ids_recall_and_clicks() {
     assert_eq!(results[3].response().images(), [screen]);
 }
 
-#[tokio::test]
-async fn a_model_of_ones_own_keeps_state_for_each_piece_and_words_its_errors() {
+#[test]
+fn a_model_of_ones_own_keeps_state_for_each_piece() {
     let call = ToolCall::new("c", "t", "{}");
     let reply = Reply::default()
         .with_reasoning("Hm.")
@@ -212,7 +212,10 @@ async fn a_model_of_ones_own_keeps_state_for_each_piece_and_words_its_errors() {
         (ReplyPiece::Reasoning("Hm."), Some(&json!("signed"))),
         (ReplyPiece::Call(&call), None)
     ]));
+}
 
+#[tokio::test]
+async fn a_model_of_ones_own_words_its_errors() {
     let wait = std::time::Duration::from_secs(3);
     let error = Error::new(ErrorKind::RateLimit, "slow")
         .with_status(429)

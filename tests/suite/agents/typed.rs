@@ -206,7 +206,7 @@ async fn a_model_that_answers_in_words_is_asked_again_twice() {
 }
 
 #[tokio::test]
-async fn a_tool_filter_does_not_hide_the_answer_and_a_users_own_final_answer_keeps_working() {
+async fn a_tool_filter_does_not_hide_the_answer() {
     let guarded = RunContext::default().with_tool_filter(|_| false);
     let agent = Agent::builder(ScriptedModel::new().call("final_answer", json!({"total": 7})))
         .build()
@@ -219,7 +219,10 @@ async fn a_tool_filter_does_not_hide_the_answer_and_a_users_own_final_answer_kee
             .into_value(),
         SEVEN
     );
+}
 
+#[tokio::test]
+async fn a_users_own_final_answer_keeps_working() {
     let log = Log::default();
     let model = ScriptedModel::new()
         .call("final_answer", json!({"n": 1}))

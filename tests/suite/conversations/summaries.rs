@@ -84,7 +84,7 @@ async fn a_summariser_that_fails_costs_no_turn_and_catches_up_later() {
 }
 
 #[tokio::test]
-async fn a_summariser_with_a_hidden_window_reads_everything_in_batches_and_a_long_summary_is_cut() {
+async fn a_summariser_with_a_hidden_window_reads_everything_in_batches() {
     let window = rule(
         Limit::Tokens(1_000),
         400,
@@ -106,7 +106,10 @@ async fn a_summariser_with_a_hidden_window_reads_everything_in_batches_and_a_lon
         run.usage().output_tokens() as usize,
         5 * (41 + summariser.visits().len() - 1)
     );
+}
 
+#[tokio::test]
+async fn a_long_summary_is_cut_to_fit() {
     let (model, wordy) = (
         small(80),
         fake::model((0..50).map(|_| fake::say(&page(0, 50_000)))).await,

@@ -135,7 +135,7 @@ async fn the_mailroom_answers_about_an_email_and_saves_an_attachment_and_a_new_f
 }
 
 #[tokio::test]
-async fn a_long_web_page_is_its_readable_text_and_its_source_can_be_searched() {
+async fn a_long_web_page_is_its_readable_text_with_its_source_in_reach() {
     let script = format!("<script>{}</script>", "var tracker = 1;".repeat(6_500));
     let source = format!(
         "<!DOCTYPE html><html><head>{script}</head><body><h1>Hours</h1><p>We open at nine.</p>{script}<i id='last'></i>"
@@ -152,6 +152,10 @@ async fn a_long_web_page_is_its_readable_text_and_its_source_can_be_searched() {
         assert_has(&text, "# Hours\n\nWe open at nine.");
         assert!(text.len() < 1_000, "{text}");
     }
+}
+
+#[tokio::test]
+async fn a_short_web_page_goes_as_its_source() {
     let short_page = "<html><script>go()</script></html>";
     assert_has(
         Talk::about(File::from_bytes("a.html", short_page))

@@ -97,12 +97,15 @@ async fn bytes_that_cannot_be_told_get_a_note_that_says_so() {
 }
 
 #[tokio::test]
-async fn a_text_that_fits_goes_whole_and_a_longer_one_as_its_start_and_end() {
+async fn a_text_that_fits_goes_whole() {
     let fitting = table(3_000);
     let talk = Talk::about(fitting.clone()).await;
     assert_has(talk.text(), &fitting.text().unwrap());
     assert_eq!(talk.run.model_deliveries()[0].outcome(), Outcome::Unchanged);
+}
 
+#[tokio::test]
+async fn a_text_that_does_not_fit_goes_as_its_start_and_end() {
     let talk = Talk::about(table(30_000)).await;
     let text = talk.text();
     assert!((9_000..11_000).contains(&text.len()), "{}", text.len());

@@ -21,6 +21,7 @@ use crate::support::{
 
 mod arguments;
 #[cfg(target_os = "linux")]
+mod costly_pdfs;
 mod heavy;
 #[cfg(target_os = "linux")]
 mod neighbours;

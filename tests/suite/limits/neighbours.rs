@@ -34,12 +34,14 @@ fn endless(name: u32) -> Document {
     Document::from_bytes(file).unwrap()
 }
 
-/// What a model without vision gets when it searches `file`.
-async fn search(file: Document, words: &str, limits: Limits) -> String {
-    let model = ScriptedModel::new()
+fn searcher(file: &Document, words: &str) -> ScriptedModel {
+    ScriptedModel::new()
         .with_capabilities(native().with_vision(false))
         .call("recall", json!({"id": file.data().id(), "search": words}))
-        .say("Done.");
+        .say("Done.")
+}
+
+async fn first_result(model: ScriptedModel, file: Document, limits: Limits) -> String {
     let agent = Agent::builder(model).limits(limits.with_max_document_pages(1));
     let run = agent
         .build()
@@ -50,14 +52,30 @@ async fn search(file: Document, words: &str, limits: Limits) -> String {
     results_in(run.transcript())[0].response().text()
 }
 
+/// What a model without vision gets when it searches `file`.
+async fn search(file: Document, words: &str, limits: Limits) -> String {
+    first_result(searcher(&file, words), file, limits).await
+}
+
+/// Returns once the first page has been read, so that any later work on the file is the search.
+async fn start_endless_search(name: u32) -> tokio::task::JoinHandle<String> {
+    let file = endless(name);
+    let model = searcher(&file, "zebra");
+    let search = tokio::spawn(first_result(model.clone(), file, Limits::default()));
+    eventually("the model to ask for the search", || {
+        !model.requests().is_empty()
+    })
+    .await;
+    search
+}
+
 #[tokio::test]
 async fn a_small_picture_and_a_short_pdf_pass_three_long_searches() {
     if !is_capped(1500).await {
         return;
     }
-    let searches =
-        [1, 2, 3].map(|name| tokio::spawn(search(endless(name), "zebra", Limits::default())));
-    tokio::time::sleep(Duration::from_secs(2)).await;
+    let searches = join_all([1, 2, 3].map(start_endless_search)).await;
+    eventually("the searches to start", || threads_at_work() > 0).await;
     let icon = Image::from_bytes(encoded(halves(20, 10), ImageFormat::Gif)).unwrap();
     let view_of_icon = view(&stock(), &conversation([icon]), native()).await;
     assert_eq!(view_of_icon.deliveries()[0].outcome(), Outcome::Fitted);
@@ -71,8 +89,7 @@ async fn a_search_that_nobody_waits_for_stops() {
     if !is_capped(1500).await {
         return;
     }
-    let searching = tokio::spawn(search(endless(1), "zebra", Limits::default()));
-    tokio::time::sleep(Duration::from_secs(2)).await;
+    let searching = start_endless_search(1).await;
     eventually("the search to start", || threads_at_work() == 1).await;
     searching.abort();
     eventually("the search to stop", || threads_at_work() == 0).await;

@@ -14,7 +14,7 @@ use tool_sdk::{Agent, Delivery, Image, Limits, Runtime, Task, ToolResponse, Tran
 use crate::support::pictures::{BLUE, RED, encoded, halves, is_near, pixels, solid};
 use crate::support::process::is_capped;
 use crate::support::{
-    assert_has, assert_lacks, conversation, native, returning, stock, text_in, view,
+    assert_has, assert_lacks, conversation, eventually, native, returning, stock, text_in, view,
 };
 
 async fn delivery(file: impl AsRef<[u8]>) -> Delivery {
@@ -179,7 +179,7 @@ async fn a_legal_image_and_a_small_one_pass_a_queue_of_photographs() {
             finished.fetch_add(1, Ordering::SeqCst);
         });
     }
-    tokio::time::sleep(Duration::from_millis(200)).await;
+    eventually("the queue to move", || finished.load(Ordering::SeqCst) > 0).await;
     assert_eq!(
         delivery(solid(2, 1, RED).data()).await.outcome(),
         Outcome::Unchanged
@@ -202,7 +202,8 @@ async fn one_runs_photographs_do_not_starve_anothers() {
     let album = conversation([album.collect::<ToolResponse>()]);
     let runtime = stock();
     let later = async {
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        // By the time that this one is done, the album has taken its place in the queue.
+        delivery(black(3000, 3002)).await;
         delivery(black(3000, 3001)).await
     };
     tokio::select! {

@@ -169,10 +169,10 @@ async fn a_server_that_dies_is_named_and_started_again() {
 }
 
 #[tokio::test]
-async fn a_remote_tools_progress_is_heard_and_cancelling_stops_it() {
+async fn a_remote_tools_progress_is_heard() {
     let client = fixture().connect().await.unwrap();
     let (runtime, heard) = (
-        Runtime::builder().tools(client.clone()).build().unwrap(),
+        Runtime::builder().tools(client).build().unwrap(),
         Arc::new(AtomicU64::new(0)),
     );
     let counter = heard.clone();
@@ -185,7 +185,15 @@ async fn a_remote_tools_progress_is_heard_and_cancelling_stops_it() {
         )
         .await;
     assert!(heard.load(Ordering::SeqCst) >= 1);
+}
 
+#[tokio::test]
+async fn cancelling_stops_a_remote_tool() {
+    let runtime = Runtime::builder()
+        .tools(fixture().connect().await.unwrap())
+        .build()
+        .unwrap();
+    let cx = RunContext::default();
     let folder = tempfile::tempdir().unwrap();
     let started = folder.path().join("started");
     let calls = [ToolCall::new(
@@ -199,6 +207,12 @@ async fn a_remote_tools_progress_is_heard_and_cancelling_stops_it() {
         cx.cancel();
     });
     eventually("the tool to clean up", || !started.exists()).await;
+}
+
+#[tokio::test]
+async fn closing_the_client_ends_its_server() {
+    let client = fixture().connect().await.unwrap();
+    let runtime = Runtime::builder().tools(client.clone()).build().unwrap();
     let server = pid(&runtime).await;
     client.close().await;
     assert!(!is_running(&server));

@@ -105,6 +105,10 @@ async fn the_command_line_reports_the_authors_name_version_and_instructions() {
         json!({"name": "fixture_server", "version": "7.1.0"})
     );
     assert_eq!(greeting["instructions"], "Count first.");
+}
+
+#[tokio::test]
+async fn a_server_without_a_name_has_its_programs() {
     let (_server, greeting) = Piped::start(example("toolbox").arg("serve")).await;
     assert_eq!(
         greeting["serverInfo"],

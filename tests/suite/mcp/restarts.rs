@@ -36,30 +36,33 @@ async fn time_out(runtime: &Runtime, then: &str) {
 }
 
 #[tokio::test]
-async fn a_server_that_hangs_is_started_again_and_one_that_was_only_slow_is_not() {
-    let limits = Limits::default().with_call_timeout(Duration::from_secs(3));
+async fn a_server_that_was_only_slow_is_not_started_again() {
     let client = sloppy().connect().await.unwrap();
-    let hasty = Runtime::builder()
-        .tools(client.clone())
-        .limits(limits)
-        .build()
-        .unwrap();
-    let patient = Runtime::builder().tools(client).build().unwrap();
-    let pid = async || pid(&patient).await;
-
-    let first = pid().await;
+    let (hasty, patient) = (with_timeout(&client, 3), with_timeout(&client, 120));
+    let first = pid(&patient).await;
     time_out(&hasty, "go on").await;
-    assert_eq!(pid().await, first);
+    assert_eq!(pid(&patient).await, first);
+}
 
+#[tokio::test]
+async fn a_server_that_hangs_is_started_again() {
+    let client = sloppy().connect().await.unwrap();
+    let (hasty, patient) = (with_timeout(&client, 3), with_timeout(&client, 120));
+    let first = pid(&patient).await;
     time_out(&hasty, "hang").await;
-    let second = pid().await;
+    let second = pid(&patient).await;
     assert!(second != first && is_running(&second));
     eventually("the hung server to end", || !is_running(&first)).await;
+}
 
-    // It still lists its tools, but answers no call.
+#[tokio::test]
+async fn a_server_that_lists_its_tools_but_answers_no_call_is_started_again() {
+    let client = sloppy().connect().await.unwrap();
+    let (hasty, patient) = (with_timeout(&client, 3), with_timeout(&client, 120));
+    let first = pid(&patient).await;
     time_out(&hasty, "go on").await;
     time_out(&hasty, "go on").await;
-    assert_ne!(pid().await, second);
+    assert_ne!(pid(&patient).await, first);
 }
 
 #[tokio::test]

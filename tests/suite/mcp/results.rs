@@ -422,35 +422,46 @@ async fn the_figures_can_be_lifted_altogether() {
     assert!(served.text().contains(&log(3_000)) && served.images().len() == 2);
 }
 
-#[tokio::test]
-async fn the_figures_can_be_raised_and_lower_limits_of_the_runtime_apply() {
-    let response = ToolResponse::builder()
+fn long_and_wide() -> ToolResponse {
+    ToolResponse::builder()
         .text(log(3_000))
         .image(solid(2400, 1000, RED))
-        .build();
-    let tools = || Runtime::builder().tool(returning("get", response.clone()));
+        .build()
+}
+
+#[tokio::test]
+async fn the_figures_can_be_raised() {
+    let response = long_and_wide();
+    let tools = Runtime::builder().tool(returning("get", response.clone()));
     let roomy = ResultLimits::default()
         .with_max_text_bytes(200_000)
         .with_max_text_lines(5_000)
         .with_max_image_side(3_000);
-    let result = Raw::open(server(tools()).with_result_limits(roomy), REVISION)
+    let result = Raw::open(server(tools).with_result_limits(roomy), REVISION)
         .await
         .call("get")
         .await;
     let served: ToolResponse = serde_json::from_value(result).unwrap();
     assert!(first_text(&served) == log(3_000) && served.images() == response.images());
+}
 
+#[tokio::test]
+async fn lower_limits_of_the_runtime_apply() {
+    let tools = Runtime::builder().tool(returning("get", long_and_wide()));
     let tight = Limits::default()
         .with_max_text_bytes(1_000)
         .with_max_image_side(100);
-    let served = Raw::open(server(tools().limits(tight)), REVISION)
+    let served = Raw::open(server(tools.limits(tight)), REVISION)
         .await
         .use_tool("get", json!({}))
         .await;
     assert!(served.text().len() < 2_000 && served.images()[0].dimensions() == Some((100, 42)));
+}
 
-    let cramped =
-        server(tools()).with_result_limits(ResultLimits::default().with_max_text_bytes(10));
+#[tokio::test]
+async fn figures_that_leave_no_room_are_refused() {
+    let cramped = server(Runtime::builder())
+        .with_result_limits(ResultLimits::default().with_max_text_bytes(10));
     assert_has(
         cramped.into_service().unwrap_err(),
         "`max_text_bytes` is 10",

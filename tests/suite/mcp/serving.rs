@@ -222,6 +222,11 @@ async fn http_checks_token_host_origin_and_size() {
         names(&through(McpClient::url(&url).header("Authorization", "Bearer s3cret")).await).await,
         ["count"]
     );
+}
+
+#[tokio::test]
+async fn a_failure_to_connect_shows_no_secret_of_the_url() {
+    let url = listen(server(Runtime::builder()).with_bearer_token("s3cret")).await;
     assert_lacks(
         McpClient::url(format!("{url}?key=hunter2"))
             .connect()

@@ -54,6 +54,16 @@ async fn every_request_gets_an_answer_with_its_id_and_the_session_goes_on() {
             json!(7),
             "error",
         ),
+        (
+            call_with(r#""a""#).replace(r#""id":7"#, r#""id":7,"result":{}"#),
+            json!(7),
+            "Invalid request",
+        ),
+        (
+            call_with(r#""a""#).replace("2.0", "1.0"),
+            json!(7),
+            "Invalid request",
+        ),
         ("Hello?".to_owned(), Value::Null, "Parse error"),
     ] {
         client
@@ -98,9 +108,7 @@ fn head(length: usize) -> String {
     format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\n{kinds}\r\ncontent-length: {length}\r\n\r\n")
 }
 
-/// Lets the server do what it can, and then moves its clock on by a minute.
 async fn a_minute_passes() {
-    tokio::time::sleep(Duration::from_millis(200)).await;
     tokio::time::pause();
     tokio::time::advance(Duration::from_secs(60)).await;
     tokio::time::resume();
@@ -121,6 +129,8 @@ async fn connections_that_stall_are_closed() {
     {
         streams.push(connect(&url, sent).await);
     }
+    // Connections are accepted in order, so the server has all of them once it answers a later one.
+    assert_eq!(status(reqwest::Client::new().post(&url), 0).await, 200);
     a_minute_passes().await;
     for mut stream in streams {
         finishes(stream.read_to_end(&mut Vec::new())).await.unwrap();
@@ -128,7 +138,7 @@ async fn connections_that_stall_are_closed() {
 }
 
 #[tokio::test]
-async fn connections_are_bounded_and_a_client_that_never_reads_gives_its_place_up() {
+async fn a_client_that_never_reads_holds_the_only_connection_for_under_a_minute() {
     let tools = Runtime::builder().tool(returning("long", "a".repeat(14 << 20)));
     let url = listen(server(tools).with_max_connections(1)).await;
     let call =
@@ -138,7 +148,14 @@ async fn connections_are_bounded_and_a_client_that_never_reads_gives_its_place_u
     deaf.readable().await.unwrap();
 
     let next = tokio::spawn(status(reqwest::Client::new().post(&url), 0));
-    tokio::time::sleep(Duration::from_millis(200)).await;
+    // A server with room, on the same thread, shows that there was time enough for an answer.
+    let with_room = listen(echoing()).await;
+    for _ in 0..5 {
+        assert_eq!(
+            status(reqwest::Client::new().post(&with_room), 0).await,
+            200
+        );
+    }
     assert!(!next.is_finished());
     a_minute_passes().await;
     assert_eq!(finishes(next).await.unwrap(), 200);

@@ -1,13 +1,10 @@
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use tool_sdk::runtime::Outcome;
 use tool_sdk::{Capabilities, Document, Limits, Runtime, ToolResponse, ToolResult, Wire};
 
 use super::{fetching, request, sent, takes_all};
-use crate::support::files::{book, deflated, drawn, multiplying, pdf_of, stream, text_at};
+use crate::support::files::{book, deflated, drawn, pdf_of, text_at};
 use crate::support::pictures::{RED, is_near, pixels};
-use crate::support::process::is_capped;
 use crate::support::{
     assert_has, assert_lacks, body_for, conversation, images_in, native, results_in, text_in, view,
 };
@@ -322,12 +319,16 @@ async fn a_document_gives_up_pictures_to_the_images_beside_it_and_keeps_its_text
 }
 
 #[tokio::test]
-async fn recall_brings_any_pages_and_says_when_there_are_more() {
+async fn recall_says_when_more_pages_were_asked_for_than_it_brings() {
     let result = recalled(book(1, 50), native(), json!({"pages": "7, 48-60"})).await;
     assert_eq!(result.response().images().len(), 3);
     for wanted in ["Leaf 7 of", "Leaf 49 of", "pages after 49"] {
         assert_has(result.response().text(), wanted);
     }
+}
+
+#[tokio::test]
+async fn recall_brings_a_pages_text_to_a_model_without_vision() {
     let blind = recalled(
         book(1, 50),
         native().with_vision(false),
@@ -338,6 +339,10 @@ async fn recall_brings_any_pages_and_says_when_there_are_more() {
         blind.response().to_string(),
         "[Page 50 of 50]\nLeaf 50 of book 1."
     );
+}
+
+#[tokio::test]
+async fn recall_explains_pages_that_do_not_exist() {
     for (pages, complaint) in [
         ("51", "only 50 pages"),
         ("0", "from 1"),
@@ -482,107 +487,6 @@ async fn a_pdf_loads_nothing_from_outside_itself() {
     assert_has(
         text_of(pdf_of(&[(&external, Vec::new())], "", "", &[])).await,
         "[Page 1 of 1 is blank.]",
-    );
-}
-
-#[tokio::test]
-async fn a_small_pdf_that_would_need_gigabytes_or_years_is_a_note_that_says_so() {
-    if !is_capped(600).await {
-        return;
-    }
-    let zeros = deflated(&vec![0; 8 << 20]);
-    // Each block of deflate's output is the same after the first, so the gigabytes need never exist.
-    let mut encoder = flate2::Compress::new(flate2::Compression::default(), true);
-    let mut block = |bytes: &[u8]| {
-        let mut out = Vec::with_capacity(1 << 20);
-        encoder
-            .compress_vec(bytes, &mut out, flate2::FlushCompress::Full)
-            .unwrap();
-        out
-    };
-    let gigabytes = deflated(
-        &[
-            block(&vec![0; 8 << 20]),
-            block(&vec![0; 8 << 20]).repeat(300),
-        ]
-        .concat(),
-    );
-    let twice = "/Filter [/FlateDecode /FlateDecode]";
-    let image = |size: &str, data: &[u8]| {
-        let object = stream(
-            &format!("/Subtype /Image /ColorSpace /DeviceGray /BitsPerComponent 8 {size}"),
-            data,
-        );
-        pdf_of(
-            &[("", "/X Do".into())],
-            "/XObject << /X 4 0 R >>",
-            "",
-            &[object],
-        )
-    };
-    let files = [
-        (pdf_of(&[(twice, gigabytes.clone())], "", "", &[]), "memory"),
-        (
-            image("/Width 60000 /Height 60000 /Filter /FlateDecode", &zeros),
-            "memory",
-        ),
-        (
-            image(&format!("/Width 9 /Height 9 {twice}"), &gigabytes),
-            "memory",
-        ),
-        (
-            pdf_of(
-                &[("", Vec::new())],
-                "",
-                "",
-                &[stream(
-                    &format!("/Type /ObjStm /N 1 /First 4 {twice}"),
-                    &gigabytes,
-                )],
-            ),
-            "memory",
-        ),
-        (multiplying(30), "too many shapes"),
-    ];
-    let patient = Runtime::builder()
-        .limits(Limits::default().with_document_timeout(Duration::MAX))
-        .build()
-        .unwrap();
-    for (file, cause) in files {
-        assert!(file.len() < 50_000);
-        let view = view(
-            &patient,
-            &conversation([Document::from_bytes(file).unwrap()]),
-            takes_all(),
-        )
-        .await;
-        assert_eq!(
-            view.deliveries()[0].outcome(),
-            Outcome::Unreadable,
-            "{}",
-            view.deliveries()[0]
-        );
-        assert_has(view.deliveries()[0].reason(), cause);
-    }
-    assert_has(
-        text_of(pdf_of(&[("", "[".repeat(500_000).into())], "", "", &[])).await,
-        "is blank",
-    );
-}
-
-#[tokio::test]
-async fn a_page_that_takes_too_long_is_a_note_that_names_the_limit() {
-    if !is_capped(1500).await {
-        return;
-    }
-    let hasty = Runtime::builder()
-        .limits(Limits::default().with_document_timeout(Duration::from_millis(1)))
-        .build()
-        .unwrap();
-    let slow = conversation([Document::from_bytes(multiplying(30)).unwrap()]);
-    assert_has(
-        text_in(view(&hasty, &slow, native()).await.messages()),
-        "document_timeout",
     );
 }
 

@@ -323,7 +323,7 @@ async fn a_heavy_image_is_made_to_fit_the_byte_limit() {
 }
 
 #[tokio::test]
-async fn a_cut_off_file_of_any_format_becomes_a_note_for_model_and_caller() {
+async fn a_cut_off_file_of_any_format_becomes_a_note_for_the_model() {
     let source = pixels(&noise(60, 60, 1));
     for format in [
         ImageFormat::Png,
@@ -344,6 +344,10 @@ async fn a_cut_off_file_of_any_format_becomes_a_note_for_model_and_caller() {
             assert_has(text, "cut off");
         }
     }
+}
+
+#[tokio::test]
+async fn a_cut_off_file_becomes_a_note_for_the_caller() {
     let broken = Image::from_bytes(&noise(60, 60, 1).data()[..5000]).unwrap();
     let for_caller = stock()
         .forward(

@@ -126,7 +126,7 @@ async fn an_animation_is_a_numbered_sheet_from_its_first_frame_to_its_last_and_a
 }
 
 #[tokio::test]
-async fn a_whole_file_in_a_tools_text_goes_to_the_model_as_that_file_and_to_the_caller_as_text() {
+async fn a_picture_in_a_tools_text_is_a_picture_for_the_model_alone() {
     let picture = noise(40, 40, 1);
     let base64 = picture.data().base64();
     let lines: Vec<&str> = base64
@@ -169,6 +169,10 @@ async fn a_whole_file_in_a_tools_text_goes_to_the_model_as_that_file_and_to_the_
         assert_eq!(results_in(run.transcript())[0].response(), &text.into());
         assert!(run.images().is_empty());
     }
+}
+
+#[tokio::test]
+async fn a_pdf_in_a_tools_text_goes_to_the_model_as_that_file() {
     let pdf = drawn(["0 0 m ".repeat(400)]);
     assert_eq!(
         request(

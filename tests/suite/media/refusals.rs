@@ -136,7 +136,7 @@ async fn an_endpoint_that_takes_only_text_gets_the_pages_text() {
 }
 
 #[tokio::test]
-async fn one_refused_sound_is_a_note_and_an_endpoint_that_takes_none_is_not_asked_for_ever() {
+async fn one_refused_sound_is_a_note() {
     let (one, last, refused) = run(
         |n| hum(n as u8, 10).into(),
         |request| request.audio().contains(&hum(1, 10)),
@@ -151,6 +151,10 @@ async fn one_refused_sound_is_a_note_and_an_endpoint_that_takes_none_is_not_aske
         ),
         (2, 2, Outcome::Rejected)
     );
+}
+
+#[tokio::test]
+async fn an_endpoint_that_takes_no_sound_is_not_asked_for_ever() {
     let (_, _, refused) = run(
         |n| hum(n as u8, 10).into(),
         |request| !request.audio().is_empty(),

@@ -26,13 +26,17 @@ async fn help_has_examples_and_a_mistake_exits_with_two() {
 }
 
 #[tokio::test]
-async fn list_shows_parameters_for_people_and_as_json() {
+async fn list_shows_parameters_for_people() {
     let text = succeed(&mut toolbox(["list"])).await.stdout;
     assert_has(
         &text,
         "    style: \"bar\" | \"line\", optional, default \"bar\"\n",
     );
     assert_lacks(&text, "\x1b");
+}
+
+#[tokio::test]
+async fn list_shows_parameters_as_json() {
     let listed: Value =
         serde_json::from_str(&succeed(&mut toolbox(["list", "--json"])).await.stdout).unwrap();
     assert_eq!(listed[0]["inputSchema"]["required"], json!(["prompt"]));

@@ -126,7 +126,7 @@ async fn a_proxys_error_page_gives_a_readable_error() {
 }
 
 #[tokio::test]
-async fn silence_size_and_a_closed_port_each_give_a_clear_error() {
+async fn silence_is_a_timeout() {
     for stall in [
         Answer::nothing(Ending::Stall),
         hello().cut_before("Hello", Ending::Stall),
@@ -142,6 +142,10 @@ async fn silence_size_and_a_closed_port_each_give_a_clear_error() {
             ErrorKind::Timeout
         );
     }
+}
+
+#[tokio::test]
+async fn an_oversized_reply_or_a_closed_port_gives_the_way_out() {
     let server = Server::start(|_| hello()).await;
     let length = hello().body.len();
     assert!(ask(builder(&server).max_reply_bytes(length)).await.is_ok());

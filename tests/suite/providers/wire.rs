@@ -47,12 +47,16 @@ fn a_transcript_that_was_not_forwarded_leaks_no_part_that_is_for_the_caller() {
 }
 
 #[test]
-fn a_model_name_needs_a_known_api_but_not_a_known_model() {
+fn a_model_name_needs_a_known_api() {
     assert_has(
         Wire::new("antropic/x").unwrap_err(),
         "did you mean `anthropic/...`",
     );
     assert_has(Wire::new("gpt-6-sol").unwrap_err(), "write API/NAME");
+}
+
+#[test]
+fn an_unknown_model_gets_its_apis_safe_size_of_picture() {
     let unknown = wire("anthropic/claude-next").capabilities();
     assert!(unknown.vision() && unknown.max_image_side() == 1568);
     assert_eq!(
@@ -67,6 +71,10 @@ fn a_model_name_needs_a_known_api_but_not_a_known_model() {
             .max_image_side(),
         1568
     );
+}
+
+#[test]
+fn a_models_name_decides_where_its_pictures_go() {
     let placement = |model| wire(model).capabilities().placement();
     assert_eq!(
         ["gemini/gemini-2.5-flash", "gemini/gemini-helium"].map(placement),
@@ -188,7 +196,7 @@ async fn the_checker_accepts_every_setting_and_an_awkward_history() {
 }
 
 #[tokio::test]
-async fn extra_fields_merge_and_remove() {
+async fn an_extra_field_of_null_removes_ours() {
     let history = &conversation::<&str>([]);
     assert_eq!(
         body_for(&wire("anthropic/x"), history).await["cache_control"],
@@ -202,6 +210,11 @@ async fn extra_fields_merge_and_remove() {
         .await,
         "cache_control",
     );
+}
+
+#[tokio::test]
+async fn an_extra_field_merges_with_ours() {
+    let history = &conversation::<&str>([]);
     let extended = tuned("openai/x", ToolChoice::Auto)
         .with_extra_field("reasoning", json!({"summary": "auto"}));
     let body = body_for(&extended, history).await;
@@ -209,6 +222,10 @@ async fn extra_fields_merge_and_remove() {
         body["reasoning"],
         json!({"effort": "low", "summary": "auto"})
     );
+}
+
+#[test]
+fn an_extra_field_cannot_replace_the_conversation() {
     assert_has(
         wire("openai/x")
             .with_extra_field("input", json!([]))

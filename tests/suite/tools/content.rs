@@ -58,7 +58,7 @@ fn bytes_that_are_no_image_are_named_for_what_they_are() {
 }
 
 #[test]
-fn a_files_type_comes_from_its_bytes_and_saving_never_overwrites() {
+fn a_files_type_comes_from_its_bytes() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("café photo.jpg");
     std::fs::write(&path, numbered(1).data()).unwrap();
@@ -67,7 +67,11 @@ fn a_files_type_comes_from_its_bytes_and_saving_never_overwrites() {
         Image::from_path(folder.path()).unwrap_err(),
         "not a regular file",
     );
+}
 
+#[test]
+fn each_save_makes_a_new_file_inside_the_folder() {
+    let folder = tempfile::tempdir().unwrap();
     let saved = [1, 2].map(|n| numbered(n).save_in(folder.path(), "../a").unwrap());
     assert!(
         saved

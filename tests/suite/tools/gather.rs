@@ -327,17 +327,18 @@ impl Hook for Replace {
     }
 }
 
+fn reading_a_secret(hook: Replace) -> Runtime {
+    Runtime::builder()
+        .tool(returning("read", "secret"))
+        .hook(hook)
+        .build()
+        .unwrap()
+}
+
 #[tokio::test]
-async fn a_replaced_result_still_answers_its_call_and_a_failed_redaction_leaks_nothing() {
-    let with = |hook| {
-        Runtime::builder()
-            .tool(returning("read", "secret"))
-            .hook(hook)
-            .build()
-            .unwrap()
-    };
+async fn a_replaced_result_still_answers_its_call() {
     let other = ToolResult::new(&ToolCall::new("other", "other", ""), Ok("redacted".into()));
-    let replaced = call_text(&with(Replace(Some(other))), "read", "").await;
+    let replaced = call_text(&reading_a_secret(Replace(Some(other))), "read", "").await;
     assert_eq!(
         (
             replaced.call_id(),
@@ -346,8 +347,11 @@ async fn a_replaced_result_still_answers_its_call_and_a_failed_redaction_leaks_n
         ),
         ("c1", "read", "redacted")
     );
+}
 
-    let failed = call_text(&with(Replace(None)), "read", "").await;
+#[tokio::test]
+async fn a_failed_redaction_leaks_nothing() {
+    let failed = call_text(&reading_a_secret(Replace(None)), "read", "").await;
     assert_eq!(failed.status(), CallStatus::Panicked);
     assert_lacks(failed.response(), "secret");
 }

@@ -225,15 +225,18 @@ fn strict(model: &str) -> Wire {
     Wire::new(model).unwrap().with_strict_tools(true)
 }
 
-#[tokio::test]
-async fn strict_mode_moves_what_it_cannot_say_into_the_description_and_we_still_enforce_it() {
+#[test]
+fn strict_mode_moves_what_it_cannot_say_into_the_description() {
     let anthropic = &body(&strict("anthropic/x"), vec![Plot.definition()])["tools"][0];
     assert_eq!(anthropic["strict"], true);
     assert_has(
         &anthropic["input_schema"]["properties"]["width"]["description"],
         "maximum: 9",
     );
+}
 
+#[tokio::test]
+async fn what_strict_mode_cannot_say_is_still_enforced() {
     let openai = &body(&strict("openai/x"), vec![Plot.definition()])["tools"][0]["parameters"];
     let arguments = |width| json!({"point": {"x": 1, "format": null}, "pen": null, "width": width, "pair": [1, "a"]});
     assert!(jsonschema::is_valid(openai, &arguments(2)));
