@@ -6,6 +6,7 @@
 
 use std::borrow::{Borrow, BorrowMut};
 use std::ops::{Deref, DerefMut};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 pub(crate) struct Opaque<T>(Box<dyn BorrowMut<T> + Send + Sync>);
@@ -15,6 +16,9 @@ impl<T: Send + Sync + 'static> From<T> for Opaque<T> {
         Self(Box::new(value))
     }
 }
+
+impl<T: UnwindSafe> UnwindSafe for Opaque<T> {}
+impl<T: RefUnwindSafe> RefUnwindSafe for Opaque<T> {}
 
 impl<T> Deref for Opaque<T> {
     type Target = T;

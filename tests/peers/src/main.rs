@@ -41,10 +41,8 @@ fn shared(path: &str) -> PathBuf {
 }
 
 fn main() -> Outcome<ExitCode> {
-    match &std::env::args().collect::<Vec<String>>()[..] {
-        [_, flag, side, ..] if flag == "--serve" => {
-            serving::run_alone(side).map(|()| ExitCode::SUCCESS)
-        }
+    match std::env::args().nth(1).as_deref() {
+        Some("--serve-rmcp") => serving::serve_rmcp().map(|()| ExitCode::SUCCESS),
         _ => measure_all(),
     }
 }

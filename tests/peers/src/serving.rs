@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use rmcp::ServiceExt;
 use serde_json::{Value, json};
-use tool_sdk::{Capabilities, Image, McpServer, MimeType, Runtime};
+use tool_sdk::{Capabilities, Image, MimeType};
 
-use crate::dispatch::{Calculator, OurAdd};
+use crate::dispatch::Calculator;
 use crate::documents::succeed;
 use crate::measure::{Least, same_work};
 use crate::table::{Goal, Table};
@@ -23,31 +23,14 @@ const PACKAGES: [&str; 2] = ["fastmcp==4.2.12", "pillow==13.0.0"];
 /// Linux counts a process's time in hundredths of a second.
 const MILLISECONDS_PER_TICK: f64 = 10.0;
 
-/// Takes a photograph.
-#[tool_sdk::tool]
-fn photograph(n: u32) -> Result<Image, tool_sdk::ToolError> {
-    let file = std::fs::read(std::env::args().nth(3).unwrap_or_default())?;
-    // A comment makes it another file, of which nothing is known yet.
-    let comment = [[0xFF, 0xFE, 0, 6], n.to_be_bytes()].concat();
-    Ok(Image::from_bytes(
-        [&file[..2], &comment, &file[2..]].concat(),
-    )?)
-}
-
 /// Serves as a program with `#[tokio::main]` does.
-pub fn run_alone(side: &str) -> Outcome {
+pub fn serve_rmcp() -> Outcome {
     tokio::runtime::Runtime::new()?.block_on(async {
-        if side == "rmcp" {
-            Calculator
-                .serve(rmcp::transport::stdio())
-                .await?
-                .waiting()
-                .await?;
-        } else {
-            McpServer::new(Runtime::builder().tool(OurAdd).tool(Photograph).build()?)
-                .serve_stdio()
-                .await?;
-        }
+        Calculator
+            .serve(rmcp::transport::stdio())
+            .await?
+            .waiting()
+            .await?;
         Ok(())
     })
 }
@@ -239,16 +222,18 @@ pub async fn compare(table: &mut Table) -> Outcome {
     );
     std::fs::write(&picture, &file)?;
     let program = std::env::current_exe()?;
-    let of_this_program = |side: &str| {
-        let mut command = Command::new(&program);
-        command.args(["--serve", side]).arg(&picture);
-        command
-    };
+    let mut build = Command::new("cargo");
+    succeed(
+        build
+            .args(["build", "--release", "--example", "our_server"])
+            .current_dir(env!("CARGO_MANIFEST_DIR")),
+    )?;
+    let our_server = program.with_file_name("examples/our_server");
     let mut on_python = fastmcp(&folder, &picture)?;
     let ([mut ours, mut rmcp, mut python], mut alone) = ([Costs::NONE; 3], Least::NONE);
     for _ in 0..ROUNDS {
-        ours.measure_with_photographs(&mut of_this_program("ours"))?;
-        rmcp.measure(&mut of_this_program("rmcp"))?;
+        ours.measure_with_photographs(Command::new(&our_server).arg(&picture))?;
+        rmcp.measure(Command::new(&program).arg("--serve-rmcp"))?;
         python.measure_with_photographs(&mut on_python)?;
         let fit_all = async {
             for _ in 0..PHOTOGRAPHS {

@@ -375,3 +375,25 @@ async fn eight_reads_of_one_40_megabyte_link_take_a_small_multiple_of_it() {
         assert_eq!(length / 1000, 53_333);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_pipe_that_the_server_shares_keeps_blocking() {
+    use std::os::fd::AsRawFd;
+
+    const NONBLOCKING: u32 = 0o4000;
+    let (_reader, writer) = std::io::pipe().unwrap();
+    let mut server = example("toolbox");
+    server
+        .arg("serve")
+        .stdin(std::process::Stdio::null())
+        .stdout(writer.try_clone().unwrap());
+    assert!(server.status().await.unwrap().success());
+    let info =
+        std::fs::read_to_string(format!("/proc/self/fdinfo/{}", writer.as_raw_fd())).unwrap();
+    let flags = info.lines().find_map(|line| line.strip_prefix("flags:"));
+    assert_eq!(
+        u32::from_str_radix(flags.unwrap().trim(), 8).unwrap() & NONBLOCKING,
+        0
+    );
+}

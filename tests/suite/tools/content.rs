@@ -162,3 +162,10 @@ fn no_display_or_debug_prints_a_payload() {
     assert_lacks(&shown, &payload[40..70]);
     assert!(shown.len() < 3000, "{shown}");
 }
+
+#[test]
+fn a_picture_can_be_used_inside_catch_unwind() {
+    let picture = numbered(1);
+    let size = std::panic::catch_unwind(|| picture.dimensions());
+    assert_eq!(size.unwrap(), picture.dimensions());
+}

@@ -14,6 +14,8 @@ use crate::turn::Turn;
 use crate::{Channels, Size};
 
 const BLOCK_SIDE: usize = 8;
+/// A band of the result is made of about this many rows at most, so that shrinking far holds no more than shrinking a little.
+const SOURCE_ROWS: f64 = 128.0;
 
 /// Brightness, and colour at half of its width and height.
 pub struct Planes([Plane; 3]);
@@ -152,9 +154,10 @@ impl Shrinker {
         let source_row = |row: u32| f64::from(row) * extent / f64::from(height);
         // Where a plane is enlarged, the reach is in its own rows.
         let reach = source_row(REACH).max(REACH.into());
+        let band = ((SOURCE_ROWS / source_row(1)) as u32).clamp(1, BAND_ROWS);
         loop {
             let top = (self.lowered.len() / width) as u32;
-            let bottom = height.min(top + BAND_ROWS);
+            let bottom = height.min(top + band);
             let needed = self
                 .source
                 .1

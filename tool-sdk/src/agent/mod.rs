@@ -97,9 +97,11 @@ impl Agent {
     /// | Its [kind](crate::ErrorKind) | Cause |
     /// |---|---|
     /// | `Paused` | A call waits for approval. Go on with [`Task::resume`] and a decision. |
-    /// | `TurnLimit`, `TokenLimit`, `DepthLimit` | One of the [`Limits`](crate::Limits) was reached. |
+    /// | `TurnLimit`, `TokenLimit` | One of the [`Limits`](crate::Limits) was reached. |
     /// | `Cancelled` | The run's context was cancelled. |
     /// | `Tool` | A tool's error was [fatal](crate::ToolError::fatal). |
+    /// | `Config` | The task cannot work, as when it decides a call that is no longer pending. |
+    /// | `ContextTooLong` | Not even the smallest request fits the model. |
     /// | Any other | The model failed after its retries and fallbacks, or a hook failed. |
     pub async fn run<'a>(&self, task: impl Into<Task<'a>>) -> Result<Run, RunError> {
         turns::drive(&self.0, task.into(), None, None).await

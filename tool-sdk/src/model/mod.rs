@@ -47,7 +47,7 @@ pub(crate) use estimate::{
 /// }
 /// ```
 ///
-/// It reads an earlier reply in order with `Reply::pieces`, and keeps a signature for a piece with `with_piece_state`. It sends
+/// An implementation reads an earlier reply in order with `Reply::pieces`, and keeps a signature for a piece with `with_piece_state`. It sends
 /// `ToolDefinition::parameters_json` to keep the order of parameters. `ModelRequest::has_emitted` says whether a retry would repeat streamed text.
 #[async_trait]
 #[diagnostic::on_unimplemented(

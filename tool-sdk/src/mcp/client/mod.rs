@@ -207,7 +207,7 @@ impl McpClientBuilder {
     /// # Errors
     ///
     /// It fails with `Connection` if the command does not start or the server does not answer as MCP, with `Timeout` after the
-    /// [`connect_timeout`](Self::connect_timeout), and with `Auth` if the server wants other credentials.
+    /// [`connect_timeout`](Self::connect_timeout), and with `Auth`, `RateLimit` or `Overloaded` by the status of its HTTP answer.
     pub async fn connect(self) -> Result<McpClient, Error> {
         let filters = self.filters.clone();
         let upstream = Arc::new(Upstream::new(self));

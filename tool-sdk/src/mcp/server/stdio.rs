@@ -107,35 +107,37 @@ fn written_by_a_thread(
 #[cfg(unix)]
 mod polled {
     use std::fs::File;
-    use std::os::fd::{AsFd, OwnedFd};
-    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+    use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+    use std::os::unix::fs::MetadataExt;
 
     use filedescriptor::FileDescriptor;
     use tokio::net::UnixStream;
-    use tokio::net::unix::pipe;
+    use tokio::net::unix::pipe::OpenOptions;
 
     use super::{ClientInput, ClientOutput};
 
-    enum Pollable {
-        Pipe(File),
-        Socket(UnixStream),
-    }
-
     pub(super) fn input(stream: &FileDescriptor) -> Option<ClientInput> {
-        Some(match pollable(stream)? {
-            Pollable::Pipe(file) => Box::new(pipe::Receiver::from_file(file).ok()?),
-            Pollable::Socket(socket) => Box::new(socket),
+        Some(match path_of_pipe(stream) {
+            Some(path) => Box::new(OpenOptions::new().open_receiver(path).ok()?),
+            None => Box::new(socket(stream)?),
         })
     }
 
     pub(super) fn output(stream: &FileDescriptor) -> Option<ClientOutput> {
-        Some(match pollable(stream)? {
-            Pollable::Pipe(file) => Box::new(pipe::Sender::from_file(file).ok()?),
-            Pollable::Socket(socket) => Box::new(socket),
+        Some(match path_of_pipe(stream) {
+            Some(path) => Box::new(OpenOptions::new().open_sender(path).ok()?),
+            None => Box::new(socket(stream)?),
         })
     }
 
-    fn pollable(stream: &FileDescriptor) -> Option<Pollable> {
+    /// A pipe is opened anew, as Linux allows. Otherwise it would stop blocking for the rest of a shell's pipeline too.
+    fn path_of_pipe(stream: &FileDescriptor) -> Option<String> {
+        let path = format!("/proc/self/fd/{}", stream.as_raw_fd());
+        let target = std::fs::read_link(&path).ok()?;
+        target.to_str()?.starts_with("pipe:").then_some(path)
+    }
+
+    fn socket(stream: &FileDescriptor) -> Option<UnixStream> {
         let file = stream.as_file().ok()?;
         let ours = file.metadata().ok()?;
         let errors = File::from(std::io::stderr().as_fd().try_clone_to_owned().ok()?)
@@ -145,14 +147,11 @@ mod polled {
         if (ours.dev(), ours.ino()) == (errors.dev(), errors.ino()) {
             return None;
         }
-        if ours.file_type().is_fifo() {
-            return Some(Pollable::Pipe(file));
-        }
         let socket = std::os::unix::net::UnixStream::from(OwnedFd::from(file));
         // This fails for anything but a socket of that kind.
         socket.local_addr().ok()?;
         socket.set_nonblocking(true).ok()?;
-        UnixStream::from_std(socket).ok().map(Pollable::Socket)
+        UnixStream::from_std(socket).ok()
     }
 }
 
