@@ -241,3 +241,11 @@ async fn a_search_finds_what_a_sheet_spells_otherwise_and_keeps_to_its_pages() {
     (0..3).for_each(|index| assert_has(talk.result(index).text(), "1 match"));
     assert!(!talk.result(2).text().contains("Sheet 2"));
 }
+
+#[tokio::test]
+async fn a_chart_on_a_sheet_gives_its_title() {
+    let chart = r#"<c:chartSpace xmlns:c="http://schemas.openxmlformats.org/drawingml/2006/chart" xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main"><c:chart><c:title><c:tx><c:rich><a:p><a:r><a:t>Rain by month</a:t></a:r></a:p></c:rich></c:tx></c:title></c:chart></c:chartSpace>"#;
+    let workbook = xlsx(&[("Rain", orders(2, 2))], &[]);
+    let workbook = with_parts(&workbook, &[("xl/charts/chart1.xml", chart.into())]);
+    assert_has(Talk::about(workbook).await.text(), "Rain by month");
+}

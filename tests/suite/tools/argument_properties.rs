@@ -172,3 +172,23 @@ let most = MOST_BYTES_ALLOCATED * (arguments.len() + schema_bytes);
         }
     }
 }
+
+#[test]
+fn variants_that_refer_to_one_union_cost_no_more_than_their_number() {
+    let allocated = |count: usize| {
+        let unions = [Union {
+            tagging: Tagging::Untagged,
+            is_closed: false,
+            variants: vec![(Link::Direct, 0); count],
+        }];
+        let definition = ToolDefinition::new("take", "Takes.", schema(&unions));
+        let arguments = json!({"root": value(&unions, 0, &[0; 3], Mistake::WrongType)}).to_string();
+        assert!(definition.check("{}").is_ok());
+        allocation_counter::measure(|| assert!(definition.check(&arguments).is_err())).bytes_total
+    };
+    let (few, ten_times_as_many) = (allocated(4), allocated(40));
+    assert!(
+        ten_times_as_many < 15 * few,
+        "{few} and {ten_times_as_many}"
+    );
+}

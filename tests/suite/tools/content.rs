@@ -169,3 +169,12 @@ fn a_picture_can_be_used_inside_catch_unwind() {
     let size = std::panic::catch_unwind(|| picture.dimensions());
     assert_eq!(size.unwrap(), picture.dimensions());
 }
+
+#[test]
+fn an_uploads_body_makes_a_file() {
+    let body = axum::body::Bytes::from_static(b"a,b\n");
+    assert_eq!(
+        &tool_sdk::File::from_bytes("a.csv", body).data()[..],
+        b"a,b\n"
+    );
+}

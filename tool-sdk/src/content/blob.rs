@@ -157,6 +157,14 @@ impl From<Vec<u8>> for Blob {
     }
 }
 
+/// For the body of an upload or a download.
+#[cfg(feature = "runtime")]
+impl From<bytes::Bytes> for Blob {
+    fn from(bytes: bytes::Bytes) -> Self {
+        Vec::from(bytes).into()
+    }
+}
+
 impl From<&[u8]> for Blob {
     fn from(bytes: &[u8]) -> Self {
         bytes.to_vec().into()

@@ -36,7 +36,8 @@ impl SentImage {
         self.tool.as_deref()
     }
 
-    /// Maps a point in the sent image to the same point in the upright original.
+    /// Maps a point in the sent image to the same point in the upright original. Both are measured from the top left
+    /// corner, and are neither rounded nor held to the picture's [`dimensions`](Self::dimensions).
     ///
     /// A model is told that tools take the original's pixels. So use this only in a tool whose
     /// description asks for those of the picture as it was shown.

@@ -23,7 +23,7 @@ pub(super) fn if_slow<T>(work: impl FnOnce() -> T) -> T {
     if cfg!(debug_assertions) && took > SLOW {
         HINT.call_once(|| {
             let hint = format!(
-                "an image or a PDF took {took:.0?} in this debug build; use --release, or add this to the Cargo.toml at the root of your workspace:\n{PROFILE}"
+                "an image or a PDF took {took:.0?} in this debug build; use --release. For a screenshot or a photograph it is enough to have this in the Cargo.toml at the root of your workspace:\n{PROFILE}"
             );
             if tracing::enabled!(tracing::Level::WARN) {
                 tracing::warn!("{hint}");

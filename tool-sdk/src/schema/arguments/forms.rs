@@ -65,7 +65,10 @@ impl<'a> FormFinder<'a> {
 
     /// The ways to satisfy all of `schemas`; `None` if there are too many to list.
     pub(super) fn choice(&mut self, schemas: &[&'a Value]) -> Option<Rc<Choice<'a>>> {
-        let key: Vec<usize> = schemas.iter().map(|schema| address(*schema)).collect();
+        let key: Vec<usize> = schemas
+            .iter()
+            .map(|schema| address(self.target_if_bare(schema)))
+            .collect();
         if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
@@ -120,6 +123,12 @@ impl<'a> FormFinder<'a> {
     fn spend(&mut self, steps: usize) -> Option<()> {
         self.steps_left = self.steps_left.saturating_sub(steps);
         (self.steps_left > 0).then_some(())
+    }
+
+    /// So that all references to one union share its forms.
+    fn target_if_bare(&self, schema: &'a Value) -> &'a Value {
+        let bare = schema.as_object().filter(|schema| schema.len() == 1);
+        bare.and_then(|bare| self.referred(bare)).unwrap_or(schema)
     }
 
     fn referred(&self, schema: &JsonObject) -> Option<&'a Value> {

@@ -75,6 +75,9 @@ pub(super) fn read(workbook: &XlsDocument, bytes: &[u8], gallery: &mut Gallery) 
         }
         out.line("");
     }
+    for words in workbook.chart_text() {
+        write_aside("In a chart on one of the sheets", words, &mut out);
+    }
     for picture in workbook.images() {
         gallery.write("", picture.data.clone(), None, &mut out);
     }

@@ -67,6 +67,10 @@ pub(super) fn read(
         write_asides(sheet, &mut out);
         write_pictures(sheet, parts.as_mut(), gallery, &mut out);
     }
+    // The parser knows the sheet only of a chart that is a sheet of its own.
+    for chart in &workbook.chart_text {
+        write_aside("Chart on one of the sheets", chart, &mut out);
+    }
 
     if formulas.any(lacks_value) {
         out.remarks
