@@ -106,14 +106,14 @@ impl Table {
     }
 
     pub fn chart(&self) -> String {
-        let x_of = |ratio: f64| 400.0 + 62.0 * ratio.max(1.0).log2();
+        let x_of = |ratio: f64| 400.0 + 44.0 * ratio.max(1.0).log2();
         let height = 80 + 26 * self.bars.len();
         let mut svg = format!(
             "<svg xmlns='http://www.w3.org/2000/svg' width='860' height='{height}' font-family='sans-serif' font-size='13'>\n\
              <rect width='100%' height='100%' fill='white'/>\n\
              <text x='16' y='26' font-size='15' font-weight='bold'>How many times lower tool-sdk's cost is (log scale)</text>\n"
         );
-        for ratio in [1, 2, 4, 8, 16, 32, 64] {
+        for ratio in [1, 4, 16, 64, 256] {
             let x = x_of(ratio.into());
             svg += &format!(
                 "<path d='M{x} 42V{}' stroke='#ddd'/><text x='{x}' y='{}' text-anchor='middle'>{ratio}x</text>\n",
