@@ -171,9 +171,10 @@ async fn a_legal_image_and_a_small_one_pass_a_queue_of_photographs() {
     if !is_capped(1500).await {
         return;
     }
-    let (large, finished) = (black(5000, 5000), Arc::new(AtomicUsize::new(0)));
-    for _ in 0..40 {
-        let (large, finished) = (large.clone(), finished.clone());
+    let finished = Arc::new(AtomicUsize::new(0));
+    // They differ, since copies of one picture would all be done with the first.
+    for n in 0..40 {
+        let (large, finished) = (black(5000, 5000 + n), finished.clone());
         tokio::spawn(async move {
             delivery(large).await;
             finished.fetch_add(1, Ordering::SeqCst);
