@@ -34,7 +34,6 @@ pub mod mcp;
 mod media;
 #[cfg(feature = "runtime")]
 pub mod model;
-#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
 mod opaque;
 #[cfg(feature = "runtime")]
 mod probe;
